@@ -1,0 +1,65 @@
+"""The encodings that unbake knows."""
+
+from typing import Literal, NamedTuple
+
+Family = Literal["single-byte", "multi-byte", "utf-8", "escape", "wide", "ebcdic", "ascii"]
+
+
+class Encoding(NamedTuple):
+    name: str  # WHATWG name, else IANA name
+    codec: str  # the nearest Python codec
+    family: Family
+    in_browsers: bool  # a browser decodes it when given `name`
+
+
+def _rows(family: Family, codec_by_name: dict[str, str], *, in_browsers: bool) -> list[Encoding]:
+    return [Encoding(name, codec, family, in_browsers) for name, codec in codec_by_name.items()]
+
+
+_WEB_SINGLE_BYTE = {
+    **{f"windows-{page}": f"cp{page}" for page in (874, *range(1250, 1259))},
+    **{f"ISO-8859-{part}": f"iso8859-{part}" for part in (2, 3, 4, 5, 6, 7, 8, 10, 13, 14, 15, 16)},
+    "ISO-8859-8-I": "iso8859-8",
+    "KOI8-R": "koi8-r",
+    "KOI8-U": "koi8-u",
+    "IBM866": "cp866",
+    "macintosh": "mac-roman",
+    "x-mac-cyrillic": "mac-cyrillic",
+}
+_OTHER_SINGLE_BYTE = {
+    **{f"IBM{page}": f"cp{page}" for page in (437, 775, 850, 852, 855, 857, 862, 869)},
+    "cp737": "cp737",
+    "x-mac-ce": "mac-latin2",
+    "mac-greek": "mac-greek",
+    "mac-turkish": "mac-turkish",
+    "KZ-1048": "kz1048",
+    "PTCP154": "ptcp154",
+    "KOI8-T": "koi8-t",
+    "VISCII": "viscii",
+}
+_WEB_MULTI_BYTE = {
+    "GBK": "gb18030",
+    "gb18030": "gb18030",
+    "Big5": "cp950",
+    "Shift_JIS": "cp932",
+    "EUC-JP": "euc_jp",
+    "EUC-KR": "cp949",
+}
+_OTHER_ESCAPE = {"ISO-2022-KR": "iso2022_kr", "ISO-2022-CN": "iso2022_cn", "HZ-GB-2312": "hz"}
+
+ENCODINGS = {
+    encoding.name: encoding
+    for encoding in (
+        Encoding("UTF-8", "utf-8", "utf-8", in_browsers=True),
+        Encoding("US-ASCII", "ascii", "ascii", in_browsers=True),
+        Encoding("ISO-2022-JP", "iso2022_jp_ext", "escape", in_browsers=True),
+        *_rows("single-byte", _WEB_SINGLE_BYTE, in_browsers=True),
+        *_rows("single-byte", _OTHER_SINGLE_BYTE, in_browsers=False),
+        *_rows("multi-byte", _WEB_MULTI_BYTE, in_browsers=True),
+        *_rows("multi-byte", {"EUC-TW": "euc_tw", "Johab": "johab"}, in_browsers=False),
+        *_rows("escape", _OTHER_ESCAPE, in_browsers=False),
+        *_rows("wide", {"UTF-16LE": "utf-16-le", "UTF-16BE": "utf-16-be"}, in_browsers=True),
+        *_rows("wide", {"UTF-32LE": "utf-32-le", "UTF-32BE": "utf-32-be"}, in_browsers=False),
+        *_rows("ebcdic", {"IBM037": "cp037", "IBM500": "cp500", "IBM424": "cp424"}, in_browsers=False),
+    )
+}
