@@ -1,0 +1,105 @@
+"""Rebuild the character tables that Python's codecs lack: `python detector/training/charmaps.py`.
+
+Needs `npm`, which fetches iconv-lite, and `uconv` from ICU 72.1 (Debian 12's icu-devtools).
+The sources and their licences are in detector/unbake/data/charmaps.LICENSE.
+"""
+
+import hashlib
+import json
+import lzma
+import subprocess
+import tarfile
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+DATA = Path(__file__).parent.parent / "unbake" / "data"
+ICONV_LITE = "iconv-lite@0.6.3"
+ICONV_LITE_SHA256 = "7127ec148f994f031eff658a50dc0629f6010775a8202213b0526ec5e30fc8f4"
+ICU = "ICU 72.1"
+# Planes 1 to 7 are those of CNS 11643-1992 and ISO-2022-CN-EXT; Unix systems also filled plane 15.
+CNS_PLANES = (1, 2, 3, 4, 5, 6, 7, 15)
+CELLS = range(0xA1, 0xFF)
+# Symbols of plane 1 that ICU reads by a later revision. We keep to the older one, as iconv does.
+OLDER_SYMBOLS = {
+    0xA1A6: 0x30FB, 0xA1B6: 0xFE31, 0xA1B8: 0xFE32, 0xA1B9: 0x2013, 0xA1EA: 0x2032, 0xA1EB: 0x2035,
+    0xA2C2: 0xFE66, 0xA2C3: 0xFE65, 0xA2D3: 0x2641, 0xA2D4: 0x2609, 0xA2DD: 0x2016, 0xA2DE: 0xFF5C,
+    0xA4BF: 0x5344,
+}  # fmt: skip
+
+
+def main() -> None:
+    files = iconv_lite_files()
+    big5 = dict(big5_characters(files["tables/cp950.json"])) | dict(
+        big5_characters(files["tables/big5-added.json"])
+    )
+    single_byte = json.loads(files["sbcs-data-generated.js"].partition("module.exports =")[2])
+    write("viscii", single_byte["viscii"]["chars"])
+    write("big5", {code.hex(): text for code, text in big5.items() if not python_agrees(code, text)})
+    if ICU not in run("uconv", "--version").decode():
+        raise SystemExit(f"uconv must come from {ICU}, or the table would change")
+    write("cns11643", {plane: cns_plane(plane) for plane in CNS_PLANES})
+
+
+def iconv_lite_files() -> dict[str, str]:
+    with tempfile.TemporaryDirectory() as folder:
+        run("npm", "pack", "--silent", "--pack-destination", folder, ICONV_LITE)
+        (path,) = Path(folder).iterdir()
+        if hashlib.sha256(path.read_bytes()).hexdigest() != ICONV_LITE_SHA256:
+            raise SystemExit(f"{ICONV_LITE} does not have the pinned hash")
+        with tarfile.open(path) as archive:
+            return {
+                member.name.removeprefix("package/encodings/"): file.read().decode()
+                for member in archive
+                if (file := archive.extractfile(member))
+            }
+
+
+def big5_characters(table: str) -> Iterator[tuple[bytes, str]]:
+    """Unpack iconv-lite's rows: a first code, then characters, and counts of characters that run on."""
+    for first, *parts in json.loads(table):
+        texts: list[str] = []
+        for part in parts:
+            if isinstance(part, int):
+                last = ord(texts[-1])
+                texts += [chr(last + step) for step in range(1, part + 1)]
+                continue
+            characters = iter(part)
+            # U+0FFF says that the next two characters share one code.
+            texts += [next(characters) + next(characters) if c == "\u0fff" else c for c in characters]
+        for code, text in enumerate(texts, int(first, 16)):
+            if code > 0xFF:
+                yield code.to_bytes(2), text
+
+
+def python_agrees(code: bytes, text: str) -> bool:
+    return code.decode("big5hkscs", "replace") == text
+
+
+def cns_plane(plane: int) -> str:
+    """The plane's 94 x 94 characters, with U+FFFD where it has none."""
+    codes = [bytes([0x8E, 0xA0 + plane, row, cell]) for row in CELLS for cell in CELLS]
+    if plane == 1:
+        codes = [code[2:] for code in codes]
+    command = ("uconv", "-f", "euc-tw-2014", "-t", "utf-8", "--from-callback", "skip")
+    lines = run(*command, stdin=b"\n".join(codes)).decode().split("\n")
+    if plane == 1:
+        for code, code_point in OLDER_SYMBOLS.items():
+            lines[codes.index(code.to_bytes(2))] = chr(code_point)
+    return "".join(line if len(line) == 1 and not is_private(line) else "\ufffd" for line in lines)
+
+
+def is_private(character: str) -> bool:
+    return "\ue000" <= character <= "\uf8ff" or character >= "\U000f0000"
+
+
+def run(*command: str, stdin: bytes = b"") -> bytes:
+    return subprocess.run(command, input=stdin, stdout=subprocess.PIPE, check=True).stdout
+
+
+def write(name: str, table: object) -> None:
+    (DATA / f"{name}.json.xz").write_bytes(lzma.compress(json.dumps(table, ensure_ascii=False).encode()))
+
+
+if __name__ == "__main__":
+    main()
