@@ -24,12 +24,12 @@ def decode_as(body: Bytes, encoding: str) -> str:
     """The text of `body` in a key of ENCODINGS, less that encoding's own BOM, with U+FFFD for bad bytes."""
     if encoding in _BOM_DROPPING_CODEC:
         return str(body, ENCODINGS[encoding].codec, "replace").removeprefix("\ufeff")
-    return _codec(encoding).decode(bytes(body), "replace")[0]
+    return browser_codec(encoding).decode(bytes(body), "replace")[0]
 
 
 def incremental_decoder(encoding: str) -> codecs.IncrementalDecoder:
     """A decoder that gives the text of `decode_as`, however the body is cut into chunks."""
-    decoder = _codec(encoding).incrementaldecoder("replace")
+    decoder = browser_codec(encoding).incrementaldecoder("replace")
     return _BomDropper(decoder) if encoding in _BOM_DROPPING_CODEC else decoder
 
 
@@ -41,7 +41,7 @@ def codec_for(body: Bytes, encoding: str) -> str:
         return _BOM_DROPPING_CODEC[encoding] if has_bom else standard
     if encoding in _MISSING_FROM_PYTHON or str(body, standard, "replace") == decode_as(body, encoding):
         return standard
-    return _codec(encoding).name
+    return browser_codec(encoding).name
 
 
 class _BomDropper(codecs.IncrementalDecoder):
@@ -63,7 +63,8 @@ class _BomDropper(codecs.IncrementalDecoder):
 
 
 @functools.cache
-def _codec(encoding: str) -> codecs.CodecInfo:
+def browser_codec(encoding: str) -> codecs.CodecInfo:
+    """The codec that reads any body in this encoding as a browser does."""
     # Imported here, since they compile patterns and most programs need none of them.
     from ._codecs import euc_tw, iso2022, multi_byte, single_byte
 
@@ -96,7 +97,7 @@ def _find_codec(name: str) -> codecs.CodecInfo | None:
     wanted = name.removeprefix(_PREFIX).replace("_", "").replace("-", "")
     for encoding in ENCODINGS:
         if encoding.lower().replace("_", "").replace("-", "") == wanted:
-            return _codec(encoding)
+            return browser_codec(encoding)
     return None
 
 

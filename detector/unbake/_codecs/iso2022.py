@@ -12,7 +12,11 @@ _SHIFT_OUT, _SHIFT_IN = b"\x0e", b"\x0f"
 
 
 def japanese(name: str) -> codecs.CodecInfo:
-    return codec_info(name, _JapaneseDecoder, lambda text, errors: text.encode("iso2022_jp_ext", errors))
+    def encode(text: str, errors: str) -> bytes:
+        encoder = _JapaneseEncoder()
+        return encode_each(name, text, errors, encoder.code_of) + encoder.switch_to(b"(B")
+
+    return codec_info(name, _JapaneseDecoder, encode)
 
 
 def korean(name: str) -> codecs.CodecInfo:
@@ -86,6 +90,28 @@ class _JapaneseDecoder(Decoder):
 
     def reset(self) -> None:
         self.setstate((b"", 0))
+
+
+class _JapaneseEncoder:
+    def __init__(self) -> None:
+        self._escape = b"(B"
+
+    def code_of(self, character: str) -> bytes | None:
+        if character in "\x0e\x0f\x1b":
+            return None
+        if character.isascii():
+            return self.switch_to(b"(B") + character.encode()
+        if code := planes.jis0208().codes.get(character):
+            return self.switch_to(b"$B") + code
+        for escape in (b"(J", b"(I"):
+            for byte, letter in _JAPANESE_LETTERS[_JAPANESE_MODES[escape]].items():
+                if letter == character:
+                    return self.switch_to(escape) + bytes([byte])
+        return None
+
+    def switch_to(self, escape: bytes) -> bytes:
+        previous, self._escape = self._escape, escape
+        return b"" if escape == previous else b"\x1b" + escape
 
 
 # By the last byte of the escape sequence that names them: RFC 1557 (Korean) and RFC 1922 (Chinese).
