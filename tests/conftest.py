@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -24,3 +25,13 @@ def shared():
     if not (folder / "corpus").is_dir():
         pytest.skip("needs the test data in ../shared")
     return folder
+
+
+@pytest.fixture(scope="session")
+def chromium_path():
+    """Where Chromium is. Tests that need it skip without it, but fail in CI."""
+    for name in ("chromium", "chromium-browser", "google-chrome"):
+        if path := shutil.which(name):
+            return path
+    give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+    return give_up("needs Chromium on PATH (on Debian: apt-get install chromium)")

@@ -20,12 +20,17 @@ ICU = "ICU 72.1"
 # Planes 1 to 7 are those of CNS 11643-1992 and ISO-2022-CN-EXT; Unix systems also filled plane 15.
 CNS_PLANES = (1, 2, 3, 4, 5, 6, 7, 15)
 CELLS = range(0xA1, 0xFF)
-# Symbols of plane 1 that ICU reads by a later revision. We keep to the older one, as iconv does.
-OLDER_SYMBOLS = {
+# By EUC-TW code. Where ICU follows a later revision we keep to the older one, which Unix systems wrote.
+OLDER_READINGS = {
     0xA1A6: 0x30FB, 0xA1B6: 0xFE31, 0xA1B8: 0xFE32, 0xA1B9: 0x2013, 0xA1EA: 0x2032, 0xA1EB: 0x2035,
     0xA2C2: 0xFE66, 0xA2C3: 0xFE65, 0xA2D3: 0x2641, 0xA2D4: 0x2609, 0xA2DD: 0x2016, 0xA2DE: 0xFF5C,
-    0xA4BF: 0x5344,
+    0xA4BF: 0x5344, 0x8EA3E4DF: 0x5759, 0x8EA3E4ED: 0x5CD5, 0x8EA3E5C2: 0x6E7C, 0x8EA3E5CC: 0x79CC,
+    0x8EA3E5DB: 0x7193, 0x8EA3E6B1: 0x80BB, 0x8EA3E6F0: 0x98E4, 0x8EA3E6F7: 0x5E71, 0x8EA4A4EC: 0x2634B,
+    0x8EA4A6A5: 0x5B90, 0x8EA4A6B9: 0x221F7, 0x8EA4C2FA: 0x21C09, 0x8EA4E8CF: 0x2FA16, 0x8EA5EFD4: 0x4D56,
+    0x8EAFA8F2: 0x488C,
 }  # fmt: skip
+# These radicals stay radicals, so that the ideographs of the same shape have one code each.
+RADICALS = {0xA7CC: 0x2F2C, 0xA8C7: 0x2F85, 0xA8CD: 0x2F8B}
 
 
 def main() -> None:
@@ -83,9 +88,9 @@ def cns_plane(plane: int) -> str:
         codes = [code[2:] for code in codes]
     command = ("uconv", "-f", "euc-tw-2014", "-t", "utf-8", "--from-callback", "skip")
     lines = run(*command, stdin=b"\n".join(codes)).decode().split("\n")
-    if plane == 1:
-        for code, code_point in OLDER_SYMBOLS.items():
-            lines[codes.index(code.to_bytes(2))] = chr(code_point)
+    for code, code_point in (OLDER_READINGS | RADICALS).items():
+        if (sequence := bytes.fromhex(f"{code:x}")) in codes:
+            lines[codes.index(sequence)] = chr(code_point)
     return "".join(line if len(line) == 1 and not is_private(line) else "\ufffd" for line in lines)
 
 

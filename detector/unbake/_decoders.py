@@ -34,7 +34,7 @@ def incremental_decoder(encoding: str) -> codecs.IncrementalDecoder:
 
 
 def codec_for(body: Bytes, encoding: str) -> str:
-    """A codec with which `body.decode(codec, "replace")` is the browser's text: Python's own if that will do."""
+    """A codec with which `body.decode(codec, "replace")` is the browser's text: Python's if it will do."""
     standard = ENCODINGS[encoding].codec
     if encoding in _BOM_DROPPING_CODEC:
         has_bom = bytes(body[:4]).startswith("\ufeff".encode(standard))

@@ -2,7 +2,7 @@
 
 https://html.spec.whatwg.org/multipage/parsing.html#tokenization
 
-No piece is ever given back, and one that is cut off runs to the end of the input, so a scan takes linear time.
+No piece is given back, and one that is cut off runs to the end of the input, so a scan takes linear time.
 Compile with FLAGS, as text or as bytes.
 """
 

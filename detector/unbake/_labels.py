@@ -41,8 +41,7 @@ def browser_encoding(label: str) -> str | None:
     encoding = webencodings.lookup(label) if label.isascii() else None
     if encoding is None:
         return None
-    name: str = encoding.name
-    return _PROPER_CASE.get(name, name)
+    return _PROPER_CASE.get(encoding.name, encoding.name)
 
 
 def intended_encoding(label: str) -> str | None:

@@ -30,7 +30,7 @@ _SNIFFED_TYPES = (None, "unknown/unknown", "application/unknown")
 
 
 class Declaration(NamedTuple):
-    """An encoding that a response claims. It is not `honoured` if a browser would ignore it or show no text."""
+    """An encoding that a response claims. It is `honoured` if a browser would decode the body with it."""
 
     encoding: str
     source: Literal["header", "document"]
@@ -203,7 +203,7 @@ def _meta_label(source: bytes) -> _Label:
 
 
 def _label(exact: bytes | None, loose: bytes) -> _Label:
-    """`exact` is the label as a browser cuts it out. `loose` is all that follows the word that leads to it."""
+    """`exact` is the label as a browser cuts it out. `loose` is all that follows its keyword."""
     by_browser = browser_encoding(exact.decode("latin-1")) if exact else None
     if by_browser == "x-user-defined":
         by_browser = "windows-1252"

@@ -133,6 +133,10 @@ _SHIFTED_TOKEN = re.compile(
 class _ShiftDecoder(Decoder):
     """SO and SI shift between ASCII and the main set. ESC N and ESC O take one character from two others."""
 
+    _shifted: bool
+    _main_set: bytes
+    _third_set: bytes
+
     def __init__(self, default_set: bytes, errors: str) -> None:
         super().__init__(errors)
         self._default_set = default_set

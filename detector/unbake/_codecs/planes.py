@@ -44,23 +44,25 @@ def high(code: bytes) -> bytes:
 
 @functools.cache
 def gb2312() -> Plane:
-    return _through_codec("gb2312", [high(bytes(code)) for code in _CODES])
+    return Plane(_through_codec("gb2312", [high(bytes(code)) for code in _CODES]))
 
 
 @functools.cache
 def ksx1001() -> Plane:
-    return _through_codec("cp949", [high(bytes(code)) for code in _CODES])
+    characters = list(_through_codec("cp949", [high(bytes(code)) for code in _CODES]))
+    characters[_CODES.index((0x22, 0x68))] = "㉾"  # added in 2002, after Python's table
+    return Plane("".join(characters))
 
 
 @functools.cache
 def jis0208() -> Plane:
-    """With the NEC and IBM rows: the web's index, which is also Windows' Shift_JIS, two rows to a lead byte."""
+    """With the NEC and IBM rows: the web's index is that of Windows' Shift_JIS, two rows to a lead."""
     places = (divmod(pointer, 2 * _SIDE) for pointer in range(_SIDE * _SIDE))
     codes = [
         bytes([lead + (0x81 if lead < 0x1F else 0xC1), trail + (0x40 if trail < 0x3F else 0x41)])
         for lead, trail in places
     ]
-    return _through_codec("cp932", codes)
+    return Plane(_through_codec("cp932", codes))
 
 
 @functools.cache
@@ -73,5 +75,5 @@ def _cns_tables() -> dict[str, str]:
     return dict(load_table("cns11643"))
 
 
-def _through_codec(codec: str, codes: list[bytes]) -> Plane:
-    return Plane("".join(code.decode(codec, "replace")[0] for code in codes))
+def _through_codec(codec: str, codes: list[bytes]) -> str:
+    return "".join(code.decode(codec, "replace")[0] for code in codes)
