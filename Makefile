@@ -1,0 +1,36 @@
+# Each target sets up what it needs in $(VENV). ARGS goes to the program: make run ARGS="-p 8081"
+VENV ?= .venv
+PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11 python; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
+
+BIN = $(VENV)/bin
+BUILD_INPUTS = pyproject.toml $(wildcard setup.py detector/kernel/*.[ch])
+
+.PHONY: run demo test lint
+
+# The console needs a terminal, so without one the same addon runs in mitmdump.
+run: $(VENV)/.installed
+	@if [ -t 0 ] && [ -t 1 ]; then program=mitmproxy; else program=mitmdump; fi; \
+	set -x; PYTHONUNBUFFERED=1 exec $(BIN)/$$program -s addon.py $(ARGS)
+
+demo: $(VENV)/.installed
+	$(BIN)/python -m sample_pages.demo $(ARGS)
+
+test: $(VENV)/.installed-test
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(VENV)/.installed-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+$(VENV)/.installed: $(BUILD_INPUTS) | $(BIN)/pip
+	$(BIN)/python -m pip install --disable-pip-version-check --editable .
+	@touch $@
+
+$(VENV)/.installed-%: $(BUILD_INPUTS) | $(BIN)/pip
+	$(BIN)/python -m pip install --disable-pip-version-check --editable '.[$*]'
+	@touch $@ $(VENV)/.installed
+
+$(BIN)/pip:
+	$(or $(PYTHON),$(error unbake needs Python 3.11 or later. Name one with PYTHON=/path/to/python)) -m venv $(VENV)
