@@ -5,6 +5,7 @@ import re
 from encodings.aliases import aliases as python_aliases
 
 import webencodings
+from webencodings.labels import LABELS
 
 from ._encodings import ENCODINGS
 
@@ -84,9 +85,7 @@ def _look_up(squashed: str) -> str | None:
 def _spellings() -> dict[str, str]:
     """Every known label, squashed. A later source beats an earlier one."""
     pairs = [(label, name) for name, labels in _OTHER_SPELLINGS.items() for label in labels.split()]
-    pairs += [
-        (label, _PROPER_CASE[name]) for label, name in webencodings.LABELS.items() if name in _PROPER_CASE
-    ]
+    pairs += [(label, _PROPER_CASE[name]) for label, name in LABELS.items() if name in _PROPER_CASE]
     # Where rows share a codec, it stands for the first of them.
     pairs += [(row.codec, row.name) for row in reversed(ENCODINGS.values())]
     pairs += [(name, name) for name in ENCODINGS]

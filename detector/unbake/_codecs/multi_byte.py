@@ -152,16 +152,14 @@ class _Scheme:
         # An ASCII byte belongs to the byte before it only if the two are a character.
         for code in (data[start:end],) if unit else (data[start:end], data[start : end + 1]):
             if text := self._departures.get(code) or self._by_python(code):
-                if text == REPLACEMENT and code in self._departures:
+                if text == REPLACEMENT:
                     break
                 return text, start + len(code)
         return replace_bad(self._name, errors, data, start, end), end
 
     def _by_python(self, code: bytes) -> str | None:
-        try:
-            return code.decode(self._base)
-        except UnicodeDecodeError:
-            return None
+        text = code.decode(self._base, "replace")
+        return None if REPLACEMENT in text else text
 
     def _encode(self, text: str, errors: str) -> bytes:
         return encode_each(self._name, text, errors, self._code_of)
