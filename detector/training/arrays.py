@@ -1,0 +1,22 @@
+"""Array types, and the step from probabilities to the model's stored costs."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unbake._model import BIT
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Costs = NDArray[np.uint8]
+
+
+def quantised(bits: Floats) -> Costs:
+    return np.clip(np.rint(bits * BIT), 0, 255).astype(np.uint8)
+
+
+def bits_of(probabilities: Floats) -> Floats:
+    return -np.log2(np.maximum(probabilities, 1e-30))
+
+
+def code_points(text: str) -> Ints:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4").astype(np.int64)

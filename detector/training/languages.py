@@ -1,0 +1,47 @@
+"""The table of languages that the model is built from."""
+
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from unbake._encodings import ENCODINGS
+from unbake._labels import require_encoding
+
+SHIPPED_TABLE = Path(__file__).with_name("languages.toml")
+
+
+@dataclass(frozen=True)
+class LanguageRow:
+    tag: str
+    sources: dict[str, float]
+    share: float = 0.5
+    encodings: dict[str, float] = field(default_factory=dict)
+    respell: dict[str, float] = field(default_factory=dict)
+    words_per_run: float = 1
+    punctuation: str = "western"
+    dotless_i: bool = False
+    visual: bool = False
+    folder: Path = Path()  # what the paths in `sources` are relative to
+
+
+def read_table(path: Path) -> list[LanguageRow]:
+    rows = []
+    for number, fields in enumerate(tomllib.loads(path.read_text("utf-8-sig")).get("language", []), 1):
+        try:
+            weights = {require_encoding(label): n for label, n in fields.pop("encodings", {}).items()}
+            rows.append(LanguageRow(**fields, encodings=_checked(weights), folder=path.parent))
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"{path}, language {number}: {error}") from error
+    if not rows:
+        raise ValueError(f"{path} has no [[language]] row")
+    return rows
+
+
+def _checked(weights: dict[str, float]) -> dict[str, float]:
+    for name, weight in weights.items():
+        if ENCODINGS[name].family not in ("single-byte", "multi-byte"):
+            raise ValueError(f"leave out {name}: it is detected for every language")
+        if weight <= 0:
+            raise ValueError(f"the weight of {name} must be above 0")
+    # The two share a decoder, so the model holds them as one.
+    return {"GBK" if name == "gb18030" else name: weight for name, weight in weights.items()}

@@ -1,0 +1,124 @@
+"""One language's model: an alphabet of symbols, their triples, and each character's share of its symbol."""
+
+import random
+from collections import Counter
+from dataclasses import dataclass
+from itertools import accumulate, islice
+
+import numpy as np
+
+from training.arrays import Costs, Floats, Ints, bits_of, code_points, quantised
+from training.characters import FOLDED, PLANE, SHAPES, Shape, base_letter, is_letter, script_of
+from training.languages import LanguageRow
+from training.shapes import non_letter_bits
+from training.sources import Frequencies
+from unbake._model import PLANE_SIZE
+
+NON_LETTER, FOREIGN = 0, 1  # the symbols that every alphabet starts with
+MAX_OWN_LETTERS = 44  # the table of triples grows with the cube of this
+MIN_SHARE = 3e-4  # of running text, for a letter or a script to get a symbol of its own
+BORROWED_SHARE = 2e-3  # of a language's letters follow the frequencies of all languages together
+MAX_FOREIGN_BITS = 13  # a script that we do not model still has a small alphabet
+# The lexicon covers common words, so triples should fit the rarer ones: counts are flattened by this power.
+FLATTENING = 0.6
+ENGLISH_SHARE = 0.02  # of the words in text without spaces
+
+_LETTERS = np.array([is_letter(char) for char in PLANE])
+_FOLD = code_points(FOLDED)
+
+
+@dataclass(frozen=True)
+class LetterModel:
+    size: int
+    symbols: Ints  # by character
+    character_costs: Costs  # by character, given its symbol
+    triple_costs: Costs
+
+
+def letter_shares(words: Frequencies) -> Floats:
+    weights = np.repeat(list(words.values()), [len(word) for word in words])
+    counts = np.bincount(code_points("".join(words)), weights, PLANE_SIZE)
+    return np.asarray(counts / counts.sum())
+
+
+def top_512(words: Frequencies) -> tuple[str, float] | None:
+    """For a CJK language, the commonest characters and their share of all its CJK characters."""
+    shares = letter_shares(words) * (np.array(SHAPES) == Shape.IDEOGRAPH)
+    if shares.sum() < 0.5:
+        return None
+    commonest = np.argsort(-shares, kind="stable")[:512]
+    return "".join(map(chr, commonest)), round(float(shares[commonest].sum() / shares.sum()), 3)
+
+
+def sample_runs(row: LanguageRow, words: Frequencies, english: Frequencies, count: int) -> list[str]:
+    """Runs of letters as they stand between spaces and punctuation, drawn by frequency."""
+    generator = random.Random(row.tag)
+    loans = dict(islice(english.items(), 200, 5000)) if row.words_per_run > 1 else {}
+    scale = ENGLISH_SHARE / (sum(loans.values()) or 1)
+    weights = list(accumulate([*words.values(), *(share * scale for share in loans.values())]))
+    drawn = generator.choices([*words, *loans], cum_weights=weights, k=count)
+    return "".join(word + " " * (generator.random() * row.words_per_run < 1) for word in drawn).split()
+
+
+def _alphabet(shares: Floats) -> Ints:
+    """A symbol for each character: its own, else its base letter's, else its script's."""
+    used = [chr(code) for code in np.argsort(-shares, kind="stable") if shares[code] > 0]
+    by_script: Counter[str] = Counter()
+    for char in used:
+        by_script[script_of(char)] += shares[ord(char)]
+    main_script = by_script.most_common(1)[0][0]
+    scripts = sorted({"LATIN", *(script for script, share in by_script.items() if share >= MIN_SHARE)})
+    native = (char for char in used if main_script == "LATIN" or script_of(char) != "LATIN")
+    own = [char for char in islice(native, MAX_OWN_LETTERS) if shares[ord(char)] >= MIN_SHARE]
+    numbers = {name: number for number, name in enumerate([*scripts, *own], FOREIGN + 1)}
+
+    def symbol(char: str) -> int:
+        return numbers.get(char) or numbers.get(base_letter(char)) or numbers.get(script_of(char), FOREIGN)
+
+    return np.array([symbol(char) if is_letter(char) else NON_LETTER for char in FOLDED])
+
+
+def _interpolated(counts: Floats, lower_order: Floats) -> Floats:
+    """Witten-Bell smoothing: a context that is followed by many things trusts its counts less."""
+    variety = np.minimum(counts, 1).sum(-1, keepdims=True) + 1
+    return np.asarray((counts + variety * lower_order) / (counts.sum(-1, keepdims=True) + variety))
+
+
+def _triple_bits(runs: Frequencies, symbols: Ints, size: int) -> Floats:
+    sequence = symbols[code_points("  " + "  ".join(runs) + "  ")]
+    weights = np.repeat(list(runs.values()), [len(run) + 2 for run in runs])
+    keys = (sequence[:-2] * size + sequence[1:-1]) * size + sequence[2:]
+    triples = np.bincount(keys, weights * len(runs) / sum(runs.values()), size**3).reshape(size, size, size)
+    triples[:, NON_LETTER, NON_LETTER] = 0
+    singles = _interpolated(triples.sum((0, 1)), np.full(size, 1 / size))
+    pairs = _interpolated(triples.sum(0), singles)
+    # Names and acronyms break any language's rules.
+    probabilities = 0.98 * _interpolated(triples, pairs) + 0.017 * pairs + 0.003 * singles
+    # Word lists hold next to no foreign script, but pages quote whole words of it.
+    probabilities[:, FOREIGN] = 0.005 * singles
+    probabilities[:, FOREIGN, [NON_LETTER, FOREIGN]] = 0.25, 0.745
+    probabilities[NON_LETTER, NON_LETTER, FOREIGN] = 2**-11
+    return bits_of(probabilities)
+
+
+def build(row: LanguageRow, words: Frequencies, english: Frequencies, pooled_shares: Floats) -> LetterModel:
+    shares = letter_shares(words)
+    symbols = _alphabet(shares)
+    size = int(symbols.max()) + 1
+
+    folded_letters = _LETTERS & (np.arange(PLANE_SIZE) == _FOLD)
+    background = 0.98 * pooled_shares + 0.02 * folded_letters / folded_letters.sum()
+    smoothed = shares + BORROWED_SHARE * background
+    symbol_shares = np.bincount(symbols, smoothed, size)
+    bits = bits_of(smoothed / np.maximum(symbol_shares[symbols], 1e-30))
+    bits = np.where(symbols == FOREIGN, np.minimum(bits_of(background) + 1, MAX_FOREIGN_BITS), bits)
+    bits = np.where(_LETTERS, bits[_FOLD], non_letter_bits(row.punctuation))
+
+    if row.words_per_run > 1:
+        runs = {run: float(n) for run, n in Counter(sample_runs(row, words, english, 600_000)).items()}
+    else:
+        runs = words
+    triples = _triple_bits({run: share**FLATTENING for run, share in runs.items()}, symbols, size)
+    if row.dotless_i:
+        symbols[ord("I")], bits[ord("I")] = symbols[ord("ı")], bits[ord("ı")]
+    return LetterModel(size, symbols, quantised(bits), quantised(triples))

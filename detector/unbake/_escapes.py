@@ -1,0 +1,56 @@
+"""Seven-bit encodings, which switch character sets with escapes: ISO-2022-JP, -KR and -CN, and HZ."""
+
+import re
+
+from unbake._decoders import decode_as
+from unbake._hints import Hints
+from unbake._model import BIT
+from unbake._verdict import CERTAIN, Verdict
+from unbake._whole_text import text_cost
+
+WINDOW = 4096  # bytes from the first escape: enough to see whether the text holds together
+MAX_ERROR_SHARE = 0.1  # of the characters that the escapes bring
+HZ_PRIOR_BITS = 8  # "~{" also turns up in templates and code
+
+# A designation, and then a character of the set that it names. An escape alone is thin evidence.
+_SIGNATURES = {
+    "ISO-2022-JP": re.compile(rb"\x1b\$(?:[@B]|\([DOPQ])[!-~]{2}|\x1b\(I[!-_]+\x1b\("),
+    "ISO-2022-KR": re.compile(rb"\x1b\$\)C"),
+    "ISO-2022-CN": re.compile(rb"\x1b\$(?:\)[AEG]|\*H)"),
+}
+_HZ_RUN = re.compile(rb"~\{(?:[!-w][!-~]){1,200}(?:~\}|[!-~]?\Z|(?<=[!-~]{400}))")
+
+
+def _holds_together(text: str) -> bool:
+    errors = text[:-1].count("\ufffd")
+    brought = len(text) - len(text.encode("ascii", "ignore")) - text.count("\ufffd")
+    return errors <= MAX_ERROR_SHARE * brought and brought > 0
+
+
+def _iso_2022(body: bytes) -> Verdict | None:
+    for encoding, signature in _SIGNATURES.items():
+        if found := signature.search(body):
+            # Korean names its set once, at the top, however far down it first shifts to it.
+            shift = max(found.end(), body.find(b"\x0e")) if encoding == "ISO-2022-KR" else found.end()
+            if _holds_together(decode_as(found[0] + body[shift : shift + WINDOW], encoding)):
+                return Verdict(encoding, "coding-scheme", CERTAIN)
+    return None
+
+
+def _hz(body: bytes, hints: Hints) -> Verdict | None:
+    first = _HZ_RUN.search(body)
+    if first is None:
+        return None
+    runs = _HZ_RUN.findall(body, first.start(), first.start() + WINDOW)[:16]
+    text = " ".join(decode_as(run, "HZ-GB-2312") for run in runs)
+    as_ascii = b" ".join(runs).decode("latin-1")
+    lead = text_cost(as_ascii) - text_cost(text) - BIT * (HZ_PRIOR_BITS - hints.bits_for("HZ-GB-2312"))
+    return Verdict("HZ-GB-2312", "coding-scheme", lead) if lead > 0 and _holds_together(text) else None
+
+
+def find_escapes(body: bytes, hints: Hints, *, non_ascii: int) -> Verdict | None:
+    """`non_ascii` counts the characters that no seven-bit encoding can hold."""
+    if b"\x1b" not in body:
+        return None if non_ascii else _hz(body, hints)
+    # An 8-bit page may quote a mail. Stray bytes in a 7-bit one are fewer than its escapes.
+    return _iso_2022(body) if not non_ascii or non_ascii < body.count(b"\x1b") else None

@@ -1,0 +1,174 @@
+"""Draws a sample of words from a body. Only words with non-ASCII bytes are evidence.
+
+The budget counts evidence, not bytes, and prefers byte values that the sample has seen little of.
+"""
+
+import re
+from collections.abc import Container, Iterator
+from typing import NamedTuple
+
+from unbake._tuning import Tuning
+from unbake._words import MAX_WORD
+from unbake.coding_scheme import NON_ASCII
+
+MAX_RUN = 256  # bytes read of a run, before its repeats are dropped
+MAX_LEAD_IN = 16  # bytes kept before the byte that drew a long word in
+TAG_LOOK_BACK = 256  # bytes: nearly every tag is shorter
+MAX_CONTEXT_WORD = 24  # letters
+
+# The trail byte of a CJK character can be ASCII punctuation.
+_RUN_END = re.compile(rb"(?<![\x80-\xff])[^0-9A-Za-z\x80-\xff]|[^0-9@-~\x80-\xff]")
+_WORD_BYTES = frozenset(byte for byte in range(256) if byte >= 0x80 or bytes([byte]).isalnum())
+_HIDDEN_START = re.compile(rb"<(?:!--|script|style)", re.IGNORECASE)
+_HIDDEN_ENDS = {
+    b"<!--": re.compile(rb"-->"),
+    b"<script": re.compile(rb"</script", re.IGNORECASE),
+    b"<style": re.compile(rb"</style", re.IGNORECASE),
+}
+_GAPS = frozenset(b" \t\r\n,.:!?'\"()-")
+
+
+class Word(NamedTuple):
+    data: bytes
+    start: int
+    end: int
+    in_markup: bool
+    cut: bool  # by the end of the body, or by MAX_WORD
+
+
+def _is_word_byte(body: bytes, index: int) -> bool:
+    return body[index] in _WORD_BYTES or (
+        index > 0 and body[index - 1] >= 0x80 and 0x40 <= body[index] <= 0x7E
+    )
+
+
+def _without_repeats(run: bytes) -> bytes:
+    """Rules and padding count twice at most. Dropping bytes in twos keeps CJK characters whole."""
+    kept = bytearray()
+    position = 0
+    while position < len(run):
+        if len(kept) >= 4 and kept[-4:-2] == kept[-2:] == run[position : position + 2]:
+            position += 2
+        else:
+            kept.append(run[position])
+            position += 1
+    return bytes(kept)
+
+
+class Sample:
+    def __init__(self, body: bytes, tuning: Tuning) -> None:
+        self.words: list[Word] = []
+        self.seen: set[int] = set()  # the non-ASCII byte values in the words
+        self.size = 0  # their count of non-ASCII bytes
+        self._body = body
+        self._tuning = tuning
+        self._position = 0
+        self._markup_position = 0  # every comment, script and style before this has been passed
+        self._hidden_end = 0
+
+    @property
+    def full(self) -> bool:
+        return self.size >= self._tuning.sample_bytes
+
+    @property
+    def complete(self) -> bool:
+        """A longer body would give the same words, and the same context."""
+        return self.full and self._position + MAX_RUN < len(self._body)
+
+    def fill(self) -> None:
+        tuning = self._tuning
+        credit = dict.fromkeys(range(0x80, 0x100), tuning.byte_credit)
+        markup_size = 0
+        while not self.full and (found := self._next_word(credit)):
+            trigger, word = found
+            if word.in_markup and markup_size >= tuning.markup_bytes:
+                self._position = max(self._position, self._hidden_end)
+                continue
+            size_before = self.size
+            charge = tuning.markup_charge if word.in_markup else tuning.text_charge
+            if not self._add(word):
+                charge = tuning.repeat_charge
+            if word.in_markup:
+                markup_size += self.size - size_before
+            for byte in {trigger, *word.data} & credit.keys():
+                credit[byte] -= charge
+                if credit[byte] <= 0:
+                    del credit[byte]
+
+    def look_ahead(self, wanted: set[int]) -> None:
+        """Add words from the rest of the body that hold the wanted byte values."""
+        for _ in range(self._tuning.look_ahead_words):
+            if not (wanted and (found := self._next_word(wanted))):
+                break
+            trigger, word = found
+            self._add(word)
+            wanted = wanted - {trigger, *word.data}
+
+    def by_weight(self) -> list[Word]:
+        return sorted(self.words, key=lambda word: word.in_markup)
+
+    def context(self) -> list[bytes]:
+        """The ASCII words beside the evidence. They say nothing of the encoding but by its language."""
+        found: dict[int, bytes] = {}
+        for word in self.words:
+            if not word.in_markup:
+                found.update(self._neighbours(word.start - 1, -1))
+                found.update(self._neighbours(word.end, 1))
+        return list(found.values())[: self._tuning.context_words]
+
+    def _neighbours(self, position: int, step: int) -> Iterator[tuple[int, bytes]]:
+        """Up to three whole words in one direction, each with its offset."""
+        body = self._body
+
+        def skip(start: int, members: Container[int], most: int) -> int:
+            end = start
+            while 0 <= end < len(body) and body[end] in members and abs(end - start) < most:
+                end += step
+            return end
+
+        for _ in range(3):
+            near = skip(position, _GAPS, 3)
+            position = skip(near, _WORD_BYTES, MAX_CONTEXT_WORD)
+            start, end = (near, position) if step > 0 else (position + 1, near + 1)
+            whole = not 0 <= position < len(body) or body[position] in _GAPS or body[position] in b"<>"
+            if not (whole and body[start:end].isalpha()):
+                return
+            yield start, body[start:end]
+
+    def _add(self, word: Word) -> bool:
+        if any(word.data == other.data for other in self.words):
+            return False
+        high_bytes = [byte for byte in word.data if byte >= 0x80]
+        self.words.append(word)
+        self.seen.update(high_bytes)
+        self.size += len(high_bytes)
+        return True
+
+    def _next_word(self, wanted: Container[int]) -> tuple[int, Word] | None:
+        body = self._body
+        offsets = (match.start() for match in NON_ASCII.finditer(body, self._position))
+        hit = next((offset for offset in offsets if body[offset] in wanted), None)
+        if hit is None:
+            return None
+        start = hit
+        while start > self._position and _is_word_byte(body, start - 1):
+            start -= 1
+        if hit - start > 2 * MAX_LEAD_IN:
+            start += (hit - start - MAX_LEAD_IN) // 2 * 2
+        run_end = _RUN_END.search(body, hit)
+        self._position = end = run_end.start() if run_end else len(body)
+        data = _without_repeats(body[start : min(end, start + MAX_RUN)])
+        cut = end == len(body) or end - start > MAX_RUN or len(data) > MAX_WORD
+        return body[hit], Word(data[:MAX_WORD], start, end, self._in_markup(hit), cut)
+
+    def _in_markup(self, offset: int) -> bool:
+        """Whether the offset is in a comment, script, style or tag. It only sets a weight, so it may be rough."""
+        body = self._body
+        while opening := _HIDDEN_START.search(body, self._markup_position, offset):
+            closing = _HIDDEN_ENDS[opening[0].lower()].search(body, opening.end())
+            self._markup_position = self._hidden_end = closing.end() if closing else len(body)
+        if offset < self._hidden_end:
+            return True
+        self._markup_position = offset
+        bracket = body.rfind(b"<", max(0, offset - TAG_LOOK_BACK), offset)
+        return bracket >= 0 and body[bracket + 1 : bracket + 2].isalpha() and b">" not in body[bracket:offset]

@@ -1,0 +1,70 @@
+"""Reads the bytes: sends a body to the methods that its survey calls for."""
+
+import re
+
+from unbake._engine import RawSurvey, load_engine
+from unbake._hints import NO_HINTS, Hints, costs_of
+from unbake._model import BIT, UTF8, load_model
+from unbake._verdict import CERTAIN, Verdict
+
+NOTHING_KNOWN = Hints()
+
+SURE_UTF8_VARIETY = 8  # continuation bytes: legacy text passes that many less than once in 100,000
+SURE_UTF8_CHARACTERS_PER_ERROR = 4  # legacy CJK, the nearest rival, has some three errors to a character
+# Bytes. Below this, text that fits no language is too short to be told from UTF-16 or EBCDIC.
+MIN_WHOLE_TEXT = 16
+POOR_FIT = 8 * BIT  # lead over noise
+
+ASCII = Verdict("US-ASCII", "ascii", CERTAIN)
+_UTF8 = {ended: Verdict("UTF-8", "coding-scheme", CERTAIN, settled=not ended) for ended in (False, True)}
+_FOUR_BYTE_GBK = re.compile(rb"[\x81-\xfe][0-9][\x81-\xfe][0-9]")
+
+
+def judge(body: bytes, survey: RawSurvey, hints: Hints) -> Verdict:
+    characters, variety, errors, read_to_end, has_controls, has_shifts, _ = survey
+    if not (characters or errors):
+        verdict = ASCII
+    elif variety >= SURE_UTF8_VARIETY and characters >= SURE_UTF8_CHARACTERS_PER_ERROR * errors:
+        verdict = _UTF8[read_to_end]
+    else:
+        verdict = _rank(body, hints, with_utf8=characters > 0 and 2 * characters >= errors, ended=read_to_end)
+    fits_poorly = verdict.lead < POOR_FIT and len(body) >= MIN_WHOLE_TEXT
+    if has_shifts or has_controls or fits_poorly or hints.favoured:
+        return _unusual(body, survey, hints, verdict, fits_poorly) or verdict
+    return verdict
+
+
+def _rank(body: bytes, hints: Hints, *, with_utf8: bool, ended: bool) -> Verdict:
+    model = load_model()
+    costs = NO_HINTS if hints is NOTHING_KNOWN else costs_of(hints)
+    answers, lead, evidence, settled = load_engine().rank(body, costs, with_utf8)
+    number = answers[0][1]
+    encoding = model.encodings[number]
+    if model.encoding_records[number].single_byte:
+        method = "sequence"
+    elif number == UTF8:
+        method = "coding-scheme"
+    else:
+        method = "distribution"
+        if encoding == "GBK" and (_FOUR_BYTE_GBK.search(evidence) or hints.bits_for("gb18030")):
+            encoding = "gb18030"
+    if b";" in body and lead < CERTAIN and (len(answers) > 1 or lead < POOR_FIT):
+        from unbake._references import rank_with_references
+
+        if better := rank_with_references(body, evidence, answers, lead):
+            return better
+    return Verdict(encoding, method, lead, answers, settled and not ended)
+
+
+def _unusual(
+    body: bytes, survey: RawSurvey, hints: Hints, usual: Verdict, fits_poorly: bool
+) -> Verdict | None:
+    from unbake import _escapes, _whole_text
+
+    characters, _, errors, _, has_controls, has_shifts, _ = survey
+    if has_shifts and (found := _escapes.find_escapes(body, hints, non_ascii=characters + errors)):
+        return found
+    if has_controls or fits_poorly or _whole_text.is_favoured(hints):
+        if found := _whole_text.find_whole_text(body, hints, usual.encoding or "US-ASCII"):
+            return found
+    return _whole_text.find_binary(body, fits_a_language=usual.lead > 0) if has_controls else None

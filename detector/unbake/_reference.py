@@ -1,0 +1,28 @@
+"""The Python reference behind the kernel's interface."""
+
+from dataclasses import dataclass
+
+from unbake import _survey, _words, coding_scheme, composite
+from unbake._model import UTF8, Model
+from unbake._tuning import Tuning
+
+
+@dataclass(frozen=True)
+class ReferenceEngine:
+    model: Model
+    tuning: Tuning
+
+    def survey(self, body: bytes, /) -> _survey.Survey:
+        return _survey.survey(self.tuning, body)
+
+    def rank(self, body: bytes, hints: bytes, with_utf8: bool, /) -> composite.Ranking:
+        return composite.rank(self.model, self.tuning, body, memoryview(hints).cast("h"), with_utf8)
+
+    def text_costs(self, words: bytes, /) -> tuple[list[int], int]:
+        texts = [
+            coding_scheme.characters(self.model, UTF8, word, cut=False)[: _words.MAX_WORD]
+            for word in words.split(b" ")
+            if word
+        ]
+        length = sum(_words.text_length(self.model, word) for word in texts)
+        return _words.text_costs(self.model, self.tuning, texts), length

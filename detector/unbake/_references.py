@@ -1,0 +1,61 @@
+"""Character references as context: in "&mu;\\xdd&rho;", the byte is a Greek letter."""
+
+import html
+import re
+
+from unbake._decoders import decode_as
+from unbake._engine import RawAnswer
+from unbake._model import BIT, load_model
+from unbake._tuning import TUNING
+from unbake._verdict import Verdict
+from unbake._whole_text import text_cost
+
+DOUBT = 12 * BIT  # a greater lead needs no second look
+MAX_WORDS = 12
+WINDOW = 1 << 16  # bytes
+
+_WORD = re.compile(rb"(?:[A-Za-z\x80-\xff]|&#?\w{2,8};){1,64}")
+_REFERENCE = re.compile(r"&#?\w+;")
+_TOUCHING = re.compile(rb";[\x80-\xff]|[\x80-\xff]&")
+
+
+def _mixed_words(body: bytes) -> list[bytes]:
+    """Words that have both a non-ASCII byte and a reference to a letter of another script."""
+    return [
+        word
+        for word in dict.fromkeys(_WORD.findall(body, 0, WINDOW))
+        if not word.isascii()
+        and any(
+            _is_non_latin_letter(html.unescape(each)) for each in _REFERENCE.findall(word.decode("latin-1"))
+        )
+    ][:MAX_WORDS]
+
+
+def _is_non_latin_letter(text: str) -> bool:
+    return len(text) == 1 and text.isalpha() and text >= "\u0370"
+
+
+def rank_with_references(
+    body: bytes, evidence: bytes, answers: tuple[RawAnswer, ...], lead: int
+) -> Verdict | None:
+    """Rank the single-byte encodings again on whole words, where references had cut them into scraps."""
+    is_in_doubt = lead < DOUBT or (len(answers) > 1 and answers[1][0] < DOUBT)
+    if not (is_in_doubt and _TOUCHING.search(body, 0, WINDOW) and (words := _mixed_words(body))):
+        return None
+    model = load_model()
+    joined = b" ".join(words)
+    readings: dict[str, list[int]] = {}
+    for number, record in enumerate(model.encoding_records):
+        if record.single_byte:
+            text = html.unescape(decode_as(joined + b" " + evidence, model.encodings[number]))
+            readings.setdefault(text, []).append(number)
+    ranked = sorted(
+        (text_cost(text) + model.encoding_records[members[0]].cost, members)
+        for text, members in readings.items()
+    )
+    best, winners = ranked[0]
+    new_answers = tuple(
+        (cost - best, members[0], answers[0][2], sum(1 << each for each in members))
+        for cost, members in ranked
+    )
+    return Verdict(model.encodings[winners[0]], "sequence", TUNING.safe_lead, new_answers)

@@ -1,0 +1,48 @@
+"""A first look at a body, which says what else is worth doing. The C kernel gives the same."""
+
+import re
+from typing import NamedTuple
+
+from unbake._tuning import Tuning
+from unbake.coding_scheme import utf8_census
+
+# All but white space and ESC.
+_CONTROLS = bytes([*range(0x09), *range(0x0E, 0x1B), *range(0x1C, 0x20)])
+_META = re.compile(rb"<meta", re.IGNORECASE)
+_CHARSET = re.compile(rb"charset", re.IGNORECASE)
+META_REACH = 4096  # bytes: `declarations` reads no longer tag
+
+
+class Survey(NamedTuple):
+    utf8_characters: int
+    utf8_variety: int
+    utf8_errors: int
+    read_to_end: bool  # by the count of UTF-8
+    has_controls: bool  # near the start
+    has_shifts: bool  # ESC, or "~{" in ASCII
+    may_declare: bool  # never False where `declarations` would find something
+
+
+def _may_declare(body: bytes, window: int) -> bool:
+    start = body[:window].lstrip()
+    if start.startswith((b"<?", b"@")):
+        return True
+    searched = 0
+    for meta in _META.finditer(body):
+        reach = min(len(body), meta.end() + META_REACH)
+        if _CHARSET.search(body, max(meta.end(), searched - len("charset")), reach):
+            return True
+        searched = reach
+    return False
+
+
+def survey(tuning: Tuning, body: bytes) -> Survey:
+    census = utf8_census(body, tuning.census_bytes)
+    start = body[: tuning.control_window]
+    is_ascii = not (census.characters or census.errors)
+    return Survey(
+        *census,
+        has_controls=len(start.translate(None, _CONTROLS)) < len(start),
+        has_shifts=b"\x1b" in body or (is_ascii and b"~{" in body),
+        may_declare=_may_declare(body, tuning.control_window),
+    )

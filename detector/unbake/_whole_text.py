@@ -1,0 +1,81 @@
+"""Bodies in which ASCII bytes are not ASCII: UTF-16 and UTF-32 without a BOM, EBCDIC, and binary data.
+
+No word can be cut out of these, so each reading is charged for every byte of the body's start.
+"""
+
+import re
+
+from unbake._decoders import decode_as
+from unbake._encodings import ENCODINGS
+from unbake._engine import load_engine
+from unbake._hints import Hints
+from unbake._model import BIT
+from unbake._verdict import CERTAIN, Verdict
+
+WINDOW = 512  # bytes
+PRIOR_BITS = 16  # these are rare, and a wrong label of this kind can turn text into markup
+EBCDIC_PRIOR_BITS = 32
+MAX_CONTROL_SHARE = 1 / 40  # of the bytes of text; random bytes have one in 12
+CONTROL_WINDOW = 2048  # bytes
+
+_SPACE_COST = 1 * BIT
+_NUL_COST = 8 * BIT  # as a separator in 8-bit text; the rest of a run of padding is free
+_READINGS = [name for name, row in ENCODINGS.items() if row.family in ("wide", "ebcdic")]
+_EBCDIC_SPACE = b"\x40"
+# Not NUL, white space, ESC, or what terminals and DOS leave in text: bell, backspace, shifts, Ctrl-Z.
+_BINARY_BYTES = bytes([*range(1, 7), *range(0x10, 0x1A), *range(0x1C, 0x20)])
+
+
+def text_cost(text: str) -> int:
+    """The cost of every character of the text, in the language that suits it best."""
+    # Our own chunks, since the engine reads only the start of a long word.
+    words = re.findall(r"[^ \t\r\n\x85\0]{1,48}", text)
+    costs, _ = load_engine().text_costs(" ".join(words).encode("utf-8", "replace"))
+    spaces = len(text) - sum(map(len, words)) - text.count("\0")
+    return min(costs) + _SPACE_COST * spaces + _NUL_COST * len(re.findall("\0+", text))
+
+
+def is_favoured(hints: Hints) -> bool:
+    return any(encoding in _READINGS for encoding, _ in hints.favoured)
+
+
+def _is_plausible(start: bytes, encoding: str, hints: Hints) -> bool:
+    if encoding.startswith("UTF-32"):
+        return start.count(0) >= len(start) // 4
+    if ENCODINGS[encoding].family == "ebcdic":
+        return hints.bits_for(encoding) > 0 or start.count(_EBCDIC_SPACE) > start.count(b" ")
+    return True
+
+
+def find_whole_text(body: bytes, hints: Hints, rival: str) -> Verdict | None:
+    """A wide or EBCDIC reading that beats both the rival encoding and random bytes."""
+    start = body[:WINDOW]
+    costs = {}
+    for encoding in _READINGS:
+        if _is_plausible(start, encoding, hints):
+            prior = PRIOR_BITS if ENCODINGS[encoding].family == "wide" else EBCDIC_PRIOR_BITS
+            prior = -BIT * bits if (bits := hints.bits_for(encoding)) else BIT * prior
+            costs[encoding] = prior + text_cost(decode_as(start, encoding))
+    best = min(costs, key=costs.__getitem__)
+    text = decode_as(start, best)
+    if not text.strip("\0"):
+        return None
+    as_random = 8 * BIT * len(re.sub(rb"\0{4,}", b"\0\0\0\0", start))
+    others = [cost for encoding, cost in costs.items() if decode_as(start, encoding) != text]
+    lead = min(as_random, text_cost(decode_as(start, rival)), *others) - costs[best]
+    method = "coding-scheme" if ENCODINGS[best].family == "wide" else "sequence"
+    return Verdict(best, method, lead, settled=len(body) > CONTROL_WINDOW) if lead > 0 else None
+
+
+def find_binary(body: bytes, *, fits_a_language: bool) -> Verdict | None:
+    start = body[:CONTROL_WINDOW]
+    content = start.replace(b"\0", b"")
+    controls = len(content) - len(content.translate(None, _BINARY_BYTES))
+    is_tar = start[257:262] == b"ustar"
+    if is_tar or controls > max(1, MAX_CONTROL_SHARE * len(content)):
+        return Verdict(None, "binary", CERTAIN if is_tar else 4 * BIT * controls)
+    if not content.strip() and b"\0" in start and not body.strip(b"\0"):
+        return Verdict(None, "binary", CERTAIN)
+    if not fits_a_language and (controls or len(content) < len(start)):
+        return Verdict(None, "binary", 4 * BIT)
+    return None

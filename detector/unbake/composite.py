@@ -1,0 +1,171 @@
+"""The composite: the three methods add to one cost for each language in each encoding, and the lowest wins.
+
+This is the reference. The C kernel takes the same steps and gives the same numbers.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from typing import NamedTuple
+
+from unbake import coding_scheme, sequences
+from unbake._evidence import Sample, Word
+from unbake._model import MAX_ENCODINGS, SOFT_MIN_SIZE, UTF8, Model
+from unbake._tuning import Tuning
+from unbake._words import word_costs
+
+__all__: list[str] = []
+
+
+class Answer(NamedTuple):
+    """Encodings that give this body the same text."""
+
+    cost: int  # over the winner's
+    encoding: int  # the likeliest of them
+    language: int
+    members: int  # a bit for each of them
+
+
+class Ranking(NamedTuple):
+    answers: tuple[Answer, ...]  # best first
+    noise_cost: int  # over the winner's, for "none of our candidates"
+    evidence: bytes  # the sample's words, parted by spaces
+    settled: bool  # more of the body could not change it
+
+
+def soft_min(model: Model, costs: Iterable[int]) -> int:
+    """The cost of any one of several things: their probabilities add."""
+    table = model.tables.soft_min
+    return reduce(lambda a, b: min(a, b) - table[min(abs(a - b), SOFT_MIN_SIZE - 1)], costs)
+
+
+def encoding_hint(tuning: Tuning, hints: Sequence[int], encoding: int) -> int:
+    """Hints hold a cost for each encoding, then one for each language. A favoured one is below zero."""
+    return hints[encoding] - (tuning.utf8_bonus if encoding == UTF8 else 0)
+
+
+def noise_cost(tuning: Tuning, word: Word) -> int:
+    return sum(tuning.noise_high_cost if byte >= 0x80 else tuning.noise_ascii_cost for byte in word.data)
+
+
+def weighted(tuning: Tuning, word: Word, cost: int) -> int:
+    return cost * tuning.markup_quarters // 4 if word.in_markup else cost
+
+
+class Group:
+    """Finalists that read the sample alike, scored once for all their languages."""
+
+    def __init__(self, model: Model, tuning: Tuning, hints: Sequence[int], members: list[int]) -> None:
+        self._model, self._tuning, self._members = model, tuning, members
+        priors: dict[int, list[tuple[int, int]]] = {}
+        for encoding in members:
+            for language, cost in model.priors_of(encoding).items():
+                hint = encoding_hint(tuning, hints, encoding) + hints[MAX_ENCODINGS + language]
+                priors.setdefault(language, []).append((cost + hint, encoding))
+        self.languages = sorted(priors)
+        self.costs = [soft_min(model, (cost for cost, _ in priors[each])) for each in self.languages]
+        self._names = [min(priors[each])[1] for each in self.languages]
+
+    def read(self, word: Word) -> None:
+        chars = coding_scheme.characters(self._model, self._members[0], word.data, cut=word.cut)
+        costs = word_costs(self._model, chars, self.languages)
+        tuning = self._tuning
+        ceiling = min(min(costs) + tuning.loan_cost, noise_cost(tuning, word) + tuning.noise_word_cost)
+        self.add(weighted(tuning, word, min(cost, ceiling)) for cost in costs)
+
+    def add(self, costs: Iterable[int]) -> None:
+        self.costs = [total + cost for total, cost in zip(self.costs, costs, strict=True)]
+
+    def answer(self, cost: int) -> Answer:
+        best = self.costs.index(min(self.costs))
+        return Answer(cost, self._names[best], self.languages[best], sum(1 << each for each in self._members))
+
+
+def pick_finalists(
+    model: Model, tuning: Tuning, hints: Sequence[int], sample: Sample, *, with_utf8: bool
+) -> list[int]:
+    pairs = sequences.pair_costs(model, (word.data for word in sample.words))
+    costs = {
+        encoding: pairs[encoding] + record.cost + hints[encoding]
+        for encoding, record in enumerate(model.encoding_records)
+        if encoding != UTF8
+    }
+    limit = min(costs.values()) + tuning.pair_margin + tuning.pair_margin_per_byte * sample.size
+    return [UTF8] * with_utf8 + [encoding for encoding, cost in costs.items() if cost <= limit]
+
+
+def _reading(model: Model, encoding: int, byte: int) -> int:
+    return model.tables.states[model.encoding_records[encoding].start_state * 256 + byte]
+
+
+def _look_alikes(model: Model, finalists: list[int], seen: set[int]) -> list[list[int]]:
+    groups: dict[object, list[int]] = {}
+    for encoding in finalists:
+        record = model.encoding_records[encoding]
+        text = (record.visual, *(_reading(model, encoding, byte) for byte in seen))
+        groups.setdefault(text if record.single_byte else encoding, []).append(encoding)
+    return list(groups.values())
+
+
+def _parting_bytes(model: Model, tuning: Tuning, hints: Sequence[int], groups: list[list[int]]) -> set[int]:
+    """The byte values that would part a group's likeliest encoding from a plausible look-alike."""
+    parting = set()
+    for members in groups:
+        priors = {encoding: model.encoding_records[encoding].cost + hints[encoding] for encoding in members}
+        leader = min(members, key=priors.__getitem__)
+        parting |= {
+            byte
+            for rival in members
+            if rival != leader and priors[rival] - priors[leader] <= tuning.look_ahead_gap
+            for byte in range(0x80, 0x100)
+            if _reading(model, rival, byte) != _reading(model, leader, byte)
+        }
+    return parting
+
+
+def _context_costs(model: Model, tuning: Tuning, words: list[bytes]) -> list[int]:
+    totals = [0] * len(model.languages)
+    for word in words:
+        costs = word_costs(model, word, range(len(totals)))
+        foreign = min(min(costs) + tuning.loan_cost, costs[model.english] + tuning.english_cost)
+        totals = [total + min(cost, foreign) for total, cost in zip(totals, costs, strict=True)]
+    lowest = min(totals)
+    return [min(total - lowest, tuning.context_limit) for total in totals]
+
+
+def _settle(model: Model, tuning: Tuning, sample: Sample, groups: list[Group]) -> tuple[list[Answer], int]:
+    """Read word by word, dropping groups that fall behind, until the lead is safe."""
+    dropped: list[Answer] = []
+    noise = tuning.noise_prior
+    for word in sample.by_weight():
+        for group in groups:
+            group.read(word)
+        noise += weighted(tuning, word, noise_cost(tuning, word))
+        best = min(min(group.costs) for group in groups)
+        behind = [group for group in groups if min(group.costs) - best > tuning.safe_lead]
+        dropped += [group.answer(min(group.costs) - best) for group in behind]
+        groups = [group for group in groups if group not in behind]
+        if len(groups) == 1 and noise - best > tuning.safe_lead:
+            break
+    if len(groups) > 1:
+        context = _context_costs(model, tuning, sample.context())
+        for group in groups:
+            group.add(context[language] for language in group.languages)
+        noise += tuning.context_limit // 2
+    totals = [soft_min(model, group.costs) for group in groups]
+    answers = [group.answer(total - min(totals)) for group, total in zip(groups, totals, strict=True)]
+    return sorted(answers + dropped), noise - min(totals)
+
+
+def rank(model: Model, tuning: Tuning, body: bytes, hints: Sequence[int], with_utf8: bool) -> Ranking:
+    sample = Sample(body, tuning)
+    sample.fill()
+    finalists = pick_finalists(model, tuning, hints, sample, with_utf8=with_utf8)
+    parting: set[int] = set()
+    if sample.full:
+        parting = _parting_bytes(model, tuning, hints, _look_alikes(model, finalists, sample.seen))
+    settled = sample.complete and not parting
+    if parting:
+        sample.look_ahead(parting)
+    groups = [Group(model, tuning, hints, members) for members in _look_alikes(model, finalists, sample.seen)]
+    answers, noise = _settle(model, tuning, sample, groups)
+    return Ranking(tuple(answers), noise, b" ".join(word.data for word in sample.words), settled)
