@@ -71,7 +71,7 @@ def label_bits(encoding: str) -> int:
     return DEFAULT_LABEL_BITS if encoding in ("windows-1252", "UTF-8") else LABEL_BITS
 
 
-def _meant_languages(tag: str, known: list[str]) -> list[str]:
+def meant_languages(tag: str, known: list[str]) -> list[str]:
     """The known tags that a caller's tag covers, in any case: "zh" gives both scripts, "pt_BR" gives "pt"."""
     parts = tag.strip().lower().replace("_", "-").split("-")
     for prefix in ("-".join(parts[:2]), parts[0]):
@@ -86,7 +86,7 @@ def costs_of(hints: Hints) -> bytes:
     """The hints as an engine takes them."""
     model = load_model()
     costs = array("h", NO_HINTS)
-    named = _meant_languages(hints.language, model.languages) if hints.language else []
+    named = meant_languages(hints.language, model.languages) if hints.language else []
     for number, tag in enumerate(model.languages):
         at_home = hints.domain in _DOMAINS.get(tag, "").split()
         costs[MAX_ENCODINGS + number] = -BIT * (LANGUAGE_BITS if tag in named else DOMAIN_BITS * at_home)

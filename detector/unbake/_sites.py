@@ -52,6 +52,12 @@ class SiteMemory:
         with self._lock:
             self._sites.pop(site, None)
 
+    def _copy_for(self, url: str | None) -> "SiteMemory":
+        copy = SiteMemory()
+        if site := site_of(url):
+            copy.restore(site, self.counts(site))
+        return copy
+
     def _learn(self, site: str, encoding: str) -> None:
         with self._lock:
             counts = self._sites.get(site, {})

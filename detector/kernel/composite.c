@@ -1,0 +1,255 @@
+/* composite.py */
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernel.h"
+
+typedef struct {
+    uint64_t members;
+    int first_member;
+    int count; /* of languages, and so of each array below */
+    uint8_t *languages, *names;
+    int32_t *costs;
+    int32_t lowest;
+} Group;
+
+/* The groups, and the room for their arrays. */
+typedef struct {
+    Group groups[MAX_ENCODINGS];
+    int count;
+    uint8_t languages[MAX_PRIORS], names[MAX_PRIORS];
+    int32_t costs[MAX_PRIORS];
+} Field;
+
+static inline int lowest_bit(uint64_t bits) {
+#ifdef __GNUC__
+    return __builtin_ctzll(bits);
+#else
+    int place = 0;
+    while (!(bits >> place & 1)) place++;
+    return place;
+#endif
+}
+
+#define FOR_EACH_BIT(place, bits) \
+    for (uint64_t rest = (bits), place; rest && (place = (uint64_t)lowest_bit(rest), true); rest &= rest - 1)
+
+static inline int32_t soft_min(const Model *model, int32_t a, int32_t b) {
+    return MIN(a, b) - model->soft_min[MIN(abs(a - b), SOFT_MIN_SIZE - 1)];
+}
+
+static inline int32_t prior_of(const Model *model, const Hints *hints, uint64_t encoding) {
+    return (int32_t)model->encodings[encoding].cost + hints->encodings[encoding];
+}
+
+static inline const uint16_t *readings_of(const Model *model, uint64_t encoding) {
+    return model->states + model->encodings[encoding].start_state * 256;
+}
+
+static uint64_t pick_finalists(const Model *model, const Hints *hints, const Sample *sample, bool with_utf8) {
+    int32_t costs[MAX_ENCODINGS], limit = INT32_MAX;
+    pair_costs(model, sample, costs);
+    for (int encoding = UTF8 + 1; encoding < model->encoding_count; encoding++) {
+        costs[encoding] += prior_of(model, hints, (uint64_t)encoding);
+        limit = MIN(limit, costs[encoding]);
+    }
+    limit += model->tuning.pair_margin + model->tuning.pair_margin_per_byte * sample->size;
+    uint64_t finalists = with_utf8;
+    for (int encoding = UTF8 + 1; encoding < model->encoding_count; encoding++)
+        finalists |= (uint64_t)(costs[encoding] <= limit) << encoding;
+    return finalists;
+}
+
+static bool read_alike(const Model *model, const Sample *sample, uint64_t one, uint64_t other) {
+    const EncodingRecord *a = &model->encodings[one], *b = &model->encodings[other];
+    if (!a->single_byte || !b->single_byte || a->visual != b->visual) return false;
+    const uint16_t *first = readings_of(model, one), *second = readings_of(model, other);
+    for (int i = 0; i < sample->seen_count; i++)
+        if (first[sample->seen_list[i]] != second[sample->seen_list[i]]) return false;
+    return true;
+}
+
+static void group_look_alikes(const Model *model, const Sample *sample, uint64_t finalists, Field *field) {
+    field->count = 0;
+    FOR_EACH_BIT(encoding, finalists) {
+        Group *group = field->groups, *end = group + field->count;
+        while (group < end && !read_alike(model, sample, (uint64_t)group->first_member, encoding)) group++;
+        if (group == end) field->groups[field->count++] = (Group){.first_member = (int)encoding};
+        group->members |= (uint64_t)1 << encoding;
+    }
+}
+
+static bool find_parting_bytes(const Model *model, const Hints *hints, const Field *field, ByteSet *parting) {
+    bool any = false;
+    for (const Group *group = field->groups; group < field->groups + field->count; group++) {
+        uint64_t leader = (uint64_t)group->first_member;
+        FOR_EACH_BIT(member, group->members)
+            if (prior_of(model, hints, member) < prior_of(model, hints, leader)) leader = member;
+        FOR_EACH_BIT(rival, group->members & ~((uint64_t)1 << leader)) {
+            if (prior_of(model, hints, rival) - prior_of(model, hints, leader) > model->tuning.look_ahead_gap) continue;
+            const uint16_t *first = readings_of(model, leader), *second = readings_of(model, rival);
+            for (int byte = 0x80; byte < 0x100; byte++)
+                if (first[byte] != second[byte]) set_add(parting, (uint8_t)byte), any = true;
+        }
+    }
+    return any;
+}
+
+/* Gives each group its languages, in order, each with its prior and its likeliest encoding. */
+static void set_priors(const Model *model, const Hints *hints, Field *field) {
+    int used = 0;
+    for (Group *group = field->groups; group < field->groups + field->count; group++) {
+        int32_t sums[MAX_LANGUAGES], lowest[MAX_LANGUAGES];
+        uint8_t names[MAX_LANGUAGES];
+        uint64_t present[MAX_LANGUAGES / 64] = {0};
+        FOR_EACH_BIT(encoding, group->members) {
+            const EncodingRecord *record = &model->encodings[encoding];
+            int32_t hint = hints->encodings[encoding] - (encoding == UTF8 ? model->tuning.utf8_bonus : 0);
+            for (uint32_t i = 0; i < record->prior_count; i++) {
+                Prior prior = model->priors[record->first_prior + i];
+                int language = prior.language;
+                int32_t cost = prior.cost + hint + hints->languages[language];
+                bool is_new = !(present[language / 64] >> language % 64 & 1);
+                present[language / 64] |= (uint64_t)1 << language % 64;
+                sums[language] = is_new ? cost : soft_min(model, sums[language], cost);
+                if (is_new || cost < lowest[language]) lowest[language] = cost, names[language] = (uint8_t)encoding;
+            }
+        }
+        group->languages = field->languages + used;
+        group->names = field->names + used;
+        group->costs = field->costs + used;
+        for (uint64_t half = 0; half < MAX_LANGUAGES / 64; half++) {
+            FOR_EACH_BIT(bit, present[half]) {
+                uint64_t language = half * 64 + bit;
+                group->languages[group->count] = (uint8_t)language;
+                group->names[group->count] = names[language];
+                group->costs[group->count++] = sums[language];
+            }
+        }
+        used += group->count;
+    }
+}
+
+static int32_t noise_cost(const Tuning *tuning, const Word *word) {
+    int32_t cost = 0;
+    for (int i = 0; i < word->length; i++)
+        cost += word->data[i] >= 0x80 ? tuning->noise_high_cost : tuning->noise_ascii_cost;
+    return cost;
+}
+
+static inline int32_t weighted(const Tuning *tuning, const Word *word, int32_t cost) {
+    return word->in_markup ? cost * tuning->markup_quarters / 4 : cost;
+}
+
+static void read_word(const Model *model, Group *group, const Word *word, int32_t noise) {
+    const Tuning *tuning = &model->tuning;
+    uint16_t chars[MAX_WORD];
+    int32_t costs[MAX_LANGUAGES];
+    Span data = {word->data, word->data + word->length};
+    int length = read_characters(model, group->first_member, data, word->cut, chars);
+    int32_t lowest = word_costs(model, chars, length, group->languages, group->count, costs);
+    int32_t ceiling = MIN(lowest + tuning->loan_cost, noise + tuning->noise_word_cost);
+    lowest = INT32_MAX;
+    for (int place = 0; place < group->count; place++) {
+        group->costs[place] += weighted(tuning, word, MIN(costs[place], ceiling));
+        lowest = MIN(lowest, group->costs[place]);
+    }
+    group->lowest = lowest;
+}
+
+static void add_context(const Model *model, const Sample *sample, Field *field) {
+    const Tuning *tuning = &model->tuning;
+    Span words[MAX_CONTEXT_WORDS];
+    int count = context_words(model, sample, words);
+    if (!count) return;
+    int32_t totals[MAX_LANGUAGES] = {0}, costs[MAX_LANGUAGES], lowest = INT32_MAX;
+    for (int i = 0; i < count; i++) {
+        uint16_t chars[MAX_WORD];
+        int length = read_characters(model, UTF8, words[i], false, chars);
+        int32_t best = word_costs(model, chars, length, model->all_languages, model->language_count, costs);
+        int32_t foreign = MIN(best + tuning->loan_cost, costs[model->english] + tuning->english_cost);
+        for (int language = 0; language < model->language_count; language++)
+            totals[language] += MIN(costs[language], foreign);
+    }
+    for (int language = 0; language < model->language_count; language++) lowest = MIN(lowest, totals[language]);
+    for (Group *group = field->groups; group < field->groups + field->count; group++)
+        for (int place = 0; place < group->count; place++)
+            group->costs[place] += MIN(totals[group->languages[place]] - lowest, tuning->context_limit);
+}
+
+/* Inserts the group's answer in order of cost, then of encoding. */
+static void add_answer(Ranking *ranking, const Group *group, int32_t cost) {
+    int best = 0;
+    for (int place = 1; place < group->count; place++)
+        if (group->costs[place] < group->costs[best]) best = place;
+    Answer answer = {cost, group->names[best], group->languages[best], group->members};
+    Answer *slot = ranking->answers + ranking->count++;
+    for (; slot > ranking->answers; slot--) {
+        if (slot[-1].cost < cost || (slot[-1].cost == cost && slot[-1].encoding < answer.encoding)) break;
+        *slot = slot[-1];
+    }
+    *slot = answer;
+}
+
+/* Reads the word in every group, drops those that fall behind, and returns the best cost. */
+static int32_t run_round(const Model *model, Field *field, const Word *word, int32_t noise, Ranking *ranking) {
+    int32_t best = INT32_MAX;
+    int kept = 0;
+    for (int i = 0; i < field->count; i++) {
+        read_word(model, &field->groups[i], word, noise);
+        best = MIN(best, field->groups[i].lowest);
+    }
+    for (int i = 0; i < field->count; i++) {
+        const Group *group = &field->groups[i];
+        if (group->lowest - best > model->tuning.safe_lead) add_answer(ranking, group, group->lowest - best);
+        else field->groups[kept++] = *group;
+    }
+    field->count = kept;
+    return best;
+}
+
+static void settle(const Model *model, Field *field, Ranking *ranking) {
+    const Tuning *tuning = &model->tuning;
+    const Sample *sample = &ranking->sample;
+    int32_t noise = tuning->noise_prior, totals[MAX_ENCODINGS], best = INT32_MAX;
+    bool is_safe = false;
+    for (int in_markup = 0; in_markup < 2; in_markup++) {
+        for (const Word *word = sample->words; word < sample->words + sample->count && !is_safe; word++) {
+            if (word->in_markup != in_markup) continue;
+            int32_t word_noise = noise_cost(tuning, word);
+            noise += weighted(tuning, word, word_noise);
+            int32_t lead = noise - run_round(model, field, word, word_noise, ranking);
+            is_safe = field->count == 1 && lead > tuning->safe_lead;
+        }
+    }
+    if (field->count > 1) {
+        add_context(model, sample, field);
+        noise += tuning->context_limit / 2;
+    }
+    for (int i = 0; i < field->count; i++) {
+        const Group *group = &field->groups[i];
+        totals[i] = group->costs[0];
+        for (int place = 1; place < group->count; place++) totals[i] = soft_min(model, totals[i], group->costs[place]);
+        best = MIN(best, totals[i]);
+    }
+    for (int i = 0; i < field->count; i++) add_answer(ranking, &field->groups[i], totals[i] - best);
+    ranking->noise_cost = noise - best;
+}
+
+void rank_body(const Model *model, Span body, const Hints *hints, bool with_utf8, Ranking *ranking) {
+    Sample *sample = &ranking->sample;
+    Field field;
+    ByteSet parting = {{0}};
+    fill_sample(model, body, sample);
+    uint64_t finalists = pick_finalists(model, hints, sample, with_utf8);
+    group_look_alikes(model, sample, finalists, &field);
+    ranking->settled = sample_is_complete(model, sample);
+    if (sample->size >= model->tuning.sample_bytes && find_parting_bytes(model, hints, &field, &parting)) {
+        ranking->settled = false;
+        look_ahead(model, sample, parting);
+        group_look_alikes(model, sample, finalists, &field);
+    }
+    set_priors(model, hints, &field);
+    ranking->count = 0;
+    settle(model, &field, ranking);
+}

@@ -1,0 +1,158 @@
+/* The detector's loops. They walk the model's tables and hold no policy: every margin comes in as Tuning.
+ *
+ * Each file follows the Python module that its first comment names, and gives the same numbers. Read that first.
+ * Nothing here allocates, or writes to anything shared, so any number of threads may call it. */
+#ifndef UNBAKE_KERNEL_H
+#define UNBAKE_KERNEL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+/* The file format: _model.py */
+enum {
+    MAX_ENCODINGS = 64,
+    MAX_LANGUAGES = 128,
+    UTF8 = 0,
+    PLANE_SIZE = 0x10000,
+    BYTE_CLASS_COUNT = 160,
+    SHAPE_COUNT = 16,
+    IDEOGRAPH_SHAPE = 4, /* the last of the letter shapes */
+    LEXICON_BUCKETS = 0x10000,
+    SOFT_MIN_SIZE = 64,
+    FIRST_STATE = 0xD800,
+    LAST_STATE = 0xDFFF,
+    ASTRAL = 0xFFFC,
+    ILLEGAL = 0xFFFD,
+    CUT = 0xFFFF,
+    TABLE_COUNT = 15,
+};
+
+/* The sizes of our buffers. load_model refuses a model or tuning that could overrun them. */
+enum { MAX_WORD = 64, MAX_WORDS = 272, MAX_CONTEXT_WORDS = 32, MAX_PRIORS = 2048 };
+
+typedef struct { const uint8_t *start, *end; } Span;
+
+typedef struct { uint32_t start_state, single_byte, visual, cost, first_prior, prior_count; } EncodingRecord;
+typedef struct { uint32_t first_triple, symbol_count, unlisted_cost; } LanguageRecord;
+typedef struct { uint16_t language, cost; } Prior;
+
+/* _tuning.py, field for field */
+typedef struct {
+    int32_t control_window, census_bytes;
+    int32_t sample_bytes, markup_bytes, look_ahead_words, look_ahead_gap;
+    int32_t byte_credit, text_charge, markup_charge, repeat_charge, markup_quarters, context_words;
+    int32_t pair_margin, pair_margin_per_byte, safe_lead, utf8_bonus;
+    int32_t loan_cost, english_cost, context_limit;
+    int32_t noise_high_cost, noise_ascii_cost, noise_word_cost, noise_prior;
+    int32_t switch_cost, switch_cost_per_letter;
+} Tuning;
+
+/* Non-ASCII byte values, laid out for a vector lookup: bit (byte >> 4 & 7) of rows[byte & 15]. */
+typedef struct { uint8_t rows[16]; } ByteSet;
+
+static inline bool set_has(const ByteSet *set, uint8_t byte) {
+    return byte >= 0x80 && set->rows[byte & 15] >> (byte >> 4 & 7) & 1;
+}
+static inline void set_add(ByteSet *set, uint8_t byte) { set->rows[byte & 15] |= (uint8_t)(1 << (byte >> 4 & 7)); }
+static inline void set_remove(ByteSet *set, uint8_t byte) {
+    if (byte >= 0x80) set->rows[byte & 15] &= (uint8_t)~(1 << (byte >> 4 & 7));
+}
+static inline bool is_alpha(uint8_t byte) { return (uint8_t)((byte | 0x20) - 'a') < 26; }
+
+/* Three bytes in a row, each compared with bit 0x20 set. The second and third have alternatives. */
+typedef struct { uint8_t first, second[2], third[3]; } Trio;
+
+/* Each returns the first match, or `end`. */
+typedef struct {
+    const char *name;
+    const uint8_t *(*non_ascii)(const uint8_t *at, const uint8_t *end);
+    const uint8_t *(*member)(const uint8_t *at, const uint8_t *end, const ByteSet *set);
+    const uint8_t *(*trio)(const uint8_t *at, const uint8_t *end, const Trio *trio);
+} Scanner;
+
+typedef struct {
+    const EncodingRecord *encodings;
+    const Prior *priors;
+    const uint16_t *states;
+    const uint8_t *byte_classes, *pairs;
+    const LanguageRecord *languages;
+    const uint16_t *page_index, *pages;
+    const uint8_t *triples, *shapes, *shape_costs;
+    const uint16_t *folded;
+    const uint32_t *buckets, *lexicon;
+    const uint8_t *soft_min;
+    int encoding_count, language_count, english;
+    uint8_t all_languages[MAX_LANGUAGES];
+    Tuning tuning;
+    const Scanner *scan;
+} Model;
+
+typedef struct {
+    int utf8_characters, utf8_variety, utf8_errors;
+    bool read_to_end, has_controls, has_shifts, may_declare;
+} Survey;
+
+typedef struct {
+    uint8_t data[MAX_WORD];
+    Span place;
+    int length;
+    bool in_markup, cut;
+} Word;
+
+typedef struct {
+    Word words[MAX_WORDS];
+    int count, size;
+    ByteSet seen;
+    uint8_t seen_list[128];
+    int seen_count;
+    Span body;
+    const uint8_t *position, *markup_position, *hidden_end;
+} Sample;
+
+typedef struct { int32_t cost; int encoding, language; uint64_t members; } Answer;
+
+typedef struct {
+    Answer answers[MAX_ENCODINGS];
+    int count;
+    int32_t noise_cost;
+    bool settled;
+    Sample sample;
+} Ranking;
+
+typedef struct { int16_t encodings[MAX_ENCODINGS], languages[MAX_LANGUAGES]; } Hints;
+
+/* scan.c */
+const Scanner *choose_scanner(bool use_vectors);
+bool starts_with(const uint8_t *at, const uint8_t *end, const char *lower_case);
+const uint8_t *find_text(const Scanner *scan, const uint8_t *at, const uint8_t *end, const char *lower_case);
+
+/* model.c: returns what is wrong, or NULL */
+const char *load_model(Model *model, const Span tables[TABLE_COUNT], Span tuning, int english, bool use_vectors);
+
+/* coding_scheme.c */
+void utf8_census(const Model *model, Span body, Survey *survey);
+int read_characters(const Model *model, int encoding, Span word, bool cut, uint16_t chars[MAX_WORD]);
+
+/* survey.c */
+Survey survey_body(const Model *model, Span body);
+
+/* evidence.c */
+void fill_sample(const Model *model, Span body, Sample *sample);
+bool sample_is_complete(const Model *model, const Sample *sample);
+void look_ahead(const Model *model, Sample *sample, ByteSet wanted);
+int context_words(const Model *model, const Sample *sample, Span words[MAX_CONTEXT_WORDS]);
+
+/* words.c */
+void pair_costs(const Model *model, const Sample *sample, int32_t costs[MAX_ENCODINGS]);
+int32_t word_costs(const Model *model, const uint16_t *chars, int length, const uint8_t *languages, int count,
+                   int32_t *costs);
+int64_t text_costs(const Model *model, Span words, int64_t totals[MAX_LANGUAGES]);
+
+/* composite.c */
+void rank_body(const Model *model, Span body, const Hints *hints, bool with_utf8, Ranking *ranking);
+
+#endif

@@ -1,0 +1,156 @@
+/* unbake._kernel: the Python face of the kernel. _engine.py describes its methods. */
+#define Py_LIMITED_API 0x030B0000
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+#include <string.h>
+
+#include "kernel.h"
+
+/* Bytes. Shorter work ends sooner than a busy interpreter would hand its lock back. */
+enum { UNLOCK_FROM = 1 << 17 };
+
+#define UNLOCKED_IF_LARGE(span, work)                                                             \
+    do {                                                                                          \
+        PyThreadState *saved = span.end - span.start >= UNLOCK_FROM ? PyEval_SaveThread() : NULL; \
+        work;                                                                                     \
+        if (saved) PyEval_RestoreThread(saved);                                                   \
+    } while (0)
+
+typedef struct {
+    PyObject_HEAD
+    Model model;
+    Py_buffer buffers[TABLE_COUNT];
+    int buffer_count;
+} Kernel;
+
+/* Only `bytes` will do: it cannot change while the lock is released. */
+static bool span_of(PyObject *bytes, Span *span) {
+    char *data;
+    Py_ssize_t size;
+    if (PyBytes_AsStringAndSize(bytes, &data, &size) < 0) return false;
+    *span = (Span){(const uint8_t *)data, (const uint8_t *)data + size};
+    return true;
+}
+
+/* Makes a tuple of new references, any of which may be NULL. Py_BuildValue costs three times as much. */
+static PyObject *tuple_of(PyObject **items, int count) {
+    PyObject *tuple = PyTuple_New(count);
+    for (int i = 0; i < count; i++) {
+        if (!items[i]) Py_CLEAR(tuple);
+        if (tuple) PyTuple_SetItem(tuple, i, items[i]);
+        else Py_XDECREF(items[i]);
+    }
+    return tuple;
+}
+
+static PyObject *kernel_survey(Kernel *self, PyObject *argument) {
+    Span body;
+    Survey survey;
+    if (!span_of(argument, &body)) return NULL;
+    UNLOCKED_IF_LARGE(body, survey = survey_body(&self->model, body));
+    PyObject *fields[] = {
+        PyLong_FromLong(survey.utf8_characters), PyLong_FromLong(survey.utf8_variety),
+        PyLong_FromLong(survey.utf8_errors),     PyBool_FromLong(survey.read_to_end),
+        PyBool_FromLong(survey.has_controls),    PyBool_FromLong(survey.has_shifts),
+        PyBool_FromLong(survey.may_declare),
+    };
+    return tuple_of(fields, 7);
+}
+
+static PyObject *answers_of(const Ranking *ranking) {
+    PyObject *answers[MAX_ENCODINGS];
+    for (int i = 0; i < ranking->count; i++) {
+        const Answer *answer = &ranking->answers[i];
+        PyObject *fields[] = {PyLong_FromLong(answer->cost), PyLong_FromLong(answer->encoding),
+                              PyLong_FromLong(answer->language), PyLong_FromUnsignedLongLong(answer->members)};
+        answers[i] = tuple_of(fields, 4);
+    }
+    return tuple_of(answers, ranking->count);
+}
+
+static PyObject *evidence_of(const Sample *sample) {
+    Py_ssize_t size = MAX(sample->count - 1, 0);
+    for (int i = 0; i < sample->count; i++) size += sample->words[i].length;
+    PyObject *evidence = PyBytes_FromStringAndSize(NULL, size);
+    char *at = evidence ? PyBytes_AsString(evidence) : NULL;
+    for (int i = 0; at && i < sample->count; i++) {
+        if (i) *at++ = ' ';
+        memcpy(at, sample->words[i].data, (size_t)sample->words[i].length);
+        at += sample->words[i].length;
+    }
+    return evidence;
+}
+
+static PyObject *kernel_rank(Kernel *self, PyObject *const *arguments, Py_ssize_t count) {
+    Span body, hint_bytes;
+    Hints hints;
+    Ranking ranking;
+    if (count != 3) return PyErr_Format(PyExc_TypeError, "rank takes a body, hints and with_utf8");
+    if (!span_of(arguments[0], &body) || !span_of(arguments[1], &hint_bytes)) return NULL;
+    if (hint_bytes.end - hint_bytes.start != sizeof hints) return PyErr_Format(PyExc_ValueError, "wrong size of hints");
+    memcpy(&hints, hint_bytes.start, sizeof hints);
+    UNLOCKED_IF_LARGE(body, rank_body(&self->model, body, &hints, arguments[2] == Py_True, &ranking));
+    PyObject *fields[] = {answers_of(&ranking), PyLong_FromLong(ranking.noise_cost), evidence_of(&ranking.sample),
+                          PyBool_FromLong(ranking.settled)};
+    return tuple_of(fields, 4);
+}
+
+static PyObject *kernel_text_costs(Kernel *self, PyObject *argument) {
+    Span words;
+    int64_t totals[MAX_LANGUAGES], length;
+    if (!span_of(argument, &words)) return NULL;
+    UNLOCKED_IF_LARGE(words, length = text_costs(&self->model, words, totals));
+    PyObject *costs[MAX_LANGUAGES];
+    for (int i = 0; i < self->model.language_count; i++) costs[i] = PyLong_FromLongLong(totals[i]);
+    PyObject *fields[] = {tuple_of(costs, self->model.language_count), PyLong_FromLongLong(length)};
+    return tuple_of(fields, 2);
+}
+
+static bool load(Kernel *self, PyObject *arguments) {
+    PyObject *views, *tuning_bytes;
+    int english, use_vectors = 1;
+    Span tables[TABLE_COUNT], tuning;
+    if (!PyArg_ParseTuple(arguments, "O!Si|p", &PyTuple_Type, &views, &tuning_bytes, &english, &use_vectors))
+        return false;
+    for (int i = 0; i < TABLE_COUNT; i++) {
+        Py_buffer *buffer = &self->buffers[i];
+        PyObject *view = PyTuple_GetItem(views, i);
+        if (!view || PyObject_GetBuffer(view, buffer, PyBUF_SIMPLE) < 0) return false;
+        self->buffer_count++;
+        tables[i] = (Span){buffer->buf, (const uint8_t *)buffer->buf + buffer->len};
+    }
+    if (!span_of(tuning_bytes, &tuning)) return false;
+    const char *problem = load_model(&self->model, tables, tuning, english, use_vectors);
+    if (problem) PyErr_Format(PyExc_ValueError, "unbake's model is damaged: %s", problem);
+    return !problem;
+}
+
+static PyObject *kernel_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
+    (void)keywords;
+    PyObject *self = PyType_GenericAlloc(type, 0);
+    if (self && !load((Kernel *)self, arguments)) Py_CLEAR(self);
+    return self;
+}
+
+static void kernel_dealloc(Kernel *self) {
+    PyTypeObject *type = Py_TYPE((PyObject *)self);
+    for (int i = 0; i < self->buffer_count; i++) PyBuffer_Release(&self->buffers[i]);
+    PyObject_Free(self);
+    Py_DECREF(type);
+}
+
+#define METHOD(name, flags) {#name, (PyCFunction)(void (*)(void))kernel_##name, flags, NULL}
+static PyMethodDef methods[] = {METHOD(survey, METH_O), METHOD(rank, METH_FASTCALL), METHOD(text_costs, METH_O), {0}};
+static PyType_Slot slots[] = {{Py_tp_new, kernel_new}, {Py_tp_dealloc, kernel_dealloc}, {Py_tp_methods, methods}, {0}};
+static PyType_Spec spec = {"unbake._kernel.Kernel", sizeof(Kernel), 0, Py_TPFLAGS_DEFAULT, slots};
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "unbake._kernel", .m_size = -1};
+
+PyMODINIT_FUNC PyInit__kernel(void) {
+    PyObject *module = PyModule_Create(&definition);
+    PyObject *type = module ? PyType_FromSpec(&spec) : NULL;
+    if (!type || PyModule_AddObjectRef(module, "Kernel", type) < 0 ||
+        PyModule_AddStringConstant(module, "VECTORS", choose_scanner(true)->name) < 0)
+        Py_CLEAR(module);
+    Py_XDECREF(type);
+    return module;
+}

@@ -1,0 +1,43 @@
+/* _survey.py */
+#include <string.h>
+
+#include "kernel.h"
+
+enum { META_REACH = 4096 };
+
+static bool may_declare(const Model *model, Span body, const uint8_t *window_end) {
+    const uint8_t *at = body.start, *searched = body.start;
+    while (at < window_end && (*at == ' ' || (*at >= '\t' && *at <= '\r'))) at++;
+    if (starts_with(at, window_end, "<?") || starts_with(at, window_end, "@")) return true;
+    while ((at = find_text(model->scan, at, body.end, "<meta")) < body.end) {
+        at += strlen("<meta");
+        const uint8_t *reach = at + MIN(body.end - at, META_REACH);
+        const uint8_t *from = at + MAX(0, searched - at - (ptrdiff_t)strlen("charset"));
+        if (find_text(model->scan, from, reach, "charset") < reach) return true;
+        searched = reach;
+    }
+    return false;
+}
+
+static bool has_controls(const uint8_t *at, const uint8_t *end) {
+    uint8_t any = 0;
+    for (; at < end; at++) any |= (*at < 0x20) & ((uint8_t)(*at - '\t') > '\r' - '\t') & (*at != 0x1B);
+    return any;
+}
+
+static bool has_hz_shift(Span body) {
+    for (const uint8_t *at = body.start; (at = memchr(at, '~', (size_t)(body.end - at))) && ++at < body.end;)
+        if (*at == '{') return true;
+    return false;
+}
+
+Survey survey_body(const Model *model, Span body) {
+    Survey survey;
+    utf8_census(model, body, &survey);
+    const uint8_t *window_end = body.start + MIN(body.end - body.start, model->tuning.control_window);
+    bool is_ascii = !survey.utf8_characters && !survey.utf8_errors;
+    survey.has_controls = has_controls(body.start, window_end);
+    survey.has_shifts = memchr(body.start, 0x1B, (size_t)(body.end - body.start)) || (is_ascii && has_hz_shift(body));
+    survey.may_declare = may_declare(model, body, window_end);
+    return survey;
+}

@@ -1,0 +1,13 @@
+from collections.abc import Sequence
+
+from unbake._engine import RawRanking, RawSurvey
+
+VECTORS: str
+
+class Kernel:
+    def __init__(
+        self, tables: tuple[memoryview, ...], tuning: bytes, english: int, use_vectors: bool = True, /
+    ) -> None: ...
+    def survey(self, body: bytes, /) -> RawSurvey: ...
+    def rank(self, body: bytes, hints: bytes, with_utf8: bool, /) -> RawRanking: ...
+    def text_costs(self, words: bytes, /) -> tuple[Sequence[int], int]: ...
