@@ -6,7 +6,7 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 BIN = $(VENV)/bin
 BUILD_INPUTS = pyproject.toml $(wildcard setup.py detector/kernel/*.[ch])
 
-.PHONY: run demo test lint
+.PHONY: run demo test lint model
 
 # The console needs a terminal, so without one the same addon runs in mitmdump.
 run: $(VENV)/.installed
@@ -23,6 +23,12 @@ lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# An environment of its own, since the model must come from the pinned packages. Needs apt-get and dpkg-deb.
+model:
+	$(MAKE) VENV=.venv-model .venv-model/.installed
+	.venv-model/bin/python -m pip install --disable-pip-version-check -r detector/training/requirements.txt
+	PYTHONPATH=detector .venv-model/bin/python -m training $(ARGS)
 
 $(VENV)/.installed: $(BUILD_INPUTS) | $(BIN)/pip
 	$(BIN)/python -m pip install --disable-pip-version-check --editable .

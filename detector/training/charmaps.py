@@ -1,4 +1,4 @@
-"""Rebuild the character tables that Python's codecs lack: `python detector/training/charmaps.py`.
+"""Rebuild the character tables that Python's codecs lack: in detector/, `python -m training.charmaps`.
 
 Needs `npm`, which fetches iconv-lite, and `uconv` from ICU 72.1 (Debian 12's icu-devtools).
 The sources and their licences are in detector/unbake/data/charmaps.LICENSE.
