@@ -1,0 +1,123 @@
+"""The addon's mitmproxy options."""
+
+import difflib
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from mitmproxy import addonmanager, ctx, exceptions
+
+from unbake_proxy._store import database_path
+
+MODES = ("fill", "repair", "observe")
+AUDIENCES = ("local", "all", "off")
+# The value that leaves the most real pages right in Chromium: see docs/reliability.md.
+DEFAULT_MIN_CONFIDENCE = 0.5
+# About 30 MB, and months of one person's browsing.
+DEFAULT_MAX_DECISIONS = 200_000
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    mode: str = "fill"
+    min_confidence: float = DEFAULT_MIN_CONFIDENCE
+    stream: bool = False
+    dashboard: str = "local"
+    db: Path | None = None
+    max_decisions: int = DEFAULT_MAX_DECISIONS
+
+
+def declare(loader: addonmanager.Loader, *, stream_by_default: bool) -> None:
+    loader.add_option(
+        "unbake_mode",
+        str,
+        "fill",
+        "fill labels text that has no usable charset, repair also corrects false labels, observe only logs.",
+        MODES,
+    )
+    loader.add_option(
+        "unbake_min_confidence",
+        str,  # mitmproxy has no option type for fractions
+        str(DEFAULT_MIN_CONFIDENCE),
+        "From 0 to 1. Under this confidence, the guess is left to the browser.",
+    )
+    loader.add_option(
+        "unbake_stream",
+        bool,
+        stream_by_default,
+        "Stream the responses that unbake does not inspect, such as video and downloads.",
+    )
+    loader.add_option(
+        "unbake_db",
+        str,
+        str(database_path(None)),
+        'The SQLite file for the log, the site memory and pins, or "off" to keep nothing on disk.',
+    )
+    loader.add_option(
+        "unbake_db_max_decisions",
+        int,
+        DEFAULT_MAX_DECISIONS,
+        "The number of decisions that the log keeps. Pins and site totals are never dropped.",
+    )
+    loader.add_option(
+        "unbake_dashboard",
+        str,
+        "local",
+        "Who may open http://unbake.test/: this machine (local), every client (all) or nobody (off).",
+        AUDIENCES,
+    )
+
+
+def adopt_given_values() -> None:
+    """Apply what `--set` and config.yaml gave before the addon loaded, or raise OptionsError.
+
+    Left to mitmproxy, a misspelt name does nothing and a bad value unloads the addon, both in silence.
+    """
+    given = ctx.options.deferred
+    ours = [name for name in ctx.options.keys() if name.startswith("unbake_")]  # noqa: SIM118
+    for name, value in list(given.items()):
+        if name.lower().startswith("unbake") and name not in ours:
+            nearest = difflib.get_close_matches(name.lower(), ours, n=1, cutoff=0)[0]
+            raise exceptions.OptionsError(f"there is no option {name!a}. Did you mean {nearest}?")
+        if name in ours and isinstance(ctx.options.default(name), str) and isinstance(value, int | float):
+            given[name] = "off" if value is False else str(value)  # as YAML types them
+    try:
+        ctx.options.process_deferred()  # type: ignore[no-untyped-call, unused-ignore]
+    except (exceptions.OptionsError, TypeError) as error:
+        for name in ours:
+            given.pop(name, None)
+        raise exceptions.OptionsError(str(error)) from None
+
+
+def read() -> Settings:
+    """The current values, or an OptionsError that says which is wrong."""
+    options = ctx.options
+    if options.unbake_db_max_decisions < 1:
+        raise exceptions.OptionsError("unbake_db_max_decisions must be 1 or more")
+    db = options.unbake_db.strip()
+    return Settings(
+        mode=_one_of("unbake_mode", MODES),
+        min_confidence=_fraction("unbake_min_confidence"),
+        stream=options.unbake_stream,
+        dashboard=_one_of("unbake_dashboard", AUDIENCES),
+        db=None if db.lower() in ("", "off", "none", "false") else database_path(db),
+        max_decisions=options.unbake_db_max_decisions,
+    )
+
+
+def _one_of(name: str, choices: tuple[str, ...]) -> str:
+    value: str = getattr(ctx.options, name)
+    if value.strip().lower() not in choices:
+        raise exceptions.OptionsError(f"{name} must be one of {', '.join(choices)}, not {value!a}")
+    return value.strip().lower()
+
+
+def _fraction(name: str) -> float:
+    value: str = getattr(ctx.options, name)
+    try:
+        number = float(value)
+    except ValueError:
+        number = math.nan
+    if not 0 <= number <= 1:
+        raise exceptions.OptionsError(f"{name} must be a number from 0 to 1, such as 0.9, not {value!a}")
+    return number

@@ -1,0 +1,5 @@
+"""The script that `unbake-proxy` hands to mitmproxy."""
+
+from unbake_proxy._addon import Unbake
+
+addons = [Unbake(stream_by_default=True)]

@@ -1,0 +1,139 @@
+"""What the headers alone say about a response: whether we look at it, and as what."""
+
+import functools
+from dataclasses import dataclass
+from typing import Literal
+
+from mitmproxy import http
+
+from unbake import _content_coding, _content_type
+from unbake._sites import site_of
+from unbake_proxy._pins import LEAVE, Pin, PinSet, clean_path
+
+Kind = Literal["page", "script", "json"]
+
+_SCRIPT_DESTINATIONS = frozenset(("script", "style", "worker", "sharedworker", "serviceworker"))
+_PAGE_DESTINATIONS = frozenset(("", "document", "iframe", "frame"))
+_REDIRECTS = frozenset((301, 302, 303, 307, 308))
+_NO_WHOLE_BODY = frozenset((101, 204, 205, 206, 304))
+# Characters. The longest real values, with a boundary or a profile URL, stay near 200.
+MAX_CONTENT_TYPE = 1024
+_MAX_ESSENCE = 100
+
+
+@dataclass(slots=True)
+class Subject:
+    """A response that holds text, or may."""
+
+    url: str  # scheme, host and port only
+    site: str
+    path: str
+    content_type: str | None
+    essence: str | None
+    kind: Kind = "page"
+    codings: tuple[str, ...] = ()
+    length: int | None = None
+    pin: Pin | None = None
+    exemption: str | None = None  # why the body is not looked at
+    may_transform: bool = True
+    is_navigation: bool = True  # as far as the request tells
+
+
+def locate(request: http.Request) -> tuple[str, str, str]:
+    """A request's URL without a path, its site and its clean path."""
+    url, site = _url_and_site(request.scheme, request.host_header, request.host, request.port)
+    return url, site, clean_path(request.data.path)
+
+
+def examine(flow: http.HTTPFlow, response: http.Response, pins: PinSet, *, scripts: bool) -> Subject | None:
+    """None for a response that is not text. With `scripts`, scripts and styles are looked at too."""
+    headers = _joined(response.headers)
+    content_type = headers.get(b"content-type") or None
+    is_overlong = content_type is not None and len(content_type) > MAX_CONTENT_TYPE
+    essence = None if is_overlong else _content_type.parse(content_type).essence
+    if essence is not None and not _content_type.is_text(essence):
+        return None
+
+    asked = _joined(flow.request.headers)
+    destination = asked.get(b"sec-fetch-dest", "")
+    subject = Subject(*locate(flow.request), content_type, essence and essence[:_MAX_ESSENCE])
+    subject.kind = _kind(essence or "", destination, asked.get(b"accept", ""))
+    subject.is_navigation = destination in _PAGE_DESTINATIONS
+    caching = headers.get(b"cache-control", "") + asked.get(b"cache-control", "")
+    # A script is never transformed, since an integrity attribute may hold its hash.
+    subject.may_transform = subject.kind != "script" and "no-transform" not in caching.lower()
+    length = headers.get(b"content-length", "")
+    subject.length = int(length) if length.isdecimal() and len(length) < 20 else None
+    if pins and (pin := pins.find(subject.site, subject.path)) and pin.encoding:
+        subject.pin = pin
+
+    codings = _content_coding.parse(headers[b"content-encoding"]) if b"content-encoding" in headers else ()
+    subject.codings = codings or ()
+    if is_overlong:
+        subject.exemption = f"Content-Type is past the limit of {MAX_CONTENT_TYPE} characters"
+    elif codings is None:
+        subject.exemption = "unknown content coding, or too many"
+    else:
+        subject.exemption = _protocol_exemption(flow.request, response, headers) or _exemption(
+            subject, headers, scripts
+        )
+    return subject
+
+
+def _protocol_exemption(
+    request: http.Request, response: http.Response, headers: dict[bytes, str]
+) -> str | None:
+    if request.method == "HEAD":
+        return "HEAD request"
+    if response.status_code in _NO_WHOLE_BODY:
+        return f"status {response.status_code}"
+    if response.status_code in _REDIRECTS and b"location" in headers:
+        return "redirect"
+    if headers.get(b"content-disposition", "").lower().startswith("attachment"):
+        return "download"
+    return None
+
+
+def _exemption(subject: Subject, headers: dict[bytes, str], scripts: bool) -> str | None:
+    if subject.essence == "text/event-stream":
+        return "event stream"
+    if subject.pin and subject.pin.encoding == LEAVE:
+        return f"pin {subject.pin.pattern} says to leave it alone"
+    if subject.essence is None:
+        # Browsers differ on what a malformed value means, and show a page as plain text under nosniff.
+        if subject.content_type:
+            return "malformed Content-Type"
+        if "nosniff" in headers.get(b"x-content-type-options", "").lower():
+            return "no Content-Type, and sniffing is forbidden"
+        if subject.kind == "script":
+            return "script or style with no Content-Type"
+    if subject.kind == "script" and not scripts and not subject.pin:
+        return "scripts and styles inherit the page's encoding"
+    return None
+
+
+def _kind(essence: str, destination: str, accept: str) -> Kind:
+    is_script = essence == "text/css" or essence.endswith("script")
+    if is_script or destination in _SCRIPT_DESTINATIONS or accept.startswith("text/css"):
+        return "script"
+    return "json" if essence.endswith(("/json", "+json")) else "page"
+
+
+def _joined(headers: http.Headers) -> dict[bytes, str]:
+    """Every header in one pass; mitmproxy's own look-up walks them all for each name."""
+    joined: dict[bytes, str] = {}
+    for name, value in headers.fields:
+        key, text = name.lower(), value.decode("utf-8", "surrogateescape")
+        joined[key] = f"{joined[key]}, {text}" if key in joined else text
+    return joined
+
+
+@functools.lru_cache(maxsize=1024)
+def _url_and_site(scheme: str, host_header: str | None, address: str, port: int) -> tuple[str, str]:
+    # In SOCKS and transparent modes only the Host header has the name.
+    destination = f"[{address}]:{port}" if ":" in address else f"{address}:{port}"
+    for authority in (host_header, destination):
+        if authority and (site := site_of(f"{scheme}://{authority}/")):
+            site = f"{site.rpartition(':')[0]}:{port}"
+            return f"{scheme}://{site}/", site
+    return "", f"invalid:{port}"

@@ -1,0 +1,29 @@
+"""A mitmproxy script that lets a proxy under test reach the given loopback ports and nothing else.
+
+Browsers make requests of their own. Names under `.test` stand for 127.0.0.1.
+"""
+
+import socket
+from collections.abc import Sequence
+from typing import Any
+
+from mitmproxy import addonmanager, ctx
+from mitmproxy.proxy import server_hooks
+
+
+def load(loader: addonmanager.Loader) -> None:
+    loader.add_option("fence_ports", Sequence[str], [], "The loopback ports that the proxy may connect to.")
+
+
+def server_connect(data: server_hooks.ServerConnectionHookData) -> None:
+    host, port = data.server.address or ("", 0)
+    if str(port) not in ctx.options.fence_ports or not (host == "127.0.0.1" or host.endswith(".test")):
+        data.server.error = "only the test's own servers may be reached"
+
+
+def _look_up(host: str, *details: Any, **more: Any) -> Any:
+    return _system_look_up("127.0.0.1" if str(host).endswith(".test") else host, *details, **more)
+
+
+_system_look_up = socket.getaddrinfo
+socket.getaddrinfo = _look_up  # type: ignore[assignment]

@@ -1,0 +1,110 @@
+import itertools
+
+import pytest
+from mitmproxy import certs
+from mitmproxy.test import taddons, tflow
+from playwright.sync_api import sync_playwright
+
+from benchmarks.rig import Origin, Proxy, tls_context
+from unbake_proxy._addon import Unbake
+
+_site_numbers = itertools.count()
+
+
+@pytest.fixture(autouse=True)
+def _away_from_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+
+
+@pytest.fixture(scope="package")
+def origin():
+    with Origin() as server:
+        yield server
+
+
+@pytest.fixture(scope="package")
+def tls_origin(tmp_path_factory):
+    with Origin(tls_context(tmp_path_factory.mktemp("origin"))) as server:
+        yield server
+
+
+@pytest.fixture(scope="package")
+def new_proxy(tmp_path_factory, origin, tls_origin):
+    confdir = tmp_path_factory.mktemp("mitmproxy")
+    certs.CertStore.from_store(confdir, "mitmproxy", 2048)
+
+    def start(*flags, ports=(), **options):
+        options.setdefault("confdir", confdir)
+        folder = tmp_path_factory.mktemp("proxy")
+        return Proxy(folder, *flags, ports=(origin.port, tls_origin.port, *ports), **options)
+
+    return start
+
+
+@pytest.fixture(scope="package")
+def proxy(new_proxy):
+    with new_proxy() as running:
+        yield running
+    assert "Traceback" not in running.output()
+    assert "a fault" not in running.output()
+
+
+@pytest.fixture
+def host():
+    """A site that no other test has taught the proxy about."""
+    return f"site{next(_site_numbers)}.test"
+
+
+@pytest.fixture(scope="module")
+def chromium(chromium_path):
+    # Playwright keeps an event loop running, so it must not outlive a module.
+    with sync_playwright() as playwright:
+        no_lookups = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        yield playwright.chromium.launch(executable_path=chromium_path, args=[no_lookups])
+
+
+@pytest.fixture
+def new_tab(chromium):
+    contexts = []
+
+    def open_tab(server=None, **settings):
+        through = {"server": server, "bypass": "<-loopback>"} if server else None
+        contexts.append(chromium.new_context(proxy=through, ignore_https_errors=True, **settings))
+        return contexts[-1].new_page()
+
+    yield open_tab
+    for context in contexts:
+        context.close()
+
+
+class Hooks:
+    """The addon in this process, with buffered responses."""
+
+    def __init__(self, context, addon):
+        self.context, self.addon = context, addon
+
+    def configure(self, **options):
+        self.context.configure(self.addon, **options)
+
+    def respond(self, reply, *, host=None, path="/", **asked):
+        flow = tflow.tflow(resp=True)
+        flow.request.host, flow.request.port = host or f"site{next(_site_numbers)}.test", 80
+        flow.request.path = path
+        flow.request.headers.update({name.replace("_", "-"): value for name, value in asked.items()})
+        flow.response.status_code, flow.response.raw_content = reply.status, reply.body
+        flow.response.headers.fields = tuple((name.encode(), value.encode()) for name, value in reply.headers)
+        self.addon.response(flow)
+        return flow
+
+
+@pytest.fixture
+def hooks():
+    addon = Unbake()
+    with taddons.context(loadcore=False) as context:
+        context.options.add_option("stream_large_bodies", str | None, None, "")
+        context.options.deferred["unbake_db"] = "off"
+        context.master.addons.add(addon)
+        addon.configure(set())
+        yield Hooks(context, addon)
+        addon.done()
+    context.master._legacy_log_events.uninstall()

@@ -1,0 +1,114 @@
+"""Chromium, a real mitmdump and a real server."""
+
+import threading
+
+import pytest
+
+from benchmarks.rig import ROOT
+from proxy.kit import CHINESE, COMPRESS, POLISH, RUSSIAN, SAMPLES, page, reply, run_command
+
+
+def shown(tab, url):
+    tab.goto(url)
+    return tab.inner_text("body")
+
+
+def sample_body(sample):
+    return (ROOT / "sample_pages" / sample["file"]).read_bytes()
+
+
+@pytest.mark.parametrize("is_compressed", [False, True], ids=["plain", "compressed"])
+@pytest.mark.parametrize("server", ["origin", "tls_origin"])
+def test_every_sample_page_shows_its_text(request, proxy, new_tab, host, server, is_compressed):
+    origin, tab = request.getfixturevalue(server), new_tab(proxy.url)
+    garbled = []
+    for number, sample in enumerate(SAMPLES):
+        coding = list(COMPRESS)[number % (4 if origin.tls else 2)]  # Brotli and zstd need HTTPS.
+        body = sample_body(sample)
+        answer = reply(COMPRESS[coding](body), Content_Encoding=coding) if is_compressed else reply(body)
+        if (
+            sample["text"] not in shown(tab, origin.serve(answer, host=host))
+            or tab.title() != sample["title"]
+        ):
+            garbled.append(sample["file"])
+    assert garbled == []
+
+
+def test_chromium_alone_garbles_what_the_proxy_mends(origin, proxy, new_tab):
+    url = origin.serve(reply(page(RUSSIAN, "utf-8")))
+    assert RUSSIAN not in shown(new_tab(), url)
+    assert RUSSIAN in shown(new_tab(proxy.url), url)
+
+
+def test_socks_mode_names_the_site_and_labels(origin, tls_origin, new_proxy, new_tab, host):
+    with new_proxy("--mode", "socks5") as proxy:
+        tab = new_tab(f"socks5://127.0.0.1:{proxy.port}")
+        for server in (origin, tls_origin):
+            assert RUSSIAN in shown(tab, server.serve(reply(page(RUSSIAN, "utf-8")), host=host))
+            assert f"unbake: {host}:{server.port}/" in proxy.output()
+
+
+def test_reverse_mode(origin, new_proxy, new_tab):
+    origin.serve(reply(page(RUSSIAN, "utf-8")), path="/reverse")
+    with new_proxy("--mode", f"reverse:http://127.0.0.1:{origin.port}") as proxy:
+        assert RUSSIAN in shown(new_tab(), f"{proxy.url}/reverse")
+
+
+def test_a_form_is_still_sent_in_the_pages_encoding(origin, proxy, new_tab, host):
+    form = f'{CHINESE}<form><input name="q" value="中"><button>go</button></form>'
+    tab = new_tab(proxy.url)
+    tab.goto(origin.serve(reply(page(form, "gbk")), host=host))
+    tab.click("button")
+    tab.wait_for_url("**q=*")
+    assert tab.url.endswith("q=%D6%D0")
+
+
+@pytest.mark.parametrize("start", ["Loading", POLISH], ids=["ascii-start", "telling-start"])
+def test_a_slow_page_renders_as_it_comes(origin, proxy, new_tab, host, start):
+    has_shown_start, has_shown_more = threading.Event(), threading.Event()
+
+    def body():
+        yield f"<!doctype html><body><p id=a>{start}</p>{' ' * 2000}".encode("iso8859-2")
+        has_shown_start.wait(60)
+        yield f"<p id=b>{POLISH}</p>".encode("iso8859-2")
+        has_shown_more.wait(60)
+
+    tab = new_tab(proxy.url)
+    tab.goto(origin.serve(reply(body()), host=host), wait_until="commit")
+    assert tab.inner_text("#a") == start
+    has_shown_start.set()
+    assert tab.inner_text("#b") == POLISH
+    assert tab.evaluate("document.compatMode") == "CSS1Compat"
+    has_shown_more.set()
+
+
+def test_pin_and_unpin_hold_on_an_ordinary_reload_of_a_cached_page(origin, proxy, new_tab, host):
+    statuses = []
+
+    def cacheable(asked):
+        statuses.append(304 if asked.get("if-none-match") == '"1"' else 200)
+        body = b"" if statuses[-1] == 304 else page(RUSSIAN, "cp1251")
+        return reply(body, status=statuses[-1], ETag='"1"', Cache_Control="max-age=3600")
+
+    def encoding_after(*command):
+        assert run_command(*command, "--db", proxy.db).returncode == 0
+        tab.wait_for_timeout(1000)
+        tab.reload()
+        return tab.evaluate("document.characterSet")
+
+    tab = new_tab(proxy.url)
+    tab.goto(origin.serve(cacheable, host=host))
+    tab.reload()
+    assert statuses == [200, 304]
+    assert encoding_after("pin", host, "koi8-r") == "KOI8-R"
+    assert encoding_after("unpin", host) == "windows-1251"
+
+
+@pytest.mark.parametrize("start", ["<html>", "<!-- x -->", "<span>", "", "<?xml version='1.0'?><a>"])
+def test_a_response_with_no_type_keeps_the_type_that_the_browser_sniffs(origin, proxy, new_tab, start):
+    url = origin.serve(reply(f"{start}{RUSSIAN}</a>".encode(), None))
+    types = []
+    for tab in (new_tab(), new_tab(proxy.url)):
+        tab.goto(url)
+        types.append(tab.evaluate("document.contentType"))
+    assert types[0] == types[1]
