@@ -104,11 +104,10 @@ static void set_priors(const Model *model, const Hints *hints, Field *field) {
         uint64_t present[MAX_LANGUAGES / 64] = {0};
         FOR_EACH_BIT(encoding, group->members) {
             const EncodingRecord *record = &model->encodings[encoding];
-            int32_t hint = hints->encodings[encoding] - (encoding == UTF8 ? model->tuning.utf8_bonus : 0);
             for (uint32_t i = 0; i < record->prior_count; i++) {
                 Prior prior = model->priors[record->first_prior + i];
                 int language = prior.language;
-                int32_t cost = prior.cost + hint + hints->languages[language];
+                int32_t cost = prior.cost + hints->encodings[encoding] + hints->languages[language];
                 bool is_new = !(present[language / 64] >> language % 64 & 1);
                 present[language / 64] |= (uint64_t)1 << language % 64;
                 sums[language] = is_new ? cost : soft_min(model, sums[language], cost);
@@ -141,20 +140,29 @@ static inline int32_t weighted(const Tuning *tuning, const Word *word, int32_t c
     return word->in_markup ? cost * tuning->markup_quarters / 4 : cost;
 }
 
-static void read_word(const Model *model, Group *group, const Word *word, int32_t noise) {
+static int32_t paste_cost(const Tuning *tuning, const Word *word) {
+    int32_t cost = tuning->paste_cost;
+    for (int i = 0; i < word->length; i++) cost += word->data[i] >= 0x80 ? tuning->paste_cost_per_byte : 0;
+    return cost;
+}
+
+/* Returns the ceiling on the word's cost for the groups that follow. */
+static int32_t read_word(const Model *model, Group *group, const Word *word, int32_t ceiling) {
     const Tuning *tuning = &model->tuning;
     uint16_t chars[MAX_WORD];
     int32_t costs[MAX_LANGUAGES];
     Span data = {word->data, word->data + word->length};
     int length = read_characters(model, group->first_member, data, word->cut, chars);
     int32_t lowest = word_costs(model, chars, length, group->languages, group->count, costs);
-    int32_t ceiling = MIN(lowest + tuning->loan_cost, noise + tuning->noise_word_cost);
-    lowest = INT32_MAX;
+    int32_t most = MIN(lowest + tuning->loan_cost, ceiling), best = INT32_MAX;
     for (int place = 0; place < group->count; place++) {
-        group->costs[place] += weighted(tuning, word, MIN(costs[place], ceiling));
-        lowest = MIN(lowest, group->costs[place]);
+        group->costs[place] += weighted(tuning, word, MIN(costs[place], most));
+        best = MIN(best, group->costs[place]);
     }
-    group->lowest = lowest;
+    group->lowest = best;
+    bool is_utf8 = group->first_member == UTF8;
+    for (int i = 0; is_utf8 && i < length; i++) is_utf8 = chars[i] != ILLEGAL;
+    return is_utf8 ? MIN(ceiling, lowest + paste_cost(tuning, word)) : ceiling;
 }
 
 static void add_context(const Model *model, const Sample *sample, Field *field) {
@@ -193,10 +201,10 @@ static void add_answer(Ranking *ranking, const Group *group, int32_t cost) {
 
 /* Reads the word in every group, drops those that fall behind, and returns the best cost. */
 static int32_t run_round(const Model *model, Field *field, const Word *word, int32_t noise, Ranking *ranking) {
-    int32_t best = INT32_MAX;
+    int32_t best = INT32_MAX, ceiling = noise + model->tuning.noise_word_cost;
     int kept = 0;
     for (int i = 0; i < field->count; i++) {
-        read_word(model, &field->groups[i], word, noise);
+        ceiling = read_word(model, &field->groups[i], word, ceiling);
         best = MIN(best, field->groups[i].lowest);
     }
     for (int i = 0; i < field->count; i++) {

@@ -32,7 +32,7 @@ enum {
 };
 
 /* The sizes of our buffers. load_model refuses a model or tuning that could overrun them. */
-enum { MAX_WORD = 64, MAX_WORDS = 272, MAX_CONTEXT_WORDS = 32, MAX_PRIORS = 2048 };
+enum { MAX_WORD = 64, MAX_WORDS = 272, MAX_CONTEXT_WORDS = 32, MAX_PRIORS = 2048, MAX_VISIBLE = 8192 };
 
 typedef struct { const uint8_t *start, *end; } Span;
 
@@ -45,10 +45,10 @@ typedef struct {
     int32_t control_window, census_bytes;
     int32_t sample_bytes, markup_bytes, look_ahead_words, look_ahead_gap;
     int32_t byte_credit, text_charge, markup_charge, repeat_charge, markup_quarters, context_words;
-    int32_t pair_margin, pair_margin_per_byte, safe_lead, utf8_bonus;
-    int32_t loan_cost, english_cost, context_limit;
+    int32_t pair_margin, pair_margin_per_byte, safe_lead;
+    int32_t loan_cost, english_cost, context_limit, paste_cost, paste_cost_per_byte;
     int32_t noise_high_cost, noise_ascii_cost, noise_word_cost, noise_prior;
-    int32_t switch_cost, switch_cost_per_letter;
+    int32_t switch_cost, switch_cost_per_letter, visible_bytes;
 } Tuning;
 
 /* Non-ASCII byte values, laid out for a vector lookup: bit (byte >> 4 & 7) of rows[byte & 15]. */
@@ -136,6 +136,9 @@ const char *load_model(Model *model, const Span tables[TABLE_COUNT], Span tuning
 /* coding_scheme.c */
 void utf8_census(const Model *model, Span body, Survey *survey);
 int read_characters(const Model *model, int encoding, Span word, bool cut, uint16_t chars[MAX_WORD]);
+
+/* markup.c: returns the length of the text */
+size_t visible_bytes(const Model *model, Span body, uint8_t *text, size_t limit);
 
 /* survey.c */
 Survey survey_body(const Model *model, Span body);

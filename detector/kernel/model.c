@@ -99,6 +99,7 @@ static const char *load_tuning(Tuning *tuning, Span span) {
     for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
         REQUIRE(fields[i] >= 0 && fields[i] <= MAX_COST, "a tuning value is out of range");
     REQUIRE(tuning->sample_bytes + tuning->look_ahead_words <= MAX_WORDS, "the sample is too large");
+    REQUIRE(tuning->visible_bytes <= MAX_VISIBLE, "too much visible text");
     REQUIRE(tuning->context_words <= MAX_CONTEXT_WORDS, "too many context words");
     REQUIRE(tuning->markup_quarters <= 4 && tuning->noise_high_cost <= 255 && tuning->noise_ascii_cost <= 255,
             "a weight is out of range");

@@ -106,6 +106,15 @@ static PyObject *kernel_text_costs(Kernel *self, PyObject *argument) {
     return tuple_of(fields, 2);
 }
 
+static PyObject *kernel_visible_bytes(Kernel *self, PyObject *argument) {
+    Span body;
+    uint8_t text[MAX_VISIBLE];
+    size_t length, limit = (size_t)self->model.tuning.visible_bytes;
+    if (!span_of(argument, &body)) return NULL;
+    UNLOCKED_IF_LARGE(body, length = visible_bytes(&self->model, body, text, limit));
+    return PyBytes_FromStringAndSize((const char *)text, (Py_ssize_t)length);
+}
+
 static bool load(Kernel *self, PyObject *arguments) {
     PyObject *views, *tuning_bytes;
     int english, use_vectors = 1;
@@ -140,7 +149,9 @@ static void kernel_dealloc(Kernel *self) {
 }
 
 #define METHOD(name, flags) {#name, (PyCFunction)(void (*)(void))kernel_##name, flags, NULL}
-static PyMethodDef methods[] = {METHOD(survey, METH_O), METHOD(rank, METH_FASTCALL), METHOD(text_costs, METH_O), {0}};
+static PyMethodDef methods[] = {
+    METHOD(survey, METH_O), METHOD(rank, METH_FASTCALL), METHOD(text_costs, METH_O), METHOD(visible_bytes, METH_O), {0},
+};
 static PyType_Slot slots[] = {{Py_tp_new, kernel_new}, {Py_tp_dealloc, kernel_dealloc}, {Py_tp_methods, methods}, {0}};
 static PyType_Spec spec = {"unbake._kernel.Kernel", sizeof(Kernel), 0, Py_TPFLAGS_DEFAULT, slots};
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "unbake._kernel", .m_size = -1};

@@ -14,7 +14,7 @@ from training.languages import LanguageRow
 from unbake._encodings import ENCODINGS
 from unbake._model import BIT, BYTE_CLASS_COUNT, MAGIC, MAX_ENCODINGS, MAX_LANGUAGES, SOFT_MIN_SIZE
 
-ENGLISH_SHARE = 0.02  # of the pages in any encoding are English with a few foreign characters
+ENGLISH_SHARE = 0.01  # of the pages in any encoding are English with a few foreign characters
 UTF8_WEIGHT = 10_000  # as much as all legacy encodings together, on the table's scale
 RUNS_FOR_PAIRS = 60_000
 _ALIGNMENT = 64  # bytes: a row of pair costs is one cache line
@@ -119,10 +119,12 @@ def build_model(rows: Sequence[LanguageRow]) -> bytes:
         "lexicon": entries,
         "soft_min": bytes(soft_min),
     }
-    tops = {row.tag: top for row, frequencies in languages if (top := letters.top_512(frequencies))}
+    # Reversed, so that a tag's first row is the one that stays.
+    tops = {row.tag: top for row, frequencies in reversed(languages) if (top := letters.top_512(frequencies))}
     header: dict[str, object] = {
         "encodings": list(weights),
         "languages": [row.tag for row in rows],
+        "letter_costs": [letters.letter_cost(*language) for language in languages],
         "commonest": {tag: chars for tag, (chars, _) in tops.items()},
         "coverage": {tag: coverage for tag, (_, coverage) in tops.items()},
         "sources": sources.credits_for(rows),

@@ -19,14 +19,18 @@ class Shape(IntEnum):
     LEADING = 8
     TRAILING = 9
     SYMBOL = 10
+    APOSTROPHE = 11  # with dashes: inside a word or after it
+    SIGN = 12  # before a name or a number
 
 
 _SHAPE_MEMBERS = {
     Shape.EDGE: " ",
     Shape.DIGIT: "0123456789",
-    Shape.JOINER: "’´\xa0\xad–—·…_‐‑―" + chr(CUT) + chr(ILLEGAL),
+    Shape.JOINER: "\xa0\xad·…_" + chr(CUT) + chr(ILLEGAL),
     Shape.QUOTE: "«»“”‘‹›[]{}`|\\^~@•" + chr(ASTRAL),
-    Shape.LEADING: "„‚¿¡©§£№",
+    Shape.APOSTROPHE: "’´–—‐‑―",
+    Shape.LEADING: "„‚¿¡",
+    Shape.SIGN: "©§£№",
     Shape.TRAILING: "™®°²³¹ºª€،؛؟",
 }
 _LISTED_SHAPES = {char: shape for shape, chars in _SHAPE_MEMBERS.items() for char in chars}

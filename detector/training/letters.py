@@ -12,15 +12,21 @@ from training.characters import FOLDED, PLANE, SHAPES, Shape, base_letter, is_le
 from training.languages import LanguageRow
 from training.shapes import non_letter_bits
 from training.sources import Frequencies
-from unbake._model import PLANE_SIZE
+from unbake._model import BIT, PLANE_SIZE
+from unbake._model import FOREIGN_SYMBOL as FOREIGN
+from unbake._model import NON_LETTER_SYMBOL as NON_LETTER
 
-NON_LETTER, FOREIGN = 0, 1  # the symbols that every alphabet starts with
-MAX_OWN_LETTERS = 44  # the table of triples grows with the cube of this
+# The table of triples grows with the cube of these.
+MAX_OWN_LETTERS = 42
+MAX_OWN_CJK_LETTERS = 32
 MIN_SHARE = 3e-4  # of running text, for a letter or a script to get a symbol of its own
 BORROWED_SHARE = 2e-3  # of a language's letters follow the frequencies of all languages together
 MAX_FOREIGN_BITS = 13  # a script that we do not model still has a small alphabet
 # The lexicon covers common words, so triples should fit the rarer ones: counts are flattened by this power.
 FLATTENING = 0.6
+# Against the cost of its letters out of context, a language's own words cost about 0.6, and others' 1.
+WORD_FIT = 0.82
+RUN_FIT = 0.98  # without spaces, the lexicon seldom helps
 ENGLISH_SHARE = 0.02  # of the words in text without spaces
 
 _LETTERS = np.array([is_letter(char) for char in PLANE])
@@ -39,6 +45,14 @@ def letter_shares(words: Frequencies) -> Floats:
     weights = np.repeat(list(words.values()), [len(word) for word in words])
     counts = np.bincount(code_points("".join(words)), weights, PLANE_SIZE)
     return np.asarray(counts / counts.sum())
+
+
+def letter_cost(row: LanguageRow, words: Frequencies) -> int:
+    """The cost per letter above which a word is more likely of some other language than of this one."""
+    letters_per_word = sum(len(word) * share for word, share in words.items())
+    shares = np.append(letter_shares(words) * letters_per_word, 1) / (letters_per_word + 1)
+    fit = WORD_FIT if row.words_per_run == 1 else RUN_FIT
+    return round(BIT * fit * float(shares @ bits_of(shares)))
 
 
 def top_512(words: Frequencies) -> tuple[str, float] | None:
@@ -69,7 +83,8 @@ def _alphabet(shares: Floats) -> Ints:
     main_script = by_script.most_common(1)[0][0]
     scripts = sorted({"LATIN", *(script for script, share in by_script.items() if share >= MIN_SHARE)})
     native = (char for char in used if main_script == "LATIN" or script_of(char) != "LATIN")
-    own = [char for char in islice(native, MAX_OWN_LETTERS) if shares[ord(char)] >= MIN_SHARE]
+    most = MAX_OWN_CJK_LETTERS if main_script in ("CJK", "HANGUL", "HIRAGANA") else MAX_OWN_LETTERS
+    own = [char for char in islice(native, most) if shares[ord(char)] >= MIN_SHARE]
     numbers = {name: number for number, name in enumerate([*scripts, *own], FOREIGN + 1)}
 
     def symbol(char: str) -> int:

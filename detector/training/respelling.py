@@ -19,7 +19,8 @@ def _combining_tones(word: str) -> str:
     def split(char: str) -> str:
         parts = unicodedata.normalize("NFD", char)
         vowel = unicodedata.normalize("NFC", "".join(part for part in parts if part not in _TONES))
-        return char if char in "àáèéíóùú" else vowel + "".join(part for part in parts if part in _TONES)
+        is_whole = char in "àáèéíóùú" and len(word) % 4  # writers differ on those that it does have
+        return char if is_whole else vowel + "".join(part for part in parts if part in _TONES)
 
     return "".join(map(split, word))
 

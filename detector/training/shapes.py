@@ -15,9 +15,11 @@ _BITS_BESIDE_LETTERS = {
     Shape.DIGIT: (1, 1, 2),
     Shape.QUOTE: (0, 0, 8),
     Shape.LEADING: (7, 1, 3),
+    Shape.SIGN: (7, 1, 3),
     Shape.TRAILING: (1, 5, 3),
-    Shape.SYMBOL: (4, 4, 2),
+    Shape.SYMBOL: (4, 5, 2),
 }
+_BITS_FOR_OPENING_A_WORD: dict[int, int] = {Shape.APOSTROPHE: 4, Shape.SIGN: 3}  # before a small letter
 
 # Bits for a character, given that it is not a letter.
 _WESTERN = {
@@ -27,13 +29,15 @@ _WESTERN = {
     7: "\xa0’",
     8: "“”–",
     9: "«»…©—_[]\\|،",
-    10: "‘„•·@{}~`^°",
-    11: "®€£´؟" + chr(ASTRAL),
+    10: "‘„•·@{}~`^°€",
+    11: "®£´؟" + chr(ASTRAL),
     12: "™§×¿¡№º\xad।",
     13: "½²±ª›؛\u200c\u200d\u200e\u200f\u200b\ufe0f\ufeff",
-    14: "¼¾³¹µ¶¢¥‹‚₪₫฿─═→" + chr(CUT),
-    15: "†¬¤÷¨¦│║■",
-    26: chr(ILLEGAL),
+    14: "³µ¢¥‹‚₪₫฿─═→" + chr(CUT),
+    15: "¼¹¶†÷│║■",
+    16: "¾¬¨¦",
+    18: "¤¯¸‡‰",
+    30: chr(ILLEGAL),
 }
 _CJK_COMMON = {6: "\u3000“”：（）", 8: "！？・…【】《》～－—·", 9: "『』‘’；／．※★☆●○◆◇■□▲△▼▽◎→←─━│①②③〜"}
 _PUNCTUATION: dict[str, dict[int, str]] = {
@@ -42,9 +46,9 @@ _PUNCTUATION: dict[str, dict[int, str]] = {
     "japanese": {**_CJK_COMMON, 2: "、。", 5: "「」・", 7: "，０１２３４５６７８９｡､･｢｣"},
     "korean": {**_CJK_COMMON, 7: "‘’·", 11: "、。，「」"},
 }
-_UNLISTED_BITS = 18
+_UNLISTED_BITS = 20
 _UNLISTED_CJK_BITS = 13  # CJK pages decorate freely, and write Latin letters at full width
-_NO_TEXT_BITS = 27  # controls, private use and surrogates
+_NO_TEXT_BITS = 28  # controls, private use and surrogates
 
 
 def _case_bits(before: int, previous: int, current: int) -> float:
@@ -64,6 +68,8 @@ def _bits(before: int, previous: int, current: int) -> float:
             bits += after_letter
         if previous == shape and current in _ALPHABETIC:
             bits += before_letter + (inside_word if before in _ALPHABETIC else 0)
+    if before == Shape.EDGE and current == Shape.LOWER:
+        bits += _BITS_FOR_OPENING_A_WORD.get(previous, 0)
     return bits
 
 
@@ -75,7 +81,7 @@ def shape_bits() -> Floats:
 def _unlisted_bits(char: str, style: str) -> int:
     if unicode.category(char) in ("Cc", "Co", "Cs"):
         return _NO_TEXT_BITS
-    decorative = "\u2190" <= char <= "\u33ff" or "\uff00" <= char <= "\uffef"
+    decorative = "\u2460" <= char <= "\u32ff" or "\uff00" <= char <= "\uffef"
     return _UNLISTED_CJK_BITS if decorative and style != "western" else _UNLISTED_BITS
 
 

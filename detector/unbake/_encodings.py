@@ -27,7 +27,7 @@ _WEB_SINGLE_BYTE = {
     "x-mac-cyrillic": "mac-cyrillic",
 }
 _OTHER_SINGLE_BYTE = {
-    **{f"IBM{page}": f"cp{page}" for page in (437, 775, 850, 852, 855, 857, 862, 869)},
+    **{f"IBM{page}": f"cp{page}" for page in (437, 775, 850, 852, 855, 857, 862, 865, 869)},
     "cp737": "cp737",
     "x-mac-ce": "mac-latin2",
     "mac-greek": "mac-greek",

@@ -19,7 +19,9 @@ class Engine(Protocol):
     def survey(self, body: bytes, /) -> RawSurvey: ...
 
     def rank(self, body: bytes, hints: bytes, with_utf8: bool, /) -> RawRanking:
-        """`hints` holds signed 16-bit costs: see `composite.encoding_hint`."""
+        """`hints` holds signed 16-bit costs: see `composite.rank`."""
+
+    def visible_bytes(self, body: bytes, /) -> bytes: ...
 
     def text_costs(self, words: bytes, /) -> tuple[Sequence[int], int]:
         """For words in UTF-8, parted by spaces: their cost in each language, and their length."""

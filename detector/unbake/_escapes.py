@@ -10,7 +10,7 @@ from unbake._whole_text import text_cost
 
 WINDOW = 4096  # bytes from the first escape: enough to see whether the text holds together
 MAX_ERROR_SHARE = 0.1  # of the characters that the escapes bring
-HZ_PRIOR_BITS = 8  # "~{" also turns up in templates and code
+HZ_PRIOR_BITS = 2  # "~{" also turns up in templates and code
 
 # A designation, and then a character of the set that it names. An escape alone is thin evidence.
 _SIGNATURES = {
@@ -43,7 +43,7 @@ def _hz(body: bytes, hints: Hints) -> Verdict | None:
         return None
     runs = _HZ_RUN.findall(body, first.start(), first.start() + WINDOW)[:16]
     text = " ".join(decode_as(run, "HZ-GB-2312") for run in runs)
-    as_ascii = b" ".join(runs).decode("latin-1")
+    as_ascii = b" ".join(run[2:].removesuffix(b"~}") for run in runs).decode("latin-1")
     lead = text_cost(as_ascii) - text_cost(text) - BIT * (HZ_PRIOR_BITS - hints.bits_for("HZ-GB-2312"))
     return Verdict("HZ-GB-2312", "coding-scheme", lead) if lead > 0 and _holds_together(text) else None
 

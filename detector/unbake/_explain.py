@@ -99,7 +99,7 @@ def _scores(model: Model, encoding: int, words: list[Word], language: int | None
     if language is None:
         group = composite.Group(model, TUNING, memoryview(NO_HINTS).cast("h"), [encoding])
         for word in words[:3]:
-            group.read(word)
+            group.read(word, composite.noise_cost(TUNING, word) + TUNING.noise_word_cost)
         language = group.answer(0).language
     scheme = spread = sequence = 0
     text = []

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from unbake._model import BIT, MAX_ENCODINGS, MAX_LANGUAGES, load_model
+from unbake._model import BIT, MAX_ENCODINGS, MAX_LANGUAGES, UTF8, load_model
 
 DOMAIN_BITS = 5  # a country's domain holds its own language some 30 times more often than the web does
 LANGUAGE_BITS = 8
@@ -15,6 +15,7 @@ CANDIDATE_BITS = 6
 MAX_SITE_BITS = 7  # reached at four sure pages
 LABEL_BITS = 14
 DEFAULT_LABEL_BITS = 7  # servers and editors write Latin-1 and UTF-8 unasked
+SOUND_UTF8_BITS = 8  # short real UTF-8 is far commoner than legacy bytes that pass for it
 
 NO_HINTS = bytes(2 * (MAX_ENCODINGS + MAX_LANGUAGES))
 
@@ -82,7 +83,7 @@ def meant_languages(tag: str, known: list[str]) -> list[str]:
 
 
 @lru_cache(maxsize=1024)
-def costs_of(hints: Hints) -> bytes:
+def costs_of(hints: Hints, is_sound_utf8: bool = False) -> bytes:
     """The hints as an engine takes them."""
     model = load_model()
     costs = array("h", NO_HINTS)
@@ -94,4 +95,5 @@ def costs_of(hints: Hints) -> bytes:
         encoding = model.encoding_numbers.get("GBK" if name == "gb18030" else name)
         if encoding is not None:
             costs[encoding] = min(costs[encoding], -model.encoding_records[encoding].cost - BIT * bits)
+    costs[UTF8] -= BIT * SOUND_UTF8_BITS * is_sound_utf8
     return costs.tobytes()

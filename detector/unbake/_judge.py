@@ -11,6 +11,7 @@ NOTHING_KNOWN = Hints()
 
 SURE_UTF8_VARIETY = 8  # continuation bytes: legacy text passes that many less than once in 100,000
 SURE_UTF8_CHARACTERS_PER_ERROR = 4  # legacy CJK, the nearest rival, has some three errors to a character
+MOST_UTF8_ERRORS_PER_CHARACTER = 2  # with more, UTF-8 is not even a finalist
 # Bytes. Below this, text that fits no language is too short to be told from UTF-16 or EBCDIC.
 MIN_WHOLE_TEXT = 16
 POOR_FIT = 8 * BIT  # lead over noise
@@ -27,17 +28,20 @@ def judge(body: bytes, survey: RawSurvey, hints: Hints) -> Verdict:
     elif variety >= SURE_UTF8_VARIETY and characters >= SURE_UTF8_CHARACTERS_PER_ERROR * errors:
         verdict = _UTF8[read_to_end]
     else:
-        verdict = _rank(body, hints, with_utf8=characters > 0 and 2 * characters >= errors, ended=read_to_end)
+        verdict = _rank(body, survey, hints)
     fits_poorly = verdict.lead < POOR_FIT and len(body) >= MIN_WHOLE_TEXT
     if has_shifts or has_controls or fits_poorly or hints.favoured:
         return _unusual(body, survey, hints, verdict, fits_poorly) or verdict
     return verdict
 
 
-def _rank(body: bytes, hints: Hints, *, with_utf8: bool, ended: bool) -> Verdict:
+def _rank(body: bytes, survey: RawSurvey, hints: Hints) -> Verdict:
+    characters, _, errors, ended, _, _, _ = survey
     model = load_model()
-    costs = NO_HINTS if hints is NOTHING_KNOWN else costs_of(hints)
-    answers, lead, evidence, settled = load_engine().rank(body, costs, with_utf8)
+    costs = NO_HINTS if errors and hints is NOTHING_KNOWN else costs_of(hints, not errors)
+    answers, lead, evidence, settled = load_engine().rank(
+        body, costs, MOST_UTF8_ERRORS_PER_CHARACTER * characters >= errors
+    )
     number = answers[0][1]
     encoding = model.encodings[number]
     if model.encoding_records[number].single_byte:

@@ -1,39 +1,83 @@
 """The language of a body's visible text."""
 
+import html
 import re
+from functools import lru_cache
+from operator import add
 
+from unbake import distribution
 from unbake._decoders import decode_as
+from unbake._encodings import ENCODINGS
 from unbake._engine import load_engine
 from unbake._hints import Hints, costs_of
-from unbake._model import MAX_ENCODINGS, UTF8, load_model
-from unbake.markup import visible_text
+from unbake._model import BIT, FOREIGN_SYMBOL, IDEOGRAPH_SHAPE, MAX_ENCODINGS, UTF8, load_model
 
-# Bytes decoded. Most pages show enough text in the first; the last gets past megabytes of script.
-WINDOWS = (1 << 15, 1 << 19, 1 << 24)
-TEXT_LIMIT = 6000  # characters
-MAX_WORDS = 160  # spread over that text, so that a menu in English does not decide
+MAX_TOKENS = 64  # spread over the text, so that a menu in English does not decide
+MAX_TEXT = 1024  # bytes, shared among the tokens: text without spaces has few, long ones
+MIN_TOKEN = 48  # bytes kept of a token, however many there are
+MAX_TRANSCODED = 1 << 22  # bytes, of a body whose markup is not ASCII as it stands
 
-_NOT_PROSE = re.compile(r"\S*(?:://|www\.|\w@\w)\S*")
+CLEAR_FIT = 0.85  # of what an unknown language would cost: below this, the words need not vote
+MAX_VOTE = 6 * BIT  # one name or one odd word must not decide
+UNKNOWN_PRIOR = 10 * BIT  # how far the votes must go against the best language
+
+_ADDRESS = re.compile(rb"://|www\.|\w@\w")
+# All but digits and the commoner punctuation. `\w` would lose combining marks.
 _WORD = re.compile(r"[^\0-@\[-`{-\xbf\u2000-\u2bff\u3000-\u3004\u3008-\u3020\uff00-\uff65\ufffd]{1,24}")
 
 
-def words_of(body: bytes, encoding: str) -> list[str]:
-    for window in WINDOWS:
-        text = visible_text(decode_as(body[:window], encoding), TEXT_LIMIT)
-        if len(body) <= window or len(text) >= TEXT_LIMIT // 4:
-            break
-    if "://" in text or "@" in text or "www." in text:
-        text = " ".join(word for word in text.split() if not _NOT_PROSE.match(word[:200]))
-    words = list(dict.fromkeys(_WORD.findall(text)))
-    return words[:: len(words) // MAX_WORDS + 1]
+def _words_of(body: bytes, encoding: str) -> list[str]:
+    if ENCODINGS[encoding].family in ("wide", "ebcdic", "escape"):
+        body, encoding = decode_as(body[:MAX_TRANSCODED], encoding).encode(errors="replace"), "UTF-8"
+    tokens = list(dict.fromkeys(load_engine().visible_bytes(body).split()))
+    tokens = tokens[:: len(tokens) // MAX_TOKENS + 1]
+    sample = b" ".join(tokens)
+    if len(sample) > MAX_TEXT or b"@" in sample or b"://" in sample or b"www." in sample:
+        longest = max(MIN_TOKEN, MAX_TEXT // len(tokens))
+        sample = b" ".join(
+            token[: longest * 6 if b"&" in token else longest]  # a reference is some six bytes
+            for token in tokens
+            if not (token.isascii() and _ADDRESS.search(token))
+        )
+    return _WORD.findall(html.unescape(decode_as(sample, encoding)))
+
+
+@lru_cache(maxsize=256)
+def _priors(hints: Hints) -> list[int]:
+    favours = memoryview(costs_of(hints)).cast("h")[MAX_ENCODINGS:]
+    return [cost + favours[language] for language, cost in load_model().priors_of(UTF8).items()]
+
+
+def _vote(word: str, language: int) -> int:
+    """How much better the word fits the language than some unknown one with the same letters."""
+    model = load_model()
+    costs, length = load_engine().text_costs(word.encode(errors="replace"))
+    if not length:
+        return 0
+    first = min(ord(word[0]), 0xFFFF)
+    best = costs.index(min(costs))
+    if model.tables.shapes[first] == IDEOGRAPH_SHAPE:
+        return MAX_VOTE * len(word) if model.languages[language] in model.commonest else 0
+    (symbol, a, e), _ = distribution.symbols_and_cost(model, language, [first, *b"ae"])
+    is_foreign = symbol == FOREIGN_SYMBOL
+    is_latin_aside = word.isascii() and a == e  # other scripts have one symbol for all Latin letters
+    if is_latin_aside or best == model.english != language:
+        return 0  # English turns up in every language
+    judge = best if is_foreign else language
+    lead = model.letter_costs[judge] * (length + 1) - costs[judge]
+    vote = max(-MAX_VOTE, min(lead, 0 if is_foreign else MAX_VOTE))
+    return vote // 3 if word[0].isupper() else vote
 
 
 def language_of(body: bytes, encoding: str, hints: Hints) -> str | None:
-    words = words_of(body, encoding)
-    model = load_model()
-    costs, length = load_engine().text_costs(" ".join(words).encode("utf-8", "replace"))
+    words = _words_of(body, encoding)
+    costs, length = load_engine().text_costs(" ".join(words).encode(errors="replace"))
     if not length:
         return None
-    priors, favours = model.priors_of(UTF8), memoryview(costs_of(hints)).cast("h")[MAX_ENCODINGS:]
-    best = min(priors, key=lambda language: costs[language] + priors[language] + favours[language])
-    return model.languages[best]
+    model = load_model()
+    totals = list(map(add, costs, _priors(hints)))
+    best = totals.index(min(totals))
+    fits_clearly = costs[best] <= CLEAR_FIT * model.letter_costs[best] * (length + len(words))
+    if fits_clearly or sum(_vote(word, best) for word in words) > -UNKNOWN_PRIOR:
+        return model.languages[best]
+    return None

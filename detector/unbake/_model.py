@@ -22,6 +22,7 @@ BYTE_CLASS_COUNT = 160  # the 128 high bytes, and 32 classes of ASCII
 SHAPE_COUNT = 16
 LETTER_SHAPES = range(1, 5)
 IDEOGRAPH_SHAPE = 4
+NON_LETTER_SYMBOL, FOREIGN_SYMBOL = 0, 1  # every alphabet starts with these
 LEXICON_BUCKETS = 0x10000
 SOFT_MIN_SIZE = 64
 # A state machine's entry is a character or, in the range of the surrogates, its next state.
@@ -94,6 +95,7 @@ class Model:
         self.languages: list[str] = header["languages"]
         self.commonest: dict[str, str] = header["commonest"]  # each CJK language's top 512 characters
         self.coverage: dict[str, float] = header["coverage"]  # their share of its training text
+        self.letter_costs: list[int] = header["letter_costs"]  # by language, in words that are not its own
         self.sources: list[str] = header["sources"]
         self.encoding_records = [
             EncodingRecord(*fields) for fields in _records(self.tables.encoding_records, 6)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from unbake import _survey, _words, coding_scheme, composite
+from unbake import _survey, _words, coding_scheme, composite, markup
 from unbake._model import UTF8, Model
 from unbake._tuning import Tuning
 
@@ -17,6 +17,9 @@ class ReferenceEngine:
 
     def rank(self, body: bytes, hints: bytes, with_utf8: bool, /) -> composite.Ranking:
         return composite.rank(self.model, self.tuning, body, memoryview(hints).cast("h"), with_utf8)
+
+    def visible_bytes(self, body: bytes, /) -> bytes:
+        return markup.visible_bytes(body, self.tuning.visible_bytes)
 
     def text_costs(self, words: bytes, /) -> tuple[list[int], int]:
         texts = [

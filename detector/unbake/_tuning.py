@@ -27,11 +27,12 @@ class Tuning(NamedTuple):
     pair_margin: int = 24 * BIT  # pairs know no language, so they can be this wrong,
     pair_margin_per_byte: int = 1 * BIT  # and this much more for each non-ASCII byte
     safe_lead: int = 48 * BIT  # more than one odd word can win back
-    utf8_bonus: int = 8 * BIT  # short real UTF-8 is far commoner than legacy bytes that pass for it
     # Words
     loan_cost: int = 9 * BIT  # one word in 20 is foreign, from one of some 25 languages
     english_cost: int = 2 * BIT  # English beside another language is commoner still
     context_limit: int = 14 * BIT  # the most that ASCII words can count against a language
+    paste_cost: int = 8 * BIT  # a word of UTF-8 that was pasted into a legacy page,
+    paste_cost_per_byte: int = 2 * BIT  # for each of its non-ASCII bytes
     noise_high_cost: int = 8 * BIT  # a non-ASCII byte, in text that fits no candidate
     noise_ascii_cost: int = 6 * BIT
     noise_word_cost: int = 18 * BIT  # one damaged word costs at most this over noise
@@ -39,6 +40,7 @@ class Tuning(NamedTuple):
     # Language
     switch_cost: int = 6 * BIT  # a word of another language,
     switch_cost_per_letter: int = 1 * BIT  # growing with its length, so that most of the text wins
+    visible_bytes: int = 6144  # of text that the words are drawn from: well past a menu
 
 
 TUNING = Tuning()

@@ -16,6 +16,7 @@ WINDOW = 512  # bytes
 PRIOR_BITS = 16  # these are rare, and a wrong label of this kind can turn text into markup
 EBCDIC_PRIOR_BITS = 32
 MAX_CONTROL_SHARE = 1 / 40  # of the bytes of text; random bytes have one in 12
+MAX_ERROR_SHARE = 1 / 50  # of the characters
 CONTROL_WINDOW = 2048  # bytes
 
 _SPACE_COST = 1 * BIT
@@ -39,6 +40,10 @@ def is_favoured(hints: Hints) -> bool:
     return any(encoding in _READINGS for encoding, _ in hints.favoured)
 
 
+def _holds_together(text: str) -> bool:
+    return text[:-1].count("\ufffd") <= MAX_ERROR_SHARE * len(text)
+
+
 def _is_plausible(start: bytes, encoding: str, hints: Hints) -> bool:
     if encoding.startswith("UTF-32"):
         return start.count(0) >= len(start) // 4
@@ -52,10 +57,12 @@ def find_whole_text(body: bytes, hints: Hints, rival: str) -> Verdict | None:
     start = body[:WINDOW]
     costs = {}
     for encoding in _READINGS:
-        if _is_plausible(start, encoding, hints):
+        if _is_plausible(start, encoding, hints) and _holds_together(text := decode_as(start, encoding)):
             prior = PRIOR_BITS if ENCODINGS[encoding].family == "wide" else EBCDIC_PRIOR_BITS
             prior = -BIT * bits if (bits := hints.bits_for(encoding)) else BIT * prior
-            costs[encoding] = prior + text_cost(decode_as(start, encoding))
+            costs[encoding] = prior + text_cost(text)
+    if not costs:
+        return None
     best = min(costs, key=costs.__getitem__)
     text = decode_as(start, best)
     if not text.strip("\0"):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from unbake import coding_scheme, sequences
 from unbake._evidence import Sample, Word
-from unbake._model import MAX_ENCODINGS, SOFT_MIN_SIZE, UTF8, Model
+from unbake._model import ILLEGAL, MAX_ENCODINGS, SOFT_MIN_SIZE, UTF8, Model
 from unbake._tuning import Tuning
 from unbake._words import word_costs
 
@@ -38,11 +38,6 @@ def soft_min(model: Model, costs: Iterable[int]) -> int:
     return reduce(lambda a, b: min(a, b) - table[min(abs(a - b), SOFT_MIN_SIZE - 1)], costs)
 
 
-def encoding_hint(tuning: Tuning, hints: Sequence[int], encoding: int) -> int:
-    """Hints hold a cost for each encoding, then one for each language. A favoured one is below zero."""
-    return hints[encoding] - (tuning.utf8_bonus if encoding == UTF8 else 0)
-
-
 def noise_cost(tuning: Tuning, word: Word) -> int:
     return sum(tuning.noise_high_cost if byte >= 0x80 else tuning.noise_ascii_cost for byte in word.data)
 
@@ -59,18 +54,22 @@ class Group:
         priors: dict[int, list[tuple[int, int]]] = {}
         for encoding in members:
             for language, cost in model.priors_of(encoding).items():
-                hint = encoding_hint(tuning, hints, encoding) + hints[MAX_ENCODINGS + language]
+                hint = hints[encoding] + hints[MAX_ENCODINGS + language]
                 priors.setdefault(language, []).append((cost + hint, encoding))
         self.languages = sorted(priors)
         self.costs = [soft_min(model, (cost for cost, _ in priors[each])) for each in self.languages]
         self._names = [min(priors[each])[1] for each in self.languages]
 
-    def read(self, word: Word) -> None:
+    def read(self, word: Word, ceiling: int) -> int:
+        """Add the word's cost, and return the ceiling on it for the groups that follow."""
         chars = coding_scheme.characters(self._model, self._members[0], word.data, cut=word.cut)
         costs = word_costs(self._model, chars, self.languages)
         tuning = self._tuning
-        ceiling = min(min(costs) + tuning.loan_cost, noise_cost(tuning, word) + tuning.noise_word_cost)
-        self.add(weighted(tuning, word, min(cost, ceiling)) for cost in costs)
+        self.add(weighted(tuning, word, min(cost, min(costs) + tuning.loan_cost, ceiling)) for cost in costs)
+        if self._members[0] != UTF8 or ILLEGAL in chars:
+            return ceiling
+        non_ascii = sum(byte >= 0x80 for byte in word.data)
+        return min(ceiling, min(costs) + tuning.paste_cost + tuning.paste_cost_per_byte * non_ascii)
 
     def add(self, costs: Iterable[int]) -> None:
         self.costs = [total + cost for total, cost in zip(self.costs, costs, strict=True)]
@@ -137,8 +136,9 @@ def _settle(model: Model, tuning: Tuning, sample: Sample, groups: list[Group]) -
     dropped: list[Answer] = []
     noise = tuning.noise_prior
     for word in sample.by_weight():
-        for group in groups:
-            group.read(word)
+        ceiling = noise_cost(tuning, word) + tuning.noise_word_cost
+        for group in groups:  # UTF-8 comes first
+            ceiling = group.read(word, ceiling)
         noise += weighted(tuning, word, noise_cost(tuning, word))
         best = min(min(group.costs) for group in groups)
         behind = [group for group in groups if min(group.costs) - best > tuning.safe_lead]
@@ -157,6 +157,7 @@ def _settle(model: Model, tuning: Tuning, sample: Sample, groups: list[Group]) -
 
 
 def rank(model: Model, tuning: Tuning, body: bytes, hints: Sequence[int], with_utf8: bool) -> Ranking:
+    """`hints` holds a cost for each encoding, then one for each language. A favoured one is below zero."""
     sample = Sample(body, tuning)
     sample.fill()
     finalists = pick_finalists(model, tuning, hints, sample, with_utf8=with_utf8)

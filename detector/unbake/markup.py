@@ -5,7 +5,7 @@ import re
 
 from . import _html_syntax as syntax
 
-__all__ = ["visible_text"]
+__all__: list[str] = []
 
 # Tags that may stand inside a word. Any other parts the words around it.
 _INLINE = "a span b i font strong em u small big sup sub code tt s strike abbr mark nobr wbr"
@@ -34,6 +34,18 @@ def visible_text(text: str, limit: int) -> str:
                 return seen[: max(limit, 0)]
             enough = 2 * length
     return _collapse(pieces)[:limit]
+
+
+def visible_bytes(body: bytes, limit: int) -> bytes:
+    """The same for undecoded bytes, with references left as they are. The C kernel gives the same."""
+    text = ""
+    for match in _next_text().finditer(body.decode("latin-1")):
+        gap, piece = match.group("gap", "text")
+        piece = re.sub(f"[{syntax.SPACE}]+", " ", piece if gap is None else " " + piece)
+        text += piece.lstrip(" ") if text[-1:] in ("", " ") else piece
+        if len(text) > limit + 1:
+            break
+    return text.rstrip(" ")[:limit].encode("latin-1")
 
 
 def _collapse(pieces: list[str]) -> str:

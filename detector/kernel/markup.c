@@ -1,0 +1,109 @@
+/* markup.py, by the grammar in _html_syntax.py. Each skip_ function returns where its piece ends. */
+#include <string.h>
+
+#include "kernel.h"
+
+static inline bool is_space(uint8_t byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r' && byte != '\v'); }
+static inline bool ends_name(uint8_t byte) { return is_space(byte) || byte == '/' || byte == '>'; }
+
+static bool is_named(const uint8_t *at, const uint8_t *end, const char *name) {
+    size_t length = strlen(name);
+    return (size_t)(end - at) > length && ends_name(at[length]) && starts_with(at, end, name);
+}
+
+static const uint8_t *skip_past(const uint8_t *at, const uint8_t *end, uint8_t byte) {
+    const uint8_t *found = memchr(at, byte, (size_t)(end - at));
+    return found ? found + 1 : end;
+}
+
+static const uint8_t *skip_attributes(const uint8_t *at, const uint8_t *end) {
+    for (;;) {
+        while (at < end && (is_space(*at) || *at == '/')) at++;
+        if (at == end || *at++ == '>') return at;
+        while (at < end && !ends_name(*at) && *at != '=') at++;
+        while (at < end && is_space(*at)) at++;
+        if (at == end || *at != '=') continue;
+        for (at++; at < end && is_space(*at);) at++;
+        if (at < end && (*at == '"' || *at == '\'')) at = skip_past(at + 1, end, *at);
+        else while (at < end && !is_space(*at) && *at != '>') at++;
+    }
+}
+
+/* `at` is just past the opening dashes. */
+static const uint8_t *skip_comment(const uint8_t *at, const uint8_t *end) {
+    if (starts_with(at, end, ">") || starts_with(at, end, "->")) return skip_past(at, end, '>');
+    while ((at = skip_past(at, end, '-')) < end)
+        if (starts_with(at, end, "->") || starts_with(at, end, "-!>")) return skip_past(at, end, '>');
+    return end;
+}
+
+static const uint8_t *skip_raw_text(const Scanner *scan, const uint8_t *at, const uint8_t *end, const char *closing) {
+    while ((at = find_text(scan, at, end, closing)) < end && !is_named(at, end, closing)) at++;
+    return at;
+}
+
+static const uint8_t *skip_script(const Scanner *scan, const uint8_t *at, const uint8_t *end) {
+    static const Trio EDGE = {'<', {'!', '/'}, {'-', 's', 's'}};
+    bool in_comment = false, in_nested_script = false;
+    for (; (at = in_comment ? at : scan->trio(at, end, &EDGE)) < end; at++) {
+        if (*at == '-' && starts_with(at, end, "-->")) in_comment = in_nested_script = false;
+        if (*at != '<') continue;
+        if (is_named(at, end, "</script")) {
+            if (!in_nested_script) break;
+            in_nested_script = false;
+        } else if (in_comment) {
+            in_nested_script |= is_named(at, end, "<script");
+        } else {
+            in_comment = starts_with(at, end, "<!--");
+        }
+    }
+    return at;
+}
+
+static bool is_inline(const uint8_t *name, const uint8_t *name_end) {
+    static const char NAMES[][8] = {"a",   "span", "b",   "i",    "font", "strong", "em",     "u",    "small", "big",
+                                    "sup", "sub",  "code", "tt",  "s",    "strike", "abbr",   "mark", "nobr",  "wbr"};
+    char lower_case[8] = {0};
+    if (name_end - name >= 8) return false;
+    for (int i = 0; i < name_end - name; i++) lower_case[i] = is_alpha(name[i]) ? (char)(name[i] | 0x20) : '?';
+    for (size_t i = 0; i < sizeof NAMES / sizeof *NAMES; i++)
+        if (!memcmp(NAMES[i], lower_case, 8)) return true;
+    return false;
+}
+
+/* `at` is a "<". Returns `at` itself where that is only text. */
+static const uint8_t *skip_markup(const Scanner *scan, const uint8_t *at, const uint8_t *end, bool *gap) {
+    if (end - at < 2) return at;
+    const uint8_t *name = at + 1 + (at[1] == '/'), *name_end = name;
+    if (name < end && is_alpha(*name)) {
+        while (name_end < end && !ends_name(*name_end)) name_end++;
+        *gap = *gap || name_end == end || !is_inline(name, name_end);
+        const uint8_t *content = skip_attributes(name_end, end);
+        if (name_end - name < 5) return content;
+        if (is_named(at, end, "<script")) return skip_script(scan, content, end);
+        if (is_named(at, end, "<style")) return skip_raw_text(scan, content, end, "</style");
+        if (is_named(at, end, "<template")) return skip_raw_text(scan, content, end, "</template");
+        return content;
+    }
+    if (starts_with(at, end, "<!--")) return skip_comment(at + strlen("<!--"), end);
+    if (at[1] != '!' && at[1] != '?' && at[1] != '/') return at;
+    *gap = true;
+    return starts_with(at, end, "<![cdata[") ? at + strlen("<![cdata[") : skip_past(at, end, '>');
+}
+
+size_t visible_bytes(const Model *model, Span body, uint8_t *text, size_t limit) {
+    size_t length = 0;
+    bool gap = false;
+    for (const uint8_t *at = body.start, *next; at < body.end && length < limit; at = next) {
+        if (*at == '<' && (next = skip_markup(model->scan, at, body.end, &gap)) > at) continue;
+        next = at + 1;
+        if (is_space(*at)) {
+            gap = true;
+            continue;
+        }
+        if (gap && length) text[length++] = ' ';
+        if (length < limit) text[length++] = *at;
+        gap = false;
+    }
+    return length;
+}
