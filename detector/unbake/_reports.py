@@ -1,0 +1,33 @@
+"""Detections as lines for people and programs to read."""
+
+import json
+import re
+from collections.abc import Mapping
+
+import unbake
+
+# JSON leaves these as they are, but terminals obey them and some readers end a line at them.
+_UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029]")
+
+
+def detection_fields(detection: unbake.Detection) -> dict[str, object]:
+    return {
+        "encoding": detection.encoding,
+        "declared": detection.declared,
+        "language": detection.language,
+        "confidence": round(detection.confidence, 4),
+        "method": detection.method,
+    }
+
+
+def json_line(fields: Mapping[str, object]) -> bytes:
+    line = _UNSAFE_IN_JSON.sub(
+        lambda match: f"\\u{ord(match[0]):04x}", json.dumps(fields, ensure_ascii=False)
+    )
+    # A file name that is not UTF-8 holds surrogates, and their Python escapes are JSON's too.
+    return line.encode(errors="backslashreplace") + b"\n"
+
+
+def printable(text: str) -> str:
+    """`text` with whatever a terminal would obey written out as an escape."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
