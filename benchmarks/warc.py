@@ -1,0 +1,156 @@
+"""What `unbake warc` costs: `python -m benchmarks.warc CORPUS`.
+
+Speed is in CPU time on one core, beside reading alone and beside the same job with chardet.
+"""
+
+import argparse
+import io
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+import chardet
+import fastwarc
+from warcio.archiveiterator import ArchiveIterator
+from warcio.warcwriter import WARCWriter
+
+from benchmarks import corpus
+from unbake._engine import ENGINE_NAME
+from unbake._filters import TextFilter
+from unbake._reports import json_line
+from unbake.integrations._warc.archive import Archive, Record
+from unbake.integrations._warc.responses import Response, text_response
+from unbake.integrations._warc.survey import Options, Survey
+
+LARGE_PAGE_BYTES = 100_000
+CRAWL_PAGES = 3_000_000_000
+ROUNDS = 3
+# A process starts with its parent's peak memory on record, so a small one stands between.
+PEAK_OF_CHILDREN = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+def large_pages(cases: list[corpus.Case]) -> Iterator[bytes]:
+    """Neighbouring pages joined, in UTF-8: a stand-in for today's web."""
+    page = b""
+    for case in cases:
+        page += corpus.rendered(case.body, case.encoding or "utf-8").encode()
+        if len(page) >= LARGE_PAGE_BYTES:
+            yield page[:LARGE_PAGE_BYTES].decode(errors="ignore").encode()
+            page = b""
+
+
+def write_archive(path: Path, bodies: list[bytes], content_type: str) -> None:
+    """A request and a response for each page, each in a gzip member, as crawlers write them."""
+    with path.open("wb") as file:
+        writer = WARCWriter(file, gzip=True)
+        for number, body in enumerate(bodies):
+            host = f"site{number % 300}.example"
+            request = f"GET /{number} HTTP/1.1\r\nHost: {host}\r\nAccept: */*\r\n\r\n".encode()
+            head = f"HTTP/1.1 200 OK\r\nServer: test\r\nContent-Type: {content_type}\r\n"
+            response = f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body
+            for kind, block in (("request", request), ("response", response)):
+                url = f"http://{host}/{number}"
+                writer.write_record(writer.create_warc_record(url, kind, io.BytesIO(block), len(block)))
+
+
+def responses(path: Path) -> Iterator[Response]:
+    with Archive.open(path) as archive:
+        for item in archive.read(0, archive.size):
+            if isinstance(item, Record) and (response := text_response(item)):
+                yield response
+
+
+def read_with_fastwarc(path: Path, out: BinaryIO) -> None:
+    with path.open("rb") as file:
+        for record in fastwarc.ArchiveIterator(file, record_types=fastwarc.WarcRecordType.response):
+            record.reader.read()
+
+
+def read_with_warcio(path: Path, out: BinaryIO) -> None:
+    with path.open("rb") as file:
+        for record in ArchiveIterator(file):
+            record.content_stream().read()
+
+
+def read_alone(path: Path, out: BinaryIO) -> None:
+    for _ in responses(path):
+        pass
+
+
+def with_unbake(path: Path, out: BinaryIO) -> None:
+    options = Options(with_text=False, as_summary=False, min_confidence=0.99, wanted=TextFilter())
+    with Archive.open(path) as archive:
+        Survey(path.name, options).run(archive, 0, archive.size, out, None)
+
+
+def with_chardet(path: Path, out: BinaryIO) -> None:
+    for response in responses(path):
+        out.write(json_line({"url": response.record.url, **chardet.detect(response.body)}))
+
+
+JOBS: dict[str, Callable[[Path, BinaryIO], None]] = {
+    "Reading alone, FastWARC": read_with_fastwarc,
+    "Reading alone, warcio's iterator": read_with_warcio,
+    "Reading alone, as `unbake warc` does": read_alone,
+    "`unbake warc`": with_unbake,
+    f"The same job with chardet {chardet.__version__}": with_chardet,
+}
+
+
+def report_speed(path: Path, pages: int) -> None:
+    best = dict.fromkeys(JOBS, float("inf"))
+    with Path(os.devnull).open("wb") as out:
+        for _ in range(ROUNDS):  # in turn, so that a busy spell hits all alike
+            for name, job in JOBS.items():
+                start = time.process_time()
+                job(path, out)
+                best[name] = min(best[name], time.process_time() - start)
+    print("| Job | Responses a second a core | Core-hours for 3 billion (estimate) |\n|---|--:|--:|")
+    for name, seconds in best.items():
+        print(f"| {name} | {pages / seconds:,.0f} | {seconds / pages * CRAWL_PAGES / 3600:,.0f} |")
+
+
+def report_scaling(path: Path) -> None:
+    print("\n| Archive | Processes | Seconds | Peak memory of any process |\n|---|--:|--:|--:|")
+    for copies, jobs in ((3, 1), (30, 1), (3, 2), (30, 2)):
+        longer = path.with_name("longer.warc.gz")
+        longer.write_bytes(path.read_bytes() * copies)
+        command = [sys.executable, "-m", "unbake", "warc", "--text", f"--jobs={jobs}", str(longer)]
+        start = time.perf_counter()
+        peak_kib = int(subprocess.check_output([sys.executable, "-c", PEAK_OF_CHILDREN, *command]))
+        seconds = time.perf_counter() - start
+        print(
+            f"| {longer.stat().st_size / 1e6:.0f} MB | {jobs} | {seconds:.1f} | {peak_kib / 1024:.0f} MiB |"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path, help="a folder that holds pages.jsonl or pages.jsonl.xz")
+    cases = corpus.load_sets(parser.parse_args().corpus, ("pages",))["pages"]
+    workloads = (
+        ("Large pages in UTF-8, declared", list(large_pages(cases)), "text/html; charset=utf-8"),
+        ("The corpus's pages, undeclared", [case.body for case in cases], "text/html"),
+    )
+    print(f"Engine: {ENGINE_NAME}")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "pages.warc.gz")
+        for title, bodies, content_type in workloads:
+            write_archive(path, bodies, content_type)
+            mean_size = sum(map(len, bodies)) / len(bodies)
+            print(f"\n{title}: {len(bodies):,} of {mean_size / 1000:.0f} KB on average\n")
+            report_speed(path, len(bodies))
+        report_scaling(path)
+
+
+if __name__ == "__main__":
+    main()

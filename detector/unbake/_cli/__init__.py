@@ -1,0 +1,46 @@
+"""The `unbake` command."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from .._extras import MissingExtraError
+from .arguments import build_parser
+from .outcome import Outcome, UsageError, reason
+
+# What a shell reports for a program that SIGINT or SIGPIPE ended.
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = build_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    outcome = Outcome()
+    try:
+        arguments.run(arguments, outcome)
+        sys.stdout.flush()
+    except UsageError as error:
+        arguments.parser.error(str(error))
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        _discard_output()
+        return _PIPE_CLOSED
+    except (OSError, MissingExtraError) as error:
+        outcome.fail(getattr(error, "filename", None), reason(error))
+        _flush_or_discard_output()
+    return outcome.exit_code
+
+
+def _flush_or_discard_output() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        _discard_output()
+
+
+def _discard_output() -> None:
+    """Else Python would complain once more when it flushes at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,88 @@
+"""`unbake detect` and `unbake explain`."""
+
+import argparse
+import math
+import os
+import sys
+from typing import Any
+
+import unbake
+
+from .._filters import TextFilter
+from .._reports import detection_fields, json_line, printable
+from .inputs import Input, find_inputs, hints_for, text_filter
+from .outcome import Outcome, reason
+
+# Fixed widths let each row go out as soon as it is known.
+_ROW = "{:<15} {:>10}  {:<9} {:<14} {:<15} {}"
+# Bytes. A longer file goes through the incremental detector, whose memory is bounded.
+_CHUNK_BYTES = 16 << 20
+
+
+def run_detect(arguments: argparse.Namespace, outcome: Outcome) -> None:
+    wanted = text_filter(arguments)
+    shown = 0
+    for source in find_inputs(arguments.paths, outcome):
+        try:
+            found = _detect(source, hints_for(source, arguments), wanted)
+        except OSError as error:
+            outcome.fail(source.name, reason(error))
+            continue
+        if found is None:
+            continue
+        if arguments.json:
+            sys.stdout.buffer.write(
+                json_line({"file": source.name, **detection_fields(found), "codec": found.codec})
+            )
+        elif arguments.names or arguments.null:
+            _print_name(source.name, b"\0" if arguments.null else b"\n")
+        else:
+            if not shown:
+                print(_ROW.format("ENCODING", "CONFIDENCE", "LANGUAGE", "METHOD", "DECLARED", "FILE"))
+            print(_row(source.name, found))
+        sys.stdout.flush()
+        shown += 1
+    if wanted and not shown:
+        outcome.exit_code = 1
+
+
+def _detect(source: Input, hints: dict[str, Any], wanted: TextFilter) -> unbake.Detection | None:
+    """None if the file does not pass the filter."""
+    with source.open() as file:
+        body = file.read(-1 if wanted.reads_text else _CHUNK_BYTES)
+        if wanted.reads_text or len(body) < _CHUNK_BYTES:
+            found = unbake.detect(body, **hints)
+        else:
+            detector = unbake.Detector(**hints)
+            detector.feed(body)
+            while not detector.done and (chunk := file.read(_CHUNK_BYTES)):
+                detector.feed(chunk)
+            found = detector.close()
+    return found if wanted.allows(body, found, hints["content_type"]) else None
+
+
+def _row(name: str, found: unbake.Detection) -> str:
+    confidence = f"{math.floor(found.confidence * 1000) / 1000:.3f}"  # never rounded up to certainty
+    columns = (found.encoding or "binary", confidence, found.language, found.method, found.declared)
+    return _ROW.format(*(column or "-" for column in columns), printable(name))
+
+
+def _print_name(name: str, end: bytes) -> None:
+    sys.stdout.buffer.write(os.fsencode(printable(name) if sys.stdout.isatty() else name) + end)
+
+
+def run_explain(arguments: argparse.Namespace, outcome: Outcome) -> None:
+    gap = ""
+    for source in find_inputs(arguments.paths, outcome):
+        try:
+            explanation = unbake.explain(source.read(), **hints_for(source, arguments))
+        except OSError as error:
+            outcome.fail(source.name, reason(error))
+            continue
+        if arguments.json:
+            sys.stdout.buffer.write(json_line({"file": source.name, **explanation.as_dict()}))
+        elif source.in_folder or len(arguments.paths) > 1:
+            print(f"{gap}==> {printable(source.name)} <==\n{explanation}")
+            gap = "\n"
+        else:
+            print(explanation)

@@ -1,0 +1,16 @@
+"""`unbake warc`. Its libraries are an extra, so the work is imported only when it is asked for."""
+
+import argparse
+
+from .._extras import needs_extra
+from .outcome import Outcome, UsageError
+
+
+def run(arguments: argparse.Namespace, outcome: Outcome) -> None:
+    if arguments.scheduler and not arguments.output_dir:
+        raise UsageError("--scheduler needs --output-dir: a folder or URL that every worker can write to")
+    if arguments.output_dir and "-" in arguments.paths:
+        raise UsageError("--output-dir names results after their archives, so it cannot read standard input")
+    with needs_extra("warc"):
+        from .warc_run import Run
+    Run(arguments, outcome).start()

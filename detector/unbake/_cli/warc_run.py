@@ -1,0 +1,197 @@
+"""A run of `unbake warc`: where each archive is worked on, and what the user is told."""
+
+import argparse
+import contextlib
+import itertools
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
+from multiprocessing import get_context
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from tqdm import tqdm
+
+from .._extras import needs_extra
+from .._reports import json_line
+from ..integrations._warc import storage
+from ..integrations._warc.sharing import Pool
+from ..integrations._warc.summary import Summary
+from ..integrations._warc.survey import Findings, Options, Survey
+from ..integrations._warc.tasks import Task, run_whole
+from .inputs import Input, find_inputs, refuse_clashes, text_filter
+from .outcome import Outcome, UsageError, reason
+
+_ARCHIVE_SUFFIXES = (".warc", ".warc.gz", ".arc", ".arc.gz")
+# Archives handed to a cluster at a time: more than it has cores, yet few enough to wait on cheaply.
+_CLUSTER_BACKLOG = 10_000
+
+
+class Run:
+    def __init__(self, arguments: argparse.Namespace, outcome: Outcome) -> None:
+        self._arguments = arguments
+        self._outcome = outcome
+        self._summary = Summary()
+
+    def start(self) -> None:
+        arguments = self._arguments
+        options = Options(arguments.text, arguments.summary, arguments.min_confidence, text_filter(arguments))
+        results, copies = (
+            place and storage.Folder(place) for place in (arguments.output_dir, arguments.corrected)
+        )
+        sources = list(dict.fromkeys(self._sources()))
+        if results or copies:
+            refuse_clashes(sources)
+        tasks = [
+            Task(
+                Survey(each.name, options),
+                storage.absolute(each.name),
+                each.relative.as_posix(),
+                results,
+                copies,
+            )
+            for each in sources
+        ]
+        with contextlib.ExitStack() as stack:
+            for place, folder in ((arguments.output_dir, results), (arguments.corrected, copies)):
+                if folder:
+                    with _as_os_error(place):
+                        stack.enter_context(folder)
+            self._work(self._unfinished(tasks), stack)
+        sys.stdout.buffer.writelines(map(json_line, self._summary.rows()))
+
+    def _sources(self) -> Iterator[Input]:
+        for place in self._arguments.paths:
+            if storage.is_url(place):
+                with self._reporting_failure(place):
+                    for url in storage.expand(place):
+                        yield Input(url, Path(Path(urlsplit(url).path).name or "archive"), in_folder=False)
+                continue
+            found = [
+                source
+                for source in find_inputs([place], self._outcome)
+                if not source.in_folder or source.name.lower().endswith(_ARCHIVE_SUFFIXES)
+            ]
+            if not found:
+                self._outcome.fail(
+                    place, f"holds no file named {' or '.join(f'*{end}' for end in _ARCHIVE_SUFFIXES)}"
+                )
+            yield from found
+
+    def _unfinished(self, tasks: list[Task]) -> list[Task]:
+        for task in tasks:
+            if task.copies and storage.is_same_file(task.place, task.copies.place_of(task.name)):
+                raise UsageError(
+                    f"the corrected copy would replace {task.survey.name!r}; name another folder"
+                )
+        unfinished = [task for task in tasks if not task.is_finished()]
+        if skipped := len(tasks) - len(unfinished):
+            self._outcome.tell(
+                None, f"skipped {skipped} of {len(tasks)} archives, whose results are there already"
+            )
+        return unfinished
+
+    def _work(self, tasks: list[Task], stack: contextlib.ExitStack) -> None:
+        if not tasks:
+            return
+        # disable=None draws the bar only on a terminal. Lines on that same terminal would tear it.
+        shows_lines = sys.stdout.isatty() and not (self._arguments.output_dir or self._arguments.summary)
+        layout = "{l_bar}{bar}| {n:.1f}/{total} archives [{elapsed}<{remaining}]"
+        bar = stack.enter_context(tqdm(total=len(tasks), bar_format=layout, disable=shows_lines or None))
+
+        def advance(share: float) -> None:
+            bar.update(min(share, len(tasks) - bar.n))  # sums of shares may round to just over the total
+
+        if self._arguments.scheduler:
+            self._hand_out(
+                tasks, stack.enter_context(_cluster(self._arguments.scheduler)), _CLUSTER_BACKLOG, advance
+            )
+            return
+        jobs = self._arguments.jobs or _cores()
+        pool = Pool(stack.enter_context(_processes(jobs)), jobs) if jobs > 1 else None
+        if pool and self._arguments.output_dir and len(tasks) >= 2 * jobs:
+            self._hand_out(tasks, pool.executor, 2 * jobs, advance)
+            return
+        for task in tasks:
+            with self._reporting_failure(task.survey.name):
+                for findings in task.steps(sys.stdout.buffer, pool, advance):
+                    sys.stdout.flush()
+                    self._take(task, findings)
+
+    def _hand_out(
+        self, tasks: list[Task], executor: Executor, backlog: int, advance: Callable[[float], None]
+    ) -> None:
+        """Each worker takes whole archives."""
+        waiting = iter(tasks)
+        running: dict[Future[Findings], Task] = {}
+        while True:
+            for task in itertools.islice(waiting, backlog - len(running)):
+                running[executor.submit(run_whole, task)] = task
+            if not running:
+                return
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                task = running.pop(future)
+                with self._reporting_failure(task.survey.name):
+                    self._take(task, future.result())
+                advance(1)
+
+    def _take(self, task: Task, findings: Findings) -> None:
+        self._summary.merge(findings.summary)
+        for offset, what in findings.damage:
+            self._fail(task.survey.name, f"broken record at offset {offset}: {what}")
+
+    def _fail(self, name: str, message: str) -> None:
+        with tqdm.external_write_mode(sys.stderr):
+            self._outcome.fail(name, message)
+
+    @contextlib.contextmanager
+    def _reporting_failure(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except BrokenPipeError:
+            raise
+        except BrokenExecutor:
+            raise OSError("a worker process was killed, perhaps for want of memory") from None
+        except Exception as error:  # each of fsspec's back ends has errors of its own
+            self._fail(name, reason(error))
+
+
+@contextlib.contextmanager
+def _as_os_error(place: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise OSError(None, f"cannot write there: {reason(error)}", place) from error
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextlib.contextmanager
+def _processes(count: int) -> Iterator[Executor]:
+    # Spawned, since fsspec and tqdm run threads, which a fork would copy in mid-step.
+    # Ctrl-C is left to this process.
+    executor = ProcessPoolExecutor(
+        count, get_context("spawn"), signal.signal, (signal.SIGINT, signal.SIG_IGN)
+    )
+    try:
+        yield executor
+    finally:
+        executor.shutdown(cancel_futures=True)
+
+
+@contextlib.contextmanager
+def _cluster(address: str) -> Iterator[Executor]:
+    with needs_extra("cluster"):
+        from distributed import Client
+
+    try:
+        client = Client(address, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError) as error:
+        raise OSError(None, f"cannot reach a Dask scheduler: {reason(error)}", address) from error
+    with client:
+        # Not pure: Dask would take a rerun for a task whose result it has.
+        yield client.get_executor(pure=False)  # type: ignore[no-untyped-call]

@@ -1,0 +1,70 @@
+"""Making a document's own declaration say UTF-8."""
+
+import re
+
+from . import _content_type
+from . import _html_syntax as syntax
+from .declarations import document_declaration
+
+# In each pattern the label follows the first group.
+_QUOTE = r"""(?:["'“”‘’]|&quot;)?"""
+_LABEL = r"[\w.:,+-]*"
+_PROLOG = rf"\A(\s*<\?xml[^>]*?\sencoding\s*=\s*{_QUOTE}){_LABEL}"
+_CSS_RULE = rf"\A(\s*@charset\s*{_QUOTE}){_LABEL}"
+# The comment that Python, Ruby and editors read on a file's first two lines.
+_CODING_COMMENT = r"\A((?:[^\n]*\n)??[ \t\f]*#[^\n]*?coding[:=][ \t]*)[\w.-]+"
+_META_CHARSET = rf"(\bcharset\s*=\s*{_QUOTE}){_LABEL}"
+
+_PIECES = "|".join(
+    (
+        f"(?P<meta><meta{syntax.NAME_END}{syntax.TAG_END})",
+        syntax.SCRIPT,
+        syntax.raw_text("style title textarea xmp"),
+        syntax.COMMENT,
+        syntax.TAG,
+    )
+)
+# All that may stand before the head's first element. A meta tag ahead of the doctype would bring quirks mode.
+_BEFORE_HEAD = syntax.any_of(
+    rf"\s*+(?:{syntax.COMMENT}|<\?xml[^>]*+>|<!doctype[^>]*+>|<(?:html|head){syntax.NAME_END}{syntax.TAG_END})"
+)
+
+
+def as_utf8(text: str, content_type: str | None) -> bytes:
+    """The document in UTF-8, declared so. HTML with no label gains one, as browsers do not guess UTF-8."""
+    essence = _content_type.parse(content_type).essence
+    for pattern in (_PROLOG, _CSS_RULE, _CODING_COMMENT):
+        text = re.sub(pattern, _say_utf8, text, count=1, flags=syntax.FLAGS & ~re.DOTALL)
+    if essence is None and re.match(
+        r"(?is)\s*<.{0,4096}?(?<=<)(?:!doctype html|html|head|meta|title|body)\b", text
+    ):
+        essence = "text/html"
+    if essence in ("text/html", "application/xhtml+xml"):
+        text, is_declared = _relabel_meta_tags(text)
+        if not is_declared and essence == "text/html" and not text.isascii():
+            text = _add_meta_tag(text)
+    return text.encode()
+
+
+def _say_utf8(match: re.Match[str]) -> str:
+    return match[0] if match[0][len(match[1]) :].lower() == "utf-8" else match[1] + "utf-8"
+
+
+def _relabel_meta_tags(text: str) -> tuple[str, bool]:
+    def relabel(piece: re.Match[str]) -> str:
+        tag = piece["meta"]
+        is_label = tag and not re.search(
+            r"""(?i)\s(?:name|property|itemprop)\s*=(?!\s*["']?content-type)""", tag
+        )
+        return re.sub(_META_CHARSET, _say_utf8, tag, flags=syntax.FLAGS) if is_label else piece[0]
+
+    text = re.sub(_PIECES, relabel, text, flags=syntax.FLAGS)
+    declaration = document_declaration(text.encode(), "text/html")
+    return text, declaration is not None and declaration.honoured and declaration.encoding == "UTF-8"
+
+
+def _add_meta_tag(text: str) -> str:
+    before = re.match(_BEFORE_HEAD, text, syntax.FLAGS)
+    end = before.end() if before else 0
+    is_xhtml = "xhtml" in text[:end].lower()
+    return text[:end] + ('<meta charset="utf-8" />' if is_xhtml else '<meta charset="utf-8">') + text[end:]

@@ -1,0 +1,111 @@
+"""Local paths and fsspec URLs: reading either as a local file, and writing either atomically."""
+
+import contextlib
+import os
+import shutil
+import stat
+import sys
+import tempfile
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import fsspec
+from fsspec.implementations.local import LocalFileSystem
+
+STDIN = "-"
+
+
+def is_url(place: str) -> bool:
+    return "://" in place
+
+
+def absolute(place: str) -> str:
+    """A name that holds in a process with another working folder."""
+    return place if is_url(place) or place == STDIN else str(Path(place).absolute())
+
+
+def _locate(place: str) -> tuple[Any, str]:
+    if is_url(place):
+        filesystem, path = fsspec.core.url_to_fs(place)
+        return filesystem, path
+    return LocalFileSystem(), place
+
+
+def expand(url: str) -> list[str]:
+    """The files that a URL with wildcards stands for. A shell cannot list them."""
+    if "*" not in url or url.startswith(("http:", "https:")):
+        return [url]
+    filesystem, pattern = _locate(url)
+    found = filesystem.glob(pattern, detail=True)
+    files = sorted(path for path, about in found.items() if about["type"] == "file")
+    return [filesystem.unstrip_protocol(path) for path in files] or [url]
+
+
+def is_same_file(first: str, second: str) -> bool:
+    (one, path), (other, other_path) = _locate(first), _locate(second)
+    if isinstance(one, LocalFileSystem) and isinstance(other, LocalFileSystem):
+        return Path(path).resolve() == Path(other_path).resolve()
+    return first == second
+
+
+@contextlib.contextmanager
+def local_file(place: str) -> Iterator[Path]:
+    """Reading needs to seek, so a pipe or a remote file is first copied to a temporary one."""
+    if place != STDIN and not is_url(place) and stat.S_ISREG(Path(place).stat().st_mode):
+        yield Path(place).resolve()
+        return
+    with tempfile.TemporaryDirectory(prefix="unbake-") as folder:
+        local = Path(folder, "archive")
+        if is_url(place):
+            filesystem, path = _locate(place)
+            filesystem.get_file(path, str(local))
+        else:
+            with (
+                local.open("wb") as copy,
+                Path(place).open("rb") if place != STDIN else sys.stdin.buffer as pipe,
+            ):
+                shutil.copyfileobj(pipe, copy)
+        yield local
+
+
+class Folder:
+    """An output folder. Files are drafted in a hidden folder of this run's own, and then moved into place."""
+
+    def __init__(self, place: str) -> None:
+        self._place = absolute(place).rstrip("/")
+        self._drafts = f".unbake-{uuid.uuid4().hex}"
+
+    def place_of(self, name: str) -> str:
+        return f"{self._place}/{name}"
+
+    def has(self, name: str) -> bool:
+        filesystem, path = _locate(self.place_of(name))
+        return bool(filesystem.isfile(path))
+
+    def __enter__(self) -> "Folder":
+        filesystem, drafts = _locate(self.place_of(self._drafts))
+        filesystem.makedirs(drafts, exist_ok=True)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Also clears what a killed worker left."""
+        filesystem, drafts = _locate(self.place_of(self._drafts))
+        filesystem.invalidate_cache()
+        if isinstance(filesystem, LocalFileSystem):  # whose `rm` would read [ ] in the name as a pattern
+            shutil.rmtree(drafts, ignore_errors=True)
+        elif filesystem.exists(drafts):
+            filesystem.rm(drafts, recursive=True)
+
+    @contextlib.contextmanager
+    def create(self, name: str) -> Iterator[BinaryIO]:
+        filesystem, path = _locate(self.place_of(name))
+        _, draft = _locate(self.place_of(f"{self._drafts}/{uuid.uuid4().hex}"))
+        with filesystem.open(draft, "wb") as file:
+            yield file
+            if isinstance(filesystem, LocalFileSystem):
+                file.flush()
+                os.fsync(file.fileno())
+        filesystem.makedirs(path.rpartition("/")[0], exist_ok=True)
+        filesystem.mv(draft, path)
