@@ -43,7 +43,7 @@ def tls_context(folder: Path) -> ssl.SSLContext:
 
 
 class Origin(socketserver.ThreadingTCPServer):
-    """An HTTP/1.1 server that sends exactly what its routes say. A callable route gets the request's headers."""
+    """An HTTP/1.1 server that sends what its routes say. A callable route gets the request's headers."""
 
     daemon_threads = True
     request_queue_size = 128
@@ -86,7 +86,7 @@ class _Handler(socketserver.BaseRequestHandler):
     def _answer(self, head: list[str]) -> None:
         method, target, _ = head[0].split()
         asked = {name.lower(): value.strip() for name, _, value in (line.partition(":") for line in head[1:])}
-        route = self.server.routes.get(target.partition("?")[0], Reply(b"", (), 404))
+        route = self.server.routes.get(re.split("[?;]", target)[0], Reply(b"", (), 404))
         body, headers, status = route if isinstance(route, Reply) else route(asked | {":path": target})
         is_framed = status in (101, 204, 304) or any(name.lower() == "content-length" for name, _ in headers)
         if not is_framed:

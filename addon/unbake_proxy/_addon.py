@@ -47,15 +47,16 @@ class Unbake:
         Commands(lambda: self.journal).declare(loader)
         try:
             _options.adopt_given_values()
-        except exceptions.OptionsError as error:
+        except ValueError as error:
             logger.error(f"unbake: {error}")  # An error during start-up ends mitmproxy.
 
     def configure(self, updated: Set[str]) -> None:
         try:
             settings = _options.read()
-        except exceptions.OptionsError as error:
+        except ValueError as error:
             if self._is_configured:
-                raise  # mitmproxy shows it and restores the old value.
+                # mitmproxy shows it and restores the old value.
+                raise exceptions.OptionsError(str(error)) from None  # type: ignore[no-untyped-call]
             logger.error(f"unbake: {error}")
             settings = _options.Settings(mode="observe")
         if not self._is_configured or settings.db != self._settings.db:
@@ -203,7 +204,7 @@ class Unbake:
                 source=source,
                 target=target,
                 on_fault=lambda fault: logger.warning(f"unbake: {subject.site}{subject.path} {fault}"),
-                on_cut=lambda: flow.kill() if flow.killable else None,
+                on_cut=lambda: flow.kill() if flow.killable else None,  # type: ignore[no-untyped-call]
             )
             _edits.unframe(flow.request, response)
             _edits.label(response, content_type, target)

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from mitmproxy import ctx, http
-from mitmproxy.proxy.layers.http import (
+from mitmproxy.proxy.layers.http import (  # type: ignore[attr-defined]
     HttpLayer,
     RequestProtocolError,
     ResponseData,

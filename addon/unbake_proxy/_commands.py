@@ -14,7 +14,7 @@ from unbake_proxy import _orders, _reports
 from unbake_proxy._decision import Decision
 from unbake_proxy._journal import Journal
 from unbake_proxy._pins import Pattern
-from unbake_proxy._rules import MAX_BODY_BYTES, read_only
+from unbake_proxy._rules import MAX_BODY_BYTES
 from unbake_proxy._store import Store, StoreError
 from unbake_proxy._subject import examine
 from unbake_proxy._summaries import summaries
@@ -79,7 +79,7 @@ class Commands:
             body,
             content_type=subject.essence if is_ours else subject.content_type,
             url=subject.url,
-            memory=read_only(journal.memory, subject.site),
+            memory=journal.memory,
         )
         return "\n\n".join([*lines, str(explanation)])
 

@@ -69,31 +69,31 @@ def declare(loader: addonmanager.Loader, *, stream_by_default: bool) -> None:
 
 
 def adopt_given_values() -> None:
-    """Apply what `--set` and config.yaml gave before the addon loaded, or raise OptionsError.
+    """Apply what `--set` and config.yaml gave before the addon loaded, or raise ValueError.
 
     Left to mitmproxy, a misspelt name does nothing and a bad value unloads the addon, both in silence.
     """
     given = ctx.options.deferred
-    ours = [name for name in ctx.options.keys() if name.startswith("unbake_")]  # noqa: SIM118
+    ours = [name for name, _ in ctx.options.items() if name.startswith("unbake_")]  # type: ignore[no-untyped-call]
     for name, value in list(given.items()):
         if name.lower().startswith("unbake") and name not in ours:
             nearest = difflib.get_close_matches(name.lower(), ours, n=1, cutoff=0)[0]
-            raise exceptions.OptionsError(f"there is no option {name!a}. Did you mean {nearest}?")
+            raise ValueError(f"there is no option {name!a}. Did you mean {nearest}?")
         if name in ours and isinstance(ctx.options.default(name), str) and isinstance(value, int | float):
             given[name] = "off" if value is False else str(value)  # as YAML types them
     try:
-        ctx.options.process_deferred()  # type: ignore[no-untyped-call, unused-ignore]
+        ctx.options.process_deferred()
     except (exceptions.OptionsError, TypeError) as error:
         for name in ours:
             given.pop(name, None)
-        raise exceptions.OptionsError(str(error)) from None
+        raise ValueError(str(error)) from None
 
 
 def read() -> Settings:
-    """The current values, or an OptionsError that says which is wrong."""
+    """The current values, or a ValueError that says which is wrong."""
     options = ctx.options
     if options.unbake_db_max_decisions < 1:
-        raise exceptions.OptionsError("unbake_db_max_decisions must be 1 or more")
+        raise ValueError("unbake_db_max_decisions must be 1 or more")
     db = options.unbake_db.strip()
     return Settings(
         mode=_one_of("unbake_mode", MODES),
@@ -108,7 +108,7 @@ def read() -> Settings:
 def _one_of(name: str, choices: tuple[str, ...]) -> str:
     value: str = getattr(ctx.options, name)
     if value.strip().lower() not in choices:
-        raise exceptions.OptionsError(f"{name} must be one of {', '.join(choices)}, not {value!a}")
+        raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!a}")
     return value.strip().lower()
 
 
@@ -119,5 +119,5 @@ def _fraction(name: str) -> float:
     except ValueError:
         number = math.nan
     if not 0 <= number <= 1:
-        raise exceptions.OptionsError(f"{name} must be a number from 0 to 1, such as 0.9, not {value!a}")
+        raise ValueError(f"{name} must be a number from 0 to 1, such as 0.9, not {value!a}")
     return number

@@ -41,7 +41,7 @@ class Preview(NamedTuple):
         rows = unbake.explain(self.body, url=self.url).rows
         probabilities = {row.encoding: row.probability for row in rows}
         chosen, *declared = self.named
-        ranked = [row.encoding for row in rows if not row.ruled_out]
+        ranked = [row.encoding for row in rows]
         readings: dict[str, Reading] = {}
         for encoding in filter(None, (chosen, *ranked[:1], *declared, *ranked)):
             page = decode_as(self.body, encoding)

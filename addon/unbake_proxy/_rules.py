@@ -59,14 +59,6 @@ def decide(
     return verdict
 
 
-def read_only(memory: unbake.SiteMemory, site: str) -> unbake.SiteMemory:
-    """A memory that has the site's prior, and whose lessons are thrown away."""
-    copy = unbake.SiteMemory(max_sites=1)
-    if counts := memory.counts(site):
-        copy.restore(site, counts)
-    return copy
-
-
 class _Case:
     """One response on its way through the rules."""
 
@@ -77,9 +69,7 @@ class _Case:
         self.subject = subject
         self.settings = settings
         # A site's UTF-8 API and libraries say nothing about its pages, and a pin overrules what we learn.
-        self.memory = (
-            memory if subject.kind == "page" and not subject.pin else read_only(memory, subject.site)
-        )
+        self.memory = memory if subject.kind == "page" and not subject.pin else memory._copy_for(subject.url)
         self.essence = subject.essence
         self.in_force: Declaration | None = None  # the label that a browser would follow
         self.ignored: Declaration | None = None  # a label that a browser would not

@@ -9,7 +9,7 @@ from unbake import _inertness
 from unbake._content_coding import CodingError, Inflater, LimitError
 from unbake._decoders import incremental_decoder
 from unbake._encodings import ENCODINGS
-from unbake_proxy._rules import MAX_BODY_BYTES, SURE, read_only
+from unbake_proxy._rules import MAX_BODY_BYTES, SURE
 from unbake_proxy._subject import Subject
 
 # Bytes kept of the page's start, where a late meta tag may be.
@@ -121,7 +121,7 @@ class Converter:
         seen = head + self._evidence
         subject = self._subject
         detection = unbake.detect(
-            seen, content_type=subject.essence, url=subject.url, memory=read_only(self._memory, subject.site)
+            seen, content_type=subject.essence, url=subject.url, memory=self._memory._copy_for(subject.url)
         )
         encoding, is_sure = detection.encoding or "US-ASCII", detection.confidence >= SURE
         # Only a whole page can be checked for markup that a risky reading would add.

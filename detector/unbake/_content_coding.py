@@ -15,6 +15,7 @@ MAX_CODINGS = 4
 _SLICE_BYTES = 8 * 1024
 # A member costs microseconds to set up even when it is empty. Servers that join cached parts send dozens.
 _MAX_MEMBERS_AT_ONCE = 10_000
+_ERRORS: tuple[type[Exception], ...] = (zlib.error, *_brotli_zstd.ERRORS)
 
 
 class CodingError(Exception):
@@ -126,7 +127,7 @@ class Inflater:
             pieces = layer.inflate(pieces, limit)
         try:
             yield from pieces
-        except (zlib.error, *_brotli_zstd.ERRORS) as error:
+        except _ERRORS as error:
             raise CodingError(str(error)) from error
 
 

@@ -52,7 +52,28 @@ def test_real_japanese_passes_though_its_bytes_look_like_markup():
 
 comments = st.lists(
     st.sampled_from(
-        [JIS, JIS, HZ, HZ, *["\x1b$B", "\x1b(B", "\x1b(J", "~{", "~}", "\x0e", "\x0f", "\x1b$)C", "\x00", "学", "学习", "\\", "a"], "~\n"]
+        [
+            JIS,
+            JIS,
+            HZ,
+            HZ,
+            *[
+                "\x1b$B",
+                "\x1b(B",
+                "\x1b(J",
+                "~{",
+                "~}",
+                "\x0e",
+                "\x0f",
+                "\x1b$)C",
+                "\x00",
+                "学",
+                "学习",
+                "\\",
+                "a",
+            ],
+            "~\n",
+        ]
     )
     | st.sampled_from(
         ["<", ">", '"', " ", "b>", "script>", " onclick=f() ", "<i>".encode("utf-16-le").decode()]

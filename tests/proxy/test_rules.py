@@ -191,7 +191,7 @@ def test_text_behind_megabytes_of_compressed_script_is_found(hooks):
 
 
 def test_a_short_page_follows_its_site_and_a_clear_one_does_not(hooks, host):
-    short = reply("<p>są</p>".encode("cp1257"))
+    short = reply("<p>š</p>".encode("cp1257"))
     lithuanian = "Vakar vakare miestelyje atidaryta nauja biblioteka, į kurią žmonės atnešė savo knygų."
     alone = outcome(hooks.respond(short))[2]
     for _ in range(3):
@@ -255,7 +255,20 @@ def test_repair_passes_the_reported_faults(hooks, shared):
 texts = st.builds(
     lambda text, codec, head, cut: page(text[:cut], "utf-8", head).decode().encode(codec, "replace"),
     st.sampled_from([RUSSIAN, CHINESE, JAPANESE, POLISH]),
-    st.sampled_from(["utf-8", "cp1251", "gbk", "shift_jis", "iso8859-2", "hz", "iso2022_jp", "cp855", "utf-16-le", "utf-32"]),
+    st.sampled_from(
+        [
+            "utf-8",
+            "cp1251",
+            "gbk",
+            "shift_jis",
+            "iso8859-2",
+            "hz",
+            "iso2022_jp",
+            "cp855",
+            "utf-16-le",
+            "utf-32",
+        ]
+    ),
     st.sampled_from(["", '<meta charset="gbk">', "<meta charset=utf8>", "<meta charset=hz-gb-2312>"]),
     st.integers(0, 100),
 )
