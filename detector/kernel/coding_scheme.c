@@ -20,8 +20,11 @@ static inline uint16_t utf8_character(const uint8_t **at, const uint8_t *end) {
 void utf8_census(const Model *model, Span body, Survey *survey) {
     int characters = 0, variety = 0, errors = 0, bytes_read = 0;
     uint64_t seen = 0;
-    for (const uint8_t *at = body.start; bytes_read < model->tuning.census_bytes && at < body.end;) {
-        if (*at < 0x80 && (at = model->scan->non_ascii(at, body.end)) == body.end) break;
+    const uint8_t *at = body.start;
+    survey->read_to_end = false;
+    while (bytes_read < model->tuning.census_bytes && errors - characters < model->tuning.census_errors) {
+        if (at < body.end && *at < 0x80) at = model->scan->non_ascii(at, body.end);
+        if ((survey->read_to_end = at == body.end)) break;
         const uint8_t *start = at;
         uint16_t code = utf8_character(&at, body.end);
         int length = (int)(at - start);
@@ -37,7 +40,6 @@ void utf8_census(const Model *model, Span body, Survey *survey) {
     survey->utf8_characters = characters;
     survey->utf8_variety = variety;
     survey->utf8_errors = errors;
-    survey->read_to_end = bytes_read < model->tuning.census_bytes;
 }
 
 static inline bool is_state(uint32_t code) { return code >= FIRST_STATE && code <= LAST_STATE; }

@@ -60,20 +60,21 @@ static uint64_t pick_finalists(const Model *model, const Hints *hints, const Sam
     return finalists;
 }
 
-static bool read_alike(const Model *model, const Sample *sample, uint64_t one, uint64_t other) {
+static bool read_alike(const Model *model, Span bytes, uint64_t one, uint64_t other) {
     const EncodingRecord *a = &model->encodings[one], *b = &model->encodings[other];
     if (!a->single_byte || !b->single_byte || a->visual != b->visual) return false;
     const uint16_t *first = readings_of(model, one), *second = readings_of(model, other);
-    for (int i = 0; i < sample->seen_count; i++)
-        if (first[sample->seen_list[i]] != second[sample->seen_list[i]]) return false;
+    for (const uint8_t *at = bytes.start; at < bytes.end; at++)
+        if (first[*at] != second[*at]) return false;
     return true;
 }
 
 static void group_look_alikes(const Model *model, const Sample *sample, uint64_t finalists, Field *field) {
+    Span seen = {sample->seen_list, sample->seen_list + sample->seen_count};
     field->count = 0;
     FOR_EACH_BIT(encoding, finalists) {
         Group *group = field->groups, *end = group + field->count;
-        while (group < end && !read_alike(model, sample, (uint64_t)group->first_member, encoding)) group++;
+        while (group < end && !read_alike(model, seen, (uint64_t)group->first_member, encoding)) group++;
         if (group == end) field->groups[field->count++] = (Group){.first_member = (int)encoding};
         group->members |= (uint64_t)1 << encoding;
     }
@@ -85,8 +86,9 @@ static bool find_parting_bytes(const Model *model, const Hints *hints, const Fie
         uint64_t leader = (uint64_t)group->first_member;
         FOR_EACH_BIT(member, group->members)
             if (prior_of(model, hints, member) < prior_of(model, hints, leader)) leader = member;
+        int32_t limit = (int32_t)model->encodings[leader].cost + model->tuning.look_ahead_gap;
         FOR_EACH_BIT(rival, group->members & ~((uint64_t)1 << leader)) {
-            if (prior_of(model, hints, rival) - prior_of(model, hints, leader) > model->tuning.look_ahead_gap) continue;
+            if (prior_of(model, hints, rival) > limit) continue;
             const uint16_t *first = readings_of(model, leader), *second = readings_of(model, rival);
             for (int byte = 0x80; byte < 0x100; byte++)
                 if (first[byte] != second[byte]) set_add(parting, (uint8_t)byte), any = true;
@@ -126,8 +128,12 @@ static void set_priors(const Model *model, const Hints *hints, Field *field) {
             }
         }
         used += group->count;
+        group->lowest = INT32_MAX;
+        for (int place = 0; place < group->count; place++) group->lowest = MIN(group->lowest, group->costs[place]);
     }
 }
+
+static inline Span data_of(const Word *word) { return (Span){word->data, word->data + word->length}; }
 
 static int32_t noise_cost(const Tuning *tuning, const Word *word) {
     int32_t cost = 0;
@@ -151,8 +157,7 @@ static int32_t read_word(const Model *model, Group *group, const Word *word, int
     const Tuning *tuning = &model->tuning;
     uint16_t chars[MAX_WORD];
     int32_t costs[MAX_LANGUAGES];
-    Span data = {word->data, word->data + word->length};
-    int length = read_characters(model, group->first_member, data, word->cut, chars);
+    int length = read_characters(model, group->first_member, data_of(word), word->cut, chars);
     int32_t lowest = word_costs(model, chars, length, group->languages, group->count, costs);
     int32_t most = MIN(lowest + tuning->loan_cost, ceiling), best = INT32_MAX;
     for (int place = 0; place < group->count; place++) {
@@ -165,24 +170,45 @@ static int32_t read_word(const Model *model, Group *group, const Word *word, int
     return is_utf8 ? MIN(ceiling, lowest + paste_cost(tuning, word)) : ceiling;
 }
 
-static void add_context(const Model *model, const Sample *sample, Field *field) {
+/* Lists English, and then the languages that ASCII words could still bring to the lead. 0 if no rival has one. */
+static int find_contenders(const Model *model, const Field *field, uint8_t languages[MAX_LANGUAGES]) {
+    const Group *end = field->groups + field->count;
+    int32_t limit = INT32_MAX;
+    int count = 0, groups_in_reach = 0;
+    bool is_listed[MAX_LANGUAGES] = {0};
+    is_listed[languages[count++] = (uint8_t)model->english] = true;
+    for (const Group *group = field->groups; group < end; group++) limit = MIN(limit, group->lowest);
+    limit += model->tuning.context_limit;
+    for (const Group *group = field->groups; group < end; group++) {
+        if (group->lowest >= limit) continue;
+        groups_in_reach++;
+        for (int place = 0; place < group->count; place++)
+            if (group->costs[place] < limit && !is_listed[group->languages[place]])
+                is_listed[languages[count++] = group->languages[place]] = true;
+    }
+    return groups_in_reach < 2 ? 0 : count;
+}
+
+static bool add_context(const Model *model, const Sample *sample, Field *field) {
     const Tuning *tuning = &model->tuning;
+    uint8_t languages[MAX_LANGUAGES];
     Span words[MAX_CONTEXT_WORDS];
-    int count = context_words(model, sample, words);
-    if (!count) return;
+    int count = find_contenders(model, field, languages), word_count = count ? context_words(model, sample, words) : 0;
+    if (!word_count) return false;
     int32_t totals[MAX_LANGUAGES] = {0}, costs[MAX_LANGUAGES], lowest = INT32_MAX;
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < word_count; i++) {
         uint16_t chars[MAX_WORD];
         int length = read_characters(model, UTF8, words[i], false, chars);
-        int32_t best = word_costs(model, chars, length, model->all_languages, model->language_count, costs);
-        int32_t foreign = MIN(best + tuning->loan_cost, costs[model->english] + tuning->english_cost);
-        for (int language = 0; language < model->language_count; language++)
-            totals[language] += MIN(costs[language], foreign);
+        int32_t best = word_costs(model, chars, length, languages, count, costs);
+        int32_t foreign = MIN(best + tuning->loan_cost, costs[0] + tuning->english_cost);
+        for (int place = 0; place < count; place++) totals[place] += MIN(costs[place], foreign);
     }
-    for (int language = 0; language < model->language_count; language++) lowest = MIN(lowest, totals[language]);
+    for (int place = 0; place < count; place++) lowest = MIN(lowest, totals[place]);
+    for (int language = 0; language < model->language_count; language++) costs[language] = tuning->context_limit;
+    for (int place = 0; place < count; place++) costs[languages[place]] = MIN(totals[place] - lowest, tuning->context_limit);
     for (Group *group = field->groups; group < field->groups + field->count; group++)
-        for (int place = 0; place < group->count; place++)
-            group->costs[place] += MIN(totals[group->languages[place]] - lowest, tuning->context_limit);
+        for (int place = 0; place < group->count; place++) group->costs[place] += costs[group->languages[place]];
+    return true;
 }
 
 /* Inserts the group's answer in order of cost, then of encoding. */
@@ -202,14 +228,16 @@ static void add_answer(Ranking *ranking, const Group *group, int32_t cost) {
 /* Reads the word in every group, drops those that fall behind, and returns the best cost. */
 static int32_t run_round(const Model *model, Field *field, const Word *word, int32_t noise, Ranking *ranking) {
     int32_t best = INT32_MAX, ceiling = noise + model->tuning.noise_word_cost;
-    int kept = 0;
+    int kept = 0, leader = UTF8;
     for (int i = 0; i < field->count; i++) {
         ceiling = read_word(model, &field->groups[i], word, ceiling);
-        best = MIN(best, field->groups[i].lowest);
+        if (field->groups[i].lowest < best) best = field->groups[i].lowest, leader = field->groups[i].first_member;
     }
     for (int i = 0; i < field->count; i++) {
         const Group *group = &field->groups[i];
-        if (group->lowest - best > model->tuning.safe_lead) add_answer(ranking, group, group->lowest - best);
+        bool is_out = group->lowest - best > model->tuning.safe_lead &&
+                      !read_alike(model, data_of(word), (uint64_t)group->first_member, (uint64_t)leader);
+        if (is_out) add_answer(ranking, group, group->lowest - best);
         else field->groups[kept++] = *group;
     }
     field->count = kept;
@@ -230,10 +258,7 @@ static void settle(const Model *model, Field *field, Ranking *ranking) {
             is_safe = field->count == 1 && lead > tuning->safe_lead;
         }
     }
-    if (field->count > 1) {
-        add_context(model, sample, field);
-        noise += tuning->context_limit / 2;
-    }
+    if (add_context(model, sample, field)) noise += tuning->context_limit / 2;
     for (int i = 0; i < field->count; i++) {
         const Group *group = &field->groups[i];
         totals[i] = group->costs[0];
@@ -259,5 +284,6 @@ void rank_body(const Model *model, Span body, const Hints *hints, bool with_utf8
     }
     set_priors(model, hints, &field);
     ranking->count = 0;
+    ranking->reference_at = beside_reference(sample);
     settle(model, &field, ranking);
 }

@@ -125,6 +125,16 @@ bool sample_is_complete(const Model *model, const Sample *sample) {
     return sample->size >= model->tuning.sample_bytes && sample->body.end - sample->position > MAX_RUN;
 }
 
+ptrdiff_t beside_reference(const Sample *sample) {
+    Span body = sample->body;
+    for (const Word *word = sample->words; word < sample->words + sample->count; word++) {
+        Span place = word->place;
+        if ((place.start > body.start && place.start[-1] == ';') || (place.end < body.end && *place.end == '&'))
+            return place.start - body.start;
+    }
+    return -1;
+}
+
 void look_ahead(const Model *model, Sample *sample, ByteSet wanted) {
     for (int taken = 0; taken < model->tuning.look_ahead_words && sample->count < MAX_WORDS; taken++) {
         uint8_t trigger = next_word(model, sample, &wanted);

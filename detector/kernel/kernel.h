@@ -42,7 +42,7 @@ typedef struct { uint16_t language, cost; } Prior;
 
 /* _tuning.py, field for field */
 typedef struct {
-    int32_t control_window, census_bytes;
+    int32_t control_window, census_bytes, census_errors;
     int32_t sample_bytes, markup_bytes, look_ahead_words, look_ahead_gap;
     int32_t byte_credit, text_charge, markup_charge, repeat_charge, markup_quarters, context_words;
     int32_t pair_margin, pair_margin_per_byte, safe_lead;
@@ -120,6 +120,7 @@ typedef struct {
     int count;
     int32_t noise_cost;
     bool settled;
+    ptrdiff_t reference_at;
     Sample sample;
 } Ranking;
 
@@ -146,6 +147,7 @@ Survey survey_body(const Model *model, Span body);
 /* evidence.c */
 void fill_sample(const Model *model, Span body, Sample *sample);
 bool sample_is_complete(const Model *model, const Sample *sample);
+ptrdiff_t beside_reference(const Sample *sample);
 void look_ahead(const Model *model, Sample *sample, ByteSet wanted);
 int context_words(const Model *model, const Sample *sample, Span words[MAX_CONTEXT_WORDS]);
 

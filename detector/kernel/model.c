@@ -80,7 +80,7 @@ static const char *check_languages(const Model *model, const Span *tables) {
                 "a language's triples are out of range");
         REQUIRE(record->unlisted_cost <= 255, "a language's cost is out of range");
         for (int i = 0; i < 256; i++) {
-            uint16_t page = model->page_index[number * 256 + i];
+            uint16_t page = model->page_index[i * model->language_count + number];
             REQUIRE(page < page_count && highest_symbol[page] < size, "a page or symbol is out of range");
         }
     }

@@ -8,7 +8,12 @@ enum { META_REACH = 4096 };
 static bool may_declare(const Model *model, Span body, const uint8_t *window_end) {
     const uint8_t *at = body.start, *searched = body.start;
     while (at < window_end && (*at == ' ' || (*at >= '\t' && *at <= '\r'))) at++;
-    if (starts_with(at, window_end, "<?") || starts_with(at, window_end, "@")) return true;
+    if (starts_with(at, window_end, "@charset")) return true;
+    if (starts_with(at, window_end, "<?xml")) {
+        const uint8_t *end = memchr(at, '>', (size_t)(window_end - at));
+        end = end ? end : window_end;
+        if (find_text(model->scan, at, end, "encoding") < end) return true;
+    }
     while ((at = find_text(model->scan, at, body.end, "<meta")) < body.end) {
         at += strlen("<meta");
         const uint8_t *reach = at + MIN(body.end - at, META_REACH);

@@ -36,7 +36,7 @@ static int32_t shape_cost(const Model *model, const uint16_t *chars, int length)
 }
 
 static inline uint32_t page_entry(const Model *model, int language, uint16_t character) {
-    return model->pages[model->page_index[language * 256 + (character >> 8)] * 256 + (character & 0xFF)];
+    return model->pages[model->page_index[(character >> 8) * model->language_count + language] * 256 + (character & 0xFF)];
 }
 
 static uint32_t word_hash(const Model *model, const uint16_t *letters, int length) {
@@ -45,11 +45,21 @@ static uint32_t word_hash(const Model *model, const uint16_t *letters, int lengt
     return (value ^ value >> 15) * 0x9E3779B1u;
 }
 
+enum { UNLISTED = 0xFF };
+
+/* Sets each language's cost for the letters as one of its common words. */
+static void look_up(const Model *model, const uint16_t *letters, int length, uint8_t listed[MAX_LANGUAGES]) {
+    uint32_t hash = word_hash(model, letters, length);
+    const uint32_t *entry = model->lexicon + model->buckets[hash >> 16];
+    memset(listed, UNLISTED, MAX_LANGUAGES);
+    for (const uint32_t *end = model->lexicon + model->buckets[(hash >> 16) + 1]; entry < end; entry++)
+        if (*entry >> 16 == (hash & 0xFFFF)) listed[(*entry >> 8) % MAX_LANGUAGES] = (uint8_t)*entry;
+}
+
 static void add_letters(const Model *model, const uint16_t *letters, int length, const uint8_t *languages,
                         int count, int32_t *costs) {
-    uint32_t hash = word_hash(model, letters, length);
-    uint32_t first_entry = model->buckets[hash >> 16], last_entry = model->buckets[(hash >> 16) + 1];
-    int32_t by_language[256] = {0};
+    uint8_t listed[MAX_LANGUAGES];
+    look_up(model, letters, length, listed);
     for (int place = 0; place < count; place++) {
         const LanguageRecord *record = &model->languages[languages[place]];
         const uint8_t *triples = model->triples + record->first_triple;
@@ -60,15 +70,10 @@ static void add_letters(const Model *model, const uint16_t *letters, int length,
             context = (previous * size + symbol) * size;
             previous = symbol;
         }
-        by_language[languages[place]] = (int32_t)(cost + triples[context]);
+        cost += triples[context];
+        uint32_t as_word = listed[languages[place]];
+        costs[place] += (int32_t)(as_word == UNLISTED ? cost : MIN(cost, as_word));
     }
-    for (uint32_t i = first_entry; i < last_entry; i++) {
-        uint32_t entry = model->lexicon[i];
-        if (entry >> 16 != (hash & 0xFFFF)) continue;
-        int32_t *cost = &by_language[entry >> 8 & 0xFF];
-        *cost = MIN(*cost, (int32_t)(entry & 0xFF));
-    }
-    for (int place = 0; place < count; place++) costs[place] += by_language[languages[place]];
 }
 
 /* Returns the lowest of the costs. */

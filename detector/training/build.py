@@ -43,12 +43,12 @@ def _language_sections(models: Sequence[letters.LetterModel], unlisted: Sequence
     page_index, records, triples = [], [], b""
     for model, unlisted_cost in zip(models, unlisted, strict=True):
         entries = (model.symbols | model.character_costs.astype(np.int64) << 8).astype("<u2")
-        page_index += [pages.setdefault(page.tobytes(), len(pages)) for page in entries.reshape(-1, 256)]
+        page_index.append([pages.setdefault(page.tobytes(), len(pages)) for page in entries.reshape(-1, 256)])
         records.append([len(triples), model.size, unlisted_cost])
         triples += model.triple_costs.tobytes()
     return {
         "language_records": np.array(records, "<u4").tobytes(),
-        "page_index": np.array(page_index, "<u2").tobytes(),
+        "page_index": np.array(page_index, "<u2").T.tobytes(),
         "pages": b"".join(pages),
         "triples": triples,
     }

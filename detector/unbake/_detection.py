@@ -6,8 +6,6 @@ from unbake._hints import Hints
 from unbake._model import BIT, load_model
 from unbake._verdict import Verdict
 
-# The model takes words as independent, which overstates a lead by about this factor.
-TEMPERATURE = 1.0
 _UNKNOWN = "?"
 
 
@@ -20,7 +18,7 @@ def probabilities(verdict: Verdict) -> list[float]:
     """The chance of the verdict and then of each rival. They leave room for "none of these"."""
     costs = [answer[0] for answer in verdict.answers] or [0]
     lowest = min(*costs, verdict.lead)
-    *weights, other = (2 ** ((lowest - cost) / (BIT * TEMPERATURE)) for cost in (*costs, verdict.lead))
+    *weights, other = (2 ** ((lowest - cost) / BIT) for cost in (*costs, verdict.lead))
     total = sum(weights) + other
     return [weight / total for weight in weights]
 

@@ -12,7 +12,7 @@ from unbake._tuning import TUNING, Tuning
 # The plain tuples behind `_survey.Survey`, `composite.Answer` and `composite.Ranking`.
 RawSurvey = tuple[int, int, int, bool, bool, bool, bool]
 RawAnswer = tuple[int, int, int, int]
-RawRanking = tuple[tuple[RawAnswer, ...], int, bytes, bool]
+RawRanking = tuple[tuple[RawAnswer, ...], int, bytes, bool, int]
 
 
 class Engine(Protocol):

@@ -8,7 +8,7 @@ from unbake._model import BIT
 from unbake._verdict import CERTAIN, Verdict
 from unbake._whole_text import text_cost
 
-WINDOW = 4096  # bytes from the first escape: enough to see whether the text holds together
+WINDOW = 512  # bytes from the first escape: enough to see whether the text holds together
 MAX_ERROR_SHARE = 0.1  # of the characters that the escapes bring
 HZ_PRIOR_BITS = 2  # "~{" also turns up in templates and code
 

@@ -104,6 +104,14 @@ class Sample:
             self._add(word)
             wanted = wanted - {trigger, *word.data}
 
+    def beside_reference(self) -> int:
+        """The offset of the first word that seems to touch a character reference, or -1."""
+        body = self._body
+        for word in self.words:
+            if body[word.start - 1 : word.start] == b";" or body[word.end : word.end + 1] == b"&":
+                return word.start
+        return -1
+
     def by_weight(self) -> list[Word]:
         return sorted(self.words, key=lambda word: word.in_markup)
 
@@ -162,7 +170,7 @@ class Sample:
         return body[hit], Word(data[:MAX_WORD], start, end, self._in_markup(hit), cut)
 
     def _in_markup(self, offset: int) -> bool:
-        """Whether the offset is in a comment, script, style or tag. It only sets a weight, so it may be rough."""
+        """Whether this is in a comment, script, style or tag. It only sets a weight, so it may be rough."""
         body = self._body
         while opening := _HIDDEN_START.search(body, self._markup_position, offset):
             closing = _HIDDEN_ENDS[opening[0].lower()].search(body, opening.end())

@@ -33,7 +33,7 @@ class _Scores(NamedTuple):
 
 @dataclass(frozen=True)
 class Row:
-    """One candidate. The bits are what each method charges for the sample under `language`: fewer is better."""
+    """One candidate. The bits are each method's charge for the sample under `language`: fewer is better."""
 
     encoding: str | None
     probability: float

@@ -22,19 +22,20 @@ NO_HINTS = bytes(2 * (MAX_ENCODINGS + MAX_LANGUAGES))
 # Domains that are sold worldwide (.tv, .me, .io, .co) say nothing.
 _DOMAINS = {
     "af": "za", "ar": "ae bh dz eg iq jo kw lb ma om qa sa sy tn ye", "be": "by xn--90ais",
-    "bg": "bg xn--90ae", "bn": "bd", "ca": "ad cat", "cs": "cz", "cy": "cymru", "da": "dk", "de": "at ch de li",
-    "el": "cy gr xn--qxam", "en": "au ca edu gov ie nz uk us za", "es": "ar bo cl cr cu ec es mx pe uy ve",
-    "et": "ee", "eu": "eus", "fa": "ir", "fi": "fi", "fil": "ph", "fr": "be ca ch fr lu", "ga": "ie", "gl": "gal",
-    "he": "il", "hi": "in", "hr": "ba hr rs", "hu": "hu", "hy": "am", "id": "id", "is": "is", "it": "ch it",
-    "ja": "jp", "ka": "ge", "kk": "kz", "ko": "kr xn--3e0b707e", "lt": "lt", "lv": "lv", "mk": "mk", "ms": "my",
-    "mt": "mt", "nb": "no", "nl": "be nl", "nn": "no", "pl": "pl", "pt": "br pt", "ro": "md ro",
+    "bg": "bg xn--90ae", "bn": "bd", "ca": "ad cat", "cs": "cz", "cy": "cymru", "da": "dk",
+    "de": "at ch de li", "el": "cy gr xn--qxam", "en": "au ca edu gov ie nz uk us za",
+    "es": "ar bo cl cr cu ec es mx pe uy ve", "et": "ee", "eu": "eus", "fa": "ir", "fi": "fi", "fil": "ph",
+    "fr": "be ca ch fr lu", "ga": "ie", "gl": "gal", "he": "il", "hi": "in", "hr": "ba hr rs", "hu": "hu",
+    "hy": "am", "id": "id", "is": "is", "it": "ch it", "ja": "jp", "ka": "ge", "kk": "kz",
+    "ko": "kr xn--3e0b707e", "lt": "lt", "lv": "lv", "mk": "mk", "ms": "my", "mt": "mt", "nb": "no",
+    "nl": "be nl", "nn": "no", "pl": "pl", "pt": "br pt", "ro": "md ro",
     "ru": "by kg kz ru su tj ua uz xn--p1ai", "sk": "sk", "sl": "si", "sq": "al", "sr": "ba rs xn--90a3ac",
-    "sv": "se", "sw": "ke tz", "tg": "tj", "th": "th xn--o3cw4h", "tr": "tr", "uk": "ua xn--j1amh", "ur": "pk",
-    "vi": "vn", "zh-Hans": "cn sg xn--fiqs8s", "zh-Hant": "hk mo tw xn--kpry57d xn--j6w193g",
+    "sv": "se", "sw": "ke tz", "tg": "tj", "th": "th xn--o3cw4h", "tr": "tr", "uk": "ua xn--j1amh",
+    "ur": "pk", "vi": "vn", "zh-Hans": "cn sg xn--fiqs8s", "zh-Hant": "hk mo tw xn--kpry57d xn--j6w193g",
 }  # fmt: skip
 _LANGUAGE_ALIASES = {
-    "no": "nb", "iw": "he", "in": "id", "tl": "fil", "bs": "hr", "sh": "hr", "sr-latn": "hr", "zh-cn": "zh-hans",
-    "zh-sg": "zh-hans", "zh-tw": "zh-hant", "zh-hk": "zh-hant", "zh-mo": "zh-hant",
+    "no": "nb", "iw": "he", "in": "id", "tl": "fil", "bs": "hr", "sh": "hr", "sr-latn": "hr",
+    "zh-cn": "zh-hans", "zh-sg": "zh-hans", "zh-tw": "zh-hant", "zh-hk": "zh-hant", "zh-mo": "zh-hant",
 }  # fmt: skip
 
 
@@ -47,6 +48,8 @@ class Hints(NamedTuple):
         return Hints(self.domain, self.language, (*self.favoured, *bits_by_encoding))
 
     def bits_for(self, encoding: str) -> int:
+        if not self.favoured:
+            return 0
         return max((bits for name, bits in self.favoured if name == encoding), default=0)
 
 

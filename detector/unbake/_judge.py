@@ -1,6 +1,7 @@
 """Reads the bytes: sends a body to the methods that its survey calls for."""
 
 import re
+from functools import cache
 
 from unbake._engine import RawSurvey, load_engine
 from unbake._hints import NO_HINTS, Hints, costs_of
@@ -18,46 +19,44 @@ POOR_FIT = 8 * BIT  # lead over noise
 
 ASCII = Verdict("US-ASCII", "ascii", CERTAIN)
 _UTF8 = {ended: Verdict("UTF-8", "coding-scheme", CERTAIN, settled=not ended) for ended in (False, True)}
-_FOUR_BYTE_GBK = re.compile(rb"[\x81-\xfe][0-9][\x81-\xfe][0-9]")
+_FOUR_BYTE_GBK = re.compile(rb"[0-9](?<=[\x81-\xfe].)[\x81-\xfe][0-9]")
 
 
 def judge(body: bytes, survey: RawSurvey, hints: Hints) -> Verdict:
-    characters, variety, errors, read_to_end, has_controls, has_shifts, _ = survey
+    characters, variety, errors, ended, has_controls, has_shifts, _ = survey
     if not (characters or errors):
         verdict = ASCII
     elif variety >= SURE_UTF8_VARIETY and characters >= SURE_UTF8_CHARACTERS_PER_ERROR * errors:
-        verdict = _UTF8[read_to_end]
+        verdict = _UTF8[ended]
     else:
-        verdict = _rank(body, survey, hints)
+        verdict = _rank(body, hints, characters, errors, ended)
     fits_poorly = verdict.lead < POOR_FIT and len(body) >= MIN_WHOLE_TEXT
     if has_shifts or has_controls or fits_poorly or hints.favoured:
         return _unusual(body, survey, hints, verdict, fits_poorly) or verdict
     return verdict
 
 
-def _rank(body: bytes, survey: RawSurvey, hints: Hints) -> Verdict:
-    characters, _, errors, ended, _, _, _ = survey
+@cache
+def _name_and_method(encoding: int) -> tuple[str, str]:
     model = load_model()
+    method = "sequence" if model.encoding_records[encoding].single_byte else "distribution"
+    return model.encodings[encoding], "coding-scheme" if encoding == UTF8 else method
+
+
+def _rank(body: bytes, hints: Hints, characters: int, errors: int, ended: bool) -> Verdict:
     costs = NO_HINTS if errors and hints is NOTHING_KNOWN else costs_of(hints, not errors)
-    answers, lead, evidence, settled = load_engine().rank(
-        body, costs, MOST_UTF8_ERRORS_PER_CHARACTER * characters >= errors
-    )
-    number = answers[0][1]
-    encoding = model.encodings[number]
-    if model.encoding_records[number].single_byte:
-        method = "sequence"
-    elif number == UTF8:
-        method = "coding-scheme"
-    else:
-        method = "distribution"
-        if encoding == "GBK" and (_FOUR_BYTE_GBK.search(evidence) or hints.bits_for("gb18030")):
-            encoding = "gb18030"
-    if b";" in body and lead < CERTAIN and (len(answers) > 1 or lead < POOR_FIT):
+    with_utf8 = errors <= MOST_UTF8_ERRORS_PER_CHARACTER * characters
+    answers, lead, evidence, settled, reference_at = load_engine().rank(body, costs, with_utf8)
+    encoding, method = _name_and_method(answers[0][1])
+    if encoding == "GBK" and (_FOUR_BYTE_GBK.search(evidence) or hints.bits_for("gb18030")):
+        encoding = "gb18030"
+    if reference_at >= 0 and (len(answers) > 1 or lead < POOR_FIT):
         from unbake._references import rank_with_references
 
-        if better := rank_with_references(body, evidence, answers, lead):
+        if better := rank_with_references(body, reference_at, evidence, answers, lead):
             return better
-    return Verdict(encoding, method, lead, answers, settled and not ended)
+    # This skips the constructor, which would add a tenth to the time for a title.
+    return tuple.__new__(Verdict, (encoding, method, lead, answers, settled and not ended))
 
 
 def _unusual(
@@ -68,7 +67,9 @@ def _unusual(
     characters, _, errors, _, has_controls, has_shifts, _ = survey
     if has_shifts and (found := _escapes.find_escapes(body, hints, non_ascii=characters + errors)):
         return found
-    if has_controls or fits_poorly or _whole_text.is_favoured(hints):
-        if found := _whole_text.find_whole_text(body, hints, usual.encoding or "US-ASCII"):
-            return found
+    is_odd = has_controls or (fits_poorly and _whole_text.has_little_ascii_text(body))
+    if (is_odd or _whole_text.is_favoured(hints)) and (
+        found := _whole_text.find_whole_text(body, hints, usual.encoding or "US-ASCII")
+    ):
+        return found
     return _whole_text.find_binary(body, fits_a_language=usual.lead > 0) if has_controls else None

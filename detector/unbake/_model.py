@@ -40,7 +40,7 @@ class Tables(NamedTuple):
     byte_classes: memoryview  # [byte]
     pairs: memoryview  # [byte class][byte class][encoding]: cost
     language_records: memoryview  # a LanguageRecord each
-    page_index: memoryview  # [language][character >> 8]: page
+    page_index: memoryview  # [character >> 8][language]: page
     pages: memoryview  # [page][character & 255]: symbol, with its cost given the symbol in the high byte
     triples: memoryview  # per language, [symbol][symbol][symbol]: cost
     shapes: memoryview  # [character]

@@ -12,23 +12,23 @@ from unbake._whole_text import text_cost
 
 DOUBT = 12 * BIT  # a greater lead needs no second look
 MAX_WORDS = 12
-WINDOW = 1 << 16  # bytes
+WINDOW = 1024  # bytes from the first word that touches a reference
+LEAD_IN = 64  # bytes before it
 
 _WORD = re.compile(rb"(?:[A-Za-z\x80-\xff]|&#?\w{2,8};){1,64}")
-_REFERENCE = re.compile(r"&#?\w+;")
-_TOUCHING = re.compile(rb";[\x80-\xff]|[\x80-\xff]&")
+_REFERENCE = re.compile(rb"&#?\w{2,8};")
 
 
-def _mixed_words(body: bytes) -> list[bytes]:
+def _mixed_words(text: bytes) -> list[bytes]:
     """Words that have both a non-ASCII byte and a reference to a letter of another script."""
-    return [
-        word
-        for word in dict.fromkeys(_WORD.findall(body, 0, WINDOW))
-        if not word.isascii()
-        and any(
-            _is_non_latin_letter(html.unescape(each)) for each in _REFERENCE.findall(word.decode("latin-1"))
-        )
-    ][:MAX_WORDS]
+    references = set(_REFERENCE.findall(text))
+    letters = [each for each in references if _is_non_latin_letter(html.unescape(each.decode()))]
+    if not letters:
+        return []
+    words = dict.fromkeys(_WORD.findall(text))
+    return [word for word in words if not word.isascii() and any(each in word for each in letters)][
+        :MAX_WORDS
+    ]
 
 
 def _is_non_latin_letter(text: str) -> bool:
@@ -36,11 +36,11 @@ def _is_non_latin_letter(text: str) -> bool:
 
 
 def rank_with_references(
-    body: bytes, evidence: bytes, answers: tuple[RawAnswer, ...], lead: int
+    body: bytes, offset: int, evidence: bytes, answers: tuple[RawAnswer, ...], lead: int
 ) -> Verdict | None:
     """Rank the single-byte encodings again on whole words, where references had cut them into scraps."""
     is_in_doubt = lead < DOUBT or (len(answers) > 1 and answers[1][0] < DOUBT)
-    if not (is_in_doubt and _TOUCHING.search(body, 0, WINDOW) and (words := _mixed_words(body))):
+    if not (is_in_doubt and (words := _mixed_words(body[max(0, offset - LEAD_IN) : offset + WINDOW]))):
         return None
     model = load_model()
     joined = b" ".join(words)

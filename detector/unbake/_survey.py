@@ -10,6 +10,7 @@ from unbake.coding_scheme import utf8_census
 _CONTROLS = bytes([*range(0x09), *range(0x0E, 0x1B), *range(0x1C, 0x20)])
 _META = re.compile(rb"<meta", re.IGNORECASE)
 _CHARSET = re.compile(rb"charset", re.IGNORECASE)
+_PROLOG = re.compile(rb"\s*(?:<\?xml[^>]*?encoding|@charset)", re.IGNORECASE)
 META_REACH = 4096  # bytes: `declarations` reads no longer tag
 
 
@@ -24,8 +25,7 @@ class Survey(NamedTuple):
 
 
 def _may_declare(body: bytes, window: int) -> bool:
-    start = body[:window].lstrip()
-    if start.startswith((b"<?", b"@")):
+    if _PROLOG.match(body, 0, window):
         return True
     searched = 0
     for meta in _META.finditer(body):
@@ -37,7 +37,7 @@ def _may_declare(body: bytes, window: int) -> bool:
 
 
 def survey(tuning: Tuning, body: bytes) -> Survey:
-    census = utf8_census(body, tuning.census_bytes)
+    census = utf8_census(body, tuning.census_bytes, tuning.census_errors)
     start = body[: tuning.control_window]
     is_ascii = not (census.characters or census.errors)
     return Survey(

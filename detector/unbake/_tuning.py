@@ -12,6 +12,7 @@ class Tuning(NamedTuple):
     # Survey
     control_window: int = 1024  # bytes: binary and UTF-16 show their controls at once
     census_bytes: int = 1024  # non-ASCII bytes checked as UTF-8: past a title and a menu
+    census_errors: int = 64  # this many more errors than characters end that check
     # Evidence
     sample_bytes: int = 160  # non-ASCII bytes: more changes no answer
     markup_bytes: int = 64  # of those, from tags, scripts and comments, which may be pasted in
@@ -22,10 +23,10 @@ class Tuning(NamedTuple):
     markup_charge: int = 2
     repeat_charge: int = 1
     markup_quarters: int = 3  # the weight of a word in markup, of 4
-    context_words: int = 12  # ASCII words beside the evidence, read only in doubt
+    context_words: int = 8  # ASCII words beside the evidence, read only in doubt
     # Finalists
-    pair_margin: int = 24 * BIT  # pairs know no language, so they can be this wrong,
-    pair_margin_per_byte: int = 1 * BIT  # and this much more for each non-ASCII byte
+    pair_margin: int = 10 * BIT  # pairs know no language, so they can be this wrong,
+    pair_margin_per_byte: int = 2 * BIT  # and this much more for each non-ASCII byte
     safe_lead: int = 48 * BIT  # more than one odd word can win back
     # Words
     loan_cost: int = 9 * BIT  # one word in 20 is foreign, from one of some 25 languages

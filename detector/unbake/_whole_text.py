@@ -18,10 +18,12 @@ EBCDIC_PRIOR_BITS = 32
 MAX_CONTROL_SHARE = 1 / 40  # of the bytes of text; random bytes have one in 12
 MAX_ERROR_SHARE = 1 / 50  # of the characters
 CONTROL_WINDOW = 2048  # bytes
+MIN_NON_ASCII_SHARE = 1 / 12  # of the bytes: UTF-16 with no controls has the fewest in kana, about one in 10
 
 _SPACE_COST = 1 * BIT
 _NUL_COST = 8 * BIT  # as a separator in 8-bit text; the rest of a run of padding is free
 _READINGS = [name for name, row in ENCODINGS.items() if row.family in ("wide", "ebcdic")]
+_ASCII = bytes(range(0x80))
 _EBCDIC_SPACE = b"\x40"
 # Not NUL, white space, ESC, or what terminals and DOS leave in text: bell, backspace, shifts, Ctrl-Z.
 _BINARY_BYTES = bytes([*range(1, 7), *range(0x10, 0x1A), *range(0x1C, 0x20)])
@@ -40,6 +42,15 @@ def is_favoured(hints: Hints) -> bool:
     return any(encoding in _READINGS for encoding, _ in hints.favoured)
 
 
+def _has_ebcdic_spaces(start: bytes) -> bool:
+    return start.count(_EBCDIC_SPACE) > start.count(b" ")
+
+
+def has_little_ascii_text(body: bytes) -> bool:
+    start = body[:WINDOW]
+    return len(start.translate(None, _ASCII)) >= MIN_NON_ASCII_SHARE * len(start) or _has_ebcdic_spaces(start)
+
+
 def _holds_together(text: str) -> bool:
     return text[:-1].count("\ufffd") <= MAX_ERROR_SHARE * len(text)
 
@@ -48,7 +59,7 @@ def _is_plausible(start: bytes, encoding: str, hints: Hints) -> bool:
     if encoding.startswith("UTF-32"):
         return start.count(0) >= len(start) // 4
     if ENCODINGS[encoding].family == "ebcdic":
-        return hints.bits_for(encoding) > 0 or start.count(_EBCDIC_SPACE) > start.count(b" ")
+        return hints.bits_for(encoding) > 0 or _has_ebcdic_spaces(start)
     return True
 
 

@@ -42,11 +42,13 @@ def _utf8_character(data: bytes, start: int) -> tuple[int, int]:
     return (ASTRAL if code > ASTRAL else code), start + length
 
 
-def utf8_census(body: bytes, max_bytes: int) -> Utf8Census:
+def utf8_census(body: bytes, max_bytes: int, max_errors: int) -> Utf8Census:
     """How well the body's first non-ASCII bytes keep to UTF-8."""
     characters = variety = errors = position = bytes_read = 0
     seen = set()
-    while bytes_read < max_bytes and (found := NON_ASCII.search(body, position)):
+    while bytes_read < max_bytes and errors - characters < max_errors:
+        if not (found := NON_ASCII.search(body, position)):
+            return Utf8Census(characters, variety, errors, complete=True)
         code, position = _utf8_character(body, found.start())
         length = position - found.start()
         bytes_read += length
@@ -57,7 +59,7 @@ def utf8_census(body: bytes, max_bytes: int) -> Utf8Census:
             if code % 64 not in seen:
                 seen.add(code % 64)
                 variety += length - 1
-    return Utf8Census(characters, variety, errors, bytes_read < max_bytes)
+    return Utf8Census(characters, variety, errors, complete=False)
 
 
 def _steps(model: Model, encoding: int, data: bytes) -> Iterator[tuple[int, int]]:

@@ -30,6 +30,7 @@ class Ranking(NamedTuple):
     noise_cost: int  # over the winner's, for "none of our candidates"
     evidence: bytes  # the sample's words, parted by spaces
     settled: bool  # more of the body could not change it
+    reference_at: int  # see `Sample.beside_reference`
 
 
 def soft_min(model: Model, costs: Iterable[int]) -> int:
@@ -51,6 +52,7 @@ class Group:
 
     def __init__(self, model: Model, tuning: Tuning, hints: Sequence[int], members: list[int]) -> None:
         self._model, self._tuning, self._members = model, tuning, members
+        self.encoding = members[0]  # any member will do, for reading
         priors: dict[int, list[tuple[int, int]]] = {}
         for encoding in members:
             for language, cost in model.priors_of(encoding).items():
@@ -62,11 +64,11 @@ class Group:
 
     def read(self, word: Word, ceiling: int) -> int:
         """Add the word's cost, and return the ceiling on it for the groups that follow."""
-        chars = coding_scheme.characters(self._model, self._members[0], word.data, cut=word.cut)
+        chars = coding_scheme.characters(self._model, self.encoding, word.data, cut=word.cut)
         costs = word_costs(self._model, chars, self.languages)
         tuning = self._tuning
         self.add(weighted(tuning, word, min(cost, min(costs) + tuning.loan_cost, ceiling)) for cost in costs)
-        if self._members[0] != UTF8 or ILLEGAL in chars:
+        if self.encoding != UTF8 or ILLEGAL in chars:
             return ceiling
         non_ascii = sum(byte >= 0x80 for byte in word.data)
         return min(ceiling, min(costs) + tuning.paste_cost + tuning.paste_cost_per_byte * non_ascii)
@@ -96,12 +98,17 @@ def _reading(model: Model, encoding: int, byte: int) -> int:
     return model.tables.states[model.encoding_records[encoding].start_state * 256 + byte]
 
 
+def _look(model: Model, encoding: int, data: Iterable[int]) -> object:
+    """Equal for encodings that show these bytes alike."""
+    record = model.encoding_records[encoding]
+    text = (record.visual, *(_reading(model, encoding, byte) for byte in data))
+    return text if record.single_byte else encoding
+
+
 def _look_alikes(model: Model, finalists: list[int], seen: set[int]) -> list[list[int]]:
     groups: dict[object, list[int]] = {}
     for encoding in finalists:
-        record = model.encoding_records[encoding]
-        text = (record.visual, *(_reading(model, encoding, byte) for byte in seen))
-        groups.setdefault(text if record.single_byte else encoding, []).append(encoding)
+        groups.setdefault(_look(model, encoding, seen), []).append(encoding)
     return list(groups.values())
 
 
@@ -111,24 +118,36 @@ def _parting_bytes(model: Model, tuning: Tuning, hints: Sequence[int], groups: l
     for members in groups:
         priors = {encoding: model.encoding_records[encoding].cost + hints[encoding] for encoding in members}
         leader = min(members, key=priors.__getitem__)
+        # A hint for the leader must not keep us from the bytes that would refute it.
+        limit = model.encoding_records[leader].cost + tuning.look_ahead_gap
         parting |= {
             byte
             for rival in members
-            if rival != leader and priors[rival] - priors[leader] <= tuning.look_ahead_gap
+            if rival != leader and priors[rival] <= limit
             for byte in range(0x80, 0x100)
             if _reading(model, rival, byte) != _reading(model, leader, byte)
         }
     return parting
 
 
-def _context_costs(model: Model, tuning: Tuning, words: list[bytes]) -> list[int]:
-    totals = [0] * len(model.languages)
+def _add_context(model: Model, tuning: Tuning, sample: Sample, groups: list[Group]) -> bool:
+    """Charge each language for the ASCII words nearby, if that could change the winner."""
+    limit = min(min(group.costs) for group in groups) + tuning.context_limit
+    if sum(min(group.costs) < limit for group in groups) < 2 or not (words := sample.context()):
+        return False
+    pairs = (pair for group in groups for pair in zip(group.languages, group.costs, strict=True))
+    languages = [model.english, *{language for language, cost in pairs if cost < limit} - {model.english}]
+    totals = [0] * len(languages)
     for word in words:
-        costs = word_costs(model, word, range(len(totals)))
-        foreign = min(min(costs) + tuning.loan_cost, costs[model.english] + tuning.english_cost)
+        costs = word_costs(model, word, languages)
+        foreign = min(min(costs) + tuning.loan_cost, costs[0] + tuning.english_cost)
         totals = [total + min(cost, foreign) for total, cost in zip(totals, costs, strict=True)]
-    lowest = min(totals)
-    return [min(total - lowest, tuning.context_limit) for total in totals]
+    behind = {language: total - min(totals) for language, total in zip(languages, totals, strict=True)}
+    for group in groups:
+        group.add(
+            min(behind.get(each, tuning.context_limit), tuning.context_limit) for each in group.languages
+        )
+    return True
 
 
 def _settle(model: Model, tuning: Tuning, sample: Sample, groups: list[Group]) -> tuple[list[Answer], int]:
@@ -140,16 +159,20 @@ def _settle(model: Model, tuning: Tuning, sample: Sample, groups: list[Group]) -
         for group in groups:  # UTF-8 comes first
             ceiling = group.read(word, ceiling)
         noise += weighted(tuning, word, noise_cost(tuning, word))
-        best = min(min(group.costs) for group in groups)
-        behind = [group for group in groups if min(group.costs) - best > tuning.safe_lead]
+        leader = min(groups, key=lambda group: min(group.costs))
+        best = min(leader.costs)
+        # One that has only lost on language so far gets its chance at the words that it reads differently.
+        behind = [
+            group
+            for group in groups
+            if min(group.costs) - best > tuning.safe_lead
+            and _look(model, group.encoding, word.data) != _look(model, leader.encoding, word.data)
+        ]
         dropped += [group.answer(min(group.costs) - best) for group in behind]
         groups = [group for group in groups if group not in behind]
         if len(groups) == 1 and noise - best > tuning.safe_lead:
             break
-    if len(groups) > 1:
-        context = _context_costs(model, tuning, sample.context())
-        for group in groups:
-            group.add(context[language] for language in group.languages)
+    if _add_context(model, tuning, sample, groups):
         noise += tuning.context_limit // 2
     totals = [soft_min(model, group.costs) for group in groups]
     answers = [group.answer(total - min(totals)) for group, total in zip(groups, totals, strict=True)]
@@ -169,4 +192,5 @@ def rank(model: Model, tuning: Tuning, body: bytes, hints: Sequence[int], with_u
         sample.look_ahead(parting)
     groups = [Group(model, tuning, hints, members) for members in _look_alikes(model, finalists, sample.seen)]
     answers, noise = _settle(model, tuning, sample, groups)
-    return Ranking(tuple(answers), noise, b" ".join(word.data for word in sample.words), settled)
+    evidence = b" ".join(word.data for word in sample.words)
+    return Ranking(tuple(answers), noise, evidence, settled, sample.beside_reference())

@@ -14,7 +14,8 @@ __all__: list[str] = []
 def symbols_and_cost(model: Model, language: int, chars: Sequence[int]) -> tuple[list[int], int]:
     """The characters as the language's symbols, and the cost of their being these very characters."""
     index, pages = model.tables.page_index, model.tables.pages
-    entries = [pages[index[language * 256 + (char >> 8)] * 256 + (char & 0xFF)] for char in chars]
+    count = len(model.languages)
+    entries = [pages[index[(char >> 8) * count + language] * 256 + (char & 0xFF)] for char in chars]
     return [entry & 0xFF for entry in entries], sum(entry >> 8 for entry in entries)
 
 
