@@ -4,6 +4,7 @@ import re
 
 from . import _content_type
 from . import _html_syntax as syntax
+from ._labels import intended_encoding
 from .declarations import document_declaration
 
 # In each pattern the label follows the first group.
@@ -13,11 +14,14 @@ _PROLOG = rf"\A(\s*<\?xml[^>]*?\sencoding\s*=\s*{_QUOTE}){_LABEL}"
 _CSS_RULE = rf"\A(\s*@charset\s*{_QUOTE}){_LABEL}"
 # The comment that Python, Ruby and editors read on a file's first two lines.
 _CODING_COMMENT = r"\A((?:[^\n]*\n)??[ \t\f]*#[^\n]*?coding[:=][ \t]*)[\w.-]+"
+# The header of a gettext catalogue.
+_PO_HEADER = rf'(?m)^("Content-Type: *text/plain; *charset=){_LABEL}(?=\\n")'
 _META_CHARSET = rf"(\bcharset\s*=\s*{_QUOTE}){_LABEL}"
 
 _PIECES = "|".join(
     (
         f"(?P<meta><meta{syntax.NAME_END}{syntax.TAG_END})",
+        f"(?P<head><head{syntax.NAME_END}{syntax.TAG_END})",
         syntax.SCRIPT,
         syntax.raw_text("style title textarea xmp"),
         syntax.COMMENT,
@@ -28,22 +32,36 @@ _PIECES = "|".join(
 _BEFORE_HEAD = syntax.any_of(
     rf"\s*+(?:{syntax.COMMENT}|<\?xml[^>]*+>|<!doctype[^>]*+>|<(?:html|head){syntax.NAME_END}{syntax.TAG_END})"
 )
+# Front matter, and the tags of PHP, ASP, Jinja and their like. Each may have to be first in its file.
+_TEMPLATE_START = r"\s*(?:---|\+\+\+|\{[%{#]|<%|<\?(?!xml))"
+_HTML_START = r"(?is)\s*<.{0,4096}?(?<=<)(?:!doctype html|html|head|meta|title|body)\b"
 
 
 def as_utf8(text: str, content_type: str | None) -> bytes:
     """The document in UTF-8, declared so. HTML with no label gains one, as browsers do not guess UTF-8."""
+    flags = syntax.FLAGS & ~re.DOTALL
+    for pattern in (_PROLOG, _CSS_RULE):
+        text = re.sub(pattern, _say_utf8, text, count=1, flags=flags)
+    for pattern in (_CODING_COMMENT, _PO_HEADER):
+        text = re.sub(pattern, _say_utf8_if_label, text, count=1, flags=flags)
     essence = _content_type.parse(content_type).essence
-    for pattern in (_PROLOG, _CSS_RULE, _CODING_COMMENT):
-        text = re.sub(pattern, _say_utf8, text, count=1, flags=syntax.FLAGS & ~re.DOTALL)
-    if essence is None and re.match(
-        r"(?is)\s*<.{0,4096}?(?<=<)(?:!doctype html|html|head|meta|title|body)\b", text
-    ):
-        essence = "text/html"
-    if essence in ("text/html", "application/xhtml+xml"):
+    is_html = essence == "text/html" or (essence is None and re.match(_HTML_START, text))
+    # With no type, detection heeds a meta tag anywhere, so a false one must not be left behind.
+    if is_html or essence == "application/xhtml+xml" or (essence is None and _is_mislabelled(text)):
         text, is_declared = _relabel_meta_tags(text)
-        if not is_declared and essence == "text/html" and not text.isascii():
+        if is_html and not is_declared and not text.isascii():
             text = _add_meta_tag(text)
     return text.encode()
+
+
+def _is_mislabelled(text: str) -> bool:
+    declaration = document_declaration(text.encode())
+    return declaration is not None and declaration.encoding != "UTF-8"
+
+
+def _say_utf8_if_label(match: re.Match[str]) -> str:
+    """A heading such as "# Video encoding: basics" only looks like a declaration."""
+    return _say_utf8(match) if intended_encoding(match[0][len(match[1]) :]) else match[0]
 
 
 def _say_utf8(match: re.Match[str]) -> str:
@@ -65,6 +83,10 @@ def _relabel_meta_tags(text: str) -> tuple[str, bool]:
 
 def _add_meta_tag(text: str) -> str:
     before = re.match(_BEFORE_HEAD, text, syntax.FLAGS)
-    end = before.end() if before else 0
+    if re.match(_TEMPLATE_START, text):
+        before = next((piece for piece in re.finditer(_PIECES, text, syntax.FLAGS) if piece["head"]), None)
+    if before is None:
+        return text  # part of a page whose head is in another file
+    end = before.end()
     is_xhtml = "xhtml" in text[:end].lower()
     return text[:end] + ('<meta charset="utf-8" />' if is_xhtml else '<meta charset="utf-8">') + text[end:]

@@ -38,7 +38,9 @@ def test_version_and_help(command):
         (["detect", "--expect-encoding", "koi8-r,wat"], "unknown encoding 'wat'"),
         (["convert", "--min-confidence", "90"], "from 0 to 1"),
         (["convert", "-i"], "not standard input"),
+        (["detect", "a", "--jsn", "b"], "unrecognized arguments: --jsn"),
         (["convert", SAMPLES], "a folder needs"),
+        (["convert", "-o", SAMPLES / "gbk.html", "a"], "takes a folder"),
         (["convert", "-o", "out", "a/x.txt", "b/x.txt"], "under one name"),
         (["warc", "a.warc", "--scheduler", "tcp://127.0.0.1:1"], "needs --output-dir"),
         (["warc", "a.warc", "-j", "0"], "above 0"),
@@ -186,6 +188,15 @@ def test_convert_every_sample_page(command):
             "#!/usr/bin/python\n# -*- coding: utf-8 -*-\n",
         ),
         ("a.txt", "<meta charset=gbk>\r\n", "<meta charset=gbk>\r\n"),
+        ("a.md", "# Video encoding: basics\n", "# Video encoding: basics\n"),
+        (
+            "a.po",
+            'msgstr ""\n"Content-Type: text/plain; charset=KOI8-R\\n"\n',
+            'msgstr ""\n"Content-Type: text/plain; charset=utf-8\\n"\n',
+        ),
+        ("a.tpl", "{% block a %}<meta charset=koi8-r>", "{% block a %}<meta charset=utf-8>"),
+        ("a.html", "---\ntitle: a\n---\n<p>", "---\ntitle: a\n---\n<p>"),
+        ("a.html", "<?php top(); ?><html><head>", '<?php top(); ?><html><head><meta charset="utf-8">'),
     ],
 )
 def test_convert_updates_the_declaration_and_nothing_else(command, name, before, after):
@@ -245,6 +256,29 @@ def test_convert_takes_a_named_encoding_mends_and_refuses_binary(command):
     ).out.decode() == (f"{FRENCH}\n{FRENCH}")
     assert command("convert", stdin=f"{RUSSIAN}\ufffd".encode("utf-16")).out.decode() == f"{RUSSIAN}\ufffd"
     assert "it is binary" in command("convert", "--force", stdin=PNG).err
+
+
+def test_a_named_encoding_does_not_garble_unicode(command):
+    assert (
+        command("convert", "--from", "utf-16", stdin=f"\ufeff{RUSSIAN}".encode("utf-16be")).out.decode()
+        == RUSSIAN
+    )
+    path = write("a.txt", RUSSIAN.encode("cp1251"))
+    first, second = (command("convert", "-i", "--from", "cp1251", path) for _ in range(2))
+    assert (first.code, second.code, path.read_bytes()) == (0, 1, RUSSIAN.encode())
+    assert "UTF-8 already" in second.err
+
+
+def test_options_may_stand_between_files(command):
+    names = [str(write(name, b"plain")) for name in ("a", "b", "-c")]
+    assert command("detect", "a", "--names", "b", "--", "-c").out.decode().split() == names
+    assert command("detect", "--names", "--", *names).out.decode().split() == names
+
+
+def test_closed_streams_are_no_fault(tmp_path):
+    path = write(tmp_path / "a.txt", RUSSIAN.encode("cp1251"))
+    subprocess.run(["sh", "-c", '"$@" <&- >&-', "sh", *UNBAKE, "convert", "-i", path], check=True)
+    assert path.read_bytes() == RUSSIAN.encode()
 
 
 def test_an_output_folder_never_replaces_the_input(command):

@@ -32,6 +32,7 @@ from crawlers.support import (
     sample_records,
     warc_record,
 )
+from unbake._decoders import decode_as
 from unbake.integrations._warc import responses
 
 BODY = html(RUSSIAN).encode("koi8-r")
@@ -223,7 +224,8 @@ def test_the_corrected_copy_declares_every_page_rightly(command, kind, form):
     copy = read_back(Path("fixed/a.warc.gz"))
     for each in PAGES:
         charset, body = copy[each["file"]]
-        assert each["text"] in body.decode(charset or "utf-16")
+        assert charset or each["file"].endswith("bom.html")
+        assert each["text"] in decode_as(body, charset or each["encoding"])
         is_transcoded = each["encoding"] in ("HZ-GB-2312", "ISO-2022-CN", "ISO-2022-KR", "EUC-TW", "IBM855")
         assert charset == "UTF-8" if is_transcoded else body == sample(each["file"])
     assert not any(row["corrected"] for row in command("warc", "fixed", "--corrected", "again").rows)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from .._extras import MissingExtraError
-from .arguments import build_parser
+from .arguments import parse_arguments
 from .outcome import Outcome, UsageError, reason
 
 # What a shell reports for a program that SIGINT or SIGPIPE ended.
@@ -14,7 +14,11 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = build_parser().parse_args(argv)
+    arguments = parse_arguments(argv)
+    # Python leaves a closed stream as None. Scripts close them, as in `unbake convert -i x <&- >&-`.
+    for name, mode in (("stdin", "r"), ("stdout", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: PTH123, SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     outcome = Outcome()

@@ -1,7 +1,7 @@
 """The command line: its options, their checks and their help."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import unbake
@@ -9,6 +9,7 @@ import unbake
 from .._engine import ENGINE_NAME
 from .._filters import LanguageFilter, listed
 from .._labels import require_encoding
+from .._reports import printable
 from . import convert, detect, warc
 from .outcome import Outcome
 
@@ -18,7 +19,17 @@ _PATHS = "files or folders; - or none reads standard input"
 _DEFAULT_MIN_CONFIDENCE = 0.99
 
 
-def build_parser() -> argparse.ArgumentParser:
+def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
+    # argparse takes paths in one run only, and leaves over those that follow an option.
+    arguments, rest = _build_parser().parse_known_args(argv)
+    end = rest.index("--") if "--" in rest else len(rest)
+    if unknown := [word for word in rest[:end] if word.startswith("-") and word != "-"]:
+        arguments.parser.error(f"unrecognized arguments: {printable(' '.join(unknown))}")
+    arguments.paths += rest[:end] + rest[end + 1 :]
+    return arguments
+
+
+def _build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="unbake",
         description="Find the encoding and language of text, and end its garbling.",
@@ -73,7 +84,7 @@ def _add_convert(parser: argparse.ArgumentParser) -> None:
         dest="encoding",
         type=_encoding,
         metavar="ENCODING",
-        help="read as ENCODING, with no detection",
+        help="read as ENCODING, unless a file has a BOM",
     )
     parser.add_argument("--mend", action="store_true", help="also repair mixed and doubly encoded text")
     parser.add_argument(

@@ -56,6 +56,8 @@ def _check_usage(arguments: argparse.Namespace, sources: list[Input]) -> None:
     if arguments.in_place and any(source.name == STDIN for source in sources):
         raise UsageError("--in-place needs files, not standard input")
     if arguments.output_dir:
+        if os.path.isfile(arguments.output_dir):  # noqa: PTH113 (Path raises where it may not look)
+            raise UsageError(f"--output-dir takes a folder, and {str(arguments.output_dir)!r} is a file")
         refuse_clashes(sources)
     elif not arguments.in_place and any(source.in_folder for source in sources):
         raise UsageError("a folder needs --output-dir or --in-place")
@@ -67,13 +69,15 @@ def _convert(body: bytes, source: Input, arguments: argparse.Namespace, wanted: 
     found = unbake.detect(body, **hints)
     if not wanted.allows(body, found, hints["content_type"]) or (found.encoding is None and source.in_folder):
         return None
-    encoding = arguments.encoding or found.encoding
+    encoding = found.encoding if found.method == "bom" else arguments.encoding or found.encoding
     if encoding is None:
         raise _RefusedError(
             "not converted: it is binary; if it is text after all, name its encoding with --from"
         )
     text = unbake.decode(body, **hints, mend=True) if arguments.mend else decode_as(body, encoding)
-    if not arguments.force and (doubt := _loss(body, encoding, text) or _doubt(found, arguments)):
+    if not arguments.force and (
+        doubt := _loss(body, encoding, text) or _doubt(body, found, encoding, arguments)
+    ):
         raise _RefusedError(f"not converted: {doubt}, or use --force")
     # A UTF-8 file has its BOM on purpose: spreadsheets need it.
     bom = codecs.BOM_UTF8 if encoding == "UTF-8" and body.startswith(codecs.BOM_UTF8) else b""
@@ -94,8 +98,12 @@ def _loss(body: bytes, encoding: str, text: str) -> str | None:
     return None
 
 
-def _doubt(found: unbake.Detection, arguments: argparse.Namespace) -> str | None:
-    if arguments.encoding or found.confidence >= arguments.min_confidence:
+def _doubt(body: bytes, found: unbake.Detection, encoding: str, arguments: argparse.Namespace) -> str | None:
+    is_sure = found.confidence >= arguments.min_confidence
+    if is_sure and found.encoding == "UTF-8" != encoding and not body.isascii():
+        # Else a second run with --from would garble what the first one converted.
+        return f"it is UTF-8 already, not {encoding}; leave out --from"
+    if arguments.encoding or is_sure:
         return None
     odds = ", ".join(f"{encoding} {confidence:.1%}" for encoding, confidence in found.candidates[:3])
     return f"unsure of its encoding ({odds}); name it with --from"

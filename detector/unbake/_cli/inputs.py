@@ -22,7 +22,9 @@ class Input(NamedTuple):
     in_folder: bool  # found in a folder, not named by the user
 
     def open(self) -> contextlib.AbstractContextManager[BinaryIO]:
-        return contextlib.nullcontext(sys.stdin.buffer) if self.name == STDIN else Path(self.name).open("rb")
+        if self.name == STDIN:
+            return contextlib.nullcontext(sys.stdin.buffer)
+        return open(self.name, "rb")  # noqa: PTH123 (Path takes "" for ".")
 
     def read(self) -> bytes:
         with self.open() as file:
