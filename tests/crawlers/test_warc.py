@@ -5,9 +5,11 @@ import io
 import os
 import pty
 import random
+import signal
 import struct
 import subprocess
 import termios
+import threading
 import zlib
 from pathlib import Path
 
@@ -281,6 +283,31 @@ def test_fsspec_urls(command, origin):
     assert store.find("/results") == ["/results/c.warc.gz.jsonl"]
     assert "No such file" in command("warc", f"{origin.url}/gone.warc").err
     assert "Protocol not known" in command("warc", "wat://a.warc").err
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL], ids=lambda ending: ending.name)
+def test_workers_end_with_the_command(origin, tmp_path, ending):
+    downloading, over = threading.Semaphore(0), threading.Event()
+
+    def stalling():
+        yield b"WARC"
+        downloading.release()
+        over.wait(120)
+
+    urls = [origin.add(f"/stalled{number}.warc", stalling, "application/warc") for number in range(4)]
+    command = [*UNBAKE, "warc", "-j2", "-o", tmp_path / "out", *urls]
+    with subprocess.Popen(
+        command, env={**os.environ, "TMPDIR": str(tmp_path)}, stderr=subprocess.PIPE
+    ) as run:
+        try:
+            assert downloading.acquire(timeout=60) and downloading.acquire(timeout=60)
+            run.send_signal(ending)
+            _, err = run.communicate(timeout=60)  # the workers hold the pipe open while they live
+        finally:
+            over.set()
+    if ending == signal.SIGTERM:
+        assert (run.returncode, err, list(tmp_path.rglob("*"))) == (143, b"", [tmp_path / "out"])
+    assert not list(tmp_path.rglob("*.jsonl"))
 
 
 def test_progress_shows_on_a_terminal(tmp_path):

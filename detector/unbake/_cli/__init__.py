@@ -2,6 +2,7 @@
 
 import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -9,8 +10,8 @@ from .._extras import MissingExtraError
 from .arguments import parse_arguments
 from .outcome import Outcome, UsageError, reason
 
-# What a shell reports for a program that SIGINT or SIGPIPE ended.
-_INTERRUPTED, _PIPE_CLOSED = 130, 141
+# What a shell reports for a program that SIGINT, SIGPIPE or SIGTERM ended.
+_INTERRUPTED, _PIPE_CLOSED, _TERMINATED = 130, 141, 143
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -22,6 +23,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     outcome = Outcome()
+    # An exception, so that drafts and temporary files are cleared.
+    on_terminate = signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
     try:
         arguments.run(arguments, outcome)
         sys.stdout.flush()
@@ -35,6 +38,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (OSError, MissingExtraError) as error:
         outcome.fail(getattr(error, "filename", None), reason(error))
         _flush_or_discard_output()
+    finally:
+        signal.signal(signal.SIGTERM, on_terminate)
     return outcome.exit_code
 
 

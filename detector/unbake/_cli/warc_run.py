@@ -3,18 +3,14 @@
 import argparse
 import contextlib
 import itertools
-import os
-import signal
 import sys
 from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
-from multiprocessing import get_context
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from tqdm import tqdm
 
-from .._extras import needs_extra
 from .._reports import json_line
 from ..integrations._warc import storage
 from ..integrations._warc.sharing import Pool
@@ -23,6 +19,7 @@ from ..integrations._warc.survey import Findings, Options, Survey
 from ..integrations._warc.tasks import Task, run_whole
 from .inputs import Input, find_inputs, refuse_clashes, text_filter
 from .outcome import Outcome, UsageError, reason
+from .warc_workers import cluster, cores, processes
 
 _ARCHIVE_SUFFIXES = (".warc", ".warc.gz", ".arc", ".arc.gz")
 # Archives handed to a cluster at a time: more than it has cores, yet few enough to wait on cheaply.
@@ -106,11 +103,11 @@ class Run:
 
         if self._arguments.scheduler:
             self._hand_out(
-                tasks, stack.enter_context(_cluster(self._arguments.scheduler)), _CLUSTER_BACKLOG, advance
+                tasks, stack.enter_context(cluster(self._arguments.scheduler)), _CLUSTER_BACKLOG, advance
             )
             return
-        jobs = self._arguments.jobs or _cores()
-        pool = Pool(stack.enter_context(_processes(jobs)), jobs) if jobs > 1 else None
+        jobs = self._arguments.jobs or cores()
+        pool = Pool(stack.enter_context(processes(jobs)), jobs) if jobs > 1 else None
         if pool and self._arguments.output_dir and len(tasks) >= 2 * jobs:
             self._hand_out(tasks, pool.executor, 2 * jobs, advance)
             return
@@ -164,34 +161,3 @@ def _as_os_error(place: str) -> Iterator[None]:
         yield
     except Exception as error:
         raise OSError(None, f"cannot write there: {reason(error)}", place) from error
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-@contextlib.contextmanager
-def _processes(count: int) -> Iterator[Executor]:
-    # Spawned, since fsspec and tqdm run threads, which a fork would copy in mid-step.
-    # Ctrl-C is left to this process.
-    executor = ProcessPoolExecutor(
-        count, get_context("spawn"), signal.signal, (signal.SIGINT, signal.SIG_IGN)
-    )
-    try:
-        yield executor
-    finally:
-        executor.shutdown(cancel_futures=True)
-
-
-@contextlib.contextmanager
-def _cluster(address: str) -> Iterator[Executor]:
-    with needs_extra("cluster"):
-        from distributed import Client
-
-    try:
-        client = Client(address, set_as_default=False)  # type: ignore[no-untyped-call]
-    except (OSError, ValueError) as error:
-        raise OSError(None, f"cannot reach a Dask scheduler: {reason(error)}", address) from error
-    with client:
-        # Not pure: Dask would take a rerun for a task whose result it has.
-        yield client.get_executor(pure=False)  # type: ignore[no-untyped-call]

@@ -1,0 +1,61 @@
+"""The workers of `unbake warc`: processes on this machine, or a Dask cluster."""
+
+import contextlib
+import os
+import signal
+import tempfile
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor
+from multiprocessing import get_context
+from multiprocessing.connection import Connection
+
+from .._extras import needs_extra
+from .outcome import reason
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextlib.contextmanager
+def processes(count: int) -> Iterator[Executor]:
+    """They end with this block, or with this process however it dies, even in the middle of an archive."""
+    # Spawned, since fsspec and tqdm run threads, which a fork would copy in mid-step.
+    context = get_context("spawn")
+    theirs, ours = context.Pipe(duplex=False)
+    with (
+        tempfile.TemporaryDirectory(prefix="unbake-") as scratch,
+        theirs,
+        ours,
+        ProcessPoolExecutor(count, context, _start_worker, (theirs, scratch)) as executor,
+    ):
+        try:
+            yield executor
+        except BaseException:
+            ours.close()
+            raise
+
+
+def _start_worker(lifeline: Connection, scratch: str) -> None:
+    def end_when_cut() -> None:
+        lifeline.poll(None)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is left to the parent
+    tempfile.tempdir = scratch  # which the parent clears
+    threading.Thread(target=end_when_cut, daemon=True).start()
+
+
+@contextlib.contextmanager
+def cluster(address: str) -> Iterator[Executor]:
+    with needs_extra("cluster"):
+        from distributed import Client
+
+    try:
+        client = Client(address, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError) as error:
+        raise OSError(None, f"cannot reach a Dask scheduler: {reason(error)}", address) from error
+    with client:
+        # Not pure: Dask would take a rerun for a task whose result it has.
+        yield client.get_executor(pure=False)  # type: ignore[no-untyped-call]
