@@ -11,10 +11,14 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
+from http.client import HTTPConnection
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from mitmproxy import certs
+
+from unbake_proxy._decision import Decision
+from unbake_proxy._store import Store
 
 ROOT = Path(__file__).resolve().parents[1]
 MITMDUMP = (sys.executable, "-c", "from mitmproxy.tools.main import mitmdump; mitmdump()")
@@ -170,6 +174,18 @@ class Proxy:
             self.process.wait(_START_SECONDS)
         finally:
             self.process.kill()
+
+    def get(self, url: str) -> Reply:
+        """Fetch an http URL through the proxy."""
+        with contextlib.closing(HTTPConnection("127.0.0.1", self.port, timeout=_START_SECONDS)) as connection:
+            connection.request("GET", url)
+            response = connection.getresponse()
+            return Reply(response.read(), response.getheaders(), response.status)
+
+    def decisions(self) -> list[Decision]:
+        """What the database holds, which is everything once the proxy has stopped."""
+        with contextlib.closing(Store(self.db)) as store:
+            return list(store.decisions().values())
 
     def output(self) -> str:
         return self._output.read_text(errors="replace")

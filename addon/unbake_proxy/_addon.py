@@ -3,14 +3,15 @@
 import logging
 import time
 from collections.abc import Set
+from weakref import WeakKeyDictionary
 
 from mitmproxy import addonmanager, ctx, exceptions, http
 from mitmproxy.utils import human
 
 import unbake
 from unbake._engine import ENGINE_NAME
-from unbake._reports import printable
 from unbake_proxy import _arrivals, _edits, _options
+from unbake_proxy._announcer import Announcer
 from unbake_proxy._commands import Commands
 from unbake_proxy._dashboard import HOST as DASHBOARD_HOST
 from unbake_proxy._dashboard import Dashboard
@@ -39,6 +40,8 @@ class Unbake:
         self._is_configured = False
         self._is_quiet = False
         self._mitmproxy_streams_over: int | None = None
+        self._examined: WeakKeyDictionary[http.HTTPFlow, tuple[object, Subject | None]] = WeakKeyDictionary()
+        self._announcer = Announcer()
         self._languages = LanguageBudget()
         self._dashboard = Dashboard(lambda: self.journal, lambda: self._settings)
 
@@ -77,6 +80,7 @@ class Unbake:
         )
 
     def done(self) -> None:
+        self._announcer.flush()
         if self._is_configured:
             self.journal.close()
 
@@ -101,7 +105,10 @@ class Unbake:
             return
         try:
             started = time.perf_counter()
-            if flow.request.host.lower() != DASHBOARD_HOST and (subject := self._examine(flow, response)):
+            fields, subject = self._examined.pop(flow, (None, None))
+            if fields is not response.headers.fields:  # Another addon may have changed them since.
+                subject = self._examine(flow, response)
+            if subject and flow.request.host.lower() != DASHBOARD_HOST:
                 verdict = self._decide(subject, response.raw_content, arrived=True)
                 self._conclude(flow, response, subject, verdict, started)
         except Exception as error:
@@ -120,6 +127,7 @@ class Unbake:
         """Leave a quick response to be buffered for the `response` hook. Judge and stream any other."""
         started = time.perf_counter()
         subject = self._examine(flow, response)
+        self._examined[flow] = response.headers.fields, subject
         if subject is None or subject.exemption:
             is_endless = subject is not None and subject.essence == "text/event-stream"
             wanted = (self._settings.stream or is_endless) and response.status_code != 101
@@ -240,7 +248,7 @@ class Unbake:
             others = [line for line in flow.comment.splitlines() if not line.startswith(_NOTE)]
             flow.comment = "\n".join([*others, _NOTE + summary])
         if not self._is_quiet:
-            logger.info(printable(f"unbake: {subject.site}{subject.path} {summary}"))
+            self._announcer.say(f"unbake: {subject.site}{subject.path} {summary}")
 
     def _report_fault(self, flow: http.HTTPFlow, error: Exception) -> None:
         logger.warning(f"unbake: a fault let a response from {flow.request.host!a} pass unchanged: {error!a}")

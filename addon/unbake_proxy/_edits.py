@@ -1,5 +1,7 @@
 """The changes that a verdict makes to a response."""
 
+import functools
+
 from mitmproxy import http
 
 from unbake import _content_type
@@ -15,10 +17,11 @@ _STALE_HEADERS = (
     "repr-digest",
     "unencoded-digest",
 )
+_with_charset = functools.lru_cache(maxsize=256)(_content_type.with_charset)
 
 
 def label(response: http.Response, content_type: str | None, encoding: str) -> None:
-    response.headers["Content-Type"] = _content_type.with_charset(content_type, encoding)
+    response.headers["Content-Type"] = _with_charset(content_type, encoding)
 
 
 def transcode(response: http.Response, body: bytes, encoding: str) -> None:

@@ -15,6 +15,7 @@ _SPELLINGS_OF_LEAVE = {"leave", "leavealone", "none", "off"}
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 # Characters kept of a path. Servers refuse request lines from about 8,000; few real paths pass 200.
 MAX_PATH = 1000
+_PLAIN_PATH = re.compile(rb"[\w/.%%-]{0,%d}+(?=[?#;]|\Z)" % MAX_PATH)
 
 
 class Pattern(NamedTuple):
@@ -58,6 +59,8 @@ def parse_choice(text: str) -> str:
 
 def clean_path(target: bytes) -> str:
     """A request's path in printable ASCII, without its query or `;` parameters, which hold session ids."""
+    if plain := _PLAIN_PATH.match(target):
+        return plain[0].decode()
     return quote(re.split(rb"[?#;]", target, maxsplit=1)[0][:MAX_PATH], safe="/%:@!$&'()*+,=~[]|^")[:MAX_PATH]
 
 

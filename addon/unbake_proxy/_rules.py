@@ -1,5 +1,6 @@
 """What to do with a response, given the library's answer. The table is in docs/proxy.md."""
 
+import functools
 from dataclasses import dataclass
 from typing import Literal
 
@@ -24,6 +25,7 @@ SURE = 0.99  # scripts, and encodings that can turn text into markup
 _LIKELY = 0.9  # overruling a label, changing a body, judging a page by its start
 
 _BROWSER_BOMS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
+_header_declaration = functools.lru_cache(maxsize=256)(header_declaration)
 
 Edit = Literal[
     "label",  # set the header's charset
@@ -98,22 +100,23 @@ class _Case:
         body, content_type = self.sample.data, self.subject.content_type
         if content_type is None:
             content_type = self.essence = sniffed_type(body, self.subject.path)
-        header = header_declaration(content_type)
+        header = _header_declaration(content_type)
         document = None
         if header and not header.honoured:
             document = document_declaration(body, content_type)
             if document and document.honoured and not self._header_blanks_the_page():
-                content_type = (
-                    self.essence
-                )  # The browser follows the document, so that is the label to weigh.
+                # The browser follows the document, so that is the label to weigh.
+                content_type = self.essence
         self.detection = unbake.detect(
             body, content_type=content_type, url=self.subject.url, memory=self.memory
         )
         if header is None and self.detection.declared:
             document = document_declaration(body, content_type)
-        labels = [label for label in (header, document) if label]
-        self.ignored = next((label for label in labels if not label.honoured), None)
-        self.in_force = next((label for label in labels if label.honoured), None)
+        for label in (document, header):  # The header has the last word.
+            if label and label.honoured:
+                self.in_force = label
+            elif label:
+                self.ignored = label
         if self.ignored and self._header_blanks_the_page():
             self.in_force = None
 

@@ -1,10 +1,12 @@
+import functools
 import itertools
 
 import pytest
 from mitmproxy import certs
 from mitmproxy.test import taddons, tflow
-from playwright.sync_api import sync_playwright
 
+from benchmarks.chromium import launched
+from benchmarks.chromium import new_tab as open_tab
 from benchmarks.rig import Origin, Proxy, tls_context
 from unbake_proxy._addon import Unbake
 
@@ -58,22 +60,14 @@ def host():
 @pytest.fixture(scope="module")
 def chromium(chromium_path):
     # Playwright keeps an event loop running, so it must not outlive a module.
-    with sync_playwright() as playwright:
-        no_lookups = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        yield playwright.chromium.launch(executable_path=chromium_path, args=[no_lookups])
+    with launched(chromium_path) as browser:
+        yield browser
 
 
 @pytest.fixture
 def new_tab(chromium):
-    contexts = []
-
-    def open_tab(server=None, **settings):
-        through = {"server": server, "bypass": "<-loopback>"} if server else None
-        contexts.append(chromium.new_context(proxy=through, ignore_https_errors=True, **settings))
-        return contexts[-1].new_page()
-
-    yield open_tab
-    for context in contexts:
+    yield functools.partial(open_tab, chromium)
+    for context in chromium.contexts:
         context.close()
 
 

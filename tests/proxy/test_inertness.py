@@ -50,6 +50,11 @@ def test_real_japanese_passes_though_its_bytes_look_like_markup():
     assert stays_inert(text.encode("iso2022_jp"), "ISO-2022-JP")
 
 
+def test_a_page_joined_from_parts_is_labelled(hooks):
+    flow = hooks.respond(reply(f"<p>{JIS}{JIS}</p>".encode()))
+    assert flow.response.headers["content-type"] == "text/html; charset=ISO-2022-JP"
+
+
 comments = st.lists(
     st.sampled_from(
         [

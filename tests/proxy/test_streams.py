@@ -146,9 +146,9 @@ def test_under_stream_large_bodies(origin, new_proxy):
             got = fetch(proxy, url)
             assert (got.type, got.body) == ("text/html; charset=windows-1251", fetch(None, url).body)
         assert fetch(proxy, origin.serve(reply(page(CHINESE * 9, "hz")))).body == page(CHINESE * 9, "utf-8")
-        assert "inherit" in logged(
-            proxy, fetch(proxy, url := origin.serve(reply([body], "text/css"))) and url
-        )
+        url = origin.serve(reply([body], "text/css"))
+        assert fetch(proxy, url).body == body
+        assert "inherit" in logged(proxy, url)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads peak memory from /proc")
