@@ -182,6 +182,13 @@ def test_a_stream_loses_and_repeats_nothing(noise, size):
     assert decode_in_chunks(text.encode(), size) == text
 
 
+@pytest.mark.parametrize("codec", ["cp1253", "iso8859-7"])
+def test_a_late_letter_parts_two_look_alike_encodings(codec):
+    start = "Το τρένο φεύγει από την τρίτη αποβάθρα σε δέκα λεπτά, με στάσεις σε όλους τους σταθμούς.\n" * 20
+    text = f"{start}Άνθρωποι περιμένουν στην Άρτα.\n"
+    assert decode_in_chunks(text.encode(codec), 500) == text
+
+
 def test_soup():
     body = html(RUSSIAN, '<meta charset="iso-8859-1">').encode("koi8-r")
     assert soup(body).p.text == soup(body, "lxml", url="http://example.org/").p.text == RUSSIAN

@@ -9,7 +9,7 @@ from typing import Any, TypedDict
 import unbake
 
 from .. import _content_type
-from .._decoders import decode_as, incremental_decoder
+from .._decoders import Bytes, decode_as, incremental_decoder
 from .._encodings import ENCODINGS
 from .._text import text_encoding
 
@@ -25,6 +25,8 @@ _SAMPLE_BYTES = 64 * 1024
 # Bytes. Less than this cannot part UTF-16 from UTF-32, or from text with NUL bytes.
 _ENOUGH_FOR_UTF16 = 256
 _LONGEST_BOM = 4
+# Bytes on each side of a telling byte: enough for its word.
+_CONTEXT_BYTES = 32
 # What reads differently in some encoding: all but printable ASCII, and the start of an HZ shift.
 _TELLING = re.compile(rb"[^\t\n\r -~]|~(?:\{|\Z)")
 
@@ -139,8 +141,35 @@ class StreamDecoder:
         return text
 
     def _settle(self) -> str:
-        self._decoder = incremental_decoder(text_encoding(unbake.detect(bytes(self._sample), **self._hints)))
+        sample = bytes(self._sample)
+        encoding = text_encoding(unbake.detect(sample, **self._hints))
+        if ENCODINGS[encoding].family == "single-byte":
+            self._decoder = _SingleByteDecoder(encoding, sample, self._hints | Hints(memory=None))
+        else:
+            self._decoder = incremental_decoder(encoding)
         held = bytes(self._held)
         self._held.clear()
         self._sample.clear()
         return self._decoder.decode(held)
+
+
+class _SingleByteDecoder(codecs.IncrementalDecoder):
+    """Looks again at each new byte value: one letter may be all that parts windows-1253 from ISO-8859-7."""
+
+    def __init__(self, encoding: str, sample: bytes, hints: Hints) -> None:
+        super().__init__("replace")
+        self._encoding = encoding
+        self._sample = sample
+        self._hints = hints
+        self._seen = bytes({*range(0x80), *sample})
+
+    def decode(self, input: Bytes, final: bool = False) -> str:  # type: ignore[override]
+        chunk = bytes(input)
+        if new := set(chunk.translate(None, self._seen)):
+            self._seen += bytes(new)
+            for place in sorted(map(chunk.index, new)):
+                self._sample += b"\n" + chunk[max(0, place - _CONTEXT_BYTES) : place + _CONTEXT_BYTES]
+            found = unbake.detect(self._sample, **self._hints).encoding
+            if found and ENCODINGS[found].family == "single-byte":
+                self._encoding = found
+        return decode_as(chunk, self._encoding)
