@@ -24,6 +24,11 @@ CHECKOUT = Path(__file__).resolve().parent.parent
 TEXT = "<title>Клуб</title><p>По субботам мы чиним старые приёмники и учим этому всех желающих.</p>"
 ENCODING = "windows-1251"
 PAGE = TEXT.encode(ENCODING)
+RESPONSE = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n" + PAGE
+ARCHIVE = (
+    b"WARC/1.1\r\nWARC-Type: response\r\nWARC-Target-URI: http://example.org/\r\n"
+    b"Content-Length: %d\r\n\r\n%b\r\n\r\n" % (len(RESPONSE), RESPONSE)
+)
 START_SECONDS = 60  # for a proxy to answer, on a busy machine
 
 
@@ -38,11 +43,12 @@ class Install(NamedTuple):
 
 class Origin(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
+        body = ARCHIVE if self.path.endswith(".warc") else PAGE
         self.send_response(200)
         self.send_header("Content-Type", "text/html")
-        self.send_header("Content-Length", str(len(PAGE)))
+        self.send_header("Content-Length", str(len(body)))
         self.end_headers()
-        self.wfile.write(PAGE)
+        self.wfile.write(body)
 
     def log_message(self, *_: object) -> None:
         pass
@@ -89,7 +95,7 @@ def build(folder: Path) -> dict[str, str]:
     expect(not missing, f"the sdist lacks {missing}")
     for path in (sdist, wheel):
         print(f"built {path.name}, {path.stat().st_size / 1e6:.1f} MB", flush=True)
-    return {"wheel": str(wheel), "sdist": str(sdist), "git": f"git+{clone.as_uri()}"}
+    return {"wheel": f"{wheel}[warc,mend]", "sdist": str(sdist), "git": f"git+{clone.as_uri()}"}
 
 
 def install_into(folder: Path, install: Install, source: str) -> None:
@@ -118,6 +124,13 @@ def check_install(folder: Path, install: Install, origin_port: int) -> str:
     (folder / "page.html").write_bytes(PAGE)
     expect(ENCODING in command("unbake", "detect", "page.html"), f"{install}: unbake detect is wrong")
     expect("приёмники" in command("unbake", "convert", "page.html"), f"{install}: unbake convert is wrong")
+    expect(ENCODING in command("unbake", "explain", "page.html"), f"{install}: unbake explain is wrong")
+    if install.source == "wheel":  # the one with extras
+        url = f"http://127.0.0.1:{origin_port}/crawl.warc"
+        expect(TEXT in command("unbake", "warc", "--text", url), f"{install}: unbake warc is wrong")
+        expect(
+            "приёмники" in command("unbake", "convert", "--mend", "page.html"), f"{install}: --mend is wrong"
+        )
     tables = r"import unbake; print(*unbake.character_sets(b'\xc4\xa1'.decode('euc_tw')).scripts)"
     expect(command("python", "-c", tables) == "Han\n", f"{install}: the character tables are wrong")
 
