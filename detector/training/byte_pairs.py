@@ -1,7 +1,7 @@
 """The table of byte pairs that picks the finalists: each language projected onto each of its encodings."""
 
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate
 
 import numpy as np
@@ -13,6 +13,7 @@ from training.shapes import non_letter_bits
 from unbake._model import BYTE_CLASS_COUNT
 
 MAX_BITS = 16  # one odd pair must not drop the right encoding
+_CASES: dict[Callable[[str], str], int] = {str: 70, str.capitalize: 22, str.upper: 8}  # percent of words
 
 
 def _byte_class(byte: int) -> int:
@@ -33,7 +34,7 @@ def page_text(runs: Sequence[str], punctuation: str) -> str:
     bits = non_letter_bits(punctuation)
     marks = [char for char in PLANE if not is_letter(char) and bits[ord(char)] < 16]
     weights = list(accumulate(2 ** (-0.75 * bits[ord(mark)]) for mark in marks))
-    cases = generator.choices([str, str.capitalize, str.upper], [70, 22, 8], k=len(runs))
+    cases = generator.choices(list(_CASES), list(_CASES.values()), k=len(runs))
     ends = generator.choices(marks, cum_weights=weights, k=len(runs))
     gaps = generator.choices(["{}", "{} ", " {}", " {} "], [3, 3, 2, 1], k=len(runs))
     return "".join(

@@ -103,7 +103,8 @@ def _triple_bits(runs: Frequencies, symbols: Ints, size: int) -> Floats:
     sequence = symbols[code_points("  " + "  ".join(runs) + "  ")]
     weights = np.repeat(list(runs.values()), [len(run) + 2 for run in runs])
     keys = (sequence[:-2] * size + sequence[1:-1]) * size + sequence[2:]
-    triples = np.bincount(keys, weights * len(runs) / sum(runs.values()), size**3).reshape(size, size, size)
+    counts = np.bincount(keys, weights * len(runs) / sum(runs.values()), size**3)
+    triples = counts.astype(np.float64).reshape(size, size, size)
     triples[:, NON_LETTER, NON_LETTER] = 0
     singles = _interpolated(triples.sum((0, 1)), np.full(size, 1 / size))
     pairs = _interpolated(triples.sum(0), singles)

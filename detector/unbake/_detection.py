@@ -1,5 +1,6 @@
 """The answer that callers get."""
 
+import math
 from typing import NamedTuple
 
 from unbake._hints import Hints
@@ -18,9 +19,15 @@ def probabilities(verdict: Verdict) -> list[float]:
     """The chance of the verdict and then of each rival. They leave room for "none of these"."""
     costs = [answer[0] for answer in verdict.answers] or [0]
     lowest = min(*costs, verdict.lead)
-    *weights, other = (2 ** ((lowest - cost) / BIT) for cost in (*costs, verdict.lead))
+    *weights, other = (math.exp2((lowest - cost) / BIT) for cost in (*costs, verdict.lead))
     total = sum(weights) + other
     return [weight / total for weight in weights]
+
+
+def confidence_of(verdict: Verdict) -> float:
+    if len(verdict.answers) > 1 or verdict.lead < 0:
+        return probabilities(verdict)[0]
+    return 1 / (1 + math.exp2(-verdict.lead / BIT))
 
 
 class Detection:
@@ -57,7 +64,7 @@ class Detection:
     @property
     def confidence(self) -> float:
         """The probability that this answer shows the right text."""
-        return probabilities(self._verdict)[0]
+        return confidence_of(self._verdict)
 
     @property
     def candidates(self) -> tuple[Candidate, ...]:

@@ -8,7 +8,8 @@ from unbake._model import BIT
 from unbake._verdict import CERTAIN, Verdict
 from unbake._whole_text import text_cost
 
-WINDOW = 512  # bytes from the first escape: enough to see whether the text holds together
+WINDOW = 4096  # bytes from the first escape: enough to see whether the text holds together
+GLANCE = 96  # bytes: where these are sound, the rest is not read
 MAX_ERROR_SHARE = 0.1  # of the characters that the escapes bring
 HZ_PRIOR_BITS = 2  # "~{" also turns up in templates and code
 
@@ -32,7 +33,8 @@ def _iso_2022(body: bytes) -> Verdict | None:
         if found := signature.search(body):
             # Korean names its set once, at the top, however far down it first shifts to it.
             shift = max(found.end(), body.find(b"\x0e")) if encoding == "ISO-2022-KR" else found.end()
-            if _holds_together(decode_as(found[0] + body[shift : shift + WINDOW], encoding)):
+            starts = (found[0] + body[shift : shift + size] for size in (GLANCE, WINDOW))
+            if any(_holds_together(decode_as(start, encoding)) for start in starts):
                 return Verdict(encoding, "coding-scheme", CERTAIN)
     return None
 

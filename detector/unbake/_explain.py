@@ -94,13 +94,20 @@ def _preview(body: bytes, start: int, encoding: str | None) -> str:
     return "".join(printable)[:PREVIEW_CHARACTERS]
 
 
+def _likeliest_language(model: Model, encoding: int, words: list[Word]) -> int:
+    if ENCODINGS[model.encodings[encoding]].family == "multi-byte":
+        priors = model.priors_of(encoding)
+        return min(priors, key=priors.__getitem__)  # nonsense would fit English best, which has no top 512
+    group = composite.Group(model, TUNING, memoryview(NO_HINTS).cast("h"), [encoding])
+    for word in words[:3]:
+        group.read(word, composite.noise_cost(TUNING, word) + TUNING.noise_word_cost)
+    return group.answer(0).language
+
+
 def _scores(model: Model, encoding: int, words: list[Word], language: int | None) -> _Scores:
     """Each method's own part. The ranking adds priors, common words and allowances for foreign ones."""
     if language is None:
-        group = composite.Group(model, TUNING, memoryview(NO_HINTS).cast("h"), [encoding])
-        for word in words[:3]:
-            group.read(word, composite.noise_cost(TUNING, word) + TUNING.noise_word_cost)
-        language = group.answer(0).language
+        language = _likeliest_language(model, encoding, words)
     scheme = spread = sequence = 0
     text = []
     for word in words:

@@ -53,16 +53,22 @@ class Hints(NamedTuple):
         return max((bits for name, bits in self.favoured if name == encoding), default=0)
 
 
-def gather(site: str | None, language: str | None, candidates: Iterable[str] | None) -> Hints:
+@lru_cache(maxsize=1024)
+def _of_place(site: str | None, language: str | None) -> Hints:
     domain = site.rpartition(":")[0].rpartition(".")[2] if site else None
     if domain and not domain.isascii():
         domain = "xn--" + domain.encode("punycode").decode()
+    return Hints(domain, language)
+
+
+def gather(site: str | None, language: str | None, candidates: Iterable[str] | None) -> Hints:
+    hints = _of_place(site, language)
     if candidates is None:
-        return Hints(domain, language)
+        return hints
     from unbake._labels import require_encoding
 
     labels = [candidates] if isinstance(candidates, str) else candidates
-    return Hints(domain, language, tuple((require_encoding(label), CANDIDATE_BITS) for label in labels))
+    return hints.favouring((require_encoding(label), CANDIDATE_BITS) for label in labels)
 
 
 def site_bits(counts: dict[str, int]) -> list[tuple[str, int]]:

@@ -2,6 +2,7 @@
 
 import html
 import re
+import unicodedata
 from functools import lru_cache
 from operator import add
 
@@ -20,6 +21,7 @@ MAX_TRANSCODED = 1 << 22  # bytes, of a body whose markup is not ASCII as it sta
 CLEAR_FIT = 0.85  # of what an unknown language would cost: below this, the words need not vote
 MAX_VOTE = 6 * BIT  # one name or one odd word must not decide
 UNKNOWN_PRIOR = 10 * BIT  # how far the votes must go against the best language
+SAFE_VOTE = 46 * BIT  # six clear words more for it than against: the rest are not asked
 
 _ADDRESS = re.compile(rb"://|www\.|\w@\w")
 # All but digits and the commoner punctuation. `\w` would lose combining marks.
@@ -39,7 +41,7 @@ def _words_of(body: bytes, encoding: str) -> list[str]:
             for token in tokens
             if not (token.isascii() and _ADDRESS.search(token))
         )
-    return _WORD.findall(html.unescape(decode_as(sample, encoding)))
+    return _WORD.findall(unicodedata.normalize("NFC", html.unescape(decode_as(sample, encoding))))
 
 
 @lru_cache(maxsize=256)
@@ -69,6 +71,15 @@ def _vote(word: str, language: int) -> int:
     return vote // 3 if word[0].isupper() else vote
 
 
+def _wins_vote(words: list[str], language: int) -> bool:
+    lead = UNKNOWN_PRIOR
+    for word in words:
+        lead += _vote(word, language)
+        if lead > SAFE_VOTE:
+            break
+    return lead > 0
+
+
 def language_of(body: bytes, encoding: str, hints: Hints) -> str | None:
     words = _words_of(body, encoding)
     costs, length = load_engine().text_costs(" ".join(words).encode(errors="replace"))
@@ -78,6 +89,4 @@ def language_of(body: bytes, encoding: str, hints: Hints) -> str | None:
     totals = list(map(add, costs, _priors(hints)))
     best = totals.index(min(totals))
     fits_clearly = costs[best] <= CLEAR_FIT * model.letter_costs[best] * (length + len(words))
-    if fits_clearly or sum(_vote(word, best) for word in words) > -UNKNOWN_PRIOR:
-        return model.languages[best]
-    return None
+    return model.languages[best] if fits_clearly or _wins_vote(words, best) else None

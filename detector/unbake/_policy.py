@@ -1,10 +1,11 @@
-"""Precedence: a BOM, then the header and the document's own label unless the bytes refute them, then the bytes."""
+"""Precedence: a BOM, then the header's or the document's label unless the bytes refute it, then the bytes."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from unbake import _hints
-from unbake._detection import Detection, probabilities
+from unbake._detection import Detection, confidence_of
 from unbake._encodings import ENCODINGS
 from unbake._engine import RawSurvey, load_engine
 from unbake._hints import Hints
@@ -81,9 +82,10 @@ def detect(
     if memory and site:
         counts = memory.counts(site)
         # Memory learns only from what was sure without it, so it cannot talk itself into a mistake.
-        if (survey[0] or survey[2]) and verdict.encoding and _is_lesson(verdict):
-            memory._learn(site, verdict.encoding)
-        if counts and verdict.answers:
+        lesson = verdict.encoding if (survey[0] or survey[2]) and _is_lesson(verdict) else None
+        if lesson:
+            memory._learn(site, lesson)
+        if counts and verdict.answers and lesson != max(counts, key=counts.__getitem__):
             verdict = _decide(body, survey, hints.favouring(_hints.site_bits(counts)), labels)
     return Detection(body, verdict, hints, labels[0].encoding if labels else None)
 
@@ -143,12 +145,16 @@ def _reads_alike(body: bytes, encoding: str, verdict: Verdict) -> bool:
 
 
 def _is_lesson(verdict: Verdict) -> bool:
-    if verdict.method == "bom" or probabilities(verdict)[0] < SURE:
+    if verdict.method == "bom" or confidence_of(verdict) < SURE:
         return False
     if not verdict.answers or verdict.method in ("header", "document"):
         return True
+    return _has_no_close_look_alike(*verdict.answers[0][1:])
+
+
+@lru_cache(maxsize=1024)
+def _has_no_close_look_alike(encoding: int, language: int, members: int) -> bool:
     model = load_model()
-    _, encoding, language, members = verdict.answers[0]
     others = (other for other in range(members.bit_length()) if members >> other & 1 and other != encoding)
     limit = model.priors_of(encoding).get(language, 0) + LOOK_ALIKE_GAP
     return all(model.priors_of(other).get(language, CERTAIN) > limit for other in others)

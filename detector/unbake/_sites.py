@@ -1,21 +1,28 @@
 """Sites, and what their past pages say about the next."""
 
+import re
 import threading
 from collections import OrderedDict
 from collections.abc import Mapping
+from functools import lru_cache
 
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443, "ftp": 21}
+_ORIGIN = re.compile(r"(?:[^/?#]*//)?[^/?#]*")
 MAX_COUNT = 32  # pages: past this the counts halve, so that a site that changes its encoding is followed
 
 
 def site_of(url: str | None) -> str | None:
     """The URL's "host:port" in lower case, or None where it has no host."""
-    if not url:
-        return None
+    origin = _ORIGIN.match(url) if url else None
+    return _site_at(origin[0]) if origin else None
+
+
+@lru_cache(maxsize=1024)  # parsing a URL costs as much as detecting a page
+def _site_at(origin: str) -> str | None:
     from urllib.parse import urlsplit
 
     try:
-        parts = urlsplit(url if "//" in url else f"//{url}")
+        parts = urlsplit(origin if "//" in origin else f"//{origin}")
         host, port = (parts.hostname or "").rstrip("."), parts.port
     except ValueError:
         return None

@@ -14,7 +14,7 @@ class Tuning(NamedTuple):
     census_bytes: int = 1024  # non-ASCII bytes checked as UTF-8: past a title and a menu
     census_errors: int = 64  # this many more errors than characters end that check
     # Evidence
-    sample_bytes: int = 160  # non-ASCII bytes: more changes no answer
+    sample_bytes: int = 128  # non-ASCII bytes: more changes no answer
     markup_bytes: int = 64  # of those, from tags, scripts and comments, which may be pasted in
     look_ahead_words: int = 8  # further words, for bytes on which look-alike encodings differ
     look_ahead_gap: int = 11 * BIT  # a look-alike this much rarer is not worth reading the body for
