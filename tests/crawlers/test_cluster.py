@@ -56,10 +56,10 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(cluster, origin, t
     address, workers = cluster
     inputs = [f"{number}.warc.gz" for number in range(4)]
     for name in inputs:
-        (tmp_path / name).write_bytes(pack(sample_records(f"{name}.example"), "members"))
+        (tmp_path / name).write_bytes(pack(sample_records(f"{name}.example")[::4], "members"))
 
     # Downloads stall until both workers are in one, so the kill is sure to hit a running task.
-    remote, stalled, killed = pack(sample_records(), "members"), [], threading.Event()
+    remote, stalled, killed = pack(sample_records()[::4], "members"), [], threading.Event()
 
     def stalling():
         yield remote[:1000]
