@@ -5,6 +5,7 @@ Speed is in CPU time on one core, beside reading alone and beside the same job w
 
 import argparse
 import io
+import itertools
 import os
 import subprocess
 import sys
@@ -19,7 +20,7 @@ import fastwarc
 from warcio.archiveiterator import ArchiveIterator
 from warcio.warcwriter import WARCWriter
 
-from benchmarks import corpus
+from benchmarks import corpus, tables
 from unbake._engine import ENGINE_NAME
 from unbake._filters import TextFilter
 from unbake._reports import json_line
@@ -29,7 +30,7 @@ from unbake.integrations._warc.survey import Options, Survey
 
 LARGE_PAGE_BYTES = 100_000
 CRAWL_PAGES = 3_000_000_000
-ROUNDS = 3
+ROUNDS = 5
 # A process starts with its parent's peak memory on record, so a small one stands between.
 PEAK_OF_CHILDREN = """
 import resource, subprocess, sys
@@ -106,7 +107,7 @@ JOBS: dict[str, Callable[[Path, BinaryIO], None]] = {
 }
 
 
-def report_speed(path: Path, pages: int) -> None:
+def report_speed(title: str, path: Path, pages: int) -> None:
     best = dict.fromkeys(JOBS, float("inf"))
     with Path(os.devnull).open("wb") as out:
         for _ in range(ROUNDS):  # in turn, so that a busy spell hits all alike
@@ -114,23 +115,24 @@ def report_speed(path: Path, pages: int) -> None:
                 start = time.process_time()
                 job(path, out)
                 best[name] = min(best[name], time.process_time() - start)
-    print("| Job | Responses a second a core | Core-hours for 3 billion (estimate) |\n|---|--:|--:|")
-    for name, seconds in best.items():
-        print(f"| {name} | {pages / seconds:,.0f} | {seconds / pages * CRAWL_PAGES / 3600:,.0f} |")
+    rows = [
+        (name, f"{pages / seconds:,.0f}", f"{seconds / pages * CRAWL_PAGES / 3600:,.0f}")
+        for name, seconds in best.items()
+    ]
+    tables.show(title, ("Job", "Responses a second a core", "Core-hours for 3 billion (estimate)"), rows)
 
 
 def report_scaling(path: Path) -> None:
-    print("\n| Archive | Processes | Seconds | Peak memory of any process |\n|---|--:|--:|--:|")
-    for copies, jobs in ((3, 1), (30, 1), (3, 2), (30, 2)):
-        longer = path.with_name("longer.warc.gz")
+    rows = []
+    longer = path.with_name("longer.warc.gz")
+    for jobs, copies in itertools.product((1, 2), (3, 30)):
         longer.write_bytes(path.read_bytes() * copies)
         command = [sys.executable, "-m", "unbake", "warc", "--text", f"--jobs={jobs}", str(longer)]
         start = time.perf_counter()
         peak_kib = int(subprocess.check_output([sys.executable, "-c", PEAK_OF_CHILDREN, *command]))
         seconds = time.perf_counter() - start
-        print(
-            f"| {longer.stat().st_size / 1e6:.0f} MB | {jobs} | {seconds:.1f} | {peak_kib / 1024:.0f} MiB |"
-        )
+        rows.append((f"{longer.stat().st_size / 1e6:.0f}", jobs, f"{seconds:.1f}", f"{peak_kib / 1024:.0f}"))
+    tables.show("With --text", ("Archive, MB", "Processes", "Seconds", "Peak of any process, MiB"), rows)
 
 
 def main() -> None:
@@ -147,8 +149,9 @@ def main() -> None:
         for title, bodies, content_type in workloads:
             write_archive(path, bodies, content_type)
             mean_size = sum(map(len, bodies)) / len(bodies)
-            print(f"\n{title}: {len(bodies):,} of {mean_size / 1000:.0f} KB on average\n")
-            report_speed(path, len(bodies))
+            report_speed(
+                f"{title}: {len(bodies):,} of {mean_size / 1000:.0f} KB on average", path, len(bodies)
+            )
         report_scaling(path)
 
 

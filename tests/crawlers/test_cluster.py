@@ -26,7 +26,7 @@ def wait_for(condition):
 
 @pytest.fixture
 def cluster(tmp_path):
-    """The scheduler's address, and the workers by name."""
+    """The scheduler's address, and its processes by name."""
     home = tmp_path / "dask"
     home.mkdir()
     card = home / "scheduler.json"
@@ -39,21 +39,21 @@ def cluster(tmp_path):
             stack.callback(process.kill)
             return process
 
-        start("scheduler", "--port", "0")
+        scheduler = start("scheduler", "--port", "0")
         workers = {name: start("worker", "--no-nanny", "--nthreads", "1", "--name", name) for name in "ab"}
         wait_for(lambda: card.exists() and card.read_text().rstrip().endswith("}"))
         address = json.loads(card.read_text())["address"]
         with Client(address, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=120)
-        yield address, workers
+        yield address, {"scheduler": scheduler, **workers}
 
 
 def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*")}
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_local_result(cluster, origin, tmp_path):
-    address, workers = cluster
+def test_a_cluster_outlives_a_worker_resumes_and_reports_a_lost_scheduler(cluster, origin, tmp_path):
+    address, processes = cluster
     inputs = [f"{number}.warc.gz" for number in range(4)]
     for name in inputs:
         (tmp_path / name).write_bytes(pack(sample_records(f"{name}.example")[::4], "members"))
@@ -72,7 +72,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(cluster, origin, t
     with subprocess.Popen([*UNBAKE, "warc", *inputs, *options], cwd=tmp_path) as run:
         try:
             wait_for(lambda: len(stalled) == 2)
-            workers["a"].kill()
+            processes["a"].kill()
             killed.set()
             assert run.wait(120) == 0
         finally:
@@ -88,3 +88,16 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(cluster, origin, t
     rerun = run_process("warc", *inputs, "gone.warc", *options, cwd=tmp_path)
     assert "skipped 7 of 9" in rerun.err and "gone.warc: No such file" in rerun.err
     assert contents(tmp_path / "cluster") == contents(tmp_path / "local")
+
+    stalled.clear()
+    killed.clear()
+    command = [*UNBAKE, "warc", *inputs[4:], "-o", "lost", "--scheduler", address]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as run:
+        try:
+            wait_for(lambda: stalled)
+            processes["scheduler"].kill()
+            (message,) = run.communicate(timeout=120)[1].splitlines()
+        finally:
+            killed.set()
+            run.kill()
+    assert run.returncode == 1 and "lost the scheduler" in message

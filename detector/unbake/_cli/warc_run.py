@@ -5,7 +5,7 @@ import contextlib
 import itertools
 import sys
 from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Executor, Future, wait
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -151,6 +151,8 @@ class Run:
             raise
         except BrokenExecutor:
             raise OSError("a worker process was killed, perhaps for want of memory") from None
+        except CancelledError:  # how Dask says it
+            raise OSError("lost the scheduler; the same command will go on from what is finished") from None
         except Exception as error:  # each of fsspec's back ends has errors of its own
             self._fail(name, reason(error))
 

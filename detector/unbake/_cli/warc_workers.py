@@ -1,6 +1,7 @@
 """The workers of `unbake warc`: processes on this machine, or a Dask cluster."""
 
 import contextlib
+import logging
 import os
 import signal
 import tempfile
@@ -52,6 +53,8 @@ def cluster(address: str) -> Iterator[Executor]:
     with needs_extra("cluster"):
         from distributed import Client
 
+    # Else it would print a traceback of its own beside our message, when the scheduler is lost.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         client = Client(address, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
