@@ -79,7 +79,7 @@ class Bench:
 
 
 def show_pages(bench: Bench, pages: list[Case]) -> None:
-    answers = {
+    answers: dict[str, Sequence[str | None]] = {
         "Chromium alone": bench.alone(pages),
         "Through the proxy, each page a new site": bench.through_proxy(pages, id),
         "Through the proxy, pages under their sites": bench.through_proxy(pages, lambda case: case.site),

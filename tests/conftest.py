@@ -27,11 +27,25 @@ def shared():
     return folder
 
 
-@pytest.fixture(scope="session")
-def chromium_path():
-    """Where Chromium is. Tests that need it skip without it, but fail in CI."""
-    for name in ("chromium", "chromium-browser", "google-chrome"):
+def _program(package, *names):
+    """Where a program is. Tests that need it skip without it, but fail in CI."""
+    for name in names:
         if path := shutil.which(name):
             return path
     give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-    return give_up("needs Chromium on PATH (on Debian: apt-get install chromium)")
+    return give_up(f"needs {names[0]} on PATH (on Debian: apt-get install {package})")
+
+
+@pytest.fixture(scope="session")
+def chromium_path():
+    return _program("chromium", "chromium", "chromium-browser", "google-chrome")
+
+
+@pytest.fixture(scope="session")
+def firefox_path():
+    return _program("firefox-esr", "firefox-esr")
+
+
+@pytest.fixture(scope="session")
+def certutil_path():
+    return _program("libnss3-tools", "certutil")

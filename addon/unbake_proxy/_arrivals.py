@@ -21,13 +21,12 @@ from mitmproxy.proxy.layers.http import (  # type: ignore[attr-defined]
     ResponseProtocolError,
 )
 
-# A page is slow when it pauses for this long or takes this long in all, counted from its first byte.
-# Shorter waits would stream pages that are only far away; longer ones show as a blank window.
-PAUSE_SECONDS = 0.4
-PATIENCE_SECONDS = 1.0
+# A page is slow when it is not whole this long after its first byte. A shorter wait would stream pages that
+# are only far away; a longer one shows as a blank window.
+_PATIENCE_SECONDS = 0.8
 # Nothing signals an arrival, so we poll: at first on every turn of the event loop, then ever more lazily.
 _FIRST_POLLS_SECONDS = (0, 0, 0, 0.001, 0.001, 0.002, 0.004)
-_LATER_POLLS_SECONDS = 0.008
+_LATER_POLLS_SECONDS = 0.01
 
 
 class Arrivals:
@@ -45,18 +44,19 @@ class Arrivals:
     async def wait(self, max_bytes: int, deadline: float) -> None:
         """Return once the body has ended, is slow or is too large to hold, or at the monotonic deadline."""
         polls = itertools.chain(_FIRST_POLLS_SECONDS, itertools.repeat(_LATER_POLLS_SECONDS))
-        give_up = deadline
+        size_before, patience, nap = self.size, _PATIENCE_SECONDS, 0.0
         while True:
-            now = time.monotonic()
-            if self._collect():
-                deadline = min(deadline, now + PATIENCE_SECONDS)
-                give_up = min(deadline, now + PAUSE_SECONDS)
-            if self.is_whole or self.has_failed or self.size > max_bytes or now >= give_up:
+            self._collect()
+            if self.is_whole or self.has_failed or self.size > max_bytes:
                 return
-            await asyncio.sleep(next(polls))
+            if self.size > size_before:
+                # Naps and not the clock are counted, so that a busy proxy does not blame the server.
+                patience -= nap
+            if patience <= 0 or time.monotonic() >= deadline:
+                return
+            await asyncio.sleep(nap := next(polls))
 
-    def _collect(self) -> bool:
-        size_before = self.size
+    def _collect(self) -> None:
         for position in range(self._events_seen, len(self._queue)):
             event = self._queue[position]
             if isinstance(event, ResponseData):
@@ -67,7 +67,6 @@ class Arrivals:
             elif isinstance(event, RequestProtocolError | ResponseProtocolError):
                 self.has_failed = True
         self._events_seen = len(self._queue)
-        return self.size > size_before
 
 
 def watch(flow: http.HTTPFlow) -> Arrivals | None:

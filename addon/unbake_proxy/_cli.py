@@ -39,6 +39,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(others)
     path = database_path(own.db)
     try:
+        if path is None:
+            raise ValueError("the commands need a database file. With it off, use the dashboard")
         if not path.exists() and options.command != "pin" and not getattr(options, "follow", False):
             if own.db:
                 raise ValueError(f"there is no database at {path}")

@@ -75,18 +75,18 @@ def adopt_given_values() -> None:
     """
     given = ctx.options.deferred
     ours = [name for name, _ in ctx.options.items() if name.startswith("unbake_")]  # type: ignore[no-untyped-call]
-    for name, value in list(given.items()):
-        if name.lower().startswith("unbake") and name not in ours:
+    typed = {name: given.pop(name) for name in list(given) if name.lower().startswith("unbake")}
+    for name, value in typed.items():
+        if name not in ours:
             nearest = difflib.get_close_matches(name.lower(), ours, n=1, cutoff=0)[0]
             raise ValueError(f"there is no option {name!a}. Did you mean {nearest}?")
-        if name in ours and isinstance(ctx.options.default(name), str) and isinstance(value, int | float):
-            given[name] = "off" if value is False else str(value)  # as YAML types them
-    try:
-        ctx.options.process_deferred()
-    except (exceptions.OptionsError, TypeError) as error:
-        for name in ours:
+        is_yaml_typed = isinstance(ctx.options.default(name), str) and isinstance(value, int | float)
+        given[name] = ("off" if value is False else str(value)) if is_yaml_typed else value
+        try:
+            ctx.options.process_deferred()
+        except (exceptions.OptionsError, TypeError) as error:
             given.pop(name, None)
-        raise ValueError(str(error)) from None
+            raise ValueError(str(error) if name in str(error) else f"{name}: {error}") from None
 
 
 def read() -> Settings:
@@ -94,13 +94,12 @@ def read() -> Settings:
     options = ctx.options
     if options.unbake_db_max_decisions < 1:
         raise ValueError("unbake_db_max_decisions must be 1 or more")
-    db = options.unbake_db.strip()
     return Settings(
         mode=_one_of("unbake_mode", MODES),
         min_confidence=_fraction("unbake_min_confidence"),
         stream=options.unbake_stream,
         dashboard=_one_of("unbake_dashboard", AUDIENCES),
-        db=None if db.lower() in ("", "off", "none", "false") else database_path(db),
+        db=database_path(options.unbake_db),
         max_decisions=options.unbake_db_max_decisions,
     )
 

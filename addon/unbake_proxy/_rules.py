@@ -66,6 +66,7 @@ class _Case:
 
     sample: Sample
     detection: unbake.Detection
+    confidence: float
 
     def __init__(self, subject: Subject, settings: Settings, memory: unbake.SiteMemory) -> None:
         self.subject = subject
@@ -110,6 +111,7 @@ class _Case:
         self.detection = unbake.detect(
             body, content_type=content_type, url=self.subject.url, memory=self.memory
         )
+        self.confidence = self.detection.confidence
         if header is None and self.detection.declared:
             document = document_declaration(body, content_type)
         for label in (document, header):  # The header has the last word.
@@ -134,7 +136,7 @@ class _Case:
         if encoding is None:
             return True
         needs_all = not ENCODINGS[encoding].in_browsers or _inertness.is_risky(self.sample.data, encoding)
-        return self.detection.confidence >= SURE and not needs_all
+        return self.confidence >= SURE and not needs_all
 
     def _without_text(self) -> Verdict:
         match self.sample.stop:
@@ -205,7 +207,9 @@ class _Case:
         if doubt := self._doubt(encoding, _LIKELY if is_partial else 0):
             return self._undecided(doubt.reason) if is_partial and not doubt.wants_more else doubt
         if not self.ignored:
-            return self._change("labelled", "no label in header or document", encoding)
+            verdict = self._change("labelled", "no label in header or document", encoding)
+            verdict.flag = "unsure" if self.confidence < _LIKELY else None
+            return verdict
         verdict = self._change("labelled", f"browsers cannot use the {self.ignored.source}'s label", encoding)
         if ENCODINGS[self.ignored.encoding].in_browsers or self.ignored.encoding != encoding:
             verdict.flag = "suspect"
@@ -219,7 +223,7 @@ class _Case:
         elif not ENCODINGS[encoding].in_browsers:
             floor = _LIKELY
         needed = max(floor, self.settings.min_confidence)
-        if self.detection.confidence < needed:
+        if self.confidence < needed:
             return Verdict("untouched", f"confidence is under {needed:g}", flag="unsure")
         if is_risky and self.essence != "text/plain":
             if self.sample.stop != "end":

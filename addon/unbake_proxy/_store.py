@@ -47,10 +47,12 @@ class StoreError(Exception):
         self.is_lasting = is_lasting  # the file is damaged or not ours, so it must not be written again
 
 
-def database_path(given: str | None) -> Path:
+def database_path(given: str | None) -> Path | None:
+    """None where the user has turned the database off."""
     if given is None:
         return platformdirs.user_data_path("unbake", appauthor=False) / "sites.db"
-    return Path(given).expanduser().absolute()
+    given = given.strip()
+    return None if given.lower() in ("", "off", "none", "false") else Path(given).expanduser().absolute()
 
 
 class Store:

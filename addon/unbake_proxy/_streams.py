@@ -21,6 +21,8 @@ _HELD_BYTES = 256
 _TELLING = re.compile(rb"[\x80-\xff\x1b]|~\{")
 # Bytes of ASCII kept from before the first telling byte, since they may be the start of its word.
 _CONTEXT_BYTES = 64
+# Sure pages, all in one encoding, before a site's unseen page is taken to be in it too.
+_PAGES_TO_PROMISE = 2
 
 
 def promised_encoding(subject: Subject, memory: unbake.SiteMemory) -> str:
@@ -28,9 +30,9 @@ def promised_encoding(subject: Subject, memory: unbake.SiteMemory) -> str:
 
     Forms are sent in the page's encoding, so a site that has only ever used one keeps it.
     """
-    known = [name for name, count in memory.counts(subject.site).items() if count]
-    if subject.essence == "text/html" and len(known) == 1:
-        encoding = ENCODINGS[known[0]]
+    counts = memory.counts(subject.site)
+    if subject.essence == "text/html" and len(counts) == 1 and sum(counts.values()) >= _PAGES_TO_PROMISE:
+        encoding = ENCODINGS[next(iter(counts))]
         if encoding.in_browsers and encoding.family in ("single-byte", "multi-byte"):
             return encoding.name
     return "UTF-8"
@@ -133,6 +135,8 @@ class Converter:
             self._evidence = self._evidence[-_HELD_BYTES:]
             return
         self._read_as(encoding)
+        if is_sure:  # Only now may the page teach its site's memory.
+            unbake.detect(seen, content_type=subject.essence, url=subject.url, memory=self._memory)
         if is_sure or is_final:
             self._is_settled = True
             self._head = self._evidence = b""

@@ -4,8 +4,9 @@ import threading
 
 import pytest
 
+from benchmarks import corpus
 from benchmarks.rig import ROOT
-from proxy.kit import CHINESE, COMPRESS, POLISH, RUSSIAN, SAMPLES, page, reply, run_command
+from proxy.kit import CHINESE, COMPRESS, POLISH, RUSSIAN, SAMPLES, fetch, page, reply, run_command
 
 
 def shown(tab, url):
@@ -112,3 +113,20 @@ def test_a_response_with_no_type_keeps_the_type_that_the_browser_sniffs(origin, 
         tab.goto(url)
         types.append(tab.evaluate("document.contentType"))
     assert types[0] == types[1]
+
+
+def test_repair_mode_mends_the_reported_faults(shared, origin, new_proxy, new_tab):
+    cases = corpus.load(shared / "corpus/reports.jsonl")
+    cases = [case for case in cases if case.fields["level"] == "proxy" and "repair" not in case.fields]
+    wrong = []
+    with new_proxy(unbake_mode="repair") as proxy:
+        tab = new_tab(proxy.url)
+        for case in cases:
+            url = origin.serve(reply(case.body, case.fields["content_type"]), host=f"{case.id}.test")
+            tab.goto(url)
+            encoding = tab.evaluate("document.characterSet")
+            text = corpus.rendered(fetch(proxy, url).body, encoding)
+            if (text, encoding) != (case.fields["text"], case.fields.get("browser_label", encoding)):
+                wrong.append(case.id)
+    assert cases
+    assert wrong == []

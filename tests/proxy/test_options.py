@@ -97,3 +97,10 @@ def test_mitmproxys_commands(hooks):
     assert hooks.addon.journal.previews.of_site("old.test:80") == {}
     with pytest.raises(exceptions.CommandError, match="windows-1251"):
         commands.execute("unbake.pin old.test windos-1251x")
+
+
+def test_a_flood_of_decisions_keeps_a_line_for_each(origin, proxy, host):
+    url = origin.serve(reply(PAGE), host=host)
+    for _ in range(100):
+        fetch(proxy, url)
+    assert eventually(lambda: sum(f"unbake: {host}" in line for line in proxy.output().splitlines()) == 100)

@@ -12,7 +12,7 @@ import h2.config
 import h2.connection
 import h2.events
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import unbake
@@ -105,9 +105,11 @@ def test_an_ascii_start_does_not_hold_a_page_back(origin, proxy, host, essence, 
 
 def test_a_slow_page_keeps_the_one_encoding_of_its_site(origin, proxy, host):
     fetch(proxy, origin.serve(reply(page(CHINESE, "gbk")), host=host))
-    body = TwoParts(ASCII_START.encode(), f"<p>{CHINESE}</p>".encode("gbk"))
-    headers, got = receive(proxy, origin.serve(reply(body), host=host), body, len(ASCII_START))
-    assert (headers["Content-Type"], got) == ("text/html; charset=GBK", body.first + body.second)
+    text = f"{ASCII_START}<p>{CHINESE}</p>"
+    for promised in ("UTF-8", "GBK"):  # The first slow page is the site's second sure one.
+        body = TwoParts(ASCII_START.encode(), text.removeprefix(ASCII_START).encode("gbk"))
+        headers, got = receive(proxy, origin.serve(reply(body), host=host), body, len(ASCII_START))
+        assert (headers["Content-Type"], got) == (f"text/html; charset={promised}", text.encode(promised))
 
 
 @pytest.mark.parametrize(
@@ -322,6 +324,15 @@ def test_any_chunking_inflates_to_the_same_bytes(codings, sizes):
     chunks = cut_up(packed, sizes) if codings else [packed]
     assert b"".join(piece for chunk in chunks for piece in inflater.inflate(chunk, len(body))) == body
     assert inflater.ended
+
+
+@settings(max_examples=25)
+@given(st.sampled_from([(RUSSIAN, "koi8-r"), (CHINESE, "gbk"), (JAPANESE, "iso2022_jp")]), chunk_sizes)
+def test_any_chunking_gets_the_same_label_and_keeps_its_bytes(origin, proxy, sample, sizes):
+    body = page(*sample)
+    whole, in_chunks = (fetch(proxy, origin.serve(reply(sent))) for sent in (body, cut_up(body, sizes)))
+    assert "charset" in whole.type
+    assert (in_chunks.type, in_chunks.body) == (whole.type, body)
 
 
 def test_a_converted_stream_that_inflates_without_end_is_cut():
