@@ -238,6 +238,8 @@ def test_the_corrected_copy_keeps_all_else_byte_for_byte(command):
         warc_record("http://example.org/a", b"GET /a HTTP/1.1\r\n\r\n", "request"),
         page("true", http(BODY, "text/html; charset=koi8-r")),
         page("ascii", http(b"plain")),
+        page("raw", http(BODY, "text/plain; charset=x-user-defined")),
+        page("json", http(f'"{RUSSIAN}"'.encode(), "application/json")),
         page("unsure", http(b"\xe8 \xf8")),
         page("range", http(BODY, status="206 Partial Content")),
         page("untyped", http(BODY, None)),

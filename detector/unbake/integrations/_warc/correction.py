@@ -17,6 +17,7 @@ import unbake
 from ... import _content_type, _inertness
 from ..._decoders import decode_as
 from ..._encodings import ENCODINGS
+from ..._labels import browser_encoding
 from ...declarations import document_declaration, header_declaration
 from .archive import GZIP_WINDOW, Record
 from .responses import Response
@@ -31,30 +32,34 @@ _STALE_HEADERS = (
 def needs_correction(response: Response, found: unbake.Detection, min_confidence: float) -> bool:
     """True where a browser is not told the right encoding, and it is safe to tell it."""
     encoding, body = found.encoding, response.body
-    essence = _content_type.parse(response.content_type).essence
+    media = _content_type.parse(response.content_type)
     # A range may start inside a character, and a made-up type could turn a file into a page.
-    if encoding is None or essence is None or response.status == 206 or found.confidence < min_confidence:
+    if encoding is None or media.essence is None or response.status == 206:
+        return False
+    asks_for_raw_bytes = browser_encoding(media.charset or "") == "x-user-defined"
+    if asks_for_raw_bytes or found.confidence < min_confidence:
         return False
     row = ENCODINGS[encoding]
     if found.method == "bom":
         return not row.in_browsers and response.is_whole
-    if body.isascii() and row.family not in ("escape", "wide"):
+    if (body.isascii() and row.family not in ("escape", "wide")) or _shows_right(response, encoding):
         return False
-    labels = (header_declaration(response.content_type), document_declaration(body, response.content_type))
-    in_force = next((label.encoding for label in labels if label and label.honoured), None)
-    if in_force is None and essence.endswith(("json", "xml")):
-        in_force = "UTF-8"
-    if in_force and (in_force == encoding or decode_as(body, in_force) == decode_as(body, encoding)):
-        return in_force != encoding and encoding.startswith(
-            "ISO-8859-8"
-        )  # the same letters, in another order
-    if (
-        essence != "text/plain"
-        and _inertness.is_risky(body, encoding)
-        and not _inertness.stays_inert(body, encoding)
-    ):
-        return False
+    if media.essence != "text/plain" and _inertness.is_risky(body, encoding):
+        return response.is_whole and _inertness.stays_inert(body, encoding)
     return row.in_browsers or response.is_whole
+
+
+def _shows_right(response: Response, encoding: str) -> bool:
+    body, content_type = response.body, response.content_type
+    labels = (header_declaration(content_type), document_declaration(body, content_type))
+    in_force = next((label.encoding for label in labels if label and label.honoured), None)
+    if in_force is None and (_content_type.parse(content_type).essence or "").endswith(("json", "xml")):
+        in_force = "UTF-8"
+    if in_force is None:
+        return False
+    if in_force == encoding or encoding.startswith("ISO-8859-8"):  # whose two orders decode alike
+        return in_force == encoding
+    return decode_as(body, in_force) == decode_as(body, encoding)
 
 
 class Copy:
