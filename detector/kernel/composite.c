@@ -46,15 +46,15 @@ static inline const uint16_t *readings_of(const Model *model, uint64_t encoding)
     return model->states + model->encodings[encoding].start_state * 256;
 }
 
-static uint64_t pick_finalists(const Model *model, const Hints *hints, const Sample *sample, bool with_utf8) {
+static uint64_t pick_finalists(const Model *model, const Hints *hints, const Sample *sample, Utf8Standing utf8) {
     int32_t costs[MAX_ENCODINGS], limit = INT32_MAX;
     pair_costs(model, sample, costs);
-    for (int encoding = UTF8 + 1; encoding < model->encoding_count; encoding++) {
+    for (int encoding = utf8 == SOUND_UTF8 ? UTF8 : UTF8 + 1; encoding < model->encoding_count; encoding++) {
         costs[encoding] += prior_of(model, hints, (uint64_t)encoding);
         limit = MIN(limit, costs[encoding]);
     }
     limit += model->tuning.pair_margin + model->tuning.pair_margin_per_byte * sample->size;
-    uint64_t finalists = with_utf8;
+    uint64_t finalists = utf8 != NOT_UTF8;
     for (int encoding = UTF8 + 1; encoding < model->encoding_count; encoding++)
         finalists |= (uint64_t)(costs[encoding] <= limit) << encoding;
     return finalists;
@@ -192,13 +192,15 @@ static int find_contenders(const Model *model, const Field *field, uint8_t langu
 static bool add_context(const Model *model, const Sample *sample, Field *field) {
     const Tuning *tuning = &model->tuning;
     uint8_t languages[MAX_LANGUAGES];
-    Span words[MAX_CONTEXT_WORDS];
-    int count = find_contenders(model, field, languages), word_count = count ? context_words(model, sample, words) : 0;
-    if (!word_count) return false;
+    Context context;
+    int count = find_contenders(model, field, languages);
+    if (!count) return false;
+    find_context(model, sample, &context);
+    if (!context.count) return false;
     int32_t totals[MAX_LANGUAGES] = {0}, costs[MAX_LANGUAGES], lowest = INT32_MAX;
-    for (int i = 0; i < word_count; i++) {
+    for (int i = 0; i < context.count; i++) {
         uint16_t chars[MAX_WORD];
-        int length = read_characters(model, UTF8, words[i], false, chars);
+        int length = read_characters(model, UTF8, context.words[i], false, chars);
         int32_t best = word_costs(model, chars, length, languages, count, costs);
         int32_t foreign = MIN(best + tuning->loan_cost, costs[0] + tuning->english_cost);
         for (int place = 0; place < count; place++) totals[place] += MIN(costs[place], foreign);
@@ -269,12 +271,12 @@ static void settle(const Model *model, Field *field, Ranking *ranking) {
     ranking->noise_cost = noise - best;
 }
 
-void rank_body(const Model *model, Span body, const Hints *hints, bool with_utf8, Ranking *ranking) {
+void rank_body(const Model *model, Span body, const Hints *hints, Utf8Standing utf8, Ranking *ranking) {
     Sample *sample = &ranking->sample;
     Field field;
     ByteSet parting = {{0}};
     fill_sample(model, body, sample);
-    uint64_t finalists = pick_finalists(model, hints, sample, with_utf8);
+    uint64_t finalists = pick_finalists(model, hints, sample, utf8);
     group_look_alikes(model, sample, finalists, &field);
     ranking->settled = sample_is_complete(model, sample);
     if (sample->size >= model->tuning.sample_bytes && find_parting_bytes(model, hints, &field, &parting)) {

@@ -3,7 +3,7 @@
 
 #include "kernel.h"
 
-enum { MAX_RUN = 256, MAX_LEAD_IN = 16, TAG_LOOK_BACK = 256, MAX_CONTEXT_WORD = 24 };
+enum { MAX_RUN = 256, MAX_LEAD_IN = 16, TAG_LOOK_BACK = 256 };
 
 static inline bool is_word_value(uint8_t byte) { return byte >= 0x80 || is_alpha(byte) || (uint8_t)(byte - '0') < 10; }
 
@@ -144,37 +144,4 @@ void look_ahead(const Model *model, Sample *sample, ByteSet wanted) {
         set_remove(&wanted, trigger);
         for (int i = 0; i < word->length; i++) set_remove(&wanted, word->data[i]);
     }
-}
-
-static inline bool is_gap(uint8_t byte) { return byte == ' ' || (byte && strchr("\t\r\n,.:!?'\"()-", byte)); }
-
-/* Adds up to three whole ASCII words, going from `position` by `step`. Returns the new count. */
-static int add_neighbours(Span body, ptrdiff_t position, int step, Span *words, int count, int most) {
-    const uint8_t *text = body.start;
-    ptrdiff_t size = body.end - body.start;
-#define INSIDE (position >= 0 && position < size)
-    for (int round = 0; round < 3 && count < most; round++) {
-        for (int gaps = 0; gaps < 3 && INSIDE && is_gap(text[position]); gaps++) position += step;
-        ptrdiff_t near = position;
-        for (int length = 0; length < MAX_CONTEXT_WORD && INSIDE && is_alpha(text[position]); length++)
-            position += step;
-        bool whole = !INSIDE || is_gap(text[position]) || text[position] == '<' || text[position] == '>';
-        if (!whole || position == near) break;
-        Span word = step > 0 ? (Span){text + near, text + position} : (Span){text + (position + 1), text + near + 1};
-        bool is_new = true;
-        for (int i = 0; i < count; i++) is_new &= words[i].start != word.start;
-        if (is_new) words[count++] = word;
-    }
-    return count;
-}
-
-int context_words(const Model *model, const Sample *sample, Span words[MAX_CONTEXT_WORDS]) {
-    Span body = sample->body;
-    int count = 0, most = model->tuning.context_words;
-    for (const Word *word = sample->words; word < sample->words + sample->count; word++) {
-        if (word->in_markup) continue;
-        count = add_neighbours(body, word->place.start - body.start - 1, -1, words, count, most);
-        count = add_neighbours(body, word->place.end - body.start, 1, words, count, most);
-    }
-    return count;
 }

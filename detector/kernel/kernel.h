@@ -34,6 +34,8 @@ enum {
 /* The sizes of our buffers. load_model refuses a model or tuning that could overrun them. */
 enum { MAX_WORD = 64, MAX_WORDS = 272, MAX_CONTEXT_WORDS = 32, MAX_PRIORS = 2048, MAX_VISIBLE = 8192 };
 
+typedef enum { NOT_UTF8, DAMAGED_UTF8, SOUND_UTF8 } Utf8Standing;
+
 typedef struct { const uint8_t *start, *end; } Span;
 
 typedef struct { uint32_t start_state, single_byte, visual, cost, first_prior, prior_count; } EncodingRecord;
@@ -113,6 +115,9 @@ typedef struct {
     const uint8_t *position, *markup_position, *hidden_end;
 } Sample;
 
+enum { CONTEXT_TEXT = 256 };
+typedef struct { Span words[MAX_CONTEXT_WORDS]; int count; uint8_t text[CONTEXT_TEXT]; } Context;
+
 typedef struct { int32_t cost; int encoding, language; uint64_t members; } Answer;
 
 typedef struct {
@@ -149,7 +154,9 @@ void fill_sample(const Model *model, Span body, Sample *sample);
 bool sample_is_complete(const Model *model, const Sample *sample);
 ptrdiff_t beside_reference(const Sample *sample);
 void look_ahead(const Model *model, Sample *sample, ByteSet wanted);
-int context_words(const Model *model, const Sample *sample, Span words[MAX_CONTEXT_WORDS]);
+
+/* context.c */
+void find_context(const Model *model, const Sample *sample, Context *context);
 
 /* words.c */
 void pair_costs(const Model *model, const Sample *sample, int32_t costs[MAX_ENCODINGS]);
@@ -158,6 +165,6 @@ int32_t word_costs(const Model *model, const uint16_t *chars, int length, const 
 int64_t text_costs(const Model *model, Span words, int64_t totals[MAX_LANGUAGES]);
 
 /* composite.c */
-void rank_body(const Model *model, Span body, const Hints *hints, bool with_utf8, Ranking *ranking);
+void rank_body(const Model *model, Span body, const Hints *hints, Utf8Standing utf8, Ranking *ranking);
 
 #endif

@@ -85,11 +85,13 @@ static PyObject *kernel_rank(Kernel *self, PyObject *const *arguments, Py_ssize_
     Span body, hint_bytes;
     Hints hints;
     Ranking ranking;
-    if (count != 3) return PyErr_Format(PyExc_TypeError, "rank takes a body, hints and with_utf8");
+    if (count != 3) return PyErr_Format(PyExc_TypeError, "rank takes a body, hints and how it stands as UTF-8");
     if (!span_of(arguments[0], &body) || !span_of(arguments[1], &hint_bytes)) return NULL;
     if (hint_bytes.end - hint_bytes.start != sizeof hints) return PyErr_Format(PyExc_ValueError, "wrong size of hints");
+    long utf8 = PyLong_AsLong(arguments[2]);
+    if (utf8 < NOT_UTF8 || utf8 > SOUND_UTF8) return PyErr_Format(PyExc_ValueError, "no such standing as UTF-8");
     memcpy(&hints, hint_bytes.start, sizeof hints);
-    UNLOCKED_IF_LARGE(body, rank_body(&self->model, body, &hints, arguments[2] == Py_True, &ranking));
+    UNLOCKED_IF_LARGE(body, rank_body(&self->model, body, &hints, (Utf8Standing)utf8, &ranking));
     PyObject *fields[] = {answers_of(&ranking), PyLong_FromLong(ranking.noise_cost), evidence_of(&ranking.sample),
                           PyBool_FromLong(ranking.settled), PyLong_FromSsize_t(ranking.reference_at)};
     return tuple_of(fields, 5);

@@ -3,9 +3,9 @@
 
 #include "kernel.h"
 
-enum { META_REACH = 4096 };
+enum { META_REACH = 4096, HEAD_REACH = 1 << 20 };
 
-static bool may_declare(const Model *model, Span body, const uint8_t *window_end) {
+static bool may_declare(const Model *model, Span body, const uint8_t *window_end, const uint8_t *head_end) {
     const uint8_t *at = body.start, *searched = body.start;
     while (at < window_end && (*at == ' ' || (*at >= '\t' && *at <= '\r'))) at++;
     if (starts_with(at, window_end, "@charset")) return true;
@@ -14,7 +14,7 @@ static bool may_declare(const Model *model, Span body, const uint8_t *window_end
         end = end ? end : window_end;
         if (find_text(model->scan, at, end, "encoding") < end) return true;
     }
-    while ((at = find_text(model->scan, at, body.end, "<meta")) < body.end) {
+    while ((at = find_text(model->scan, at, head_end, "<meta")) < head_end) {
         at += strlen("<meta");
         const uint8_t *reach = at + MIN(body.end - at, META_REACH);
         const uint8_t *from = at + MAX(0, searched - at - (ptrdiff_t)strlen("charset"));
@@ -40,9 +40,11 @@ Survey survey_body(const Model *model, Span body) {
     Survey survey;
     utf8_census(model, body, &survey);
     const uint8_t *window_end = body.start + MIN(body.end - body.start, model->tuning.control_window);
+    const uint8_t *head_end = body.start + MIN(body.end - body.start, HEAD_REACH);
     bool is_ascii = !survey.utf8_characters && !survey.utf8_errors;
     survey.has_controls = has_controls(body.start, window_end);
-    survey.has_shifts = memchr(body.start, 0x1B, (size_t)(body.end - body.start)) || (is_ascii && has_hz_shift(body));
-    survey.may_declare = may_declare(model, body, window_end);
+    size_t searched = (size_t)((is_ascii ? body.end : head_end) - body.start);
+    survey.has_shifts = memchr(body.start, 0x1B, searched) || (is_ascii && has_hz_shift(body));
+    survey.may_declare = may_declare(model, body, window_end, head_end);
     return survey;
 }

@@ -3,6 +3,12 @@
 
 #include "kernel.h"
 
+#ifdef __GNUC__
+#define PREFETCH(address) __builtin_prefetch(address)
+#else
+#define PREFETCH(address) (void)(address)
+#endif
+
 void pair_costs(const Model *model, const Sample *sample, int32_t costs[MAX_ENCODINGS]) {
     memset(costs, 0, MAX_ENCODINGS * sizeof *costs);
     for (const Word *word = sample->words; word < sample->words + sample->count; word++) {
@@ -45,35 +51,31 @@ static uint32_t word_hash(const Model *model, const uint16_t *letters, int lengt
     return (value ^ value >> 15) * 0x9E3779B1u;
 }
 
-enum { UNLISTED = 0xFF };
-
-/* Sets each language's cost for the letters as one of its common words. */
-static void look_up(const Model *model, const uint16_t *letters, int length, uint8_t listed[MAX_LANGUAGES]) {
-    uint32_t hash = word_hash(model, letters, length);
-    const uint32_t *entry = model->lexicon + model->buckets[hash >> 16];
-    memset(listed, UNLISTED, MAX_LANGUAGES);
-    for (const uint32_t *end = model->lexicon + model->buckets[(hash >> 16) + 1]; entry < end; entry++)
-        if (*entry >> 16 == (hash & 0xFFFF)) listed[(*entry >> 8) % MAX_LANGUAGES] = (uint8_t)*entry;
-}
-
 static void add_letters(const Model *model, const uint16_t *letters, int length, const uint8_t *languages,
                         int count, int32_t *costs) {
-    uint8_t listed[MAX_LANGUAGES];
-    look_up(model, letters, length, listed);
+    uint32_t hash = word_hash(model, letters, length);
+    const uint32_t *entry = model->lexicon + model->buckets[hash >> 16];
+    const uint32_t *end = model->lexicon + model->buckets[(hash >> 16) + 1];
+    PREFETCH(entry); /* it is seldom in the cache, and the triples give it time to arrive */
+    uint32_t spelled[MAX_LANGUAGES];
     for (int place = 0; place < count; place++) {
         const LanguageRecord *record = &model->languages[languages[place]];
         const uint8_t *triples = model->triples + record->first_triple;
         uint32_t size = record->symbol_count, cost = record->unlisted_cost, previous = 0, context = 0;
         for (int i = 0; i < length; i++) {
-            uint32_t entry = page_entry(model, languages[place], letters[i]), symbol = entry & 0xFF;
-            cost += (entry >> 8) + triples[context + symbol];
+            uint32_t share_and_symbol = page_entry(model, languages[place], letters[i]), symbol = share_and_symbol & 0xFF;
+            cost += (share_and_symbol >> 8) + triples[context + symbol];
             context = (previous * size + symbol) * size;
             previous = symbol;
         }
-        cost += triples[context];
-        uint32_t as_word = listed[languages[place]];
-        costs[place] += (int32_t)(as_word == UNLISTED ? cost : MIN(cost, as_word));
+        spelled[place] = cost + triples[context];
     }
+    for (; entry < end; entry++) {
+        if (*entry >> 16 != (hash & 0xFFFF)) continue;
+        const uint8_t *language = memchr(languages, *entry >> 8 & 0xFF, (size_t)count);
+        if (language) spelled[language - languages] = MIN(spelled[language - languages], *entry & 0xFF);
+    }
+    for (int place = 0; place < count; place++) costs[place] += (int32_t)spelled[place];
 }
 
 /* Returns the lowest of the costs. */

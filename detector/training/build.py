@@ -62,11 +62,9 @@ def _encoding_sections(
     priors: list[tuple[int, int]] = []
     pairs = np.zeros((BYTE_CLASS_COUNT, BYTE_CLASS_COUNT, MAX_ENCODINGS), np.uint8)
     for number, (name, by_language) in enumerate(weights.items()):
-        start = 0
-        if name != "UTF-8":
-            start = machines.add_machine(states, name)
-            mixture = {texts[language]: weight for language, weight in by_language.items()}
-            pairs[:, :, number] = quantised(byte_pairs.pair_bits(name, mixture))
+        start = 0 if name == "UTF-8" else machines.add_machine(states, name)
+        mixture = {texts[language]: weight for language, weight in by_language.items()}
+        pairs[:, :, number] = quantised(byte_pairs.pair_bits(name, mixture))
         single_byte = ENCODINGS[name].family == "single-byte"
         visual = rows[max(by_language, key=by_language.__getitem__)].visual
         cost = _cost(min(1, sum(by_language.values()) / UTF8_WEIGHT))

@@ -44,11 +44,11 @@ def page_text(runs: Sequence[str], punctuation: str) -> str:
 
 def pair_bits(encoding: str, weight_by_text: Mapping[str, float]) -> Floats:
     """Bits for each class of byte after each other, over a mixture of the encoding's languages."""
-    encoder = dict.fromkeys(range(len(PLANE)), "") | encoder_for(encoding)
+    encoder = None if encoding == "UTF-8" else dict.fromkeys(range(len(PLANE)), "") | encoder_for(encoding)
     heaviest = max(weight_by_text.values())
     counts = np.zeros(BYTE_CLASS_COUNT**2)
     for text, weight in weight_by_text.items():
-        encoded = text.translate(encoder).encode("latin-1", "ignore")
+        encoded = text.translate(encoder).encode("latin-1", "ignore") if encoder else text.encode()
         classes = BYTE_CLASSES[np.frombuffer(encoded, np.uint8)].astype(np.int64)
         # The root evens the mixture out: a rare language must reach the final too.
         counts += (weight / heaviest) ** 0.5 * np.bincount(

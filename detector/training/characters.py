@@ -27,7 +27,7 @@ _SHAPE_MEMBERS = {
     Shape.EDGE: " ",
     Shape.DIGIT: "0123456789",
     Shape.JOINER: "\xa0\xad·…_" + chr(CUT) + chr(ILLEGAL),
-    Shape.QUOTE: "«»“”‘‹›[]{}`|\\^~@•" + chr(ASTRAL),
+    Shape.QUOTE: "«»“”‘‹›[]{}`|\\^~@•µ" + chr(ASTRAL),
     Shape.APOSTROPHE: "’´–—‐‑―",
     Shape.LEADING: "„‚¿¡",
     Shape.SIGN: "©§£№",

@@ -31,19 +31,22 @@ _WESTERN = {
     9: "«»…©—_[]\\|،",
     10: "‘„•·@{}~`^°€",
     11: "®£´؟" + chr(ASTRAL),
-    12: "™§×¿¡№º\xad।",
+    12: "™§×¿¡№ºµ\xad।",
     13: "½²±ª›؛\u200c\u200d\u200e\u200f\u200b\ufe0f\ufeff",
-    14: "³µ¢¥‹‚₪₫฿─═→" + chr(CUT),
+    14: "³¢¥‹‚₪₫฿─═→",
     15: "¼¹¶†÷│║■",
-    16: "¾¬¨¦",
+    16: "¾¬¨¦" + chr(CUT),
     18: "¤¯¸‡‰",
     30: chr(ILLEGAL),
 }
 _CJK_COMMON = {6: "\u3000“”：（）", 8: "！？・…【】《》～－—·", 9: "『』‘’；／．※★☆●○◆◇■□▲△▼▽◎→←─━│①②③〜"}
+_JAPANESE = {**_CJK_COMMON, 2: "、。", 5: "「」・", 7: "，０１２３４５６７８９"}
 _PUNCTUATION: dict[str, dict[int, str]] = {
     "western": {},
     "chinese": {**_CJK_COMMON, 2: "，。", 4: "、", 7: "「」"},
-    "japanese": {**_CJK_COMMON, 2: "、。", 5: "「」・", 7: "，０１２３４５６７８９｡､･｢｣"},
+    # In Shift_JIS, the half-width marks have the bytes of ¡¢£¤¥.
+    "japanese": {**_JAPANESE, 15: "｡､･｢｣"},
+    "half-width": {**_JAPANESE, 10: "｡､･｢｣"},
     "korean": {**_CJK_COMMON, 7: "‘’·", 11: "、。，「」"},
 }
 _UNLISTED_BITS = 20

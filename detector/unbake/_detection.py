@@ -7,6 +7,8 @@ from unbake._hints import Hints
 from unbake._model import BIT, load_model
 from unbake._verdict import Verdict
 
+# The rest of a lead counts half, since odd pages are commoner than the model thinks. Fitted by log loss.
+TRUSTED_LEAD = 4 * BIT
 _UNKNOWN = "?"
 
 
@@ -15,11 +17,15 @@ class Candidate(NamedTuple):
     confidence: float
 
 
+def _odds(behind: int) -> float:
+    return math.exp2(-min(behind, (behind + TRUSTED_LEAD) / 2) / BIT)
+
+
 def probabilities(verdict: Verdict) -> list[float]:
     """The chance of the verdict and then of each rival. They leave room for "none of these"."""
     costs = [answer[0] for answer in verdict.answers] or [0]
     lowest = min(*costs, verdict.lead)
-    *weights, other = (math.exp2((lowest - cost) / BIT) for cost in (*costs, verdict.lead))
+    *weights, other = (_odds(cost - lowest) for cost in (*costs, verdict.lead))
     total = sum(weights) + other
     return [weight / total for weight in weights]
 
@@ -27,7 +33,7 @@ def probabilities(verdict: Verdict) -> list[float]:
 def confidence_of(verdict: Verdict) -> float:
     if len(verdict.answers) > 1 or verdict.lead < 0:
         return probabilities(verdict)[0]
-    return 1 / (1 + math.exp2(-verdict.lead / BIT))
+    return 1 / (1 + _odds(verdict.lead))
 
 
 class Detection:

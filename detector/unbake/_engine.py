@@ -18,7 +18,7 @@ RawRanking = tuple[tuple[RawAnswer, ...], int, bytes, bool, int]
 class Engine(Protocol):
     def survey(self, body: bytes, /) -> RawSurvey: ...
 
-    def rank(self, body: bytes, hints: bytes, with_utf8: bool, /) -> RawRanking:
+    def rank(self, body: bytes, hints: bytes, utf8: int, /) -> RawRanking:
         """`hints` holds signed 16-bit costs: see `composite.rank`."""
 
     def visible_bytes(self, body: bytes, /) -> bytes: ...

@@ -51,8 +51,14 @@ def _hz(body: bytes, hints: Hints) -> Verdict | None:
 
 
 def find_escapes(body: bytes, hints: Hints, *, non_ascii: int) -> Verdict | None:
-    """`non_ascii` counts the characters that no seven-bit encoding can hold."""
-    if b"\x1b" not in body:
+    """`non_ascii` counts the first characters that no seven-bit encoding can hold."""
+    first = body.find(b"\x1b")
+    if first < 0:
         return None if non_ascii else _hz(body, hints)
-    # An 8-bit page may quote a mail. Stray bytes in a 7-bit one are fewer than its escapes.
-    return _iso_2022(body) if not non_ascii or non_ascii < body.count(b"\x1b") else None
+    if non_ascii:
+        # An 8-bit page may quote a mail. Stray bytes in a 7-bit one are fewer than its escapes.
+        window = body[first : first + WINDOW]
+        strays = max(non_ascii, len(window) - len(window.decode("ascii", "ignore")))
+        if strays >= window.count(b"\x1b"):
+            return None
+    return _iso_2022(body)

@@ -4,7 +4,7 @@ The budget counts evidence, not bytes, and prefers byte values that the sample h
 """
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container
 from typing import NamedTuple
 
 from unbake._tuning import Tuning
@@ -14,7 +14,6 @@ from unbake.coding_scheme import NON_ASCII
 MAX_RUN = 256  # bytes read of a run, before its repeats are dropped
 MAX_LEAD_IN = 16  # bytes kept before the byte that drew a long word in
 TAG_LOOK_BACK = 256  # bytes: nearly every tag is shorter
-MAX_CONTEXT_WORD = 24  # letters
 
 # The trail byte of a CJK character can be ASCII punctuation.
 _RUN_END = re.compile(rb"(?<![\x80-\xff])[^0-9A-Za-z\x80-\xff]|[^0-9@-~\x80-\xff]")
@@ -25,7 +24,6 @@ _HIDDEN_ENDS = {
     b"<script": re.compile(rb"</script", re.IGNORECASE),
     b"<style": re.compile(rb"</style", re.IGNORECASE),
 }
-_GAPS = frozenset(b" \t\r\n,.:!?'\"()-")
 
 
 class Word(NamedTuple):
@@ -60,7 +58,7 @@ class Sample:
         self.words: list[Word] = []
         self.seen: set[int] = set()  # the non-ASCII byte values in the words
         self.size = 0  # their count of non-ASCII bytes
-        self._body = body
+        self.body = body
         self._tuning = tuning
         self._position = 0
         self._markup_position = 0  # every comment, script and style before this has been passed
@@ -73,7 +71,7 @@ class Sample:
     @property
     def complete(self) -> bool:
         """A longer body would give the same words, and the same context."""
-        return self.full and self._position + MAX_RUN < len(self._body)
+        return self.full and self._position + MAX_RUN < len(self.body)
 
     def fill(self) -> None:
         tuning = self._tuning
@@ -106,7 +104,7 @@ class Sample:
 
     def beside_reference(self) -> int:
         """The offset of the first word that seems to touch a character reference, or -1."""
-        body = self._body
+        body = self.body
         for word in self.words:
             if body[word.start - 1 : word.start] == b";" or body[word.end : word.end + 1] == b"&":
                 return word.start
@@ -114,34 +112,6 @@ class Sample:
 
     def by_weight(self) -> list[Word]:
         return sorted(self.words, key=lambda word: word.in_markup)
-
-    def context(self) -> list[bytes]:
-        """The ASCII words beside the evidence. They say nothing of the encoding but by its language."""
-        found: dict[int, bytes] = {}
-        for word in self.words:
-            if not word.in_markup:
-                found.update(self._neighbours(word.start - 1, -1))
-                found.update(self._neighbours(word.end, 1))
-        return list(found.values())[: self._tuning.context_words]
-
-    def _neighbours(self, position: int, step: int) -> Iterator[tuple[int, bytes]]:
-        """Up to three whole words in one direction, each with its offset."""
-        body = self._body
-
-        def skip(start: int, members: Container[int], most: int) -> int:
-            end = start
-            while 0 <= end < len(body) and body[end] in members and abs(end - start) < most:
-                end += step
-            return end
-
-        for _ in range(3):
-            near = skip(position, _GAPS, 3)
-            position = skip(near, _WORD_BYTES, MAX_CONTEXT_WORD)
-            start, end = (near, position) if step > 0 else (position + 1, near + 1)
-            whole = not 0 <= position < len(body) or body[position] in _GAPS or body[position] in b"<>"
-            if not (whole and body[start:end].isalpha()):
-                return
-            yield start, body[start:end]
 
     def _add(self, word: Word) -> bool:
         if any(word.data == other.data for other in self.words):
@@ -153,7 +123,7 @@ class Sample:
         return True
 
     def _next_word(self, wanted: Container[int]) -> tuple[int, Word] | None:
-        body = self._body
+        body = self.body
         offsets = (match.start() for match in NON_ASCII.finditer(body, self._position))
         hit = next((offset for offset in offsets if body[offset] in wanted), None)
         if hit is None:
@@ -171,7 +141,7 @@ class Sample:
 
     def _in_markup(self, offset: int) -> bool:
         """Whether this is in a comment, script, style or tag. It only sets a weight, so it may be rough."""
-        body = self._body
+        body = self.body
         while opening := _HIDDEN_START.search(body, self._markup_position, offset):
             closing = _HIDDEN_ENDS[opening[0].lower()].search(body, opening.end())
             self._markup_position = self._hidden_end = closing.end() if closing else len(body)

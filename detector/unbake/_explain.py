@@ -157,10 +157,10 @@ def _rows(body: bytes, detection: Detection) -> Iterable[Row]:
     if not words or verdict.encoding is None:
         return
     pairs = sequences.pair_costs(model, (word.data for word in words))
-    lowest = min(pairs[1:])
-    for name, number in sorted(untold.items(), key=lambda item: pairs[item[1]] or 1 << 30):
+    lowest = min(pairs)
+    for name, number in sorted(untold.items(), key=lambda item: pairs[item[1]]):
         scores = _scores(model, number, words, None)
-        if verdict.answers and pairs[number]:
+        if verdict.answers:
             reason = f"byte pairs: {(pairs[number] - lowest) / BIT:.0f} bits behind"
         else:
             reason = f"{verdict.method} had decided"

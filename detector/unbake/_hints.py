@@ -13,7 +13,7 @@ LANGUAGE_BITS = 8
 # An encoding that is favoured by n bits is 2**n times as likely as all others together, however rare it is.
 CANDIDATE_BITS = 6
 MAX_SITE_BITS = 7  # reached at four sure pages
-LABEL_BITS = 14
+LABEL_BITS = 10  # more saves no true label on real pages, and lets false ones stand
 DEFAULT_LABEL_BITS = 7  # servers and editors write Latin-1 and UTF-8 unasked
 SOUND_UTF8_BITS = 8  # short real UTF-8 is far commoner than legacy bytes that pass for it
 

@@ -5,7 +5,7 @@ from functools import cache
 
 from unbake._engine import RawSurvey, load_engine
 from unbake._hints import NO_HINTS, Hints, costs_of
-from unbake._model import BIT, UTF8, load_model
+from unbake._model import BIT, DAMAGED_UTF8, NOT_UTF8, SOUND_UTF8, UTF8, load_model
 from unbake._verdict import CERTAIN, Verdict
 
 NOTHING_KNOWN = Hints()
@@ -45,8 +45,11 @@ def _name_and_method(encoding: int) -> tuple[str, str]:
 
 def _rank(body: bytes, hints: Hints, characters: int, errors: int, ended: bool) -> Verdict:
     costs = NO_HINTS if errors and hints is NOTHING_KNOWN else costs_of(hints, not errors)
-    with_utf8 = errors <= MOST_UTF8_ERRORS_PER_CHARACTER * characters
-    answers, lead, evidence, settled, reference_at = load_engine().rank(body, costs, with_utf8)
+    if errors > MOST_UTF8_ERRORS_PER_CHARACTER * characters:
+        utf8 = NOT_UTF8
+    else:
+        utf8 = DAMAGED_UTF8 if errors else SOUND_UTF8
+    answers, lead, evidence, settled, reference_at = load_engine().rank(body, costs, utf8)
     encoding, method = _name_and_method(answers[0][1])
     if encoding == "GBK" and (_FOUR_BYTE_GBK.search(evidence) or hints.bits_for("gb18030")):
         encoding = "gb18030"

@@ -17,6 +17,7 @@ BIT = 8
 MAX_ENCODINGS = 64
 MAX_LANGUAGES = 128
 UTF8 = 0  # its place among the encodings
+NOT_UTF8, DAMAGED_UTF8, SOUND_UTF8 = range(3)  # what a ranking is told of the body
 PLANE_SIZE = 0x10000
 BYTE_CLASS_COUNT = 160  # the 128 high bytes, and 32 classes of ASCII
 SHAPE_COUNT = 16

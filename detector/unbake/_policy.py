@@ -5,12 +5,12 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from unbake import _hints
-from unbake._detection import Detection, confidence_of
+from unbake._detection import Detection, confidence_of, probabilities
 from unbake._encodings import ENCODINGS
 from unbake._engine import RawSurvey, load_engine
 from unbake._hints import Hints
 from unbake._judge import NOTHING_KNOWN, judge
-from unbake._model import BIT, load_model
+from unbake._model import BIT, MAX_ENCODINGS, load_model
 from unbake._sites import SiteMemory, site_of
 from unbake._verdict import CERTAIN, Verdict
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 Body = bytes | bytearray | memoryview
 
 SURE = 0.99  # the confidence at which a page teaches its site's memory
+REFUTED = 0.1  # the chance left to a label below which it loses: breaking a true one is the worse fault
 LOOK_ALIKE_GAP = 3 * BIT  # a page teaches nothing if an encoding this nearly as likely reads it the same
 COMPARED_BYTES = 1 << 20  # of a body, to see whether a label gives the same text as the verdict
 
@@ -115,12 +116,20 @@ def _decide(body: bytes, survey: RawSurvey, hints: Hints, labels: "list[Declarat
     verdict = judge(body, survey, hints.favouring(favoured))
     for label in labels:
         if _reads_alike(body, label.encoding, verdict):
-            lead = max(verdict.lead, BIT * _hints.DEFAULT_LABEL_BITS)
+            lead = max(verdict.lead, BIT * _hints.LABEL_BITS)
             return Verdict(label.encoding, label.source, lead, verdict.answers, verdict.settled)
-    if verdict.lead < 0 and verdict.answers and _decodes_cleanly(body, labels[0].encoding):
-        # The text fits none of our languages, so we know no better than its label.
+    if _chance_of(labels[0].encoding, verdict) > REFUTED and _decodes_cleanly(body, labels[0].encoding):
         return Verdict(labels[0].encoding, labels[0].source, BIT, settled=verdict.settled)
     return verdict
+
+
+def _chance_of(label: str, verdict: Verdict) -> float:
+    """Text that fits none of our languages counts for its label, since we know no better."""
+    if not verdict.answers:
+        return 0
+    number = load_model().encoding_numbers.get(label, MAX_ENCODINGS)
+    chances = zip(probabilities(verdict), verdict.answers, strict=True)
+    return 1 - sum(chance for chance, (*_, members) in chances if not members >> number & 1)
 
 
 def _decoded(body: bytes, encoding: str) -> str:

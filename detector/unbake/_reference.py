@@ -15,8 +15,8 @@ class ReferenceEngine:
     def survey(self, body: bytes, /) -> _survey.Survey:
         return _survey.survey(self.tuning, body)
 
-    def rank(self, body: bytes, hints: bytes, with_utf8: bool, /) -> composite.Ranking:
-        return composite.rank(self.model, self.tuning, body, memoryview(hints).cast("h"), with_utf8)
+    def rank(self, body: bytes, hints: bytes, utf8: int, /) -> composite.Ranking:
+        return composite.rank(self.model, self.tuning, body, memoryview(hints).cast("h"), utf8)
 
     def visible_bytes(self, body: bytes, /) -> bytes:
         return markup.visible_bytes(body, self.tuning.visible_bytes)

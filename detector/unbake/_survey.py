@@ -12,6 +12,7 @@ _META = re.compile(rb"<meta", re.IGNORECASE)
 _CHARSET = re.compile(rb"charset", re.IGNORECASE)
 _PROLOG = re.compile(rb"\s*(?:<\?xml[^>]*?encoding|@charset)", re.IGNORECASE)
 META_REACH = 4096  # bytes: `declarations` reads no longer tag
+HEAD_REACH = 1 << 20  # bytes: nor a longer head. In 8-bit text, escapes count no further either
 
 
 class Survey(NamedTuple):
@@ -28,7 +29,7 @@ def _may_declare(body: bytes, window: int) -> bool:
     if _PROLOG.match(body, 0, window):
         return True
     searched = 0
-    for meta in _META.finditer(body):
+    for meta in _META.finditer(body, 0, HEAD_REACH):
         reach = min(len(body), meta.end() + META_REACH)
         if _CHARSET.search(body, max(meta.end(), searched - len("charset")), reach):
             return True
@@ -43,6 +44,6 @@ def survey(tuning: Tuning, body: bytes) -> Survey:
     return Survey(
         *census,
         has_controls=len(start.translate(None, _CONTROLS)) < len(start),
-        has_shifts=b"\x1b" in body or (is_ascii and b"~{" in body),
+        has_shifts=b"\x1b" in body or b"~{" in body if is_ascii else body.find(b"\x1b", 0, HEAD_REACH) >= 0,
         may_declare=_may_declare(body, tuning.control_window),
     )

@@ -23,14 +23,14 @@ class Tuning(NamedTuple):
     markup_charge: int = 2
     repeat_charge: int = 1
     markup_quarters: int = 3  # the weight of a word in markup, of 4
-    context_words: int = 8  # ASCII words beside the evidence, read only in doubt
+    context_words: int = 8  # ASCII words, read only in doubt
     # Finalists
     pair_margin: int = 10 * BIT  # pairs know no language, so they can be this wrong,
     pair_margin_per_byte: int = 2 * BIT  # and this much more for each non-ASCII byte
     safe_lead: int = 48 * BIT  # more than one odd word can win back
     # Words
     loan_cost: int = 9 * BIT  # one word in 20 is foreign, from one of some 25 languages
-    english_cost: int = 2 * BIT  # English beside another language is commoner still
+    english_cost: int = 3 * BIT  # English beside another language is commoner still
     context_limit: int = 14 * BIT  # the most that ASCII words can count against a language
     paste_cost: int = 8 * BIT  # a word of UTF-8 that was pasted into a legacy page,
     paste_cost_per_byte: int = 2 * BIT  # for each of its non-ASCII bytes

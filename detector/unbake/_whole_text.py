@@ -82,7 +82,9 @@ def find_whole_text(body: bytes, hints: Hints, rival: str) -> Verdict | None:
     others = [cost for encoding, cost in costs.items() if decode_as(start, encoding) != text]
     lead = min(as_random, text_cost(decode_as(start, rival)), *others) - costs[best]
     method = "coding-scheme" if ENCODINGS[best].family == "wide" else "sequence"
-    return Verdict(best, method, lead, settled=len(body) > CONTROL_WINDOW) if lead > 0 else None
+    # More of the body may bring a better rival, but none that explains NUL bytes.
+    settled = len(body) > CONTROL_WINDOW and b"\0" in start
+    return Verdict(best, method, lead, settled=settled) if lead > 0 else None
 
 
 def find_binary(body: bytes, *, fits_a_language: bool) -> Verdict | None:

@@ -8,8 +8,9 @@ from functools import reduce
 from typing import NamedTuple
 
 from unbake import coding_scheme, sequences
+from unbake._context import context_words
 from unbake._evidence import Sample, Word
-from unbake._model import ILLEGAL, MAX_ENCODINGS, SOFT_MIN_SIZE, UTF8, Model
+from unbake._model import ILLEGAL, MAX_ENCODINGS, NOT_UTF8, SOFT_MIN_SIZE, SOUND_UTF8, UTF8, Model
 from unbake._tuning import Tuning
 from unbake._words import word_costs
 
@@ -82,16 +83,18 @@ class Group:
 
 
 def pick_finalists(
-    model: Model, tuning: Tuning, hints: Sequence[int], sample: Sample, *, with_utf8: bool
+    model: Model, tuning: Tuning, hints: Sequence[int], sample: Sample, utf8: int
 ) -> list[int]:
     pairs = sequences.pair_costs(model, (word.data for word in sample.words))
     costs = {
         encoding: pairs[encoding] + record.cost + hints[encoding]
         for encoding, record in enumerate(model.encoding_records)
-        if encoding != UTF8
+        # Pairs cannot tell damaged UTF-8 from legacy text with UTF-8 pasted in, so it sets no limit.
+        if encoding != UTF8 or utf8 == SOUND_UTF8
     }
     limit = min(costs.values()) + tuning.pair_margin + tuning.pair_margin_per_byte * sample.size
-    return [UTF8] * with_utf8 + [encoding for encoding, cost in costs.items() if cost <= limit]
+    legacy = [encoding for encoding, cost in costs.items() if cost <= limit and encoding != UTF8]
+    return legacy if utf8 == NOT_UTF8 else [UTF8, *legacy]
 
 
 def _reading(model: Model, encoding: int, byte: int) -> int:
@@ -133,7 +136,9 @@ def _parting_bytes(model: Model, tuning: Tuning, hints: Sequence[int], groups: l
 def _add_context(model: Model, tuning: Tuning, sample: Sample, groups: list[Group]) -> bool:
     """Charge each language for the ASCII words nearby, if that could change the winner."""
     limit = min(min(group.costs) for group in groups) + tuning.context_limit
-    if sum(min(group.costs) < limit for group in groups) < 2 or not (words := sample.context()):
+    if sum(min(group.costs) < limit for group in groups) < 2:
+        return False
+    if not (words := context_words(sample.body, sample.words, tuning.context_words)):
         return False
     pairs = (pair for group in groups for pair in zip(group.languages, group.costs, strict=True))
     languages = [model.english, *{language for language, cost in pairs if cost < limit} - {model.english}]
@@ -179,11 +184,11 @@ def _settle(model: Model, tuning: Tuning, sample: Sample, groups: list[Group]) -
     return sorted(answers + dropped), noise - min(totals)
 
 
-def rank(model: Model, tuning: Tuning, body: bytes, hints: Sequence[int], with_utf8: bool) -> Ranking:
+def rank(model: Model, tuning: Tuning, body: bytes, hints: Sequence[int], utf8: int) -> Ranking:
     """`hints` holds a cost for each encoding, then one for each language. A favoured one is below zero."""
     sample = Sample(body, tuning)
     sample.fill()
-    finalists = pick_finalists(model, tuning, hints, sample, with_utf8=with_utf8)
+    finalists = pick_finalists(model, tuning, hints, sample, utf8)
     parting: set[int] = set()
     if sample.full:
         parting = _parting_bytes(model, tuning, hints, _look_alikes(model, finalists, sample.seen))

@@ -61,6 +61,9 @@ def test_unicode_with_and_without_a_bom(language, encoding):
         ("ВНИМАНИЕ! ЛИФТ НЕ РАБОТАЕТ", "koi8-r"),
         ("ВНИМАНИЕ! ЛИФТ НЕ РАБОТАЕТ", "cp1251"),
         ("She said “maybe” – and didn’t call.", "cp1252"),
+        ("<td>£20</td><td>£35</td>", "cp1252"),
+        ("a delay of 10 µs", "cp1252"),
+        ("<p>Work out each of these and write the answer below.</p><td>10 ÷ 2</td>", "cp1252"),
         ("Tickets cost 12 € at the door.", "cp1252"),
         ("Le café coûte 2 € et l'œuf est offert.", "iso8859-15"),
         ("俄语课：Добрый день 的意思是你好。", "gbk"),
@@ -85,6 +88,10 @@ def test_a_stray_byte_or_a_cut_tail_changes_nothing(encoding):
     body = SENTENCES["ja"].encode(encoding)
     assert unbake.detect(body[:-1]).encoding == encoding
     assert unbake.detect(body + b" \xff " + body).encoding == encoding
+
+
+def test_a_word_of_utf8_pasted_into_a_legacy_page():
+    assert unbake.detect(SENTENCES["fr"].encode("cp1252") + " l’été".encode()).encoding == "windows-1252"
 
 
 def test_text_behind_megabytes_of_script():

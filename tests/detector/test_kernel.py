@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import unbake
 from unbake._hints import NO_HINTS, Hints, costs_of
-from unbake._model import MODEL_PATH, Model, Tables, load_model
+from unbake._model import DAMAGED_UTF8, MODEL_PATH, NOT_UTF8, SOUND_UTF8, Model, Tables, load_model
 from unbake._reference import ReferenceEngine
 from unbake._tuning import TUNING
 
@@ -52,10 +52,10 @@ def test_survey(body):
     assert_same("survey", body)
 
 
-@given(bodies, hints, st.booleans())
-@example(b"", NO_HINTS, True)
-def test_rank(body, costs, with_utf8):
-    assert_same("rank", body, costs, with_utf8)
+@given(bodies, hints, st.sampled_from([NOT_UTF8, DAMAGED_UTF8, SOUND_UTF8]))
+@example(b"", NO_HINTS, SOUND_UTF8)
+def test_rank(body, costs, utf8):
+    assert_same("rank", body, costs, utf8)
 
 
 @given(bodies)
@@ -71,7 +71,7 @@ def test_text_costs(body):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_whole_pages(page):
-    assert_same("rank", page.read_bytes(), NO_HINTS, False)
+    assert_same("rank", page.read_bytes(), NO_HINTS, NOT_UTF8)
     assert_same("survey", page.read_bytes())
     assert_same("visible_bytes", page.read_bytes())
 
@@ -102,7 +102,7 @@ def test_a_damaged_table_is_refused_or_harmless(name, place, damage, body):
     except ValueError as error:
         assert "damaged" in str(error)
     else:
-        assert damaged.rank(body, NO_HINTS, True)[0]
+        assert damaged.rank(body, NO_HINTS, DAMAGED_UTF8)[0]
         assert len(damaged.text_costs(body)[0]) == len(MODEL.languages)
 
 

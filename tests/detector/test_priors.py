@@ -61,15 +61,19 @@ def test_a_false_label_loses(label):
     assert (found.encoding, found.method) == ("windows-1251", "sequence")
 
 
+def test_a_label_stands_while_the_bytes_only_doubt_it():
+    body = b"Field 12\xa4 and field 7\xa4"
+    assert unbake.detect(body).encoding == "ISO-8859-15"
+    assert unbake.detect(body, content_type="text/plain; charset=latin1").encoding == "windows-1252"
+
+
 def test_a_bom_beats_a_label():
     assert unbake.detect("\ufeffé".encode(), content_type="text/html; charset=koi8-r").encoding == "UTF-8"
 
 
 def test_a_label_does_not_hide_the_late_bytes_that_refute_it():
     start = GREEK.replace("Άλλοι", "Οι άλλοι")
-    body = (
-        " ".join(f"{start} {number}ος" for number in range(40)) + " Άρα ο Άρης και η Άννα ήρθαν. Άλλοι όχι."
-    )
+    body = " ".join(f"{start} {number}ος" for number in range(40)) + " Άρα ο Άρης και η Άννα ήρθαν. Άλλοι;"
     found = unbake.detect(body.encode("cp1253"), content_type="text/plain; charset=iso-8859-7")
     assert found.encoding == "windows-1253"
 

@@ -48,8 +48,8 @@ static void check_ranking(Span body, uint8_t choice) {
     Hints hints = {{0}, {0}};
     hints.encodings[choice % MAX_ENCODINGS] = choice & 64 ? INT16_MIN : -100;
     hints.languages[choice % MAX_LANGUAGES] = -40;
-    rank_body(&models[0], body, &hints, choice & 128, &a);
-    rank_body(&models[1], body, &hints, choice & 128, &b);
+    rank_body(&models[0], body, &hints, choice % 3, &a);
+    rank_body(&models[1], body, &hints, choice % 3, &b);
     assert(a.count > 0 && a.count == b.count && a.noise_cost == b.noise_cost && a.answers[0].cost == 0);
     for (int i = 0; i < a.count; i++)
         assert(a.answers[i].cost == b.answers[i].cost && a.answers[i].members == b.answers[i].members);
