@@ -16,12 +16,15 @@ WINDOW = 512  # bytes
 PRIOR_BITS = 16  # these are rare, and a wrong label of this kind can turn text into markup
 EBCDIC_PRIOR_BITS = 32
 MAX_CONTROL_SHARE = 1 / 40  # of the bytes of text; random bytes have one in 12
+MAX_NUL_SHARE = 1 / 8  # of the bytes: with more, one control marks a table of numbers
 MAX_ERROR_SHARE = 1 / 50  # of the characters
 CONTROL_WINDOW = 2048  # bytes
 MIN_NON_ASCII_SHARE = 1 / 12  # of the bytes: UTF-16 with no controls has the fewest in kana, about one in 10
 
 _SPACE_COST = 1 * BIT
 _NUL_COST = 8 * BIT  # as a separator in 8-bit text; the rest of a run of padding is free
+_BYTE_COST, _ZERO_COST = 8 * BIT, 1 * BIT  # in binary data
+_NO_TEXT = re.compile("[\0-\x06\x0e-\x19\x1c-\x1f\ue000-\uf8ff\ufffd-\uffff]")
 _READINGS = [name for name, row in ENCODINGS.items() if row.family in ("wide", "ebcdic")]
 _ASCII = bytes(range(0x80))
 _EBCDIC_SPACE = b"\x40"
@@ -52,7 +55,9 @@ def has_little_ascii_text(body: bytes) -> bool:
 
 
 def _holds_together(text: str) -> bool:
-    return text[:-1].count("\ufffd") <= MAX_ERROR_SHARE * len(text)
+    """Tables of small numbers decode without error too, but to controls and private use."""
+    text = text.rstrip("\0")
+    return bool(text) and len(_NO_TEXT.findall(text[:-1])) <= MAX_ERROR_SHARE * len(text)
 
 
 def _is_plausible(start: bytes, encoding: str, hints: Hints) -> bool:
@@ -64,7 +69,7 @@ def _is_plausible(start: bytes, encoding: str, hints: Hints) -> bool:
 
 
 def find_whole_text(body: bytes, hints: Hints, rival: str) -> Verdict | None:
-    """A wide or EBCDIC reading that beats both the rival encoding and random bytes."""
+    """A wide or EBCDIC reading that beats both the rival encoding and binary data."""
     start = body[:WINDOW]
     costs = {}
     for encoding in _READINGS:
@@ -76,11 +81,10 @@ def find_whole_text(body: bytes, hints: Hints, rival: str) -> Verdict | None:
         return None
     best = min(costs, key=costs.__getitem__)
     text = decode_as(start, best)
-    if not text.strip("\0"):
-        return None
-    as_random = 8 * BIT * len(re.sub(rb"\0{4,}", b"\0\0\0\0", start))
+    zeros = start.count(0)
+    as_binary = _BYTE_COST * (len(start) - zeros) + _ZERO_COST * zeros
     others = [cost for encoding, cost in costs.items() if decode_as(start, encoding) != text]
-    lead = min(as_random, text_cost(decode_as(start, rival)), *others) - costs[best]
+    lead = min(as_binary, text_cost(decode_as(start, rival)), *others) - costs[best]
     method = "coding-scheme" if ENCODINGS[best].family == "wide" else "sequence"
     # More of the body may bring a better rival, but none that explains NUL bytes.
     settled = len(body) > CONTROL_WINDOW and b"\0" in start
@@ -92,7 +96,8 @@ def find_binary(body: bytes, *, fits_a_language: bool) -> Verdict | None:
     content = start.replace(b"\0", b"")
     controls = len(content) - len(content.translate(None, _BINARY_BYTES))
     is_tar = start[257:262] == b"ustar"
-    if is_tar or controls > max(1, MAX_CONTROL_SHARE * len(content)):
+    is_sparse = len(content) < (1 - MAX_NUL_SHARE) * len(start)
+    if is_tar or controls > (0 if is_sparse else max(1, MAX_CONTROL_SHARE * len(content))):
         return Verdict(None, "binary", CERTAIN if is_tar else 4 * BIT * controls)
     if not content.strip() and b"\0" in start and not body.strip(b"\0"):
         return Verdict(None, "binary", CERTAIN)

@@ -4,6 +4,7 @@ import base64
 import json
 import pickle
 import random
+import struct
 import unicodedata
 import zlib
 from pathlib import Path
@@ -136,8 +137,10 @@ def test_ascii(body):
         zlib.compress(RUSSIAN.encode() * 9),
         bytes(500),
         b"%PDF-1.4\n%\xe2\xe3",
+        struct.pack("<200I", *range(7, 5007, 25)) + b"name and value",
+        struct.pack("<8H", 3, 0, 0, 62, 1, 0, 0, 64) * 9 + bytes(90) + b"symbol table",
     ],
-    ids=["random", "zlib", "zeros", "pdf"],
+    ids=["random", "zlib", "zeros", "pdf", "offsets", "header"],
 )
 def test_binary(body):
     found = unbake.detect(body)
