@@ -1,4 +1,4 @@
-"""unbake and its peers, each as a function from bytes to a label. Each is called the way that suits it best."""
+"""unbake and its peers, each as a function from bytes to a label."""
 
 from collections.abc import Callable
 

@@ -37,7 +37,7 @@ print(time.perf_counter() - start, resident() - memory)
 
 
 def one_pass(detect: Detect, bodies: list[bytes]) -> list[float]:
-    """Microseconds for each body. No body is taken twice in a row, which would warm the processor's caches."""
+    """Microseconds for each body. None is taken twice in a row, which would warm the caches."""
     times = []
     for body in bodies:
         start = time.perf_counter_ns()

@@ -7,8 +7,9 @@ import unbake  # noqa: F401 (registers the codecs that Python lacks)
 from .texts import LEGACY, SENTENCES
 
 _PIECES = (
-    b"<script>|</script>|<!--|-->|<style>|</STYLE>|<p title='|'>|<b>|<template>|<![CDATA[|</|<|>|<meta |charset=|"
-    b"<meta charset=koi8-r>|<?xml |encoding|@charset|&mu;|&nbsp;|~{|~}|\x1b$B|\x1b(B|\x1b$)C|\x0e|\0| |\n|and the "
+    b"<script>|</script>|<!--|-->|<style>|</STYLE>|<p title='|'>|<b>|<template>|<![CDATA[|</|<|>|"
+    b"<meta |charset=|<meta charset=koi8-r>|<?xml |encoding|@charset|"
+    b"&mu;|&nbsp;|~{|~}|\x1b$B|\x1b(B|\x1b$)C|\x0e|\0| |\n|and the "
 ).split(b"|")
 
 texts = st.sampled_from(

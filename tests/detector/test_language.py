@@ -28,6 +28,8 @@ def test_legacy_text(language, encoding):
         (SENTENCES["ru"].encode("ascii", "xmlcharrefreplace"), "ru"),
         (unicodedata.normalize("NFD", SENTENCES["pl"]).encode(), "pl"),
         (b"<script>// this is not what the reader will see</script>" * 9 + SENTENCES["it"].encode(), "it"),
+        ("会社概要".encode("cp932"), "ja"),
+        ("הַיֶּלֶד הָלַךְ אֶל הַבַּיִת הַגָּדוֹל וְאָכַל לֶחֶם עִם אָבִיו".encode(), "he"),
         (b"<a>Home</a> <a>News</a> <a>About us</a> <p>" + SENTENCES["ko"].encode(), "ko"),
     ],
 )
