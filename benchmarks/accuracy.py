@@ -15,8 +15,8 @@ from benchmarks.detectors import CALLS, WEB_CHARDET, detector
 from benchmarks.tables import percent, show
 
 # Percent. Each lies a case or two under the figure in docs/accuracy.md, so that any real drop fails.
-FLOORS = {"pages": 99.65, "classic": 99.6, "sentences": 99.94, "titles": 99.72}
-LANGUAGE_FLOOR = 99.4
+FLOORS = {"pages": 99.68, "classic": 99.8, "sentences": 99.94, "titles": 99.76}
+LANGUAGE_FLOOR = 99.5
 SURE = 0.99
 SURE_SHARE_FLOOR, SURE_RIGHT_FLOOR = 80, 99.8
 
