@@ -41,7 +41,16 @@ class Run(NamedTuple):
 def run_wrk(proxy: Proxy, script: Path) -> Run:
     process = psutil.Process(proxy.process.pid)
     cpu_before = sum(process.cpu_times()[:2])
-    command = ["wrk", "-t1", f"-c{_CONNECTIONS}", f"-d{_RUN_SECONDS}s", "-s", str(script), proxy.url]
+    command = [
+        "wrk",
+        "-t1",
+        f"-c{_CONNECTIONS}",
+        f"-d{_RUN_SECONDS}s",
+        "--timeout=30s",
+        "-s",
+        str(script),
+        proxy.url,
+    ]
     report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     if "Non-2xx" in report or "Socket errors" in report:
         raise SystemExit(f"some requests failed:\n{report}")

@@ -204,7 +204,7 @@ class Unbake:
             source, target = verdict.encoding, "UTF-8"
             if verdict.edit == "defer":
                 source, target = None, promised_encoding(subject, self.journal.memory)
-                verdict.encoding, verdict.detection = target, None
+                verdict.encoding, verdict.detection, verdict.confidence = target, None, None
                 verdict.reason += f", so it is sent as {target} whatever it turns out to be"
             response.stream = Converter(
                 subject,
@@ -227,7 +227,7 @@ class Unbake:
             verdict.declared,
             verdict.encoding,
             self._languages.language_of(detection) if detection else None,
-            round(detection.confidence, 4) if detection and not is_pinned else None,
+            verdict.confidence,
             "pin" if is_pinned else detection.method if detection else None,
             verdict.action,
             verdict.flag,
@@ -245,10 +245,17 @@ class Unbake:
         # A saved flow that we changed in an earlier run keeps the note that says so.
         if flow.live or decision.changed_the_response or "unbake" not in flow.metadata:
             flow.metadata["unbake"] = decision._asdict()
-            others = [line for line in flow.comment.splitlines() if not line.startswith(_NOTE)]
-            flow.comment = "\n".join([*others, _NOTE + summary])
+            flow.comment = _with_note(flow.comment, summary)
         if not self._is_quiet:
             self._announcer.say(f"unbake: {subject.site}{subject.path} {summary}")
 
     def _report_fault(self, flow: http.HTTPFlow, error: Exception) -> None:
         logger.warning(f"unbake: a fault let a response from {flow.request.host!a} pass unchanged: {error!a}")
+
+
+def _with_note(comment: str, summary: str) -> str:
+    """A flow's comment with our line in it, in place of an earlier one."""
+    if not comment:
+        return _NOTE + summary
+    others = [line for line in comment.splitlines() if not line.startswith(_NOTE)]
+    return "\n".join([*others, _NOTE + summary])

@@ -27,6 +27,8 @@ class Decision(NamedTuple):
 
     def summary(self) -> str:
         """Such as "GBK 0.998 distribution, labelled: no label in header or document"."""
-        confidence = None if self.confidence is None else f"{self.confidence:.3f}"
-        finding = " ".join(filter(None, (self.encoding, confidence, self.method)))
-        return ", ".join(filter(None, (finding, self.action, self.flag))) + f": {self.reason}"
+        outcome = f"{self.action}, {self.flag}" if self.flag else self.action
+        if self.confidence is not None and self.encoding:
+            return f"{self.encoding} {self.confidence:.3f} {self.method}, {outcome}: {self.reason}"
+        finding = " ".join(filter(None, (self.encoding, self.method)))
+        return f"{finding}, {outcome}: {self.reason}" if finding else f"{outcome}: {self.reason}"

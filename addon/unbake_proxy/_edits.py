@@ -17,11 +17,22 @@ _STALE_HEADERS = (
     "repr-digest",
     "unencoded-digest",
 )
-_with_charset = functools.lru_cache(maxsize=256)(_content_type.with_charset)
 
 
 def label(response: http.Response, content_type: str | None, encoding: str) -> None:
-    response.headers["Content-Type"] = _with_charset(content_type, encoding)
+    fields = response.headers.fields
+    places = [place for place, (name, _) in enumerate(fields) if name.lower() == b"content-type"]
+    value = _with_charset(content_type, encoding)
+    if len(places) == 1:  # mitmproxy's own way takes three times as long.
+        place = places[0]
+        response.headers.fields = (*fields[:place], (fields[place][0], value), *fields[place + 1 :])
+    else:
+        response.headers["Content-Type"] = value
+
+
+@functools.lru_cache(maxsize=256)
+def _with_charset(content_type: str | None, encoding: str) -> bytes:
+    return _content_type.with_charset(content_type, encoding).encode("utf-8", "surrogateescape")
 
 
 def transcode(response: http.Response, body: bytes, encoding: str) -> None:

@@ -5,9 +5,9 @@ import time
 import unbake
 
 # The language costs many times the encoding and only serves the log, so it gets this share of the clock.
-_SHARE_OF_TIME = 0.005
-# Unused time is saved up to this much, which covers a few hundred pages at once.
-_MOST_SAVED_SECONDS = 0.25
+_SHARE_OF_TIME = 0.002
+# Unused time is saved up to this much, which covers a hundred pages or more at once.
+_MOST_SAVED_SECONDS = 0.08
 
 
 class LanguageBudget:

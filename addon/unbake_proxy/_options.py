@@ -11,8 +11,8 @@ from unbake_proxy._store import database_path
 
 MODES = ("fill", "repair", "observe")
 AUDIENCES = ("local", "all", "off")
-# The value that leaves the most real pages right in Chromium: see docs/reliability.md.
-DEFAULT_MIN_CONFIDENCE = 0.5
+# The highest value that leaves the most pages right in Chromium: see docs/proxy.md.
+DEFAULT_MIN_CONFIDENCE = 0.3
 # About 30 MB, and months of one person's browsing.
 DEFAULT_MAX_DECISIONS = 200_000
 

@@ -44,6 +44,7 @@ class Verdict:
     declared: str | None = None
     essence: str | None = None  # the type to add, where the response has none
     detection: unbake.Detection | None = None
+    confidence: float | None = None
     sample: Sample | None = None
     wants_more: bool = False  # the rest of the body is worth a longer wait
 
@@ -93,6 +94,7 @@ class _Case:
         verdict = self._pinned() if self.subject.pin else self._detected()
         verdict.encoding = verdict.encoding or self.detection.encoding
         verdict.detection, verdict.sample, verdict.essence = self.detection, self.sample, self.essence
+        verdict.confidence = None if verdict.action == "pinned" else round(self.confidence, 4)
         label = self.in_force or self.ignored
         verdict.declared = label.encoding if label else None
         return verdict

@@ -14,20 +14,7 @@ from urllib.parse import urlsplit
 import brotli
 
 from benchmarks.rig import ROOT, UNBAKE_PROXY, Reply
-
-try:
-    from backports.zstd import ZstdCompressor
-    from backports.zstd import compress as zstd_compress
-
-    def zstd_compressor():
-        return ZstdCompressor()
-except ImportError:
-    from zstandard import ZstdCompressor
-    from zstandard import compress as zstd_compress
-
-    def zstd_compressor():
-        return ZstdCompressor().compressobj()
-
+from unbake._brotli_zstd import _zstd
 
 RUSSIAN = "Вчера вечером на станции открыли новую библиотеку, и жители посёлка принесли туда свои книги."
 CHINESE = "这个网站收集了很多关于传统建筑的资料，欢迎大家在论坛里发表自己的看法和意见。"
@@ -35,7 +22,7 @@ JAPANESE = "このページでは、週末に出かけた山の写真と、登�
 POLISH = "Wczoraj wieczorem otwarto nową bibliotekę, a mieszkańcy przynieśli własne książki i zdjęcia."
 SAMPLES = json.loads((ROOT / "sample_pages/manifest.json").read_bytes())
 
-COMPRESS = {"gzip": gzip.compress, "deflate": zlib.compress, "br": brotli.compress, "zstd": zstd_compress}
+COMPRESS = {"gzip": gzip.compress, "deflate": zlib.compress, "br": brotli.compress, "zstd": _zstd.compress}
 
 
 def page(text, codec, head=""):

@@ -12,33 +12,17 @@ import zlib
 import brotli
 import pytest
 
+from benchmarks.extremes import HOSTILE_MARKUP, bomb
 from benchmarks.rig import Reply
-from proxy.kit import COMPRESS, RUSSIAN, fetch, logged, opened, page, reply, zstd_compressor
+from proxy.kit import COMPRESS, RUSSIAN, fetch, logged, opened, page, reply
 
 PAGE = page(" ".join(f"{RUSSIAN} {number}" for number in range(40)), "cp1251")
 LABELLED = "text/html; charset=windows-1251"
-MEBIBYTE = b"a" * (1 << 20)
 
 
 def assert_untouched(proxy, url, reason, method="GET"):
     assert fetch(proxy, url, method).on_the_wire() == fetch(None, url, method).on_the_wire()
     assert reason in logged(proxy, url)
-
-
-def bomb(coding, start):
-    """`start` and then 1 GiB of one letter."""
-    if coding == "gzip":
-        # Each flushed mebibyte compresses to the same bytes, which saves compressing them all.
-        packer = zlib.compressobj(9, wbits=-15)
-        first, each = (packer.compress(data) + packer.flush(zlib.Z_FULL_FLUSH) for data in (start, MEBIBYTE))
-        checksum = zlib.crc32(start)
-        for _ in range(1024):
-            checksum = zlib.crc32(MEBIBYTE, checksum)
-        trailer = checksum.to_bytes(4, "little") + (len(start) + (1 << 30)).to_bytes(4, "little")
-        return gzip.compress(b"")[:10] + first + each * 1024 + packer.flush() + trailer
-    packer = brotli.Compressor(quality=2, lgwin=24) if coding == "br" else zstd_compressor()
-    pack, finish = (packer.process, packer.finish) if coding == "br" else (packer.compress, packer.flush)
-    return b"".join(map(pack, [start, *[MEBIBYTE] * 1024])) + finish()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads peak memory from /proc")
@@ -209,9 +193,7 @@ def test_a_client_that_hangs_up_frees_the_server(origin, proxy, reads_first):
     assert fetch(proxy, origin.serve(reply(PAGE))).type == LABELLED
 
 
-@pytest.mark.parametrize(
-    "unit", ["<", "<a ", "<!--", "<script>", '<a b="', "<meta ", "<meta charset=", "&#", "<title"]
-)
+@pytest.mark.parametrize("unit", HOSTILE_MARKUP)
 @pytest.mark.parametrize("codec", ["cp1251", "iso2022_jp"])
 def test_markup_built_to_make_a_scanner_quadratic(origin, proxy, unit, codec):
     # A quadratic scan of half a megabyte would outlast the client's timeout.
