@@ -19,7 +19,7 @@ _SIGNATURES = {
     "ISO-2022-KR": re.compile(rb"\x1b\$\)C"),
     "ISO-2022-CN": re.compile(rb"\x1b\$(?:\)[AEG]|\*H)"),
 }
-_HZ_RUN = re.compile(rb"~\{(?:[!-w][!-~]){1,200}(?:~\}|[!-~]?\Z|(?<=[!-~]{400}))")
+_HZ_RUN = re.compile(rb"~\{(?:[!-w][!-~]){1,200}+(?:~\}|[!-~]?\Z|(?<=[!-~]{400}))")
 
 
 def _holds_together(text: str) -> bool:

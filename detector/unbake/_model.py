@@ -95,9 +95,7 @@ class Model:
         self.encodings: list[str] = header["encodings"]
         self.languages: list[str] = header["languages"]
         self.commonest: dict[str, str] = header["commonest"]  # each CJK language's top 512 characters
-        self.coverage: dict[str, float] = header["coverage"]  # their share of its training text
         self.letter_costs: list[int] = header["letter_costs"]  # by language, in words that are not its own
-        self.sources: list[str] = header["sources"]
         self.encoding_records = [
             EncodingRecord(*fields) for fields in _records(self.tables.encoding_records, 6)
         ]

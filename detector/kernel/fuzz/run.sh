@@ -23,6 +23,8 @@ printf '"%s"\n' '<meta ' charset '<?xml' encoding '<!--' '-->' '<script>' '</scr
     '<template>' '<![CDATA[' '~{' >words
 
 mapfile -t sources < <(find "$kernel" -name '*.c' ! -name module.c)
-clang -O2 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all "${sources[@]}" -o fuzzer
+# Tracing every comparison would slow the scoring loops severalfold, and the words above reach the same branches.
+clang -O2 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all -fno-sanitize-coverage=trace-cmp \
+    "${sources[@]}" -o fuzzer
 ./fuzzer -max_total_time="${2:-900}" -max_len=9000 -timeout=5 -dict=words -print_final_stats=1 \
     found "$root/sample_pages"
