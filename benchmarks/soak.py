@@ -16,7 +16,7 @@ import tempfile
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
@@ -36,6 +36,7 @@ from unbake_proxy._store import Store
 _CONNECTIONS = 50
 _REQUESTS_A_VISIT = 5  # to one site, on one connection
 _MOST_GROWTH = 1.05  # of memory, from the third fifth of the run to the last
+_IN_BROWSERS = [name for name, encoding in ENCODINGS.items() if encoding.in_browsers]
 _FRAMING = ("Content-Length", "Transfer-Encoding")
 
 
@@ -45,6 +46,7 @@ class Kind(NamedTuple):
     sent: Reply
     body: bytes
     content_type: str
+    synonyms: Container[str] = ()  # labels that give the same text, which a site's memory may prefer
     is_logged: bool = True
 
 
@@ -59,15 +61,20 @@ def kinds() -> list[Kind]:
             found.append(Kind(Reply(body), decode_as(body, encoding).encode(), "text/html; charset=UTF-8"))
         else:
             label = f"text/html; charset={encoding}"
-            found.append(Kind(Reply(body), body, label))
-            found.append(Kind(Reply([body[:300], body[300:]]), body, label))
+            text = decode_as(body, encoding)
+            synonyms = {
+                f"text/html; charset={name}" for name in _IN_BROWSERS if decode_as(body, name) == text
+            }
+            found.append(Kind(Reply(body), body, label, synonyms))
+            found.append(Kind(Reply([body[:300], body[300:]]), body, label, synonyms))
             found.append(Kind(Reply(body, [("Content-Type", label)]), body, label))
             for coding, packed in (("gzip", gzip.compress(body)), ("br", brotli.compress(body))):
-                found.append(Kind(Reply(packed, [*html, ("Content-Encoding", coding)]), packed, label))
+                sent = Reply(packed, [*html, ("Content-Encoding", coding)])
+                found.append(Kind(sent, packed, label, synonyms))
     noise = random.Random(0).randbytes(100_000)
     large = (ROOT / "sample_pages/gbk.html").read_bytes() * 100
     others = [
-        Kind(Reply(large), large, "text/html; charset=GBK"),
+        Kind(Reply(large), large, "text/html; charset=GBK", {"text/html; charset=gb18030"}),
         _unchanged(b"<p>Plain ASCII</p>" * 500, "text/html"),
         _unchanged('{"city": "Zürich"}'.encode(), "application/json"),
         _unchanged(b"f(1);" * 4000, "text/javascript"),
@@ -121,19 +128,18 @@ class Traffic:
         site = number // _REQUESTS_A_VISIT % self._sites
         connection.request("GET", f"http://s{site}.test:{self._port}/{route}")
         response = connection.getresponse()
-        headers = _comparable(response.getheaders())
-        expected = _comparable([("Content-Type", kind.content_type), *kind.sent.headers[1:]])
+        headers = [field for field in response.getheaders() if field[0] not in _FRAMING]
+        label = response.headers.get("Content-Type", "")
+        expected = [
+            ("Content-Type", label if label in kind.synonyms else kind.content_type),
+            *kind.sent.headers[1:],
+        ]
         is_intact = (response.status, headers, response.read()) == (kind.sent.status, expected, kind.body)
         if kind.is_logged:
             self.to_be_logged.append(time.time())
         if not is_intact:
             print(f"Response {number} should have {expected}, and has {headers}", file=sys.stderr)
         return "intact" if is_intact else "altered"
-
-
-def _comparable(headers: list[tuple[str, str]]) -> list[tuple[str, str]]:
-    """GBK and gb18030 share a decoder, and a site's memory may choose either name."""
-    return [(name, value.replace("gb18030", "GBK")) for name, value in headers if name not in _FRAMING]
 
 
 def soak(proxy: Proxy, traffic: Traffic, count: int) -> bool:

@@ -103,7 +103,7 @@ def main() -> int:
                     f"\nOpen http://localhost:{site.server_port}/ in a browser. Ctrl-C stops.\n", flush=True
                 )
             return proxy.wait()
-        proxy.terminate()
+        proxy.kill()  # It has nothing to save.
         proxy.wait()
     return 0
 
