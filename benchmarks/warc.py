@@ -125,7 +125,7 @@ def report_speed(title: str, path: Path, pages: int) -> None:
 def report_scaling(path: Path) -> None:
     rows = []
     longer = path.with_name("longer.warc.gz")
-    for jobs, copies in itertools.product((1, 2), (3, 30)):
+    for jobs, copies in itertools.product((1, 2), (2, 20)):
         longer.write_bytes(path.read_bytes() * copies)
         command = [sys.executable, "-m", "unbake", "warc", "--text", f"--jobs={jobs}", str(longer)]
         start = time.perf_counter()
