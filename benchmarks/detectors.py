@@ -14,9 +14,14 @@ CALLS = {
     "charset-normalizer": ("import charset_normalizer", "charset_normalizer.detect(body)['encoding']"),
 }
 # chardet is more accurate on web text when it is kept to the web's encodings.
+_WEB_CODECS = (
+    "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be gb18030 big5 cp932 cp949 euc-jp iso-2022-jp cp874 "
+    "cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 cp1257 cp1258 iso8859-2 iso8859-4 iso8859-5 iso8859-6 "
+    "iso8859-7 iso8859-8 iso8859-13 koi8-r koi8-u cp866 cp855 mac-cyrillic"
+)
 WEB_CHARDET = (
-    "import chardet",
-    "chardet.detect(body, encoding_era=chardet.EncodingEra.MODERN_WEB)['encoding']",
+    f"import chardet; web = {_WEB_CODECS!r}.split()",
+    "chardet.detect(body, include_encodings=web)['encoding']",
 )
 
 

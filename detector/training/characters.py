@@ -27,9 +27,9 @@ _SHAPE_MEMBERS = {
     Shape.EDGE: " ",
     Shape.DIGIT: "0123456789",
     Shape.JOINER: "\xa0\xad·…_" + chr(CUT) + chr(ILLEGAL),
-    Shape.QUOTE: "«»“”‘‹›[]{}`|\\^~@•µ" + chr(ASTRAL),
+    Shape.QUOTE: "«»“”‘‹›[]{}`|\\^~@•" + chr(ASTRAL),
     Shape.APOSTROPHE: "’´–—‐‑―",
-    Shape.LEADING: "„‚¿¡",
+    Shape.LEADING: "„‚¿¡µ",
     Shape.SIGN: "©§£№",
     Shape.TRAILING: "™®°²³¹ºª€،؛؟",
 }
