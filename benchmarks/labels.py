@@ -19,10 +19,10 @@ from unbake._labels import require_encoding
 _NEIGHBOURS = {
     "cp1250": "ISO-8859-2", "cp1251": "KOI8-R", "cp1252": "windows-1250", "cp1253": "ISO-8859-7",
     "cp1254": "ISO-8859-3", "cp1255": "ISO-8859-8-I", "cp1256": "ISO-8859-6", "cp1257": "ISO-8859-4",
-    "cp866": "windows-1251", "cp932": "EUC-JP", "cp949": "GB2312", "big5hkscs": "GB2312", "euc_jp": "Shift_JIS",
+    "cp866": "windows-1251", "cp932": "EUC-JP", "cp949": "GB2312", "big5hkscs": "GB2312",
     "gb18030": "Big5", "iso2022_jp": "Shift_JIS", "iso8859_2": "windows-1250", "iso8859_4": "windows-1257",
     "iso8859_5": "windows-1251", "iso8859_7": "windows-1253", "iso8859_13": "ISO-8859-4",
-    "koi8_r": "windows-1251", "utf-8": "GB2312",
+    "euc_jp": "Shift_JIS", "koi8_r": "windows-1251", "utf-8": "GB2312",
 }  # fmt: skip
 _COMMON = ("windows-1251", "GB2312", "Shift_JIS", "EUC-KR", "Big5", "ISO-8859-2", "windows-1256", "KOI8-R")
 

@@ -1,6 +1,6 @@
 """mitmdump's requests per second with the addon, against without. Needs wrk.
 
-    python -m benchmarks.overhead CORPUS [--rounds 10] [--gzip] [--verbose] [--skip CODEC]
+    python -m benchmarks.overhead CORPUS [--rounds 10] [--gzip] [--verbose] [--one CODEC]
 
 wrk asks in turn for every page of 20 to 50 KB in the corpus, each under its own site and with no label.
 """
@@ -92,10 +92,14 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=10)
     parser.add_argument("--gzip", action="store_true", help="serve the pages compressed")
     parser.add_argument("--verbose", action="store_true", help="let mitmdump print, as it does without -q")
-    parser.add_argument("--skip", metavar="CODEC", help="leave out the pages in this encoding")
+    parser.add_argument("--one", metavar="CODEC", help="ask only for the first page in this encoding")
     options = parser.parse_args()
     pages = corpus.load_sets(options.corpus, ("pages",))["pages"]
-    pages = [case for case in pages if len(case.body) in _PAGE_BYTES and case.encoding != options.skip]
+    pages = [case for case in pages if len(case.body) in _PAGE_BYTES]
+    if options.one:
+        pages = [case for case in pages if case.encoding == options.one][:1]
+    if not pages:
+        parser.error("the corpus has no such page of 20 to 50 KB")
     bodies, names = [case.body for case in pages], [case.site for case in pages]
     zipped = [("Content-Type", "text/html"), ("Content-Encoding", "gzip")]
     replies = [Reply(gzip.compress(body), zipped) if options.gzip else Reply(body) for body in bodies]

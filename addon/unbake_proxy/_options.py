@@ -13,7 +13,7 @@ MODES = ("fill", "repair", "observe")
 AUDIENCES = ("local", "all", "off")
 # The highest value that leaves the most pages right in Chromium: see docs/proxy.md.
 DEFAULT_MIN_CONFIDENCE = 0.3
-# About 30 MB, and months of one person's browsing.
+# Under 50 MB, at the soak run's 220 bytes each.
 DEFAULT_MAX_DECISIONS = 200_000
 
 

@@ -1,12 +1,14 @@
 import asyncio
+import contextlib
 import re
 from concurrent.futures import ThreadPoolExecutor
+from http.client import HTTPException
 
 import pytest
 from mitmproxy.test import tflow
 from playwright.sync_api import expect
 
-from proxy.kit import CHINESE, RUSSIAN, fetch, page, reply
+from proxy.kit import CHINESE, RUSSIAN, eventually, fetch, page, reply
 from unbake_proxy import _previews
 from unbake_proxy._store import Store
 
@@ -146,3 +148,29 @@ def test_previews_are_bounded_and_reach_text_behind_a_long_script(hooks):
     assert len(kept) == _previews.MAX_PAGES
     assert len(kept["/long"].body) <= _previews.MAX_PAGE_BYTES
     assert kept["/long"].readings()[0][2:] == ("Start", RUSSIAN)
+
+
+def test_odd_requests_get_an_answer(proxy):
+    for path, status in (
+        ("site", 404),
+        ("site?name=%ff", 404),
+        ("static/../pages.py", 404),
+        ("?q=%00?", 200),
+    ):
+        assert fetch(proxy, HOME + path).status == status
+    assert fetch(proxy, HOME, "HEAD").status == 200
+
+
+def test_the_proxy_stops_while_the_dashboard_is_busy(new_proxy):
+    answers = []
+
+    def keep_asking():
+        with contextlib.suppress(OSError, HTTPException):
+            while True:
+                answers.append(fetch(proxy, HOME).status)
+
+    with ThreadPoolExecutor(8) as clients, new_proxy() as proxy:
+        for _ in range(8):
+            clients.submit(keep_asking)
+        eventually(lambda: len(answers) > 20)
+    assert proxy.process.returncode == 0

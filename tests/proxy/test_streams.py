@@ -185,6 +185,11 @@ def test_without_a_view_of_the_body_pages_still_come_right(origin, new_proxy, tm
             == ASCII_START + REST
         )
         assert fetch(proxy, origin.serve(reply(page(RUSSIAN, "koi8-r")))).type == "text/html; charset=KOI8-R"
+        for number, (text, codec) in enumerate([(RUSSIAN, "koi8-r"), (CHINESE, "gbk")]):
+            got = fetch(
+                proxy, origin.serve(reply(cut_up(page(text, codec), [40])), host=f"blind{number}.test")
+            )
+            assert (got.type, got.body) == ("text/html; charset=UTF-8", page(text, "utf-8"))
 
 
 class Http2Peer(NamedTuple):

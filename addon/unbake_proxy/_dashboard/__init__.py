@@ -1,10 +1,10 @@
 """The dashboard at http://unbake.test/, and who may reach it."""
 
+import asyncio
 import ipaddress
 from collections.abc import Callable
 
 from mitmproxy import http
-from mitmproxy.addons import asgiapp
 
 from unbake_proxy._dashboard.pages import HOST, create_app
 from unbake_proxy._journal import Journal
@@ -16,7 +16,7 @@ __all__ = ["HOST", "Dashboard"]
 class Dashboard:
     def __init__(self, journal: Callable[[], Journal], settings: Callable[[], Settings]) -> None:
         self._settings = settings
-        self._server = asgiapp.WSGIApp(create_app(journal, settings), HOST, None)
+        self._app = create_app(journal, settings)
 
     async def answer(self, flow: http.HTTPFlow) -> None:
         """Answer a request whose destination is our host. None is ever passed on."""
@@ -32,7 +32,19 @@ class Dashboard:
         elif flow.request.pretty_host.lower() != HOST:
             flow.response = _refusal(421, f"The Host header must be {HOST}.")
         else:
-            await asgiapp.serve(self._server.asgi_app, flow)
+            flow.response = await asyncio.to_thread(self._serve, flow.request)
+
+    def _serve(self, request: http.Request) -> http.Response:
+        """mitmproxy's WSGI adapter waits on the event loop from its thread, which can hang a shutdown."""
+        answer = self._app.test_client(use_cookies=False).open(
+            request.path,
+            method=request.method,
+            base_url=f"http://{HOST}",
+            headers=list(request.headers.items()),  # type: ignore[no-untyped-call]
+            data=request.raw_content,
+            buffered=True,
+        )
+        return http.Response.make(answer.status_code, answer.data, dict(answer.headers))
 
 
 def _is_loopback(address: str) -> bool:
