@@ -143,7 +143,8 @@ const char *load_model(Model *model, const Span tables[TABLE_COUNT], Span tuning
 void utf8_census(const Model *model, Span body, Survey *survey);
 int read_characters(const Model *model, int encoding, Span word, bool cut, uint16_t chars[MAX_WORD]);
 
-/* markup.c: returns the length of the text */
+/* markup.c: these return where the tag ends, and the length of the text */
+const uint8_t *skip_attributes(const uint8_t *at, const uint8_t *end);
 size_t visible_bytes(const Model *model, Span body, uint8_t *text, size_t limit);
 
 /* survey.c */

@@ -16,7 +16,7 @@ static const uint8_t *skip_past(const uint8_t *at, const uint8_t *end, uint8_t b
     return found ? found + 1 : end;
 }
 
-static const uint8_t *skip_attributes(const uint8_t *at, const uint8_t *end) {
+const uint8_t *skip_attributes(const uint8_t *at, const uint8_t *end) {
     for (;;) {
         while (at < end && (is_space(*at) || *at == '/')) at++;
         if (at == end || *at++ == '>') return at;

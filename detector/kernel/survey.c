@@ -3,10 +3,10 @@
 
 #include "kernel.h"
 
-enum { META_REACH = 4096, HEAD_REACH = 1 << 20 };
+enum { MOST_METAS = 128, META_REACH = 4096 + 2, HEAD_REACH = 1 << 20 };
 
 static bool may_declare(const Model *model, Span body, const uint8_t *window_end, const uint8_t *head_end) {
-    const uint8_t *at = body.start, *searched = body.start;
+    const uint8_t *at = body.start;
     while (at < window_end && (*at == ' ' || (*at >= '\t' && *at <= '\r'))) at++;
     if (starts_with(at, window_end, "@charset")) return true;
     if (starts_with(at, window_end, "<?xml")) {
@@ -14,12 +14,10 @@ static bool may_declare(const Model *model, Span body, const uint8_t *window_end
         end = end ? end : window_end;
         if (find_text(model->scan, at, end, "encoding") < end) return true;
     }
-    while ((at = find_text(model->scan, at, head_end, "<meta")) < head_end) {
+    for (int count = 0; (at = find_text(model->scan, at, head_end, "<meta")) < head_end; count++) {
         at += strlen("<meta");
-        const uint8_t *reach = at + MIN(body.end - at, META_REACH);
-        const uint8_t *from = at + MAX(0, searched - at - (ptrdiff_t)strlen("charset"));
-        if (find_text(model->scan, from, reach, "charset") < reach) return true;
-        searched = reach;
+        const uint8_t *end = skip_attributes(at, at + MIN(body.end - at, META_REACH));
+        if (count == MOST_METAS || find_text(model->scan, at, end, "charset") < end) return true;
     }
     return false;
 }

@@ -9,6 +9,7 @@ from unbake._verdict import Verdict
 
 # The rest of a lead counts half, since odd pages are commoner than the model thinks. Fitted by log loss.
 TRUSTED_LEAD = 4 * BIT
+_NEGLIGIBLE = 44 * BIT  # this far behind, the odds are one in 16 million, and count as none
 _UNKNOWN = "?"
 
 
@@ -18,7 +19,7 @@ class Candidate(NamedTuple):
 
 
 def _odds(behind: int) -> float:
-    return math.exp2(-min(behind, (behind + TRUSTED_LEAD) / 2) / BIT)
+    return math.exp2(-min(behind, (behind + TRUSTED_LEAD) / 2) / BIT) if behind < _NEGLIGIBLE else 0.0
 
 
 def probabilities(verdict: Verdict) -> list[float]:
@@ -31,9 +32,11 @@ def probabilities(verdict: Verdict) -> list[float]:
 
 
 def confidence_of(verdict: Verdict) -> float:
-    if len(verdict.answers) > 1 or verdict.lead < 0:
+    """The first of `probabilities`, which the proxy needs for every response."""
+    answers, lead = verdict.answers, verdict.lead
+    if lead < 0 or (len(answers) > 1 and answers[1][0] < _NEGLIGIBLE):
         return probabilities(verdict)[0]
-    return 1 / (1 + _odds(verdict.lead))
+    return 1 / (1 + _odds(lead))
 
 
 class Detection:

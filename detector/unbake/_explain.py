@@ -19,7 +19,6 @@ from unbake.markup import visible_text
 
 PREVIEW_BYTES = 160
 PREVIEW_CHARACTERS = 40
-RULED_OUT_BELOW = 1e-9  # probability
 
 
 class _Scores(NamedTuple):
@@ -145,7 +144,7 @@ def _rows(body: bytes, detection: Detection) -> Iterable[Row]:
         group = [each for each, bit in model.encoding_numbers.items() if members >> bit & 1]
         untold = {each: bit for each, bit in untold.items() if each not in group}
         scores = _scores(model, number, words, language)
-        is_out = place and chances[place] < RULED_OUT_BELOW
+        is_out = place and not chances[place]
         reason = _reason(scores, f"final: {behind / BIT:.0f} bits behind") if is_out else None
         same_text = tuple(each for each in group if each != name)
         yield Row(name, chances[place], reason, _preview(body, start, name), same_text, *scores)

@@ -53,7 +53,7 @@ class SiteMemory:
     def restore(self, site: str, counts: Mapping[str, int]) -> None:
         """Put back what `counts` gave."""
         with self._lock:
-            self._store(site, dict(counts))
+            self._store(site, {name: count for name, count in counts.items() if count > 0})
 
     def forget(self, site: str) -> None:
         with self._lock:
@@ -70,11 +70,11 @@ class SiteMemory:
             counts = self._sites.get(site, {})
             counts[encoding] = counts.get(encoding, 0) + 1
             if sum(counts.values()) > MAX_COUNT:
-                counts = {name: count // 2 for name, count in counts.items()}
+                counts = {name: count // 2 for name, count in counts.items() if count > 1}
             self._store(site, counts)
 
     def _store(self, site: str, counts: dict[str, int]) -> None:
-        self._sites[site] = {name: count for name, count in counts.items() if count > 0}
+        self._sites[site] = counts
         self._sites.move_to_end(site)
         if len(self._sites) > self._max_sites:
             self._sites.popitem(last=False)

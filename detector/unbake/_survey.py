@@ -3,15 +3,17 @@
 import re
 from typing import NamedTuple
 
+from unbake import _html_syntax as syntax
 from unbake._tuning import Tuning
 from unbake.coding_scheme import utf8_census
 
 # All but white space and ESC.
 _CONTROLS = bytes([*range(0x09), *range(0x0E, 0x1B), *range(0x1C, 0x20)])
 _META = re.compile(rb"<meta", re.IGNORECASE)
-_CHARSET = re.compile(rb"charset", re.IGNORECASE)
+_TAG_END = re.compile(syntax.TAG_END.encode(), syntax.FLAGS)
 _PROLOG = re.compile(rb"\s*(?:<\?xml[^>]*?encoding|@charset)", re.IGNORECASE)
-META_REACH = 4096  # bytes: `declarations` reads no longer tag
+MOST_METAS = 128  # tags, which bounds the work; a page with more is left to `declarations`
+META_REACH = 4096 + 2  # bytes: it reads no longer tag
 HEAD_REACH = 1 << 20  # bytes: nor a longer head. In 8-bit text, escapes count no further either
 
 
@@ -28,12 +30,10 @@ class Survey(NamedTuple):
 def _may_declare(body: bytes, window: int) -> bool:
     if _PROLOG.match(body, 0, window):
         return True
-    searched = 0
-    for meta in _META.finditer(body, 0, HEAD_REACH):
-        reach = min(len(body), meta.end() + META_REACH)
-        if _CHARSET.search(body, max(meta.end(), searched - len("charset")), reach):
+    for count, meta in enumerate(_META.finditer(body, 0, HEAD_REACH)):
+        tag = _TAG_END.match(body, meta.end(), meta.end() + META_REACH)
+        if count == MOST_METAS or (tag and b"charset" in tag[0].lower()):
             return True
-        searched = reach
     return False
 
 

@@ -1,10 +1,13 @@
 """Hints, labels and site memory settle close calls, and lose to clear evidence."""
 
 import pytest
+from hypothesis import given
 
 import unbake
 from unbake._sites import site_of
+from unbake.declarations import document_declaration
 
+from .bodies import bodies
 from .texts import SENTENCES
 
 TIE = b"\xe4\xe5\xf2"  # "дет" or "δες"
@@ -47,6 +50,18 @@ def test_a_useless_url_is_no_hint(url):
 )
 def test_a_site_is_a_host_and_port(url, site):
     assert site_of(url) == site
+
+
+@pytest.mark.parametrize(("metas", "attribute"), [(0, ""), (0, 'content="><b>"'), (300, "")])
+def test_a_meta_tag_is_found_behind_others_and_behind_brackets(metas, attribute):
+    body = f"{'<meta name=a>' * metas}<meta {attribute} charset=cp1253>".encode() + TIE
+    assert unbake.detect(body).declared == "windows-1253"
+
+
+@given(bodies)
+def test_the_survey_misses_no_declaration(body):
+    label = document_declaration(body)
+    assert unbake.detect(body).declared == (label and label.encoding)
 
 
 def test_a_true_label_stands():
