@@ -4,6 +4,7 @@
 #include "kernel.h"
 
 enum { MOST_METAS = 128, META_REACH = 4096 + 2, HEAD_REACH = 1 << 20 };
+enum { BLOCK = 1 << 14 }; /* bytes: fits the first-level cache */
 
 static bool may_declare(const Model *model, Span body, const uint8_t *window_end, const uint8_t *head_end) {
     const uint8_t *at = body.start;
@@ -28,21 +29,33 @@ static bool has_controls(const uint8_t *at, const uint8_t *end) {
     return any;
 }
 
+static bool has_escape(const uint8_t *at, const uint8_t *end) { return memchr(at, 0x1B, (size_t)(end - at)); }
+
 static bool has_hz_shift(Span body) {
     for (const uint8_t *at = body.start; (at = memchr(at, '~', (size_t)(body.end - at))) && ++at < body.end;)
         if (*at == '{') return true;
     return false;
 }
 
+/* Returns the first non-ASCII byte. Going block by block fetches a large body from memory once, not thrice. */
+static const uint8_t *skip_ascii(const Model *model, Span body, bool *has_shifts) {
+    for (const uint8_t *at = body.start, *end; at < body.end; at = end) {
+        end = at + MIN(body.end - at, BLOCK);
+        const uint8_t *found = model->scan->non_ascii(at, end);
+        if (found < end) return found;
+        *has_shifts = *has_shifts || has_escape(at, end) || has_hz_shift((Span){at, end + (end < body.end)});
+    }
+    return body.end;
+}
+
 Survey survey_body(const Model *model, Span body) {
-    Survey survey;
-    utf8_census(model, body, &survey);
+    Survey survey = {0};
     const uint8_t *window_end = body.start + MIN(body.end - body.start, model->tuning.control_window);
     const uint8_t *head_end = body.start + MIN(body.end - body.start, HEAD_REACH);
-    bool is_ascii = !survey.utf8_characters && !survey.utf8_errors;
+    Span rest = {skip_ascii(model, body, &survey.has_shifts), body.end};
+    if (rest.start < rest.end) survey.has_shifts = has_escape(body.start, head_end);
+    utf8_census(model, rest, &survey);
     survey.has_controls = has_controls(body.start, window_end);
-    size_t searched = (size_t)((is_ascii ? body.end : head_end) - body.start);
-    survey.has_shifts = memchr(body.start, 0x1B, searched) || (is_ascii && has_hz_shift(body));
     survey.may_declare = may_declare(model, body, window_end, head_end);
     return survey;
 }

@@ -48,6 +48,7 @@ def assert_same(method, *arguments):
 
 @given(bodies)
 @example(b"")
+@example(b"a" * ((1 << 14) - 1) + b"~{")  # across two blocks
 def test_survey(body):
     assert_same("survey", body)
 
