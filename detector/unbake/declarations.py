@@ -13,7 +13,7 @@ from . import _html_syntax as syntax
 from ._encodings import ENCODINGS
 from ._labels import browser_encoding, intended_encoding
 
-__all__ = ["Declaration", "declared_encoding", "document_declaration", "header_declaration"]
+__all__ = ["declared_encoding"]
 
 _Bytes = bytes | bytearray | memoryview
 
