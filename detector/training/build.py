@@ -32,10 +32,10 @@ def _weights_by_encoding(rows: Sequence[LanguageRow]) -> dict[str, dict[int, flo
             weights[encoding][language] = weight
     for english in (language for language, row in enumerate(rows) if row.tag == "en"):
         for by_language in weights.values():
-            by_language.setdefault(english, ENGLISH_SHARE * sum(by_language.values()))
-    total_share = sum(row.share for row in rows)
+            by_language.setdefault(english, ENGLISH_SHARE * math.fsum(by_language.values()))
+    total_share = math.fsum(row.share for row in rows)
     utf8 = {language: UTF8_WEIGHT * row.share / total_share for language, row in enumerate(rows)}
-    return {"UTF-8": utf8} | dict(sorted(weights.items(), key=lambda item: -sum(item[1].values())))
+    return {"UTF-8": utf8} | dict(sorted(weights.items(), key=lambda item: -math.fsum(item[1].values())))
 
 
 def _language_sections(models: Sequence[letters.LetterModel], unlisted: Sequence[int]) -> dict[str, bytes]:
@@ -67,7 +67,7 @@ def _encoding_sections(
         pairs[:, :, number] = quantised(byte_pairs.pair_bits(name, mixture))
         single_byte = ENCODINGS[name].family == "single-byte"
         visual = rows[max(by_language, key=by_language.__getitem__)].visual
-        cost = _cost(min(1, sum(by_language.values()) / UTF8_WEIGHT))
+        cost = _cost(min(1, math.fsum(by_language.values()) / UTF8_WEIGHT))
         records.append([start, single_byte, visual, cost, len(priors), len(by_language)])
         priors += [
             (language, _cost(min(1, weight / UTF8_WEIGHT))) for language, weight in by_language.items()

@@ -1,5 +1,6 @@
 """One language's model: an alphabet of symbols, their triples, and each character's share of its symbol."""
 
+import math
 import random
 from collections import Counter
 from dataclasses import dataclass
@@ -49,7 +50,7 @@ def letter_shares(words: Frequencies) -> Floats:
 
 def letter_cost(row: LanguageRow, words: Frequencies) -> int:
     """The cost per letter above which a word is more likely of some other language than of this one."""
-    letters_per_word = sum(len(word) * share for word, share in words.items())
+    letters_per_word = math.fsum(len(word) * share for word, share in words.items())
     shares = np.append(letter_shares(words) * letters_per_word, 1) / (letters_per_word + 1)
     fit = WORD_FIT if row.words_per_run == 1 else RUN_FIT
     return round(BIT * fit * float(shares @ bits_of(shares)))
@@ -68,7 +69,7 @@ def sample_runs(row: LanguageRow, words: Frequencies, english: Frequencies, coun
     """Runs of letters as they stand between spaces and punctuation, drawn by frequency."""
     generator = random.Random(row.tag)
     loans = dict(islice(english.items(), 200, 5000)) if row.words_per_run > 1 else {}
-    scale = ENGLISH_SHARE / (sum(loans.values()) or 1)
+    scale = ENGLISH_SHARE / (math.fsum(loans.values()) or 1)
     weights = list(accumulate([*words.values(), *(share * scale for share in loans.values())]))
     drawn = generator.choices([*words, *loans], cum_weights=weights, k=count)
     return "".join(word + " " * (generator.random() * row.words_per_run < 1) for word in drawn).split()
@@ -103,7 +104,7 @@ def _triple_bits(runs: Frequencies, symbols: Ints, size: int) -> Floats:
     sequence = symbols[code_points("  " + "  ".join(runs) + "  ")]
     weights = np.repeat(list(runs.values()), [len(run) + 2 for run in runs])
     keys = (sequence[:-2] * size + sequence[1:-1]) * size + sequence[2:]
-    counts = np.bincount(keys, weights * len(runs) / sum(runs.values()), size**3)
+    counts = np.bincount(keys, weights * len(runs) / math.fsum(runs.values()), size**3)
     triples = counts.astype(np.float64).reshape(size, size, size)
     triples[:, NON_LETTER, NON_LETTER] = 0
     singles = _interpolated(triples.sum((0, 1)), np.full(size, 1 / size))

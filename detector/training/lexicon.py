@@ -21,7 +21,7 @@ def listed_words(row: LanguageRow, words: Frequencies) -> Frequencies:
 
 
 def unlisted_cost(listed: Frequencies) -> int:
-    return round(-BIT * math.log2(max(1 - sum(listed.values()), MIN_UNLISTED_SHARE)))
+    return round(-BIT * math.log2(max(1 - math.fsum(listed.values()), MIN_UNLISTED_SHARE)))
 
 
 def build(lists: Sequence[Frequencies]) -> tuple[bytes, bytes]:

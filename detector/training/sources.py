@@ -1,5 +1,6 @@
 """Word frequencies for a language, from the sources that its row names."""
 
+import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
@@ -27,7 +28,8 @@ def _frequencies(weighted_texts: Iterable[tuple[str, float]]) -> Frequencies:
         for word in text.translate(_LETTERS_ONLY).split():
             if weight > 0 and max(word) <= "\uffff":
                 totals[word] += weight
-    total = sum(totals.values())
+    # The built-in sum rounds differently from Python 3.12 on, which would reorder near ties.
+    total = math.fsum(totals.values())
     return {word: totals[word] / total for word in sorted(totals, key=lambda word: (-totals[word], word))}
 
 

@@ -87,3 +87,9 @@ def test_a_mistake_in_the_table_is_named_and_writes_nothing(folder, old, new, me
 def test_the_shipped_model_follows_its_table_and_is_under_8_mb():
     assert load_model().languages == [row.tag for row in read_table(SHIPPED_TABLE)]
     assert Path(MODEL_PATH).stat().st_size <= 8_000_000
+
+
+def test_shares_do_not_depend_on_how_this_python_rounds_a_sum(folder):
+    (folder / "languages.toml").write_text(TABLE)
+    (folder / "en.csv").write_text("".join(f"{letter},0.1\n" for letter in "abcdefghij"))
+    assert set(word_frequencies(read_table(folder / "languages.toml")[0]).values()) == {0.1}
