@@ -107,7 +107,9 @@ def install_into(folder: Path, install: Install, source: str) -> None:
         environment["PATH"] = str(only_git)
         environment.pop("CC", None)
     run(install.python, "-m", "venv", folder / "venv")
-    run(folder / "venv/bin/pip", "install", "--no-compile", source, env=environment, cwd=folder)
+    # pip's cache keeps every build of one sdist in one file, so parallel installs would swap wheels.
+    flags = ["--no-cache-dir", "--no-compile"]
+    run(folder / "venv/bin/pip", "install", *flags, source, env=environment, cwd=folder)
 
 
 def check_install(folder: Path, install: Install, origin_port: int) -> str:
