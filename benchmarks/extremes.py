@@ -13,7 +13,7 @@ from pathlib import Path
 
 from benchmarks import tables
 from benchmarks.rig import ROOT, UNBAKE_PROXY, Origin, Proxy, Reply
-from unbake._brotli_zstd import _brotli, _zstd
+from unbake._web.brotli_zstd import _brotli, _zstd
 
 _MEBIBYTE = b"a" * (1 << 20)
 _DOWNLOAD_MEBIBYTES = 2048

@@ -13,7 +13,7 @@ from pathlib import Path
 from benchmarks import corpus, tables
 from benchmarks.corpus import Case
 from benchmarks.rig import Origin, Proxy, Reply
-from unbake._labels import require_encoding
+from unbake._encodings.labels import require_encoding
 
 # The label that is most easily put in place of each encoding's own.
 _NEIGHBOURS = {

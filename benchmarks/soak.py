@@ -28,10 +28,10 @@ import psutil
 import unbake
 from benchmarks import tables
 from benchmarks.rig import ROOT, UNBAKE_PROXY, Origin, Proxy, Reply
-from unbake._decoders import decode_as
-from unbake._encodings import ENCODINGS
-from unbake_proxy import _orders
-from unbake_proxy._store import Store
+from unbake._encodings.decoders import decode_as
+from unbake._encodings.table import ENCODINGS
+from unbake_proxy._control import orders
+from unbake_proxy._log.store import Store
 
 _CONNECTIONS = 50
 _REQUESTS_A_VISIT = 5  # to one site, on one connection
@@ -187,7 +187,7 @@ def kill_repeatedly(start: Callable[[], Proxy], traffic: Traffic, kills: int) ->
             last_id = max(store.decisions(limit=1), default=0)
             with traffic.flowing(proxy, 10_000):
                 time.sleep(chance.uniform(0.5, 2))
-                _orders.pin(store, f"pinned{number}.test", "KOI8-R")
+                orders.pin(store, f"pinned{number}.test", "KOI8-R")
                 store.close()
                 time.sleep(chance.uniform(0, 0.5))
                 proxy.process.kill()

@@ -16,7 +16,7 @@ import unbake
 from benchmarks.corpus import codec_of, load_sets
 from benchmarks.detectors import CALLS, Detect, detector
 from benchmarks.tables import show
-from unbake._engine import ENGINE_NAME
+from unbake._methods.engine import ENGINE_NAME
 
 ROUNDS = 7
 SLOW_PASS_SECONDS = 1  # a detector that takes longer over a set goes through it once

@@ -21,12 +21,12 @@ from warcio.archiveiterator import ArchiveIterator
 from warcio.warcwriter import WARCWriter
 
 from benchmarks import corpus, tables
-from unbake._engine import ENGINE_NAME
-from unbake._filters import TextFilter
-from unbake._reports import json_line
-from unbake.integrations._warc.archive import Archive, Record
-from unbake.integrations._warc.responses import Response, text_response
-from unbake.integrations._warc.survey import Options, Survey
+from unbake._detection.filters import TextFilter
+from unbake._methods.engine import ENGINE_NAME
+from unbake._text.output import json_line
+from unbake._warc.archive import Archive, Record
+from unbake._warc.responses import Response, text_response
+from unbake._warc.survey import Options, Survey
 
 LARGE_PAGE_BYTES = 100_000
 CRAWL_PAGES = 3_000_000_000

@@ -9,19 +9,21 @@ from mitmproxy import addonmanager, ctx, exceptions, http
 from mitmproxy.utils import human
 
 import unbake
-from unbake._engine import ENGINE_NAME
-from unbake_proxy import _arrivals, _edits, _options
-from unbake_proxy._announcer import Announcer
-from unbake_proxy._commands import Commands
-from unbake_proxy._dashboard import HOST as DASHBOARD_HOST
-from unbake_proxy._dashboard import Dashboard
-from unbake_proxy._decision import Decision
-from unbake_proxy._journal import Journal
-from unbake_proxy._languages import LanguageBudget
-from unbake_proxy._previews import Preview
-from unbake_proxy._rules import MAX_BODY_BYTES, Verdict, decide
-from unbake_proxy._streams import Converter, promised_encoding
-from unbake_proxy._subject import Subject, examine, locate
+from unbake._methods.engine import ENGINE_NAME
+from unbake_proxy import _options
+from unbake_proxy._control.commands import Commands
+from unbake_proxy._control.dashboard import HOST as DASHBOARD_HOST
+from unbake_proxy._control.dashboard import Dashboard
+from unbake_proxy._flow import edits
+from unbake_proxy._flow.arrivals import watch
+from unbake_proxy._flow.rules import MAX_BODY_BYTES, Verdict, decide
+from unbake_proxy._flow.streams import Converter, promised_encoding
+from unbake_proxy._flow.subject import Subject, examine, locate
+from unbake_proxy._log.announcer import Announcer
+from unbake_proxy._log.decision import Decision
+from unbake_proxy._log.journal import Journal
+from unbake_proxy._log.languages import LanguageBudget
+from unbake_proxy._log.previews import Preview
 
 logger = logging.getLogger(__name__)
 
@@ -139,7 +141,7 @@ class Unbake:
                 self._conclude(flow, response, subject, self._decide(subject, b"", arrived=False), started)
             return
 
-        arrivals = _arrivals.watch(flow)
+        arrivals = watch(flow)
         if arrivals is None:
             # With no view of the body, only one of unknown or great length is taken to be slow.
             if flow.is_replay or (subject.length is not None and self._fits_buffer(response, subject.length)):
@@ -194,11 +196,11 @@ class Unbake:
         content_type = subject.content_type or verdict.essence
         if verdict.edit == "label":
             assert verdict.encoding
-            _edits.label(response, content_type, verdict.encoding)
+            edits.label(response, content_type, verdict.encoding)
         elif not response.stream:
             assert verdict.sample and verdict.encoding
-            _edits.transcode(response, verdict.sample.data, verdict.encoding)
-            _edits.label(response, content_type, "UTF-8")
+            edits.transcode(response, verdict.sample.data, verdict.encoding)
+            edits.label(response, content_type, "UTF-8")
         else:
             subject.essence = verdict.essence
             source, target = verdict.encoding, "UTF-8"
@@ -214,8 +216,8 @@ class Unbake:
                 on_fault=lambda fault: logger.warning(f"unbake: {subject.site}{subject.path} {fault}"),
                 on_cut=lambda: flow.kill() if flow.killable else None,  # type: ignore[no-untyped-call]
             )
-            _edits.unframe(flow.request, response)
-            _edits.label(response, content_type, target)
+            edits.unframe(flow.request, response)
+            edits.label(response, content_type, target)
 
     def _record(self, flow: http.HTTPFlow, subject: Subject, verdict: Verdict, started: float) -> None:
         detection, is_pinned = verdict.detection, verdict.action == "pinned"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mitmproxy import addonmanager, ctx, exceptions
 
-from unbake_proxy._store import database_path
+from unbake_proxy._log.store import database_path
 
 MODES = ("fill", "repair", "observe")
 AUDIENCES = ("local", "all", "off")

@@ -1,4 +1,4 @@
-/* _context.py */
+/* context.py */
 #include <string.h>
 
 #include "kernel.h"

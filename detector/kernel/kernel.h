@@ -12,7 +12,7 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
-/* The file format: _model.py */
+/* The file format: model.py */
 enum {
     MAX_ENCODINGS = 64,
     MAX_LANGUAGES = 128,
@@ -42,7 +42,7 @@ typedef struct { uint32_t start_state, single_byte, visual, cost, first_prior, p
 typedef struct { uint32_t first_triple, symbol_count, unlisted_cost; } LanguageRecord;
 typedef struct { uint16_t language, cost; } Prior;
 
-/* _tuning.py, field for field */
+/* tuning.py, field for field */
 typedef struct {
     int32_t control_window, census_bytes, census_errors;
     int32_t sample_bytes, markup_bytes, look_ahead_words, look_ahead_gap;

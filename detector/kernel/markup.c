@@ -1,4 +1,4 @@
-/* markup.py, by the grammar in _html_syntax.py. Each skip_ function returns where its piece ends. */
+/* markup.py, by the grammar in html_syntax.py. Each skip_ function returns where its piece ends. */
 #include <string.h>
 
 #include "kernel.h"

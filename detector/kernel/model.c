@@ -1,4 +1,4 @@
-/* Takes the tables of _model.py, and checks every index in them once, so that the loops need not. */
+/* Takes the tables of model.py, and checks every index in them once, so that the loops need not. */
 #include <string.h>
 
 #include "kernel.h"

@@ -1,4 +1,4 @@
-/* unbake._kernel: the Python face of the kernel. _engine.py describes its methods. */
+/* unbake._kernel: the Python face of the kernel. engine.py describes its methods. */
 #define Py_LIMITED_API 0x030B0000
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>

@@ -21,4 +21,4 @@ sanitized() {
 }
 sanitized -c 'import sys, unbake._kernel as kernel; assert kernel.__file__.startswith(sys.argv[1])' "$copy"
 sanitized -m pytest -q --capture=sys -o pythonpath="$copy . tests" \
-    tests/detector/test_{kernel,detect,incremental,language}.py
+    tests/library/methods tests/library/detection/test_{detect,pieces,language}.py

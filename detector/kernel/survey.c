@@ -1,4 +1,4 @@
-/* _survey.py */
+/* survey.py */
 #include <string.h>
 
 #include "kernel.h"

@@ -1,4 +1,4 @@
-/* sequences.py, distribution.py and _words.py, fused so that each character is looked up once. */
+/* sequences.py, distribution.py and word_costs.py, fused so that each character is looked up once. */
 #include <string.h>
 
 #include "kernel.h"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from training.build import build_model
 from training.languages import SHIPPED_TABLE, read_table
-from unbake._model import MODEL_PATH
+from unbake._methods.model import MODEL_PATH
 
 
 def main() -> None:

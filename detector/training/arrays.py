@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from unbake._model import BIT
+from unbake._methods.model import BIT
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]

@@ -11,8 +11,8 @@ from training import byte_pairs, letters, lexicon, machines, shapes, sources
 from training.arrays import code_points, quantised
 from training.characters import FOLDED, SHAPES
 from training.languages import LanguageRow
-from unbake._encodings import ENCODINGS
-from unbake._model import BIT, BYTE_CLASS_COUNT, MAGIC, MAX_ENCODINGS, MAX_LANGUAGES, SOFT_MIN_SIZE
+from unbake._encodings.table import ENCODINGS
+from unbake._methods.model import BIT, BYTE_CLASS_COUNT, MAGIC, MAX_ENCODINGS, MAX_LANGUAGES, SOFT_MIN_SIZE
 
 ENGLISH_SHARE = 0.01  # of the pages in any encoding are English with a few foreign characters
 UTF8_WEIGHT = 10_000  # as much as all legacy encodings together, on the table's scale

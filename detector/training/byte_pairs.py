@@ -10,7 +10,7 @@ from training.arrays import Floats, bits_of
 from training.characters import PLANE, is_letter
 from training.machines import encoder_for
 from training.shapes import non_letter_bits
-from unbake._model import BYTE_CLASS_COUNT
+from unbake._methods.model import BYTE_CLASS_COUNT
 
 MAX_BITS = 16  # one odd pair must not drop the right encoding
 _CASES: dict[Callable[[str], str], int] = {str: 70, str.capitalize: 22, str.upper: 8}  # percent of words

@@ -4,7 +4,7 @@ from enum import IntEnum
 from functools import cache
 from unicodedata import ucd_3_2_0 as unicode  # frozen, so that every Python builds the same model
 
-from unbake._model import ASTRAL, CUT, ILLEGAL, LETTER_SHAPES, PLANE_SIZE
+from unbake._methods.model import ASTRAL, CUT, ILLEGAL, LETTER_SHAPES, PLANE_SIZE
 
 
 class Shape(IntEnum):

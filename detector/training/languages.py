@@ -4,8 +4,8 @@ import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from unbake._encodings import ENCODINGS
-from unbake._labels import require_encoding
+from unbake._encodings.labels import require_encoding
+from unbake._encodings.table import ENCODINGS
 
 SHIPPED_TABLE = Path(__file__).with_name("languages.toml")
 

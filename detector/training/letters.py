@@ -13,9 +13,9 @@ from training.characters import FOLDED, PLANE, SHAPES, Shape, base_letter, is_le
 from training.languages import LanguageRow
 from training.shapes import non_letter_bits
 from training.sources import Frequencies
-from unbake._model import BIT, PLANE_SIZE
-from unbake._model import FOREIGN_SYMBOL as FOREIGN
-from unbake._model import NON_LETTER_SYMBOL as NON_LETTER
+from unbake._methods.model import BIT, PLANE_SIZE
+from unbake._methods.model import FOREIGN_SYMBOL as FOREIGN
+from unbake._methods.model import NON_LETTER_SYMBOL as NON_LETTER
 
 # The table of triples grows with the cube of these.
 MAX_OWN_LETTERS = 42

@@ -8,8 +8,8 @@ import numpy as np
 
 from training.languages import LanguageRow
 from training.sources import Frequencies
-from unbake._model import BIT, LEXICON_BUCKETS
-from unbake.sequences import word_hash
+from unbake._methods.model import BIT, LEXICON_BUCKETS
+from unbake._methods.sequences import word_hash
 
 WORDS_PER_LANGUAGE = 6_600  # what the model's size allows
 MIN_UNLISTED_SHARE = 0.15  # a small source knows fewer words than it thinks

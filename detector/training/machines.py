@@ -1,9 +1,9 @@
 """Coding-scheme state machines, derived from the decoders."""
 
 from training.characters import FOLDED
-from unbake._decoders import decode_as
-from unbake._encodings import ENCODINGS
-from unbake._model import ASTRAL, FIRST_STATE, ILLEGAL, PLANE_SIZE
+from unbake._encodings.decoders import decode_as
+from unbake._encodings.table import ENCODINGS
+from unbake._methods.model import ASTRAL, FIRST_STATE, ILLEGAL, PLANE_SIZE
 
 Row = list[int]
 

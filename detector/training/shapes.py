@@ -7,7 +7,7 @@ import numpy as np
 
 from training.arrays import Floats
 from training.characters import PLANE, Shape
-from unbake._model import ASTRAL, CUT, ILLEGAL, SHAPE_COUNT
+from unbake._methods.model import ASTRAL, CUT, ILLEGAL, SHAPE_COUNT
 
 _ALPHABETIC = (Shape.LOWER, Shape.UPPER, Shape.CASELESS)
 # Extra bits for a non-letter that follows a letter, that precedes one, and that does both.

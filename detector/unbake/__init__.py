@@ -6,17 +6,17 @@ The names below are public, with `unbake.compat` and `unbake.integrations`. Ever
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from unbake import _decoders  # noqa: F401 (registers the codecs that Python lacks)
-from unbake._detection import Candidate, Detection
-from unbake._incremental import Detector
-from unbake._policy import detect
-from unbake._sites import SiteMemory
+from unbake._detection.pieces import Detector
+from unbake._detection.precedence import detect
+from unbake._detection.result import Candidate, Detection
+from unbake._detection.site_memory import SiteMemory
+from unbake._encodings import decoders  # noqa: F401 (registers the codecs that Python lacks)
 
 if TYPE_CHECKING:
-    from unbake._charsets import CharacterSets, character_sets
-    from unbake._explain import Explanation, explain
-    from unbake._text import decode, unquote
-    from unbake.declarations import declared_encoding
+    from unbake._detection.explain import Explanation, explain
+    from unbake._encodings.repertoires import CharacterSets, character_sets
+    from unbake._text.decode import decode, unquote
+    from unbake._web.declarations import declared_encoding
 
 __version__ = "1.0.0"
 __all__ = [
@@ -36,13 +36,13 @@ __all__ = [
 
 # Loaded on first use, so that a program that only detects starts quickly.
 _LAZY_MODULES = {
-    "CharacterSets": "_charsets",
-    "character_sets": "_charsets",
-    "Explanation": "_explain",
-    "explain": "_explain",
-    "decode": "_text",
-    "unquote": "_text",
-    "declared_encoding": "declarations",
+    "CharacterSets": "_encodings.repertoires",
+    "character_sets": "_encodings.repertoires",
+    "Explanation": "_detection.explain",
+    "explain": "_detection.explain",
+    "decode": "_text.decode",
+    "unquote": "_text.decode",
+    "declared_encoding": "_web.declarations",
 }
 
 if not TYPE_CHECKING:

@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from typing import TypedDict
 
 import unbake
-
-from ._decoders import Bytes, codec_for
-from ._labels import intended_encoding
+from unbake._encodings.decoders import Bytes, codec_for
+from unbake._encodings.labels import intended_encoding
 
 __all__ = ["DetectionDict", "UniversalDetector", "detect", "detect_all"]
 

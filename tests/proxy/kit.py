@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import brotli
 
 from benchmarks.rig import ROOT, UNBAKE_PROXY, Reply
-from unbake._brotli_zstd import _zstd
+from unbake._web.brotli_zstd import _zstd
 
 RUSSIAN = "Вчера вечером на станции открыли новую библиотеку, и жители посёлка принесли туда свои книги."
 CHINESE = "这个网站收集了很多关于传统建筑的资料，欢迎大家在论坛里发表自己的看法和意见。"

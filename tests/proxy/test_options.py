@@ -8,7 +8,7 @@ from mitmproxy import exceptions, io
 import unbake
 from benchmarks.rig import WITH_ADDON
 from proxy.kit import RUSSIAN, eventually, fetch, logged, page, reply, run_command
-from unbake._engine import ENGINE_NAME
+from unbake._methods.engine import ENGINE_NAME
 
 PAGE = page(RUSSIAN, "koi8-r")
 

@@ -12,8 +12,8 @@ cd "$root/.cache/fuzz"
 from array import array
 from pathlib import Path
 
-from unbake._model import load_model
-from unbake._tuning import TUNING
+from unbake._methods.model import load_model
+from unbake._methods.tuning import TUNING
 
 for number, table in enumerate(load_model().tables):
     Path(f"table{number}").write_bytes(table)

@@ -6,9 +6,9 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from .._extras import MissingExtraError
-from .arguments import parse_arguments
-from .outcome import Outcome, UsageError, reason
+from unbake._cli.arguments import parse_arguments
+from unbake._cli.outcome import Outcome, UsageError, reason
+from unbake._extras import MissingExtraError
 
 # What a shell reports for a program that SIGINT, SIGPIPE or SIGTERM ended.
 _INTERRUPTED, _PIPE_CLOSED, _TERMINATED = 130, 141, 143

@@ -5,13 +5,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import unbake
-
-from .._engine import ENGINE_NAME
-from .._filters import LanguageFilter, listed
-from .._labels import require_encoding
-from .._reports import printable
-from . import convert, detect, warc
-from .outcome import Outcome
+from unbake._cli import convert, detect, warc
+from unbake._cli.outcome import Outcome
+from unbake._detection.filters import LanguageFilter, listed
+from unbake._encodings.labels import require_encoding
+from unbake._methods.engine import ENGINE_NAME
+from unbake._text.output import printable
 
 _EXIT_CODES = "exit status: 0 done; 1 an input failed or was refused, or no file passed a filter; 2 bad usage"
 _PATHS = "files or folders; - or none reads standard input"

@@ -11,13 +11,12 @@ import uuid
 from pathlib import Path
 
 import unbake
-
-from .._decoders import decode_as
-from .._encodings import ENCODINGS
-from .._filters import TextFilter
-from .._relabel import as_utf8
-from .inputs import STDIN, Input, find_inputs, hints_for, refuse_clashes, text_filter
-from .outcome import Outcome, UsageError, reason
+from unbake._cli.inputs import STDIN, Input, find_inputs, hints_for, refuse_clashes, text_filter
+from unbake._cli.outcome import Outcome, UsageError, reason
+from unbake._detection.filters import TextFilter
+from unbake._encodings.decoders import decode_as
+from unbake._encodings.table import ENCODINGS
+from unbake._text.relabel import as_utf8
 
 
 class _RefusedError(Exception):

@@ -7,11 +7,10 @@ import sys
 from typing import Any
 
 import unbake
-
-from .._filters import TextFilter
-from .._reports import detection_fields, json_line, printable
-from .inputs import Input, find_inputs, hints_for, text_filter
-from .outcome import Outcome, reason
+from unbake._cli.inputs import Input, find_inputs, hints_for, text_filter
+from unbake._cli.outcome import Outcome, reason
+from unbake._detection.filters import TextFilter
+from unbake._text.output import detection_fields, json_line, printable
 
 # Fixed widths let each row go out as soon as it is known.
 _ROW = "{:<15} {:>10}  {:<9} {:<14} {:<15} {}"

@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from .. import _content_type
-from .._filters import TextFilter
-from .outcome import Outcome, UsageError, reason
+from unbake._cli.outcome import Outcome, UsageError, reason
+from unbake._detection.filters import TextFilter
+from unbake._web import media_types
 
 STDIN = "-"
 
@@ -73,7 +73,7 @@ def refuse_clashes(inputs: Sequence[Input]) -> None:
 def hints_for(source: Input, arguments: argparse.Namespace) -> dict[str, Any]:
     # The type says which labels count: a meta tag in a .txt file is only text.
     by_suffix, packing = mimetypes.guess_type(source.relative.name)
-    is_telling = _content_type.is_text(by_suffix) and not packing
+    is_telling = media_types.is_text(by_suffix) and not packing
     return {
         "content_type": arguments.content_type or (by_suffix if is_telling else None),
         "url": arguments.url,

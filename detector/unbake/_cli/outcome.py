@@ -2,7 +2,7 @@
 
 import sys
 
-from .._reports import printable
+from unbake._text.output import printable
 
 
 class UsageError(Exception):

@@ -2,8 +2,8 @@
 
 import argparse
 
-from .._extras import needs_extra
-from .outcome import Outcome, UsageError
+from unbake._cli.outcome import Outcome, UsageError
+from unbake._extras import needs_extra
 
 
 def run(arguments: argparse.Namespace, outcome: Outcome) -> None:
@@ -12,5 +12,5 @@ def run(arguments: argparse.Namespace, outcome: Outcome) -> None:
     if arguments.output_dir and "-" in arguments.paths:
         raise UsageError("--output-dir names results after their archives, so it cannot read standard input")
     with needs_extra("warc"):
-        from .warc_run import Run
+        from unbake._cli.warc_run import Run
     Run(arguments, outcome).start()

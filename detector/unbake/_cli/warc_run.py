@@ -11,15 +11,15 @@ from urllib.parse import urlsplit
 
 from tqdm import tqdm
 
-from .._reports import json_line
-from ..integrations._warc import storage
-from ..integrations._warc.sharing import Pool
-from ..integrations._warc.summary import Summary
-from ..integrations._warc.survey import Findings, Options, Survey
-from ..integrations._warc.tasks import Task, run_whole
-from .inputs import Input, find_inputs, refuse_clashes, text_filter
-from .outcome import Outcome, UsageError, reason
-from .warc_workers import cluster, cores, processes
+from unbake._cli.inputs import Input, find_inputs, refuse_clashes, text_filter
+from unbake._cli.outcome import Outcome, UsageError, reason
+from unbake._cli.warc_workers import cluster, cores, processes
+from unbake._text.output import json_line
+from unbake._warc import storage
+from unbake._warc.sharing import Pool
+from unbake._warc.summary import Summary
+from unbake._warc.survey import Findings, Options, Survey
+from unbake._warc.tasks import Task, run_whole
 
 _ARCHIVE_SUFFIXES = (".warc", ".warc.gz", ".arc", ".arc.gz")
 # Archives handed to a cluster at a time: more than it has cores, yet few enough to wait on cheaply.

@@ -11,8 +11,8 @@ from concurrent.futures import Executor, ProcessPoolExecutor
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
 
-from .._extras import needs_extra
-from .outcome import reason
+from unbake._cli.outcome import reason
+from unbake._extras import needs_extra
 
 
 def cores() -> int:

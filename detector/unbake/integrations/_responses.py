@@ -7,11 +7,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any, TypedDict
 
 import unbake
-
-from .. import _content_type
-from .._decoders import Bytes, decode_as, incremental_decoder
-from .._encodings import ENCODINGS
-from .._text import text_encoding
+from unbake._encodings.decoders import Bytes, decode_as, incremental_decoder
+from unbake._encodings.table import ENCODINGS
+from unbake._text.decode import text_encoding
+from unbake._web import media_types
 
 _SURE = 0.99
 # Non-ASCII bytes, about a paragraph. A sure answer on this many stands for the rest of the stream.
@@ -76,7 +75,7 @@ class StreamDecoder:
         self._held = bytearray()
         self._next_try = 0
         self._decoder: codecs.IncrementalDecoder | None = None
-        if _content_type.parse(hints.get("content_type")).essence == "text/event-stream":
+        if media_types.parse(hints.get("content_type")).essence == "text/event-stream":
             self._decoder = incremental_decoder("UTF-8")  # by the HTML standard, whatever the label
 
     def decode_all(self, chunks: Iterable[bytes]) -> Iterator[str]:

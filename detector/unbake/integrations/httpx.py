@@ -5,9 +5,8 @@ from collections.abc import AsyncIterator, Iterable, Iterator
 from typing import Any, TypeVar
 
 import unbake
-
-from .._extras import needs_extra
-from ._responses import Hints, StreamDecoder, adopt, client_hints
+from unbake._extras import needs_extra
+from unbake.integrations._responses import Hints, StreamDecoder, adopt, client_hints
 
 with needs_extra("httpx"):
     import httpx

@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 import unbake
-
-from .._extras import needs_extra
-from ._responses import Hints, StreamDecoder, adopt, client_hints
+from unbake._extras import needs_extra
+from unbake.integrations._responses import Hints, StreamDecoder, adopt, client_hints
 
 with needs_extra("requests"):
     import requests

@@ -3,12 +3,11 @@
 from typing import Any, Self
 
 import unbake
-
-from .. import _content_type
-from .._decoders import decode_as
-from .._encodings import ENCODINGS
-from .._extras import needs_extra
-from .._filters import LanguageFilter
+from unbake._detection.filters import LanguageFilter
+from unbake._encodings.decoders import decode_as
+from unbake._encodings.table import ENCODINGS
+from unbake._extras import needs_extra
+from unbake._web import media_types
 
 with needs_extra("scrapy"):
     from scrapy import Request
@@ -58,8 +57,8 @@ class DecodingMiddleware(_Middleware):
     def process_response(self, request: Request, response: Response, spider: Any = None) -> Response:
         request.meta.pop("unbake", None)  # redirects and retries inherit it
         content_type = _content_type_of(response)
-        essence = _content_type.parse(content_type).essence
-        may_be_text = isinstance(response, TextResponse) or essence is None or _content_type.is_text(essence)
+        essence = media_types.parse(content_type).essence
+        may_be_text = isinstance(response, TextResponse) or essence is None or media_types.is_text(essence)
         is_compressed = (response.headers.get("Content-Encoding") or b"").lower() in _COMPRESSIONS
         if not may_be_text or is_compressed or not response.body:
             return response
@@ -90,8 +89,8 @@ class DecodingMiddleware(_Middleware):
         headers = response.headers.copy()
         if "Content-Length" in headers:
             headers["Content-Length"] = str(len(body))
-        if _content_type.parse(content_type := _content_type_of(response)).essence:
-            headers["Content-Type"] = _content_type.with_charset(content_type, "utf-8").encode("latin-1")
+        if media_types.parse(content_type := _content_type_of(response)).essence:
+            headers["Content-Type"] = media_types.with_charset(content_type, "utf-8").encode("latin-1")
         kind = type(response)
         if not issubclass(kind, TextResponse):
             guess = responsetypes.from_body(body)

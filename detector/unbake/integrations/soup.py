@@ -6,8 +6,7 @@ from typing import Any
 from bs4 import BeautifulSoup
 
 import unbake
-
-from .._decoders import Bytes
+from unbake._encodings.decoders import Bytes
 
 __all__ = ["soup"]
 

@@ -1,0 +1,1 @@
+"""The site log: decisions, site memory, pins and previews."""

@@ -1,0 +1,147 @@
+/* sample.py */
+#include <string.h>
+
+#include "kernel.h"
+
+enum { MAX_RUN = 256, MAX_LEAD_IN = 16, TAG_LOOK_BACK = 256 };
+
+static inline bool is_word_value(uint8_t byte) { return byte >= 0x80 || is_alpha(byte) || (uint8_t)(byte - '0') < 10; }
+
+static inline bool is_word_byte(Span body, const uint8_t *at) {
+    return is_word_value(*at) || (at > body.start && at[-1] >= 0x80 && *at >= 0x40 && *at <= 0x7E);
+}
+
+static bool in_markup(const Model *model, Sample *sample, const uint8_t *hit) {
+    static const Trio OPENING = {'<', {'!', 's'}, {'-', 'c', 't'}};
+    static const char *const EDGES[][2] = {{"<!--", "-->"}, {"<script", "</script"}, {"<style", "</style"}};
+    const uint8_t *end = sample->body.end;
+    for (const uint8_t *at = sample->markup_position; at < hit && (at = model->scan->trio(at, hit, &OPENING)) < hit;) {
+        int kind = 0;
+        while (kind < 3 && !starts_with(at, hit, EDGES[kind][0])) kind++;
+        if (kind == 3) {
+            at++;
+            continue;
+        }
+        at = find_text(model->scan, at + strlen(EDGES[kind][0]), end, EDGES[kind][1]);
+        if (at < end) at += strlen(EDGES[kind][1]);
+        sample->markup_position = sample->hidden_end = at;
+    }
+    if (hit < sample->hidden_end) return true;
+    sample->markup_position = hit;
+    for (const uint8_t *at = hit, *limit = hit - MIN(hit - sample->body.start, TAG_LOOK_BACK); at > limit;) {
+        if (*--at == '>') return false;
+        if (*at == '<') return is_alpha(at[1]);
+    }
+    return false;
+}
+
+/* Copies the run without its repeats, and says whether all of it fitted. */
+static bool copy_run(Word *word, const uint8_t *at, const uint8_t *end) {
+    uint8_t *kept = word->data;
+    int length = 0;
+    while (at < end) {
+        if (length >= 4 && end - at >= 2 && !memcmp(kept + length - 2, at, 2) && !memcmp(kept + length - 4, at, 2))
+            at += 2;
+        else if (length < MAX_WORD)
+            kept[length++] = *at++;
+        else
+            break;
+    }
+    word->length = length;
+    return at == end;
+}
+
+/* Puts the next word with a wanted byte in the sample's spare slot. Returns that byte, or 0. */
+static uint8_t next_word(const Model *model, Sample *sample, const ByteSet *wanted) {
+    Span body = sample->body;
+    const uint8_t *hit = model->scan->member(sample->position, body.end, wanted), *start = hit, *end = hit;
+    if (hit == body.end) return 0;
+    while (start > sample->position && is_word_byte(body, start - 1)) start--;
+    if (hit - start > 2 * MAX_LEAD_IN) start += (hit - start - MAX_LEAD_IN) / 2 * 2;
+    while (end < body.end && is_word_byte(body, end)) end++;
+    sample->position = end;
+
+    Word *word = &sample->words[sample->count];
+    bool fitted = copy_run(word, start, start + MIN(end - start, MAX_RUN));
+    word->place = (Span){start, end};
+    word->cut = end == body.end || end - start > MAX_RUN || !fitted;
+    word->in_markup = in_markup(model, sample, hit);
+    return *hit;
+}
+
+/* Keeps the word in the spare slot, unless the sample has it already. */
+static bool add_word(Sample *sample) {
+    const Word *word = &sample->words[sample->count];
+    for (const Word *other = sample->words; other < word; other++)
+        if (other->length == word->length && other->data[0] == word->data[0] &&
+            !memcmp(other->data, word->data, (size_t)word->length))
+            return false;
+    for (int i = 0; i < word->length; i++) {
+        uint8_t byte = word->data[i];
+        if (byte < 0x80) continue;
+        sample->size++;
+        if (!set_has(&sample->seen, byte)) sample->seen_list[sample->seen_count++] = byte;
+        set_add(&sample->seen, byte);
+    }
+    sample->count++;
+    return true;
+}
+
+void fill_sample(const Model *model, Span body, Sample *sample) {
+    const Tuning *tuning = &model->tuning;
+    sample->count = sample->size = sample->seen_count = 0;
+    sample->seen = (ByteSet){{0}};
+    sample->body = body;
+    sample->position = sample->markup_position = sample->hidden_end = body.start;
+
+    ByteSet wanted;
+    memset(&wanted, 0xFF, sizeof wanted);
+    int16_t spent[128] = {0};
+    int markup_size = 0;
+    uint8_t trigger;
+    while (sample->size < tuning->sample_bytes && sample->count < MAX_WORDS &&
+           (trigger = next_word(model, sample, &wanted))) {
+        const Word *word = &sample->words[sample->count];
+        if (word->in_markup && markup_size >= tuning->markup_bytes) {
+            sample->position = MAX(sample->position, sample->hidden_end);
+            continue;
+        }
+        int size_before = sample->size;
+        int charge = word->in_markup ? tuning->markup_charge : tuning->text_charge;
+        if (!add_word(sample)) charge = tuning->repeat_charge;
+        if (word->in_markup) markup_size += sample->size - size_before;
+        ByteSet uncharged = wanted;
+        for (int i = -1; i < word->length; i++) {
+            uint8_t byte = i < 0 ? trigger : word->data[i];
+            if (!set_has(&uncharged, byte)) continue;
+            set_remove(&uncharged, byte);
+            spent[byte & 0x7F] = (int16_t)(spent[byte & 0x7F] + charge);
+            if (spent[byte & 0x7F] >= tuning->byte_credit) set_remove(&wanted, byte);
+        }
+    }
+}
+
+bool sample_is_complete(const Model *model, const Sample *sample) {
+    return sample->size >= model->tuning.sample_bytes && sample->body.end - sample->position > MAX_RUN;
+}
+
+ptrdiff_t beside_reference(const Sample *sample) {
+    Span body = sample->body;
+    for (const Word *word = sample->words; word < sample->words + sample->count; word++) {
+        Span place = word->place;
+        if ((place.start > body.start && place.start[-1] == ';') || (place.end < body.end && *place.end == '&'))
+            return place.start - body.start;
+    }
+    return -1;
+}
+
+void look_ahead(const Model *model, Sample *sample, ByteSet wanted) {
+    for (int taken = 0; taken < model->tuning.look_ahead_words && sample->count < MAX_WORDS; taken++) {
+        uint8_t trigger = next_word(model, sample, &wanted);
+        if (!trigger) return;
+        const Word *word = &sample->words[sample->count];
+        add_word(sample);
+        set_remove(&wanted, trigger);
+        for (int i = 0; i < word->length; i++) set_remove(&wanted, word->data[i]);
+    }
+}

@@ -1,0 +1,1 @@
+"""From a body and what is known beside it to a `Detection`."""

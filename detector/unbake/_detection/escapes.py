@@ -1,0 +1,64 @@
+"""Seven-bit encodings, which switch character sets with escapes: ISO-2022-JP, -KR and -CN, and HZ."""
+
+import re
+
+from unbake._detection.priors import Hints
+from unbake._detection.verdict import CERTAIN, Verdict
+from unbake._detection.whole_text import text_cost
+from unbake._encodings.decoders import decode_as
+from unbake._methods.model import BIT
+
+WINDOW = 4096  # bytes from the first escape: enough to see whether the text holds together
+GLANCE = 96  # bytes: where these are sound, the rest is not read
+MAX_ERROR_SHARE = 0.1  # of the characters that the escapes bring
+HZ_PRIOR_BITS = 2  # "~{" also turns up in templates and code
+
+# A designation, and then a character of the set that it names. An escape alone is thin evidence.
+_SIGNATURES = {
+    "ISO-2022-JP": re.compile(rb"\x1b\$(?:[@B]|\([DOPQ])[!-~]{2}|\x1b\(I[!-_]+\x1b\("),
+    "ISO-2022-KR": re.compile(rb"\x1b\$\)C"),
+    "ISO-2022-CN": re.compile(rb"\x1b\$(?:\)[AEG]|\*H)"),
+}
+_HZ_RUN = re.compile(rb"~\{(?:[!-w][!-~]){1,200}+(?:~\}|[!-~]?\Z|(?<=[!-~]{400}))")
+
+
+def _holds_together(text: str) -> bool:
+    errors = text[:-1].count("\ufffd")
+    brought = len(text) - len(text.encode("ascii", "ignore")) - text.count("\ufffd")
+    return errors <= MAX_ERROR_SHARE * brought and brought > 0
+
+
+def _iso_2022(body: bytes) -> Verdict | None:
+    for encoding, signature in _SIGNATURES.items():
+        if found := signature.search(body):
+            # Korean names its set once, at the top, however far down it first shifts to it.
+            shift = max(found.end(), body.find(b"\x0e")) if encoding == "ISO-2022-KR" else found.end()
+            starts = (found[0] + body[shift : shift + size] for size in (GLANCE, WINDOW))
+            if any(_holds_together(decode_as(start, encoding)) for start in starts):
+                return Verdict(encoding, "coding-scheme", CERTAIN)
+    return None
+
+
+def _hz(body: bytes, hints: Hints) -> Verdict | None:
+    first = _HZ_RUN.search(body)
+    if first is None:
+        return None
+    runs = _HZ_RUN.findall(body, first.start(), first.start() + WINDOW)[:16]
+    text = " ".join(decode_as(run, "HZ-GB-2312") for run in runs)
+    as_ascii = b" ".join(run[2:].removesuffix(b"~}") for run in runs).decode("latin-1")
+    lead = text_cost(as_ascii) - text_cost(text) - BIT * (HZ_PRIOR_BITS - hints.bits_for("HZ-GB-2312"))
+    return Verdict("HZ-GB-2312", "coding-scheme", lead) if lead > 0 and _holds_together(text) else None
+
+
+def find_escapes(body: bytes, hints: Hints, *, non_ascii: int) -> Verdict | None:
+    """`non_ascii` counts the first characters that no seven-bit encoding can hold."""
+    first = body.find(b"\x1b")
+    if first < 0:
+        return None if non_ascii else _hz(body, hints)
+    if non_ascii:
+        # An 8-bit page may quote a mail. Stray bytes in a 7-bit one are fewer than its escapes.
+        window = body[first : first + WINDOW]
+        strays = max(non_ascii, len(window) - len(window.decode("ascii", "ignore")))
+        if strays >= window.count(b"\x1b"):
+            return None
+    return _iso_2022(body)

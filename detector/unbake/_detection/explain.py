@@ -1,0 +1,188 @@
+"""The trace of a detection: what became of each candidate, as data and as a table."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from unbake._detection.precedence import Body, as_bytes, detect
+from unbake._detection.priors import NO_HINTS
+from unbake._detection.result import Detection, probabilities
+from unbake._detection.site_memory import SiteMemory
+from unbake._encodings.decoders import decode_as
+from unbake._encodings.table import ENCODINGS
+from unbake._methods import coding_scheme, composite, distribution, sequences
+from unbake._methods.model import BIT, ILLEGAL, Model, load_model
+from unbake._methods.sample import Sample, Word
+from unbake._methods.tuning import TUNING
+from unbake._web.markup import visible_text
+
+PREVIEW_BYTES = 160
+PREVIEW_CHARACTERS = 40
+
+
+class _Scores(NamedTuple):
+    language: str | None = None
+    illegal_at: int | None = None
+    coding_scheme_bits: float | None = None
+    distribution_bits: float | None = None
+    sequence_bits: float | None = None
+    top_512_ratio: float | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    """One candidate. The bits are each method's charge for the sample under `language`: fewer is better."""
+
+    encoding: str | None
+    probability: float
+    ruled_out: str | None
+    preview: str
+    same_text: tuple[str, ...] = ()
+    language: str | None = None
+    illegal_at: int | None = None
+    coding_scheme_bits: float | None = None
+    distribution_bits: float | None = None
+    sequence_bits: float | None = None
+    top_512_ratio: float | None = None
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """A detection with a row for each candidate, the winner first. `str()` gives a table."""
+
+    detection: Detection
+    rows: tuple[Row, ...]
+
+    def as_dict(self) -> dict[str, Any]:
+        names = ("encoding", "confidence", "method", "language", "declared")
+        rows = [asdict(row) | {"same_text": list(row.same_text)} for row in self.rows]
+        return {name: getattr(self.detection, name) for name in names} | {"rows": rows}
+
+    def __str__(self) -> str:
+        found = self.detection
+        summary = f"{found.encoding or 'binary'}, confidence {found.confidence:.4f}, by {found.method}"
+        summary += f", language {found.language or 'unknown'}, declared {found.declared or 'nothing'}"
+        heading = ("encoding", "lang", "scheme", "distrib", "sequence", "top-512", "outcome", "preview")
+        table = [heading, *map(_cells, self.rows)]
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        lines = ("  ".join(map(str.ljust, cells, widths)).rstrip() for cells in table)
+        return "\n".join([summary, "", *lines])
+
+
+def _cells(row: Row) -> tuple[str, ...]:
+    figures = (row.coding_scheme_bits, row.distribution_bits, row.sequence_bits, row.top_512_ratio)
+    return (
+        (row.encoding or "binary") + (f" (+{len(row.same_text)})" if row.same_text else ""),
+        row.language or "-",
+        *("-" if figure is None else f"{figure:.1f}" for figure in figures),
+        row.ruled_out or f"{row.probability:.4g}",
+        row.preview,
+    )
+
+
+def _preview(body: bytes, start: int, encoding: str | None) -> str:
+    if encoding is None:
+        return ""
+    if ENCODINGS[encoding].family in ("wide", "ebcdic", "escape", "ascii"):
+        text = visible_text(decode_as(body[: 1 << 16], encoding), PREVIEW_BYTES)
+    else:
+        text = decode_as(body[start : start + PREVIEW_BYTES], encoding).partition("<")[0]
+    # Nothing from the body may steer a terminal.
+    printable = (char if char.isprintable() else "\ufffd" for char in " ".join(text.split()))
+    return "".join(printable)[:PREVIEW_CHARACTERS]
+
+
+def _likeliest_language(model: Model, encoding: int, words: list[Word]) -> int:
+    if ENCODINGS[model.encodings[encoding]].family == "multi-byte":
+        priors = model.priors_of(encoding)
+        return min(priors, key=priors.__getitem__)  # nonsense would fit English best, which has no top 512
+    group = composite.Group(model, TUNING, memoryview(NO_HINTS).cast("h"), [encoding])
+    for word in words[:3]:
+        group.read(word, composite.noise_cost(TUNING, word) + TUNING.noise_word_cost)
+    return group.answer(0).language
+
+
+def _scores(model: Model, encoding: int, words: list[Word], language: int | None) -> _Scores:
+    """Each method's own part. The ranking adds priors, common words and allowances for foreign ones."""
+    if language is None:
+        language = _likeliest_language(model, encoding, words)
+    scheme = spread = sequence = 0
+    text = []
+    for word in words:
+        chars = coding_scheme.characters(model, encoding, word.data, cut=word.cut)
+        text += chars
+        symbols, cost = distribution.symbols_and_cost(model, language, chars)
+        _, illegal = distribution.symbols_and_cost(model, language, [ILLEGAL] * chars.count(ILLEGAL))
+        runs = (list(run) for are_letters, run in groupby(symbols, bool) if are_letters)
+        scheme += illegal
+        spread += cost - illegal
+        sequence += sequences.shape_cost(model, chars) + sum(
+            sequences.triple_cost(model, language, r) for r in runs
+        )
+    offsets = ((word.start, coding_scheme.first_illegal(model, encoding, word.data)) for word in words)
+    illegal_at = min((start + offset for start, offset in offsets if offset is not None), default=None)
+    ratio = distribution.top_512_ratio(model, language, text)
+    return _Scores(model.languages[language], illegal_at, scheme / BIT, spread / BIT, sequence / BIT, ratio)
+
+
+def _reason(scores: _Scores, otherwise: str) -> str:
+    return otherwise if scores.illegal_at is None else f"coding scheme: illegal at byte {scores.illegal_at}"
+
+
+def _rows(body: bytes, detection: Detection) -> Iterable[Row]:
+    model, verdict = load_model(), detection._verdict
+    sample = Sample(body, TUNING)
+    sample.fill()
+    words = sample.by_weight()
+    start = words[0].start if words else 0
+    untold = dict(model.encoding_numbers)
+    chances = probabilities(verdict)
+
+    for place, (behind, number, language, members) in enumerate(verdict.answers):
+        name = model.encodings[number] if place else verdict.encoding
+        group = [each for each, bit in model.encoding_numbers.items() if members >> bit & 1]
+        untold = {each: bit for each, bit in untold.items() if each not in group}
+        scores = _scores(model, number, words, language)
+        is_out = place and not chances[place]
+        reason = _reason(scores, f"final: {behind / BIT:.0f} bits behind") if is_out else None
+        same_text = tuple(each for each in group if each != name)
+        yield Row(name, chances[place], reason, _preview(body, start, name), same_text, *scores)
+    if not verdict.answers:
+        own = untold.pop(verdict.encoding or "", None)
+        scores = _scores(model, own, words, None) if words and own is not None else _Scores()
+        yield Row(verdict.encoding, chances[0], None, _preview(body, start, verdict.encoding), (), *scores)
+
+    if not words or verdict.encoding is None:
+        return
+    pairs = sequences.pair_costs(model, (word.data for word in words))
+    lowest = min(pairs)
+    for name, number in sorted(untold.items(), key=lambda item: pairs[item[1]]):
+        scores = _scores(model, number, words, None)
+        if verdict.answers:
+            reason = f"byte pairs: {(pairs[number] - lowest) / BIT:.0f} bits behind"
+        else:
+            reason = f"{verdict.method} had decided"
+        yield Row(name, 0.0, _reason(scores, reason), _preview(body, start, name), (), *scores)
+
+
+def explain(
+    body: Body,
+    *,
+    content_type: str | None = None,
+    url: str | None = None,
+    language: str | None = None,
+    candidates: Iterable[str] | None = None,
+    memory: SiteMemory | None = None,
+) -> Explanation:
+    """What `detect` answers, and why. It takes some milliseconds, and teaches `memory` nothing."""
+    body = as_bytes(body)
+    detection = detect(
+        body,
+        content_type=content_type,
+        url=url,
+        language=language,
+        candidates=candidates,
+        memory=memory and memory._copy_for(url),
+    )
+    return Explanation(detection, tuple(_rows(body, detection)))

@@ -1,0 +1,116 @@
+"""The language of a body's visible text."""
+
+import html
+import re
+import unicodedata
+from functools import lru_cache
+from operator import add
+
+from unbake._detection.priors import Hints, costs_of
+from unbake._detection.verdict import CERTAIN
+from unbake._encodings.decoders import decode_as
+from unbake._encodings.table import ENCODINGS
+from unbake._methods import distribution
+from unbake._methods.engine import load_engine
+from unbake._methods.model import BIT, FOREIGN_SYMBOL, IDEOGRAPH_SHAPE, MAX_ENCODINGS, UTF8, load_model
+
+MAX_TOKENS = 64  # spread over the text, so that a menu in English does not decide
+MAX_TEXT = 1024  # bytes, shared among the tokens: text without spaces has few, long ones
+MIN_TOKEN = 48  # bytes kept of a token, however many there are
+MAX_TRANSCODED = 1 << 22  # bytes, of a body whose markup is not ASCII as it stands
+
+CLEAR_FIT = 0.85  # of what an unknown language would cost: below this, the words need not vote
+MAX_VOTE = 6 * BIT  # one name or one odd word must not decide
+UNKNOWN_PRIOR = 10 * BIT  # how far the votes must go against the best language
+SAFE_VOTE = 34 * BIT  # four clear words more for it than against: the rest are not asked
+STRANGE_ENCODING = 10 * BIT  # against a language that is not written in the body's encoding
+
+_SAME_LANGUAGES = {
+    "ISO-2022-JP": "EUC-JP",
+    "ISO-2022-KR": "EUC-KR",
+    **dict.fromkeys(["gb18030", "HZ-GB-2312", "ISO-2022-CN"], "GBK"),
+}
+_VOWEL_POINTS = re.compile("[\u0591-\u05bd\u05c1\u05c2\u0640\u064b-\u0652]")  # of Hebrew and Arabic
+_ADDRESS = re.compile(rb"://|www\.|\w@\w")
+_IDENTIFIER = re.compile("[a-z][A-Z]")
+# All but digits and the commoner punctuation. `\w` would lose combining marks.
+_WORD = re.compile(r"[^\0-@\[-`{-\xbf\u2000-\u2bff\u3000-\u3004\u3008-\u3020\uff00-\uff65\ufffd]{1,24}")
+
+
+def _words_of(body: bytes, encoding: str) -> list[str]:
+    if ENCODINGS[encoding].family in ("wide", "ebcdic", "escape"):
+        # Python's own codec is quick, and near enough for this.
+        text = body[:MAX_TRANSCODED].decode(ENCODINGS[encoding].codec, "replace").removeprefix("\ufeff")
+        body, encoding = text.encode(errors="replace"), "UTF-8"
+    tokens = list(dict.fromkeys(load_engine().visible_bytes(body).split()))
+    tokens = tokens[:: len(tokens) // MAX_TOKENS + 1]
+    sample = b" ".join(tokens)
+    if len(sample) > MAX_TEXT or b"@" in sample or b"://" in sample or b"www." in sample:
+        longest = max(MIN_TOKEN, MAX_TEXT // len(tokens))
+        sample = b" ".join(
+            token[: longest * 6 if b"&" in token else longest]  # a reference is some six bytes
+            for token in tokens
+            if not (token.isascii() and _ADDRESS.search(token))
+        )
+    text = unicodedata.normalize("NFC", html.unescape(decode_as(sample, encoding)))
+    return _WORD.findall(_VOWEL_POINTS.sub("", text))
+
+
+@lru_cache(maxsize=256)
+def _priors(encoding: str, hints: Hints) -> list[int]:
+    model = load_model()
+    favours = memoryview(costs_of(hints)).cast("h")[MAX_ENCODINGS:]
+    number = model.encoding_numbers.get(_SAME_LANGUAGES.get(encoding, encoding), UTF8)
+    own, shift = model.priors_of(number), model.encoding_records[number].cost
+    return [
+        favours[language] + min(own.get(language, CERTAIN) - shift, anywhere + STRANGE_ENCODING)
+        for language, anywhere in model.priors_of(UTF8).items()
+    ]
+
+
+@lru_cache(maxsize=4096)
+def _symbol(language: int, char: int) -> int:
+    return distribution.symbols_and_cost(load_model(), language, [char])[0][0]
+
+
+def _vote(word: str, language: int) -> int:
+    """How much better the word fits the language than some unknown one with the same letters."""
+    model = load_model()
+    costs, length = load_engine().text_costs(word.encode(errors="replace"))
+    if length < 2 or (word.isascii() and _IDENTIFIER.search(word)):
+        return 0
+    first = min(ord(word[0]), 0xFFFF)
+    if model.tables.shapes[first] == IDEOGRAPH_SHAPE:
+        return MAX_VOTE * len(word) if model.languages[language] in model.commonest else 0
+    best = costs.index(min(costs))
+    if best == model.english != language:
+        return 0  # English turns up in every language
+    is_foreign = _symbol(language, first) == FOREIGN_SYMBOL
+    judge = best if is_foreign else language
+    lead = model.letter_costs[judge] * (length + 1) - costs[judge]
+    vote = max(-MAX_VOTE, min(lead, 0 if is_foreign else MAX_VOTE))
+    return vote // 3 if word[0].isupper() else vote
+
+
+def _wins_vote(words: list[str], language: int) -> bool:
+    # Other scripts have one symbol for all Latin letters, and use them for names and code.
+    if _symbol(language, ord("a")) == _symbol(language, ord("e")):
+        words = [word for word in words if not word.isascii()]
+    lead = UNKNOWN_PRIOR
+    for word in words:
+        lead += _vote(word, language)
+        if lead > SAFE_VOTE:
+            break
+    return lead > 0
+
+
+def language_of(body: bytes, encoding: str, hints: Hints) -> str | None:
+    words = _words_of(body, encoding)
+    costs, length = load_engine().text_costs(" ".join(words).encode(errors="replace"))
+    if not length:
+        return None
+    model = load_model()
+    totals = list(map(add, costs, _priors(encoding, hints)))
+    best = totals.index(min(totals))
+    fits_clearly = costs[best] <= CLEAR_FIT * model.letter_costs[best] * (length + len(words))
+    return model.languages[best] if fits_clearly or _wins_vote(words, best) else None

@@ -1,0 +1,1 @@
+"""The encodings: their table, labels, decoders and repertoires."""

@@ -1,0 +1,104 @@
+"""Bytes to text, as a browser decodes them. Importing this registers the codecs that Python lacks."""
+
+import codecs
+import functools
+from collections.abc import Callable
+
+from unbake._encodings.table import ENCODINGS
+
+Bytes = bytes | bytearray | memoryview
+
+# Before the name of an encoding, this names the codec that reads it exactly as a browser does.
+_PREFIX = "unbake_"
+_MISSING_FROM_PYTHON = ("EUC-TW", "ISO-2022-CN", "VISCII")
+_BOM_DROPPING_CODEC = {
+    "UTF-8": "utf-8-sig",
+    "UTF-16LE": "utf-16",
+    "UTF-16BE": "utf-16",
+    "UTF-32LE": "utf-32",
+    "UTF-32BE": "utf-32",
+}
+
+
+def decode_as(body: Bytes, encoding: str) -> str:
+    """The text of `body` in a key of ENCODINGS, less that encoding's own BOM, with U+FFFD for bad bytes."""
+    if encoding in _BOM_DROPPING_CODEC:
+        return str(body, ENCODINGS[encoding].codec, "replace").removeprefix("\ufeff")
+    return browser_codec(encoding).decode(bytes(body), "replace")[0]
+
+
+def incremental_decoder(encoding: str) -> codecs.IncrementalDecoder:
+    """A decoder that gives the text of `decode_as`, however the body is cut into chunks."""
+    decoder = browser_codec(encoding).incrementaldecoder("replace")
+    return _BomDropper(decoder) if encoding in _BOM_DROPPING_CODEC else decoder
+
+
+def codec_for(body: Bytes, encoding: str) -> str:
+    """A codec with which `body.decode(codec, "replace")` is the browser's text: Python's if it will do."""
+    standard = ENCODINGS[encoding].codec
+    if encoding in _BOM_DROPPING_CODEC:
+        has_bom = bytes(body[:4]).startswith("\ufeff".encode(standard))
+        return _BOM_DROPPING_CODEC[encoding] if has_bom else standard
+    if encoding in _MISSING_FROM_PYTHON or str(body, standard, "replace") == decode_as(body, encoding):
+        return standard
+    return browser_codec(encoding).name
+
+
+class _BomDropper(codecs.IncrementalDecoder):
+    def __init__(self, decoder: codecs.IncrementalDecoder) -> None:
+        super().__init__(decoder.errors)
+        self._decoder = decoder
+        self._at_start = True
+
+    def decode(self, input: Bytes, final: bool = False) -> str:  # type: ignore[override]
+        text = self._decoder.decode(input, final)
+        if self._at_start and text:
+            self._at_start = False
+            return text.removeprefix("\ufeff")
+        return text
+
+    def reset(self) -> None:
+        self._decoder.reset()
+        self._at_start = True
+
+
+@functools.cache
+def browser_codec(encoding: str) -> codecs.CodecInfo:
+    """The codec that reads any body in this encoding as a browser does."""
+    # Imported here, since they compile patterns and most programs need none of them.
+    from unbake._encodings.codecs import euc_tw, iso2022, multi_byte, single_byte
+
+    row = ENCODINGS[encoding]
+    name = row.codec if encoding in _MISSING_FROM_PYTHON else _PREFIX + encoding.lower().replace("-", "_")
+    builders: dict[str, Callable[[str], codecs.CodecInfo]] = {
+        "GBK": multi_byte.gb18030,
+        "gb18030": multi_byte.gb18030,
+        "Big5": multi_byte.big5,
+        "Shift_JIS": multi_byte.shift_jis,
+        "EUC-JP": multi_byte.euc_jp,
+        "EUC-KR": multi_byte.euc_kr,
+        "EUC-TW": euc_tw.codec,
+        "ISO-2022-JP": iso2022.japanese,
+        "ISO-2022-KR": iso2022.korean,
+        "ISO-2022-CN": iso2022.chinese,
+    }
+    if encoding in builders:
+        return builders[encoding](name)
+    if row.family in ("single-byte", "ascii"):
+        return single_byte.codec(name, row)
+    return codecs.lookup(row.codec)
+
+
+def _find_codec(name: str) -> codecs.CodecInfo | None:
+    """Python asks only for names that it does not know, so its own codecs stay as they are.
+
+    This also makes every `Detection.encoding`, such as windows-874, a name that `bytes.decode` takes.
+    """
+    wanted = name.removeprefix(_PREFIX).replace("_", "").replace("-", "")
+    for encoding in ENCODINGS:
+        if encoding.lower().replace("_", "").replace("-", "") == wanted:
+            return browser_codec(encoding)
+    return None
+
+
+codecs.register(_find_codec)

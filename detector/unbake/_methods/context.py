@@ -1,0 +1,43 @@
+"""ASCII words as context. They say nothing of the encoding but by their language."""
+
+import re
+import string
+from collections.abc import Iterable, Iterator
+
+from unbake._methods.sample import Word
+from unbake._web.markup import visible_bytes
+
+MAX_CONTEXT_WORD = 24  # letters
+CONTEXT_TEXT = 256  # bytes of visible text, for evidence that has few neighbours, such as a price in a table
+
+_LETTERS = string.ascii_letters.encode()
+_GAPS = b" \t\r\n,.:!?'\"()-"
+_PLAIN_WORD = re.compile(rb"(?<![^ ])[A-Za-z]{1,%d}(?![^%b])" % (MAX_CONTEXT_WORD, re.escape(_GAPS)))
+
+
+def _neighbours(body: bytes, position: int, step: int) -> Iterator[bytes]:
+    """Up to three whole words in one direction."""
+
+    def skip(start: int, members: bytes, most: int) -> int:
+        end = start
+        while 0 <= end < len(body) and body[end] in members and abs(end - start) < most:
+            end += step
+        return end
+
+    for _ in range(3):
+        near = skip(position, _GAPS, 3)
+        position = skip(near, _LETTERS, MAX_CONTEXT_WORD)
+        is_whole = not 0 <= position < len(body) or body[position] in _GAPS + b"<>"
+        if not is_whole or position == near:
+            return
+        yield body[near:position] if step > 0 else body[position + 1 : near + 1]
+
+
+def context_words(body: bytes, evidence: Iterable[Word], most: int) -> list[bytes]:
+    """Those beside the evidence come first."""
+    found: list[bytes] = []
+    for word in evidence:
+        if not word.in_markup:
+            found += [*_neighbours(body, word.start - 1, -1), *_neighbours(body, word.end, 1)]
+    found += _PLAIN_WORD.findall(visible_bytes(body, CONTEXT_TEXT))
+    return list(dict.fromkeys(found))[:most]

@@ -1,0 +1,56 @@
+"""The loops, from the C kernel where it was built and else from the Python reference."""
+
+import os
+from array import array
+from collections.abc import Sequence
+from functools import cache
+from typing import Protocol
+
+from unbake._methods.model import Model, load_model
+from unbake._methods.tuning import TUNING, Tuning
+
+# The plain tuples behind `_survey.Survey`, `composite.Answer` and `composite.Ranking`.
+RawSurvey = tuple[int, int, int, bool, bool, bool, bool]
+RawAnswer = tuple[int, int, int, int]
+RawRanking = tuple[tuple[RawAnswer, ...], int, bytes, bool, int]
+
+
+class Engine(Protocol):
+    def survey(self, body: bytes, /) -> RawSurvey: ...
+
+    def rank(self, body: bytes, hints: bytes, utf8: int, /) -> RawRanking:
+        """`hints` holds signed 16-bit costs: see `composite.rank`."""
+
+    def visible_bytes(self, body: bytes, /) -> bytes: ...
+
+    def text_costs(self, words: bytes, /) -> tuple[Sequence[int], int]:
+        """For words in UTF-8, parted by spaces: their cost in each language, and their length."""
+
+
+def kernel_engine(model: Model, tuning: Tuning = TUNING) -> Engine:
+    from unbake._kernel import Kernel
+
+    return Kernel(model.tables, array("i", tuning).tobytes(), model.english)
+
+
+def _kernel_name() -> str | None:
+    if os.environ.get("UNBAKE_PURE_PYTHON", "") not in ("", "0"):
+        return None
+    try:
+        from unbake._kernel import VECTORS
+    except ImportError:
+        return None
+    return f"C kernel ({VECTORS})"
+
+
+_KERNEL_NAME = _kernel_name()
+ENGINE_NAME = _KERNEL_NAME or "pure Python"
+
+
+@cache
+def load_engine() -> Engine:
+    if _KERNEL_NAME:
+        return kernel_engine(load_model())
+    from unbake._methods.python_engine import ReferenceEngine
+
+    return ReferenceEngine(load_model(), TUNING)

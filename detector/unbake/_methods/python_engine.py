@@ -1,0 +1,32 @@
+"""The Python reference behind the kernel's interface."""
+
+from dataclasses import dataclass
+
+from unbake._methods import coding_scheme, composite, survey, word_costs
+from unbake._methods.model import UTF8, Model
+from unbake._methods.tuning import Tuning
+from unbake._web import markup
+
+
+@dataclass(frozen=True)
+class ReferenceEngine:
+    model: Model
+    tuning: Tuning
+
+    def survey(self, body: bytes, /) -> survey.Survey:
+        return survey.survey(self.tuning, body)
+
+    def rank(self, body: bytes, hints: bytes, utf8: int, /) -> composite.Ranking:
+        return composite.rank(self.model, self.tuning, body, memoryview(hints).cast("h"), utf8)
+
+    def visible_bytes(self, body: bytes, /) -> bytes:
+        return markup.visible_bytes(body, self.tuning.visible_bytes)
+
+    def text_costs(self, words: bytes, /) -> tuple[list[int], int]:
+        texts = [
+            coding_scheme.characters(self.model, UTF8, word, cut=False)[: word_costs.MAX_WORD]
+            for word in words.split(b" ")
+            if word
+        ]
+        length = sum(word_costs.text_length(self.model, word) for word in texts)
+        return word_costs.text_costs(self.model, self.tuning, texts), length

@@ -1,0 +1,152 @@
+"""Draws a sample of words from a body. Only words with non-ASCII bytes are evidence.
+
+The budget counts evidence, not bytes, and prefers byte values that the sample has seen little of.
+"""
+
+import re
+from collections.abc import Container
+from typing import NamedTuple
+
+from unbake._methods.coding_scheme import NON_ASCII
+from unbake._methods.tuning import Tuning
+from unbake._methods.word_costs import MAX_WORD
+
+MAX_RUN = 256  # bytes read of a run, before its repeats are dropped
+MAX_LEAD_IN = 16  # bytes kept before the byte that drew a long word in
+TAG_LOOK_BACK = 256  # bytes: nearly every tag is shorter
+
+# The trail byte of a CJK character can be ASCII punctuation.
+_RUN_END = re.compile(rb"(?<![\x80-\xff])[^0-9A-Za-z\x80-\xff]|[^0-9@-~\x80-\xff]")
+_WORD_BYTES = frozenset(byte for byte in range(256) if byte >= 0x80 or bytes([byte]).isalnum())
+_HIDDEN_START = re.compile(rb"<(?:!--|script|style)", re.IGNORECASE)
+_HIDDEN_ENDS = {
+    b"<!--": re.compile(rb"-->"),
+    b"<script": re.compile(rb"</script", re.IGNORECASE),
+    b"<style": re.compile(rb"</style", re.IGNORECASE),
+}
+
+
+class Word(NamedTuple):
+    data: bytes
+    start: int
+    end: int
+    in_markup: bool
+    cut: bool  # by the end of the body, or by MAX_WORD
+
+
+def _is_word_byte(body: bytes, index: int) -> bool:
+    return body[index] in _WORD_BYTES or (
+        index > 0 and body[index - 1] >= 0x80 and 0x40 <= body[index] <= 0x7E
+    )
+
+
+def _without_repeats(run: bytes) -> bytes:
+    """Rules and padding count twice at most. Dropping bytes in twos keeps CJK characters whole."""
+    kept = bytearray()
+    position = 0
+    while position < len(run):
+        if len(kept) >= 4 and kept[-4:-2] == kept[-2:] == run[position : position + 2]:
+            position += 2
+        else:
+            kept.append(run[position])
+            position += 1
+    return bytes(kept)
+
+
+class Sample:
+    def __init__(self, body: bytes, tuning: Tuning) -> None:
+        self.words: list[Word] = []
+        self.seen: set[int] = set()  # the non-ASCII byte values in the words
+        self.size = 0  # their count of non-ASCII bytes
+        self.body = body
+        self._tuning = tuning
+        self._position = 0
+        self._markup_position = 0  # every comment, script and style before this has been passed
+        self._hidden_end = 0
+
+    @property
+    def full(self) -> bool:
+        return self.size >= self._tuning.sample_bytes
+
+    @property
+    def complete(self) -> bool:
+        """A longer body would give the same words, and the same context."""
+        return self.full and self._position + MAX_RUN < len(self.body)
+
+    def fill(self) -> None:
+        tuning = self._tuning
+        credit = dict.fromkeys(range(0x80, 0x100), tuning.byte_credit)
+        markup_size = 0
+        while not self.full and (found := self._next_word(credit)):
+            trigger, word = found
+            if word.in_markup and markup_size >= tuning.markup_bytes:
+                self._position = max(self._position, self._hidden_end)
+                continue
+            size_before = self.size
+            charge = tuning.markup_charge if word.in_markup else tuning.text_charge
+            if not self._add(word):
+                charge = tuning.repeat_charge
+            if word.in_markup:
+                markup_size += self.size - size_before
+            for byte in {trigger, *word.data} & credit.keys():
+                credit[byte] -= charge
+                if credit[byte] <= 0:
+                    del credit[byte]
+
+    def look_ahead(self, wanted: set[int]) -> None:
+        """Add words from the rest of the body that hold the wanted byte values."""
+        for _ in range(self._tuning.look_ahead_words):
+            if not (wanted and (found := self._next_word(wanted))):
+                break
+            trigger, word = found
+            self._add(word)
+            wanted = wanted - {trigger, *word.data}
+
+    def beside_reference(self) -> int:
+        """The offset of the first word that seems to touch a character reference, or -1."""
+        body = self.body
+        for word in self.words:
+            if body[word.start - 1 : word.start] == b";" or body[word.end : word.end + 1] == b"&":
+                return word.start
+        return -1
+
+    def by_weight(self) -> list[Word]:
+        return sorted(self.words, key=lambda word: word.in_markup)
+
+    def _add(self, word: Word) -> bool:
+        if any(word.data == other.data for other in self.words):
+            return False
+        high_bytes = [byte for byte in word.data if byte >= 0x80]
+        self.words.append(word)
+        self.seen.update(high_bytes)
+        self.size += len(high_bytes)
+        return True
+
+    def _next_word(self, wanted: Container[int]) -> tuple[int, Word] | None:
+        body = self.body
+        offsets = (match.start() for match in NON_ASCII.finditer(body, self._position))
+        hit = next((offset for offset in offsets if body[offset] in wanted), None)
+        if hit is None:
+            return None
+        start = hit
+        while start > self._position and _is_word_byte(body, start - 1):
+            start -= 1
+        if hit - start > 2 * MAX_LEAD_IN:
+            start += (hit - start - MAX_LEAD_IN) // 2 * 2
+        run_end = _RUN_END.search(body, hit)
+        self._position = end = run_end.start() if run_end else len(body)
+        data = _without_repeats(body[start : min(end, start + MAX_RUN)])
+        cut = end == len(body) or end - start > MAX_RUN or len(data) > MAX_WORD
+        return body[hit], Word(data[:MAX_WORD], start, end, self._in_markup(hit), cut)
+
+    def _in_markup(self, offset: int) -> bool:
+        """Whether this is in a comment, script, style or tag. It only sets a weight, so it may be rough."""
+        body = self.body
+        while opening := _HIDDEN_START.search(body, self._markup_position, offset):
+            closing = _HIDDEN_ENDS[opening[0].lower()].search(body, opening.end())
+            self._markup_position = self._hidden_end = closing.end() if closing else len(body)
+        if offset < self._hidden_end:
+            return True
+        self._markup_position = offset
+        bracket = body.rfind(b"<", max(0, offset - TAG_LOOK_BACK), offset)
+        return bracket >= 0 and body[bracket + 1 : bracket + 2].isalpha() and b">" not in body[bracket:offset]

@@ -1,0 +1,47 @@
+"""The limits and margins of a ranking. The kernel is given these and has none of its own.
+
+They were chosen with `python -m benchmarks.accuracy`. Costs are in eighths of a bit.
+"""
+
+from typing import NamedTuple
+
+from unbake._methods.model import BIT
+
+
+class Tuning(NamedTuple):
+    # Survey
+    control_window: int = 1024  # bytes: binary and UTF-16 show their controls at once
+    census_bytes: int = 1024  # non-ASCII bytes checked as UTF-8: past a title and a menu
+    census_errors: int = 64  # this many more errors than characters end that check
+    # Evidence
+    sample_bytes: int = 128  # non-ASCII bytes: more changes no answer
+    markup_bytes: int = 64  # of those, from tags, scripts and comments, which may be pasted in
+    look_ahead_words: int = 8  # further words, for bytes on which look-alike encodings differ
+    look_ahead_gap: int = 11 * BIT  # a look-alike this much rarer is not worth reading the body for
+    byte_credit: int = 12  # a byte value draws words into the sample until they have used this up
+    text_charge: int = 3
+    markup_charge: int = 2
+    repeat_charge: int = 1
+    markup_quarters: int = 3  # the weight of a word in markup, of 4
+    context_words: int = 8  # ASCII words, read only in doubt
+    # Finalists
+    pair_margin: int = 10 * BIT  # pairs know no language, so they can be this wrong,
+    pair_margin_per_byte: int = 2 * BIT  # and this much more for each non-ASCII byte
+    safe_lead: int = 48 * BIT  # more than one odd word can win back
+    # Words
+    loan_cost: int = 9 * BIT  # one word in 20 is foreign, from one of some 25 languages
+    english_cost: int = 3 * BIT  # English beside another language is commoner still
+    context_limit: int = 14 * BIT  # the most that ASCII words can count against a language
+    paste_cost: int = 8 * BIT  # a word of UTF-8 that was pasted into a legacy page,
+    paste_cost_per_byte: int = 2 * BIT  # for each of its non-ASCII bytes
+    noise_high_cost: int = 8 * BIT  # a non-ASCII byte, in text that fits no candidate
+    noise_ascii_cost: int = 6 * BIT
+    noise_word_cost: int = 18 * BIT  # one damaged word costs at most this over noise
+    noise_prior: int = 14 * BIT
+    # Language
+    switch_cost: int = 6 * BIT  # a word of another language,
+    switch_cost_per_letter: int = 1 * BIT  # growing with its length, so that most of the text wins
+    visible_bytes: int = 6144  # of text that the words are drawn from: well past a menu
+
+
+TUNING = Tuning()

@@ -1,0 +1,1 @@
+"""From a body to its text: decoding, mending and rewriting a declaration."""

@@ -1,0 +1,73 @@
+"""From bytes to text in one call."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import unbake
+from unbake._encodings.decoders import Bytes, decode_as
+from unbake._encodings.table import ENCODINGS
+
+if TYPE_CHECKING:
+    from unbake import Detection, SiteMemory
+
+# What a browser falls back on. It gives every byte a character of its own, so nothing is lost.
+_LAST_RESORT = "windows-1252"
+
+
+def decode(
+    body: Bytes,
+    *,
+    content_type: str | None = None,
+    url: str | None = None,
+    language: str | None = None,
+    candidates: Iterable[str] | None = None,
+    memory: SiteMemory | None = None,
+    mend: bool = False,
+) -> str:
+    """The text of `body`, without its BOM and with U+FFFD for bad bytes. The hints are those of `detect`.
+
+    `mend` also repairs a mix of UTF-8 with a legacy encoding, and text that was encoded twice.
+    """
+    detection = unbake.detect(
+        body, content_type=content_type, url=url, language=language, candidates=candidates, memory=memory
+    )
+    if mend:
+        from unbake._text.mend import mended
+
+        return mended(bytes(body), detection, url=url, language=language)
+    return decode_as(body, text_encoding(detection))
+
+
+def text_encoding(detection: Detection) -> str:
+    """The encoding to read a body in when the caller wants text, even from binary."""
+    return detection.encoding or _LAST_RESORT
+
+
+def unquote(
+    part: str,
+    *,
+    url: str | None = None,
+    language: str | None = None,
+    candidates: Iterable[str] | None = None,
+) -> str:
+    """Like `urllib.parse.unquote`, for a part of a URL whose encoding is not known."""
+    from urllib.parse import unquote_to_bytes
+
+    if not isinstance(part, str):
+        raise TypeError(f"unquote() takes a str such as '%D1%A7%CF%B0', not {type(part).__name__}")
+    # Whole ASCII runs are decoded, since the second byte of a character may stand unescaped: %83e%83X.
+    ascii_run = r"[\x00-\x7f]+"
+    runs = [unquote_to_bytes(run.replace("+", " ")) for run in re.findall(ascii_run, part)]
+    # The line end says that the last character is whole.
+    detection = unbake.detect(
+        b" ".join(runs) + b"\n", content_type="text/plain", url=url, language=language, candidates=candidates
+    )
+    # Browsers never write a URL in UTF-16 or EBCDIC.
+    usable = (
+        name for name, _ in detection.candidates if name and ENCODINGS[name].family not in ("wide", "ebcdic")
+    )
+    encoding = next(usable, "UTF-8")
+    return re.sub(ascii_run, lambda run: decode_as(unquote_to_bytes(run[0]), encoding), part)

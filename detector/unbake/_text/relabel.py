@@ -1,0 +1,92 @@
+"""Making a document's own declaration say UTF-8."""
+
+import re
+
+from unbake._encodings.labels import intended_encoding
+from unbake._web import html_syntax as syntax
+from unbake._web import media_types
+from unbake._web.declarations import document_declaration
+
+# In each pattern the label follows the first group.
+_QUOTE = r"""(?:["'“”‘’]|&quot;)?"""
+_LABEL = r"[\w.:,+-]*"
+_PROLOG = rf"\A(\s*<\?xml[^>]*?\sencoding\s*=\s*{_QUOTE}){_LABEL}"
+_CSS_RULE = rf"\A(\s*@charset\s*{_QUOTE}){_LABEL}"
+# The comment that Python, Ruby and editors read on a file's first two lines.
+_CODING_COMMENT = r"\A((?:[^\n]*\n)??[ \t\f]*#[^\n]*?coding[:=][ \t]*)[\w.-]+"
+# The header of a gettext catalogue.
+_PO_HEADER = rf'(?m)^("Content-Type: *text/plain; *charset=){_LABEL}(?=\\n")'
+_META_CHARSET = rf"(\bcharset\s*=\s*{_QUOTE}){_LABEL}"
+
+_PIECES = "|".join(
+    (
+        f"(?P<meta><meta{syntax.NAME_END}{syntax.TAG_END})",
+        f"(?P<head><head{syntax.NAME_END}{syntax.TAG_END})",
+        syntax.SCRIPT,
+        syntax.raw_text("style title textarea xmp"),
+        syntax.COMMENT,
+        syntax.TAG,
+    )
+)
+# All that may stand before the head's first element. A meta tag ahead of the doctype would bring quirks mode.
+_BEFORE_HEAD = syntax.any_of(
+    rf"\s*+(?:{syntax.COMMENT}|<\?xml[^>]*+>|<!doctype[^>]*+>|<(?:html|head){syntax.NAME_END}{syntax.TAG_END})"
+)
+# Front matter, and the tags of PHP, ASP, Jinja and their like. Each may have to be first in its file.
+_TEMPLATE_START = r"\s*(?:---|\+\+\+|\{[%{#]|<%|<\?(?!xml))"
+_HTML_START = r"(?is)\s*<.{0,4096}?(?<=<)(?:!doctype html|html|head|meta|title|body)\b"
+
+
+def as_utf8(text: str, content_type: str | None) -> bytes:
+    """The document in UTF-8, declared so. HTML with no label gains one, as browsers do not guess UTF-8."""
+    flags = syntax.FLAGS & ~re.DOTALL
+    for pattern in (_PROLOG, _CSS_RULE):
+        text = re.sub(pattern, _say_utf8, text, count=1, flags=flags)
+    for pattern in (_CODING_COMMENT, _PO_HEADER):
+        text = re.sub(pattern, _say_utf8_if_label, text, count=1, flags=flags)
+    essence = media_types.parse(content_type).essence
+    is_html = essence == "text/html" or (essence is None and re.match(_HTML_START, text))
+    # With no type, detection heeds a meta tag anywhere, so a false one must not be left behind.
+    if is_html or essence == "application/xhtml+xml" or (essence is None and _is_mislabelled(text)):
+        text, is_declared = _relabel_meta_tags(text)
+        if is_html and not is_declared and not text.isascii():
+            text = _add_meta_tag(text)
+    return text.encode()
+
+
+def _is_mislabelled(text: str) -> bool:
+    declaration = document_declaration(text.encode())
+    return declaration is not None and declaration.encoding != "UTF-8"
+
+
+def _say_utf8_if_label(match: re.Match[str]) -> str:
+    """A heading such as "# Video encoding: basics" only looks like a declaration."""
+    return _say_utf8(match) if intended_encoding(match[0][len(match[1]) :]) else match[0]
+
+
+def _say_utf8(match: re.Match[str]) -> str:
+    return match[0] if match[0][len(match[1]) :].lower() == "utf-8" else match[1] + "utf-8"
+
+
+def _relabel_meta_tags(text: str) -> tuple[str, bool]:
+    def relabel(piece: re.Match[str]) -> str:
+        tag = piece["meta"]
+        is_label = tag and not re.search(
+            r"""(?i)\s(?:name|property|itemprop)\s*=(?!\s*["']?content-type)""", tag
+        )
+        return re.sub(_META_CHARSET, _say_utf8, tag, flags=syntax.FLAGS) if is_label else piece[0]
+
+    text = re.sub(_PIECES, relabel, text, flags=syntax.FLAGS)
+    declaration = document_declaration(text.encode(), "text/html")
+    return text, declaration is not None and declaration.honoured and declaration.encoding == "UTF-8"
+
+
+def _add_meta_tag(text: str) -> str:
+    before = re.match(_BEFORE_HEAD, text, syntax.FLAGS)
+    if re.match(_TEMPLATE_START, text):
+        before = next((piece for piece in re.finditer(_PIECES, text, syntax.FLAGS) if piece["head"]), None)
+    if before is None:
+        return text  # part of a page whose head is in another file
+    end = before.end()
+    is_xhtml = "xhtml" in text[:end].lower()
+    return text[:end] + ('<meta charset="utf-8" />' if is_xhtml else '<meta charset="utf-8">') + text[end:]

@@ -1,0 +1,59 @@
+"""One archive's share of a run: the unit that is skipped when finished, and that a cluster hands out."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from unbake._text.output import json_line
+from unbake._warc.sharing import Pool, survey_archive
+from unbake._warc.storage import Folder, local_file
+from unbake._warc.summary import Summary
+from unbake._warc.survey import Findings, Survey
+
+
+@dataclass(frozen=True)
+class Task:
+    survey: Survey
+    place: str  # an absolute path or a URL
+    name: str  # within the output folders
+    results: Folder | None
+    copies: Folder | None
+
+    @property
+    def _result_name(self) -> str:
+        return f"{self.name}.jsonl"
+
+    def is_finished(self) -> bool:
+        has_copy = self.copies is None or self.copies.has(self.name)
+        return self.results is not None and self.results.has(self._result_name) and has_copy
+
+    def steps(
+        self,
+        lines: BinaryIO | None = None,
+        pool: Pool | None = None,
+        advance: Callable[[float], object] = lambda share: None,
+    ) -> Iterator[Findings]:
+        """Do the work. With no results folder, the lines go to `lines` and the caller prints the summary."""
+        with contextlib.ExitStack() as stack:
+            path = stack.enter_context(local_file(self.place))
+            # Entered first, so it appears last: a result means that the copy is there too.
+            if self.results:
+                lines = stack.enter_context(self.results.create(self._result_name))
+            copy = stack.enter_context(self.copies.create(self.name)) if self.copies else None
+            assert lines is not None
+            summary = Summary()
+            for findings in survey_archive(self.survey, path, lines, copy, pool, advance):
+                if self.results:
+                    summary.merge(findings.summary)
+                    findings.summary = Summary()
+                yield findings
+            lines.writelines(map(json_line, summary.rows()))
+
+
+def run_whole(task: Task) -> Findings:
+    """For a worker, which has a results folder to write to."""
+    total = Findings()
+    for findings in task.steps():
+        total.merge(findings)
+    return total

@@ -1,0 +1,216 @@
+"""The encoding that a response claims: in its header, a meta tag, an XML prolog or a CSS rule.
+
+https://html.spec.whatwg.org/multipage/parsing.html#determining-the-character-encoding
+"""
+
+import functools
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from unbake._encodings.labels import browser_encoding, intended_encoding
+from unbake._encodings.table import ENCODINGS
+from unbake._web import html_syntax as syntax
+from unbake._web import media_types
+
+_Bytes = bytes | bytearray | memoryview
+
+# Bytes. Browsers take a meta tag that starts this early wherever it stands, and a later one only in the head.
+_PRESCAN_BYTES = 1024
+# Browsers set no limit on the head. Ours bound the time that hostile markup can take.
+_MOST_HEAD_BYTES = 1 << 20
+_MOST_META_TAGS = 1000
+_LONGEST_META_BYTES = 4096
+
+_BOMS = {b"\xef\xbb\xbf": "UTF-8", b"\xff\xfe": "UTF-16LE", b"\xfe\xff": "UTF-16BE"}
+_WIDE_PROLOGS = {b"<\0?\0x\0": "UTF-16LE", b"\0<\0?\0x": "UTF-16BE"}
+_SNIFFED_TYPES = (None, "unknown/unknown", "application/unknown")
+
+
+class Declaration(NamedTuple):
+    """An encoding that a response claims. It is `honoured` if a browser would decode the body with it."""
+
+    encoding: str
+    source: Literal["header", "document"]
+    honoured: bool
+
+
+class _Label(NamedTuple):
+    """One label in a document."""
+
+    by_browser: str | None  # what a browser takes from it, which may be "replacement"
+    meant: str | None  # what its writer meant, as a key of ENCODINGS
+
+
+def declared_encoding(body: _Bytes) -> str | None:
+    """The WHATWG name of the encoding that a browser finds in the document itself, or None.
+
+    A BOM comes first, then a meta tag, then an XML prolog or `@charset`. A meta tag inside a script or style
+    counts last of all, and only in the first 1,024 bytes, where the HTML standard's prescan sees it.
+    """
+    if isinstance(body, str):
+        raise TypeError("pass the document's bytes, not a str: text has been decoded already")
+    start = bytes(body[:_PRESCAN_BYTES])
+    for bom, encoding in _BOMS.items():
+        if start.startswith(bom):
+            return encoding
+    for labels in (_labels(body, None), _meta_labels(start, _scanner().prescan)):
+        for label in labels:
+            if label.by_browser:
+                return label.by_browser
+    return None
+
+
+def header_declaration(content_type: str | None) -> Declaration | None:
+    """What the Content-Type header claims, also where its label is mistyped."""
+    label = media_types.parse(content_type).charset
+    if label is None:
+        # Browsers see no charset in "text/html, charset=gbk" or "text/html; charset = gbk".
+        mistyped = re.search(r"(?i)\bcharset\s*[=:]([^;]*)", content_type or "")
+        meant = intended_encoding(mistyped[1]) if mistyped else None
+    elif (encoding := browser_encoding(label)) and encoding in ENCODINGS:
+        return Declaration(encoding, "header", honoured=True)
+    else:
+        meant = intended_encoding(label)
+    return Declaration(meant, "header", honoured=False) if meant else None
+
+
+def document_declaration(body: _Bytes, content_type: str | None = None) -> Declaration | None:
+    """What a document of this type claims: the label that a browser takes, else the first that it misses."""
+    missed = None
+    for by_browser, meant in _labels(body, media_types.parse(content_type).essence):
+        if by_browser and by_browser in ENCODINGS:
+            return Declaration(by_browser, "document", honoured=True)
+        if by_browser:  # "replacement": the browser looks no further, and shows one U+FFFD
+            missed = meant
+            break
+        missed = missed or meant
+    return Declaration(missed, "document", honoured=False) if missed else None
+
+
+def _labels(body: _Bytes, essence: str | None) -> Iterator[_Label]:
+    """The labels that count in a document of this type, in a browser's order of precedence."""
+    start = bytes(body[:_PRESCAN_BYTES])
+    is_untyped = essence in _SNIFFED_TYPES
+    is_html = is_untyped or essence == "text/html"
+    if is_html:
+        yield from _meta_labels(body, _scanner().page)
+    if is_html or media_types.is_xml(essence or ""):
+        yield from _prolog_labels(start)
+    if essence == "application/xhtml+xml":
+        yield from (_Label(None, label.meant) for label in _meta_labels(body, _scanner().page))
+    if is_untyped or essence == "text/css":
+        yield from _css_labels(start)
+
+
+def _prolog_labels(start: bytes) -> Iterator[_Label]:
+    if wide := _WIDE_PROLOGS.get(start[:6]):
+        yield _Label(wide, wide)
+    elif b"<?" in start and (prolog := re.match(rb"(?i)\s*<\?xml[^>]*?encoding([^>]*)>", start)):
+        quoted = re.match(rb"""[\0- ]*=[\0- ]*(["'])([^\0- ]*?)\1""", prolog[1])
+        exact = quoted[2] if quoted and start.startswith(b"<?xml") and b"encoding" in prolog[0] else None
+        yield _label(exact, prolog[1])
+
+
+def _css_labels(start: bytes) -> Iterator[_Label]:
+    if b"@" in start and (rule := re.match(rb"(?i)\s*@charset([^;\n]*)", start)):
+        exact = re.match(rb'@charset "([^"]*)";', start)
+        yield _label(exact[1] if exact else None, rule[1])
+
+
+class _Skips(NamedTuple):
+    """Patterns that skip to the next meta tag. `head` also stops where the head ends."""
+
+    head: re.Pattern[bytes]
+    anywhere: re.Pattern[bytes]
+
+
+class _Scanner(NamedTuple):
+    page: _Skips
+    prescan: _Skips  # knows nothing of scripts and styles
+    meta: re.Pattern[bytes]
+    attribute: re.Pattern[bytes]
+
+
+@functools.cache
+def _scanner() -> _Scanner:
+    def compiled(pattern: str) -> re.Pattern[bytes]:
+        return re.compile(pattern.encode(), syntax.FLAGS)
+
+    def skip(*tags: str) -> re.Pattern[bytes]:
+        return compiled(syntax.any_of("[^<]++", *tags, syntax.COMMENT, syntax.BOGUS_COMMENT, "<(?![a-z/])"))
+
+    # The head lasts until any other tag, as in Chromium.
+    head_tags = (
+        syntax.SCRIPT,
+        syntax.raw_text("title style"),
+        f"<(?:html|head){syntax.NAME_END}{syntax.TAG_END}",
+        "</meta" + syntax.NAME_END + syntax.TAG_END,
+        syntax.tag_named("link script title style noscript base object"),
+    )
+    raw_text = syntax.raw_text("title style textarea xmp iframe noembed noframes")
+    not_meta = f"(?!<meta{syntax.NAME_END}){syntax.TAG}"
+    return _Scanner(
+        page=_Skips(
+            skip(*head_tags), skip(syntax.SCRIPT, raw_text, f"<plaintext{syntax.NAME_END}.*+", not_meta)
+        ),
+        prescan=_Skips(skip(not_meta), skip(not_meta)),
+        meta=compiled(f"<meta{syntax.NAME_END}({syntax.ATTRIBUTES})>"),
+        attribute=compiled(f"({syntax.ATTRIBUTE_NAME})(?:{syntax.EQUALS}({syntax.ATTRIBUTE_VALUE}))?"),
+    )
+
+
+def _meta_labels(body: _Bytes, skips: _Skips) -> Iterator[_Label]:
+    meta = _scanner().meta
+    position, skip, end = 0, skips.head, _MOST_HEAD_BYTES
+    for _ in range(_MOST_META_TAGS):
+        skipped = skip.match(body, position, end)
+        position = skipped.end() if skipped else position
+        if skip is skips.anywhere and position >= _PRESCAN_BYTES:
+            return
+        if tag := meta.match(body, position, end):
+            position = tag.end()
+            attributes = bytes(tag[1])
+            if len(attributes) <= _LONGEST_META_BYTES and b"charset" in attributes.lower():
+                yield _meta_label(attributes)
+        elif skip is skips.head and position < _PRESCAN_BYTES:
+            skip, end = skips.anywhere, _PRESCAN_BYTES + _LONGEST_META_BYTES
+        else:
+            return
+
+
+@functools.lru_cache(maxsize=128)  # the web writes this tag in few ways
+def _meta_label(source: bytes) -> _Label:
+    attributes: dict[bytes, bytes] = {}
+    for name, value in _scanner().attribute.findall(source):
+        attributes.setdefault(name.lower(), value[1:-1] if value.startswith((b'"', b"'")) else value)
+
+    exact = attributes.get(b"charset")
+    if exact is None and attributes.get(b"http-equiv", b"").lower() == b"content-type":
+        content = attributes.get(b"content", b"")
+        if found := re.search(rb"""(?i)charset\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s;]*))""", content):
+            exact = found[1] or found[2] or found[3]
+
+    # A description may mention a charset. Any tag with no other purpose was meant to declare one.
+    purpose = b"".join(
+        attributes.get(name, b"") for name in (b"http-equiv", b"name", b"property", b"itemprop")
+    )
+    is_declaration = not purpose or re.search(rb"(?i)content.?type|charset|text/html", purpose)
+    loose = re.search(rb"(?is)charset\s*[=:](.*)", source) if is_declaration else None
+    return _label(exact, loose[1] if loose else b"")
+
+
+def _label(exact: bytes | None, loose: bytes) -> _Label:
+    """`exact` is the label as a browser cuts it out. `loose` is all that follows its keyword."""
+    by_browser = browser_encoding(exact.decode("latin-1")) if exact else None
+    if by_browser == "x-user-defined":
+        by_browser = "windows-1252"
+    elif by_browser in ("UTF-16LE", "UTF-16BE"):  # not so, since the label could be read as ASCII
+        by_browser = "UTF-8"
+    if by_browser in ENCODINGS:
+        return _Label(by_browser, by_browser)
+    # Skip quotes of any kind. The curly ones of Shift_JIS end in a letter.
+    words = re.match(rb"(?:\x81[e-h]|&quot;|\W)*([\w .:,-]*)", loose)
+    meant = intended_encoding(words[1].decode()) if words else None
+    is_readable_as_ascii = meant is None or ENCODINGS[meant].family not in ("wide", "ebcdic")
+    return _Label(by_browser, meant if is_readable_as_ascii else None)

@@ -1,0 +1,135 @@
+import base64
+import json
+from urllib.parse import quote, quote_plus
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import unbake
+from library.support import CHINESE, FRENCH, KOREAN, PAGES, RUSSIAN, html, sample
+from unbake._encodings.table import ENCODINGS
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page["file"])
+def test_sample_page_decodes_and_mending_leaves_it_alone(page):
+    body = sample(page["file"])
+    text = unbake.decode(body, content_type="text/html")
+    assert text == body.decode(ENCODINGS[page["encoding"]].codec).removeprefix("\ufeff")
+    assert page["title"] in text and page["text"] in text
+    assert unbake.declared_encoding(body) is None or page["file"].endswith("bom.html")
+    assert unbake.decode(body, mend=True) == text
+    assert unbake.decode(text.encode(), mend=True) == text
+
+
+def test_a_false_label_loses_and_a_true_one_stands():
+    assert unbake.decode(RUSSIAN.encode("cp1251"), content_type="text/html; charset=ISO-8859-1") == RUSSIAN
+    assert unbake.decode("5 €".encode("iso8859-15"), content_type="text/plain; charset=ISO-8859-15") == "5 €"
+
+
+def test_text_is_refused():
+    with pytest.raises(TypeError, match="bytes"):
+        unbake.decode("text")
+
+
+@given(st.binary(max_size=200), st.booleans())
+def test_any_bytes_give_text_without_surrogates(body, mend):
+    text = unbake.decode(body, mend=mend)
+    assert text.encode().decode() == text
+
+
+def test_every_reported_case(shared):
+    wrong = []
+    for line in (shared / "corpus/reports.jsonl").read_text(encoding="utf-8").splitlines():
+        case = json.loads(line)
+        if case["encoding"] is None:
+            continue
+        body = base64.b64decode(case["body_b64"])
+        for mend in (True,) if "repair" in case else (False, True):
+            text = unbake.decode(body, content_type=case["content_type"], mend=mend)
+            if not (text == case["text"] if case.get("text") else case["text_contains"] in text):
+                wrong.append((case["id"], mend))
+    assert wrong == []
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        [(FRENCH, "utf-8"), ("Dernière mise à jour en février", "cp1252")],
+        [(FRENCH, "cp1252"), ("Déjà vu", "utf-8"), (FRENCH, "cp1252")],
+        [(RUSSIAN, "cp1251"), ("Читать дальше", "utf-8")],
+        [(RUSSIAN, "utf-8"), ("Все права защищены", "koi8-r")],
+        [(CHINESE, "gbk"), ("最新评论", "utf-8"), (CHINESE, "gbk")],
+        [(KOREAN, "utf-8"), (KOREAN, "cp949")],
+    ],
+    ids=lambda parts: "+".join(codec for _, codec in parts),
+)
+def test_mend_reads_each_part_of_a_mixed_page(parts):
+    body = b"".join(f"<p>{text}</p>".encode(codec) for text, codec in parts)
+    assert unbake.decode(body, mend=True) == "".join(f"<p>{text}</p>" for text, _ in parts)
+
+
+@pytest.mark.parametrize(
+    ("text", "written", "misread"),
+    [
+        (FRENCH, "utf-8", "cp1252"),
+        (RUSSIAN, "utf-8", "latin-1"),
+        (RUSSIAN, "utf-8", "cp1251"),
+        (RUSSIAN, "cp1251", "latin-1"),
+        (RUSSIAN, "koi8-r", "cp1252"),
+        (CHINESE, "gbk", "latin-1"),
+    ],
+    ids=lambda value: value[:8],
+)
+def test_mend_undoes_double_encoding_only_when_asked(text, written, misread):
+    garbled = html(text.encode(written).decode(misread) + "<i>Café Zürich</i>")
+    assert unbake.decode(garbled.encode()) == garbled
+    assert unbake.decode(garbled.encode(), mend=True) == html(text + "<i>Café Zürich</i>")
+
+
+@pytest.mark.parametrize(
+    ("text", "codec"),
+    [
+        (f"{CHINESE}<a>学习</a> <a>小学</a> <a>路</a>{CHINESE}", "gbk"),
+        (f"{RUSSIAN} Он так сам сказал, там рано. Вот список сайтов.", "cp866"),
+        ("Ми довго чекали на кінець тієї зими, бо хотіли поїхати до моря.", "cp1251"),
+        ("Чи поїде він сьогодні до міста? Ні, він залишиться вдома з дітьми.", "cp1251"),
+        ("Lower case: àáâãäåæçèéêëìíîïðñòóôõö<br>Upper case: ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏ", "utf-8"),
+        ("Það þýðir ekkert að ræða þetta, sagði hún. Hääyöaie. ÃO, AÇÃO, “NÃO”…", "utf-8"),
+        ("&lt;b&gt; ﬁne “quotes” ＡＢＣ\r\ne\u0301 \x1b[0m ½¼¾ ±°§¶ «»¿¡", "utf-8"),
+    ],
+    ids=lambda value: ascii(value[-8:]),
+)
+def test_mend_never_alters_sound_text(text, codec):
+    assert unbake.decode(text.encode(codec), mend=True) == text
+
+
+def test_mend_does_not_take_a_cut_character_for_another_encoding():
+    body = RUSSIAN.encode()[:-2]
+    assert unbake.decode(body, mend=True) == RUSSIAN[:-2] + "\ufffd"
+    teaser = FRENCH.encode() + b" Un d\xc3... <a>Suite</a>"
+    assert unbake.decode(teaser, mend=True) == f"{FRENCH} Un d\ufffd... <a>Suite</a>"
+
+
+@pytest.mark.parametrize(
+    ("part", "text"),
+    [
+        ("%D1%A7%CF%B0", "学习"),
+        ("%d1%a7%cf%b0", "学习"),
+        (quote("学习"), "学习"),
+        ("/wiki/" + quote("Расписание поездов", encoding="cp1251"), "/wiki/Расписание поездов"),
+        ("q=" + quote_plus("crème brûlée", encoding="cp1252"), "q=crème+brûlée"),
+        ("%83e%83X%83g%82%CC%8C%8B%89%CA", "テストの結果"),
+        ("caf%C3%A9/日本", "café/日本"),
+        ("100%25%20sure%zz%", "100% sure%zz%"),
+        ("a%00b%00c%00d%00", "a\0b\0c\0d\0"),
+        ("", ""),
+    ],
+)
+def test_unquote(part, text):
+    assert unbake.unquote(part) == text
+
+
+def test_unquote_takes_text():
+    with pytest.raises(TypeError, match="takes a str"):
+        unbake.unquote(b"%D1%A7")

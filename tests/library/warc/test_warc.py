@@ -1,0 +1,326 @@
+import contextlib
+import fcntl
+import gzip
+import io
+import os
+import pty
+import random
+import signal
+import struct
+import subprocess
+import termios
+import threading
+import zlib
+from pathlib import Path
+
+import brotli
+import fsspec
+import pytest
+from warcio.archiveiterator import ArchiveIterator
+
+from library.support import (
+    CHINESE,
+    PAGES,
+    RUSSIAN,
+    UNBAKE,
+    arc_header,
+    arc_record,
+    chunked,
+    html,
+    http,
+    pack,
+    run_process,
+    sample,
+    sample_records,
+    warc_record,
+)
+from unbake._encodings.decoders import decode_as
+from unbake._warc import responses
+
+BODY = html(RUSSIAN).encode("koi8-r")
+FORMS = ["plain", "members", "whole"]
+
+
+def archive(records, form="members", name="a.warc.gz"):
+    path = Path(name)
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(pack(records, form))
+    return path
+
+
+def page(name, block=None):
+    return warc_record(f"http://example.org/{name}", block or http(BODY))
+
+
+def names(result):
+    return [row["url"].rpartition("/")[2] for row in result.rows]
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("kind", ["warc", "arc"])
+def test_every_sample_page(command, kind, form):
+    arcs = [
+        arc_header(),
+        *(arc_record(f"http://example.org/{p['file']}", http(sample(p["file"]))) for p in PAGES),
+    ]
+    result = command("warc", "--text", archive(sample_records() if kind == "warc" else arcs, form))
+    assert (result.code, result.err, names(result)) == (0, "", [each["file"] for each in PAGES])
+    assert all(each["text"] in row["text"] for each, row in zip(PAGES, result.rows, strict=True))
+
+
+def test_a_line(command):
+    first = warc_record("http://example.org/a", b"GET /a HTTP/1.1\r\n\r\n", "request")
+    path = archive([first, page("a", http(BODY, "text/html; charset=latin1"))])
+    assert command("warc", path).rows == [
+        {
+            "url": "http://example.org/a",
+            "encoding": "KOI8-R",
+            "declared": "windows-1252",
+            "language": "ru",
+            "confidence": pytest.approx(1, abs=0.01),
+            "method": "sequence",
+            "status": 200,
+            "content_type": "text/html; charset=latin1",
+            "truncated": False,
+            "file": "a.warc.gz",
+            "offset": len(gzip.compress(first, 1)),
+        }
+    ]
+
+
+def test_only_text_responses_are_listed(command):
+    records = [
+        page("image", http(b"\x89PNG\r\n\x1a\n" + bytes(99), "image/png")),
+        page("false", http(b"\x89PNG\r\n\x1a\n" + bytes(99))),
+        page("empty", http(b"", status="304 Not Modified")),
+        warc_record("dns:example.org", b"20010203040506\nexample.org. 60 IN A 192.0.2.1"),
+        page("untyped", http(BODY, None)),
+        page("json", http(b"{}", "application/json")),
+    ]
+    assert names(command("warc", archive(records))) == ["untyped", "json"]
+
+
+@pytest.mark.parametrize(
+    ("payload", "headers"),
+    [
+        (chunked(BODY), ["Transfer-Encoding: Chunked"]),
+        (chunked(gzip.compress(BODY)), ["transfer-encoding: chunked", "content-encoding: GZIP"]),
+        (zlib.compress(BODY), ["Content-Encoding: deflate"]),
+        (brotli.compress(gzip.compress(BODY)), ["Content-Encoding: gzip, br"]),
+        (
+            b"\x28\xb5\x2f\xfd\0\0" + (len(BODY) << 3 | 1).to_bytes(3, "little") + BODY,
+            ["Content-Encoding: zstd"],
+        ),
+        (BODY, ["Transfer-Encoding: chunked", "Content-Encoding: gzip"]),
+        (BODY, ["Content-Encoding: none"]),
+    ],
+    ids=["chunked", "both", "deflate", "two", "zstd", "undone-already", "junk"],
+)
+def test_codings_are_undone(command, payload, headers):
+    result = command("warc", "--text", archive([page("a", http(payload, "text/html", *headers))]))
+    assert (result.code, [row["text"] for row in result.rows]) == (0, [html(RUSSIAN)])
+
+
+def test_a_body_past_the_limit_is_cut_and_says_so(command, monkeypatch):
+    monkeypatch.setattr(responses, "MAX_BODY_BYTES", 1000)
+    records = [
+        page("a", http(BODY * 99)),
+        page("b", http(gzip.compress(BODY * 99), "text/html", "Content-Encoding: gzip")),
+    ]
+    rows = command("warc", "--text", archive(records)).rows
+    assert [(len(row["text"]), row["truncated"]) for row in rows] == [(1000, True)] * 2
+
+
+def with_length(record, change):
+    length = len(http(BODY))
+    return record.replace(b"Content-Length: %d" % length, b"Content-Length: %d" % (length + change))
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(
+    "broken",
+    [
+        with_length(page("b"), -20),
+        with_length(page("b"), 200),
+        with_length(page("b"), 10**12),
+        page("b")[:-60],
+        page("b").replace(b"Content-Length", b"Length"),
+        b"this is no record\r\n",
+        page("b", http(random.Random(0).randbytes(300), "text/html", "Content-Encoding: gzip")),
+    ],
+    ids=["short", "long", "huge", "cut", "no-length", "junk", "coding"],
+)
+def test_a_broken_record_is_reported_and_the_rest_are_read(command, broken, form):
+    result = command("warc", archive([page("a"), broken, page("c"), page("d")], form))
+    assert (result.code, names(result)) == (1, ["a", "c", "d"])
+    assert (
+        result.err.startswith("unbake: a.warc.gz: broken record at offset ") and result.err.count("\n") == 1
+    )
+
+
+@pytest.mark.parametrize("place", [0, 1, 2])
+@pytest.mark.parametrize("damage", [slice(0, 2), slice(30, 60), slice(-8, -4), slice(-40, None)], ids=str)
+def test_a_corrupt_gzip_member_costs_only_its_record(command, place, damage):
+    members = [bytearray(gzip.compress(page(name))) for name in "abc"]
+    members[place][damage] = b"" if damage.stop is None else bytes(len(members[place][damage]))
+    result = command("warc", archive(members, "plain"))
+    assert (result.code, names(result)) == (1, [name for name in "abc" if name != "abc"[place]])
+    assert f"offset {sum(map(len, members[:place]))}: " in result.err
+
+
+def test_a_cut_file_that_was_gzipped_whole_gives_what_it_has(command):
+    result = command("warc", "-", stdin=pack(sample_records(), "whole")[:-300])
+    assert (result.code, names(result)) == (1, [each["file"] for each in PAGES[:-1]])
+
+
+def test_bad_inputs_do_not_stop_the_rest_and_get_no_result(command):
+    Path("notes.txt").write_text("no archive\n")
+    archive([], name="empty.warc")
+    result = command("warc", "-j1", "gone.warc", "notes.txt", "empty.warc", archive([page("a")]), "-o", "out")
+    assert (
+        result.code == 1 and "gone.warc: No such file" in result.err and "notes.txt: not a WARC" in result.err
+    )
+    assert sorted(path.name for path in Path("out").iterdir()) == ["a.warc.gz.jsonl", "empty.warc.jsonl"]
+
+
+def test_summary_and_filter(command):
+    records = [
+        page("a"),
+        page("b", http(BODY, "text/html; charset=utf-8")),
+        warc_record("https://Example.NET/", http(html(CHINESE).encode("gbk"), "text/html; charset=gb2312")),
+    ]
+    paths = archive(records), archive([page("c")], name="b.warc.gz")
+    counts = {"responses": 3, "undeclared": 2, "mislabelled": 1, "unsure": 0}
+    chinese, russian = command("warc", "--summary", *paths).rows
+    assert russian == {"site": "example.org:80", **counts, "encodings": {"KOI8-R": 3}, "languages": {"ru": 3}}
+    assert (chinese["site"], chinese["mislabelled"]) == ("example.net:443", 0)
+    assert [row["encoding"] for row in command("warc", "--language", "zh", *paths).rows] == ["GBK"]
+
+
+def read_back(path):
+    """Each response's charset and body, by another reader, which checks the digests."""
+    found = {}
+    with path.open("rb") as file:
+        for record in ArchiveIterator(file, check_digests="raise"):
+            body = record.content_stream().read()
+            assert record.format == "arc" or record.digest_checker.passed
+            if record.rec_type == "response":
+                url = record.rec_headers.get("WARC-Target-URI") or record.rec_headers.get("uri")
+                found[url.rpartition("/")[2]] = (
+                    record.http_headers["Content-Type"].partition("charset=")[2],
+                    body,
+                )
+    return found
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("kind", ["warc", "arc"])
+def test_the_corrected_copy_declares_every_page_rightly(command, kind, form):
+    make, records = (warc_record, []) if kind == "warc" else (arc_record, [arc_header()])
+    headers = ("Transfer-Encoding: chunked", "Content-Encoding: gzip")
+    for each in PAGES:
+        block = http(chunked(gzip.compress(sample(each["file"]))), "text/html", *headers)
+        records.append(make(f"http://example.org/{each['file']}", block))
+    assert command("warc", archive(records, form), "--corrected", "fixed").code == 0
+
+    copy = read_back(Path("fixed/a.warc.gz"))
+    for each in PAGES:
+        charset, body = copy[each["file"]]
+        assert charset or each["file"].endswith("bom.html")
+        assert each["text"] in decode_as(body, charset or each["encoding"])
+        is_transcoded = each["encoding"] in ("HZ-GB-2312", "ISO-2022-CN", "ISO-2022-KR", "EUC-TW", "IBM855")
+        assert charset == "UTF-8" if is_transcoded else body == sample(each["file"])
+    assert not any(row["corrected"] for row in command("warc", "fixed", "--corrected", "again").rows)
+
+
+def test_the_corrected_copy_keeps_all_else_byte_for_byte(command):
+    records = [
+        warc_record("http://example.org/a", b"GET /a HTTP/1.1\r\n\r\n", "request"),
+        page("true", http(BODY, "text/html; charset=koi8-r")),
+        page("ascii", http(b"plain")),
+        page("raw", http(BODY, "text/plain; charset=x-user-defined")),
+        page("json", http(f'"{RUSSIAN}"'.encode(), "application/json")),
+        page("unsure", http(b"\xe8 \xf8")),
+        page("range", http(BODY, status="206 Partial Content")),
+        page("untyped", http(BODY, None)),
+        page("video", http(random.Random(0).randbytes(5 << 20), "video/mp4")),
+    ]
+    assert command("warc", "-j1", archive(records), "--corrected", "fixed").code == 0
+    assert gzip.decompress(Path("fixed/a.warc.gz").read_bytes()) == b"".join(records)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_many_processes_give_what_one_gives(tmp_path, form):
+    """With an archive inside the archive and a broken record, to mislead the search for record starts."""
+    noise = random.Random(0)
+    inner = [page("inner", http(noise.randbytes(40_000), "image/png")) + page("inner") for _ in range(20)]
+    records = [*sample_records(), page("nested", http(pack(inner, form), "application/warc")), b"junk\r\n"]
+    for number in range(20):
+        records += [page(number), page("image", http(noise.randbytes(40_000), "image/png"))]
+    path = archive(records, form, tmp_path / "a.warc")
+    one, many = (run_process("warc", path, "-j", jobs, "--corrected", tmp_path / jobs) for jobs in "13")
+    assert one == many and len(one.rows) == len(PAGES) + 20 and one.err.count("\n") == 1
+    assert (tmp_path / "1/a.warc").read_bytes() == (tmp_path / "3/a.warc").read_bytes()
+
+
+def test_a_rerun_skips_what_is_finished(command):
+    for name in ("a.warc.gz", "old/a.warc.gz", "b.warc", "c.warc"):
+        Path("crawl").mkdir(exist_ok=True)
+        archive([page("x")], name=f"crawl/{name}")
+    assert command("warc", "-j2", "crawl", "-o", "out [1]") == (0, b"", "")
+    assert Path("out [1]/old/a.warc.gz.jsonl").read_bytes() == command("warc", "crawl/old/a.warc.gz").out
+    Path("out [1]/b.warc.jsonl").write_text("kept")
+    Path("out [1]/c.warc.jsonl").unlink()
+    assert "skipped 3 of 4" in command("warc", "crawl", "-o", "out [1]").err
+    assert Path("out [1]/b.warc.jsonl").read_text() == "kept"
+    assert len(list(Path("out [1]").iterdir())) == 4
+
+
+def test_fsspec_urls(command, origin):
+    store = fsspec.filesystem("memory")
+    store.pipe({f"/crawl/{name}.warc.gz": pack([page(name)], "members") for name in "ab"})
+    remote = origin.add("/c.warc.gz", pack([page("c")], "members"), "application/warc")
+    assert names(command("warc", "memory://crawl/*.gz", remote)) == ["a", "b", "c"]
+    assert command("warc", "-j1", remote, "-o", "memory://results").code == 0
+    assert store.find("/results") == ["/results/c.warc.gz.jsonl"]
+    assert "No such file" in command("warc", f"{origin.url}/gone.warc").err
+    assert "Protocol not known" in command("warc", "wat://a.warc").err
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL], ids=lambda ending: ending.name)
+def test_workers_end_with_the_command(origin, tmp_path, ending):
+    downloading, over = threading.Semaphore(0), threading.Event()
+
+    def stalling():
+        yield b"WARC"
+        downloading.release()
+        over.wait(120)
+
+    urls = [origin.add(f"/stalled{number}.warc", stalling, "application/warc") for number in range(4)]
+    command = [*UNBAKE, "warc", "-j2", "-o", tmp_path / "out", *urls]
+    with subprocess.Popen(
+        command, env={**os.environ, "TMPDIR": str(tmp_path)}, stderr=subprocess.PIPE
+    ) as run:
+        try:
+            assert downloading.acquire(timeout=60) and downloading.acquire(timeout=60)
+            run.send_signal(ending)
+            _, err = run.communicate(timeout=60)  # the workers hold the pipe open while they live
+        finally:
+            over.set()
+    if ending == signal.SIGTERM:
+        assert (run.returncode, err, list(tmp_path.rglob("*"))) == (143, b"", [tmp_path / "out"])
+    assert not list(tmp_path.rglob("*.jsonl"))
+
+
+def test_progress_shows_on_a_terminal(tmp_path):
+    ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
+    path = archive(sample_records(), name=tmp_path / "a.warc.gz")
+    subprocess.run([*UNBAKE, "warc", path], stdout=subprocess.DEVNULL, stderr=theirs, check=True)
+    os.close(theirs)
+    screen = io.BytesIO()
+    with contextlib.suppress(OSError):  # how Linux ends a terminal
+        while shown := os.read(ours, 4096):
+            screen.write(shown)
+    os.close(ours)
+    assert b"100%" in screen.getvalue()
