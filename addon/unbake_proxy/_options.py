@@ -9,7 +9,7 @@ from mitmproxy import addonmanager, ctx, exceptions
 
 from unbake_proxy._log.store import database_path
 
-MODES = ("fill", "repair", "observe")
+MODES = ("fill", "repair", "mend", "observe")
 AUDIENCES = ("local", "all", "off")
 # The highest value that leaves the most pages right in Chromium: see docs/proxy.md.
 DEFAULT_MIN_CONFIDENCE = 0.3

@@ -5,9 +5,10 @@ from dataclasses import asdict, dataclass
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from unbake._detection.confidence import probabilities
 from unbake._detection.precedence import Body, as_bytes, detect
 from unbake._detection.priors import NO_HINTS
-from unbake._detection.result import Detection, probabilities
+from unbake._detection.result import Detection
 from unbake._detection.site_memory import SiteMemory
 from unbake._encodings.decoders import decode_as
 from unbake._encodings.table import ENCODINGS

@@ -4,6 +4,7 @@ import re
 from functools import cache
 
 from unbake._detection.priors import NO_HINTS, Hints, costs_of
+from unbake._detection.unusual import find_unusual
 from unbake._detection.verdict import CERTAIN, Verdict
 from unbake._methods.engine import RawSurvey, load_engine
 from unbake._methods.model import BIT, DAMAGED_UTF8, NOT_UTF8, SOUND_UTF8, UTF8, load_model
@@ -32,7 +33,7 @@ def judge(body: bytes, survey: RawSurvey, hints: Hints) -> Verdict:
         verdict = _rank(body, hints, characters, errors, ended)
     fits_poorly = verdict.lead < POOR_FIT and len(body) >= MIN_WHOLE_TEXT
     if has_shifts or has_controls or fits_poorly or hints.favoured:
-        return _unusual(body, survey, hints, verdict, fits_poorly) or verdict
+        return find_unusual(body, survey, hints, verdict, fits_poorly) or verdict
     return verdict
 
 
@@ -60,19 +61,3 @@ def _rank(body: bytes, hints: Hints, characters: int, errors: int, ended: bool) 
             return better
     # This skips the constructor, which would add a tenth to the time for a title.
     return tuple.__new__(Verdict, (encoding, method, lead, answers, settled and not ended))
-
-
-def _unusual(
-    body: bytes, survey: RawSurvey, hints: Hints, usual: Verdict, fits_poorly: bool
-) -> Verdict | None:
-    from unbake._detection import escapes, whole_text
-
-    characters, _, errors, _, has_controls, has_shifts, _ = survey
-    if has_shifts and (found := escapes.find_escapes(body, hints, non_ascii=characters + errors)):
-        return found
-    is_odd = has_controls or (fits_poorly and whole_text.has_little_ascii_text(body))
-    if (is_odd or whole_text.is_favoured(hints)) and (
-        found := whole_text.find_whole_text(body, hints, usual.encoding or "US-ASCII")
-    ):
-        return found
-    return whole_text.find_binary(body, fits_a_language=usual.lead > 0) if has_controls else None
