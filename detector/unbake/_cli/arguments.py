@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import unbake
-from unbake._cli import convert, detect, warc
+from unbake._cli import convert, detect, warc, warc_arguments
 from unbake._cli.outcome import Outcome
+from unbake._cli.shared_arguments import add_filters, add_min_confidence
 from unbake._detection.filters import LanguageFilter, listed
 from unbake._encodings.labels import require_encoding
 from unbake._methods.engine import ENGINE_NAME
@@ -14,8 +15,6 @@ from unbake._text.output import printable
 
 _EXIT_CODES = "exit status: 0 done; 1 an input failed or was refused, or no file passed a filter; 2 bad usage"
 _PATHS = "files or folders; - or none reads standard input"
-# Below this, one answer in a hundred or more is wrong: too many to rewrite unseen.
-_DEFAULT_MIN_CONFIDENCE = 0.99
 
 
 def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -51,7 +50,7 @@ def _build_parser() -> argparse.ArgumentParser:
     _add_detect(command("detect", detect.run_detect, "name each file's encoding and language"))
     _add_explain(command("explain", detect.run_explain, "show how each file's encoding was chosen"))
     _add_convert(command("convert", convert.run, "rewrite files in UTF-8, with their own declarations"))
-    _add_warc(command("warc", warc.run, "print a JSON line for each text response in WARC or ARC archives"))
+    warc_arguments.add_to(command("warc", warc.run, warc_arguments.ABOUT))
     return parser
 
 
@@ -62,7 +61,7 @@ def _add_detect(parser: argparse.ArgumentParser) -> None:
     form.add_argument("-l", "--names", action="store_true", help="print only the names of the files")
     form.add_argument("-0", "--null", action="store_true", help="the same, each ended by NUL, for xargs -0")
     _add_hints(parser)
-    _add_filters(parser)
+    add_filters(parser)
 
 
 def _add_explain(parser: argparse.ArgumentParser) -> None:
@@ -89,40 +88,9 @@ def _add_convert(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--force", action="store_true", help="convert even when unsure, or when bytes are lost"
     )
-    _add_min_confidence(parser, "refuse a file")
+    add_min_confidence(parser, "refuse a file")
     _add_hints(parser)
-    _add_filters(parser)
-
-
-def _add_warc(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "paths",
-        nargs="+",
-        metavar="FILE",
-        help="archives, plain or gzipped: files, folders, fsspec URLs or -",
-    )
-    form = parser.add_mutually_exclusive_group()
-    form.add_argument("--text", action="store_true", help="add the decoded text to each line")
-    form.add_argument("--summary", action="store_true", help="print a line for each site instead")
-    parser.add_argument(
-        "-o", "--output-dir", metavar="DIR", help="write DIR/NAME.jsonl for each archive, and skip those done"
-    )
-    parser.add_argument("--corrected", metavar="DIR", help="write a copy of each archive with true charsets")
-    _add_min_confidence(parser, "leave a response uncorrected, and count it as unsure,")
-    where = parser.add_mutually_exclusive_group()
-    where.add_argument("-j", "--jobs", type=_count, metavar="N", help="use N processes (default: one a core)")
-    where.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster; needs --output-dir")
-    _add_filters(parser)
-
-
-def _add_min_confidence(parser: argparse.ArgumentParser, effect: str) -> None:
-    parser.add_argument(
-        "--min-confidence",
-        type=_probability,
-        default=_DEFAULT_MIN_CONFIDENCE,
-        metavar="P",
-        help=f"{effect} below this confidence (default: %(default)s)",
-    )
+    add_filters(parser)
 
 
 def _add_hints(parser: argparse.ArgumentParser) -> None:
@@ -135,18 +103,6 @@ def _add_hints(parser: argparse.ArgumentParser) -> None:
     hints.add_argument(
         "--expect-encoding", type=_encodings, action="extend", metavar="LIST", help="its likely encodings"
     )
-
-
-def _add_filters(parser: argparse.ArgumentParser) -> None:
-    filters = parser.add_argument_group(
-        "filters", "Each takes a list with commas. Text must pass all of them."
-    )
-    for option, about in (
-        ("--language", "only text in one of these languages, such as zh or ru,uk"),
-        ("--script", "only text that is at least half in these scripts, such as Han or Cyrillic"),
-        ("--repertoire", "only text that one of these encodings can hold, such as GBK"),
-    ):
-        filters.add_argument(option, action="append", default=[], metavar="LIST", help=about)
 
 
 def _encoding(label: str) -> str:
@@ -166,18 +122,3 @@ def _language(tag: str) -> str:
     except ValueError as error:
         raise argparse.ArgumentTypeError(error) from None
     return tag
-
-
-def _probability(text: str) -> float:
-    try:
-        if 0 <= (value := float(text)) <= 1:
-            return value
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0 to 1, such as 0.9")
-
-
-def _count(text: str) -> int:
-    if text.isdecimal() and int(text):
-        return int(text)
-    raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
