@@ -17,7 +17,7 @@ from unbake._cli.warc_workers import cluster, cores, processes
 from unbake._text.output import json_line
 from unbake._warc import storage
 from unbake._warc.sharing import Pool
-from unbake._warc.summary import Summary
+from unbake._warc.summary import CrawlSummary
 from unbake._warc.survey import Findings, Options, Survey
 from unbake._warc.tasks import Task, run_whole
 
@@ -30,7 +30,7 @@ class Run:
     def __init__(self, arguments: argparse.Namespace, outcome: Outcome) -> None:
         self._arguments = arguments
         self._outcome = outcome
-        self._summary = Summary()
+        self._summary = CrawlSummary()
 
     def start(self) -> None:
         arguments = self._arguments

@@ -1,36 +1,76 @@
-"""Counts for each site."""
+"""What a crawl found on each site."""
 
+import re
+import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-import unbake
+from unbake._detection.result import Detection
 from unbake._detection.site_memory import site_of
+from unbake._web import media_types
 
-_FLAGS = ("responses", "undeclared", "mislabelled", "unsure")
+_COUNTS = ("responses", "undeclared", "mislabelled", "unsure")
+# Servers send these as plain text, or with no type.
+_NOT_A_PAGE = re.compile(r"(?i)[^?#]*/(?:robots\.txt|[^/?#]*\.(?:css|m?js|json|xml|rss|atom))(?:[?#]|\Z)")
+# One for all summaries, which go between processes and so cannot hold their own.
+_LOCK = threading.Lock()
 
 
-class Summary:
-    def __init__(self) -> None:
+class CrawlSummary:
+    """Counts for each site of a crawl. Threads may share one.
+
+    Every text response is counted, but only pages speak for a site's encodings and languages. A detection
+    below `min_confidence` counts as unsure.
+    """
+
+    def __init__(self, min_confidence: float = 0.99) -> None:
+        self._min_confidence = min_confidence
         self._counts: defaultdict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
 
-    def add(self, url: str, found: unbake.Detection, min_confidence: float) -> None:
-        counts = self._counts[site_of(url) or ""]
-        counts["encodings", found.encoding or ""] += 1
-        counts["languages", found.language or "und"] += 1
-        counts["responses", ""] += 1
-        counts["undeclared", ""] += found.declared is None and found.method not in ("bom", "ascii")
-        counts["mislabelled", ""] += found.declared not in (None, found.encoding)
-        counts["unsure", ""] += found.confidence < min_confidence
+    def add(
+        self, url: str, found: Detection, *, status: int | None = None, content_type: str | None = None
+    ) -> None:
+        """Count one response, unless it is binary."""
+        if found.encoding is None:
+            return
+        keys = [("responses", "")]
+        if found.declared is None and found.method not in ("bom", "ascii"):
+            keys.append(("undeclared", ""))
+        if found.declared not in (None, found.encoding):
+            keys.append(("mislabelled", ""))
+        if found.confidence < self._min_confidence:
+            keys.append(("unsure", ""))
+        if is_page(url, status, content_type):
+            keys += [("encodings", found.encoding), ("languages", found.language or "und")]
+        with _LOCK:
+            self._counts[site_of(url) or ""].update(keys)
 
-    def merge(self, other: "Summary") -> None:
-        for site, counts in other._counts.items():
-            self._counts[site].update(counts)
+    def merge(self, other: "CrawlSummary") -> None:
+        """Add the counts of another summary."""
+        with _LOCK:
+            for site, counts in other._counts.items():
+                self._counts[site].update(counts)
 
     def rows(self) -> Iterator[dict[str, object]]:
-        for site, counts in sorted(self._counts.items()):
+        """A dict for each site, in the order of their names, ready for `json.dumps`."""
+        with _LOCK:
+            sites = sorted(self._counts)
+        for site in sites:
+            with _LOCK:
+                counts = self._counts[site].copy()
             ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
             shares = {
                 wanted: {name: count for (group, name), count in ranked if group == wanted}
                 for wanted in ("encodings", "languages")
             }
-            yield {"site": site or None, **{flag: counts[flag, ""] for flag in _FLAGS}, **shares}
+            yield {"site": site or None, **{name: counts[name, ""] for name in _COUNTS}, **shares}
+
+
+def is_page(url: str, status: int | None, content_type: str | None) -> bool:
+    """False for errors, redirects, styles, scripts, feeds and data, which other hands often wrote."""
+    if status is not None and not 200 <= status < 300:
+        return False
+    essence = media_types.parse(content_type).essence
+    if essence in (None, "text/plain"):
+        return not _NOT_A_PAGE.match(url)
+    return essence in ("text/html", "application/xhtml+xml")

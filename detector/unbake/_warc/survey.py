@@ -10,7 +10,7 @@ from unbake._text.output import detection_fields, json_line
 from unbake._warc.archive import Archive, Damage, Record
 from unbake._warc.correction import Copy, needs_correction
 from unbake._warc.responses import Response, UnreadableBodyError, text_response
-from unbake._warc.summary import Summary
+from unbake._warc.summary import CrawlSummary
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Options:
 @dataclass
 class Findings:
     damage: list[Damage] = field(default_factory=list)
-    summary: Summary = field(default_factory=Summary)
+    summary: CrawlSummary = field(default_factory=CrawlSummary)
 
     def merge(self, other: "Findings") -> None:
         self.damage += other.damage
@@ -39,7 +39,7 @@ class Survey:
     def run(
         self, archive: Archive, start: int, stop: int, lines: BinaryIO, copy: BinaryIO | None
     ) -> Findings:
-        findings = Findings()
+        findings = Findings(summary=CrawlSummary(self.options.min_confidence))
         writer = None if copy is None else Copy(copy, is_gzip=archive.is_gzip)
         for item in archive.read(start, stop):
             if isinstance(item, Damage):
@@ -62,7 +62,9 @@ class Survey:
                 is_corrected = True
             if found.encoding and self.options.wanted.allows(response.body, found, response.content_type):
                 if self.options.as_summary:
-                    findings.summary.add(record.url or "", found, self.options.min_confidence)
+                    findings.summary.add(
+                        record.url or "", found, status=response.status, content_type=response.content_type
+                    )
                 else:
                     lines.write(self._line(response, found, is_corrected if copy else None))
         if copy and not is_corrected:

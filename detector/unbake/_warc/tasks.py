@@ -8,7 +8,7 @@ from typing import BinaryIO
 from unbake._text.output import json_line
 from unbake._warc.sharing import Pool, survey_archive
 from unbake._warc.storage import Folder, local_file
-from unbake._warc.summary import Summary
+from unbake._warc.summary import CrawlSummary
 from unbake._warc.survey import Findings, Survey
 
 
@@ -42,11 +42,11 @@ class Task:
                 lines = stack.enter_context(self.results.create(self._result_name))
             copy = stack.enter_context(self.copies.create(self.name)) if self.copies else None
             assert lines is not None
-            summary = Summary()
+            summary = CrawlSummary()
             for findings in survey_archive(self.survey, path, lines, copy, pool, advance):
                 if self.results:
                     summary.merge(findings.summary)
-                    findings.summary = Summary()
+                    findings.summary = CrawlSummary()
                 yield findings
             lines.writelines(map(json_line, summary.rows()))
 
