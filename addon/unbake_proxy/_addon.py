@@ -20,15 +20,15 @@ logger = logging.getLogger(__name__)
 class Unbake:
     journal: Journal
 
-    def __init__(self, *, stream_by_default: bool = False) -> None:
-        self._stream_by_default = stream_by_default
+    def __init__(self, *, for_browsing: bool = False) -> None:
+        self._for_browsing = for_browsing
         self._settings = _options.Settings()
         self._is_configured = False
         self._responses = Responses()
         self._dashboard = Dashboard(lambda: self.journal, lambda: self._settings)
 
     def load(self, loader: addonmanager.Loader) -> None:
-        _options.declare(loader, stream_by_default=self._stream_by_default)
+        _options.declare(loader, for_browsing=self._for_browsing)
         Commands(lambda: self.journal).declare(loader)
         try:
             _options.adopt_given_values()

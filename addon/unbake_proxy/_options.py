@@ -2,11 +2,13 @@
 
 import difflib
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from mitmproxy import addonmanager, ctx, exceptions
 
+from unbake_proxy._log.pins import Pattern
 from unbake_proxy._log.store import database_path
 
 MODES = ("fill", "repair", "mend", "observe")
@@ -15,6 +17,8 @@ AUDIENCES = ("local", "all", "off")
 DEFAULT_MIN_CONFIDENCE = 0.3
 # Under 50 MB, at the soak run's 220 bytes each.
 DEFAULT_MAX_DECISIONS = 200_000
+# The last few hundred pages. Only in `unbake-proxy`: a plain mitmproxy keeps every flow, as its users expect.
+DEFAULT_CONSOLE_MEGABYTES = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,14 +29,17 @@ class Settings:
     dashboard: str = "local"
     db: Path | None = None
     max_decisions: int = DEFAULT_MAX_DECISIONS
+    only: tuple[Pattern, ...] = ()  # empty for every site
+    console_megabytes: int = 0  # 0 for no bound
 
 
-def declare(loader: addonmanager.Loader, *, stream_by_default: bool) -> None:
+def declare(loader: addonmanager.Loader, *, for_browsing: bool) -> None:
     loader.add_option(
         "unbake_mode",
         str,
         "fill",
-        "fill labels text that has no usable charset, repair also corrects false labels, observe only logs.",
+        "fill labels text that has no usable charset, repair also corrects false labels, mend also rewrites"
+        " text that is wrong under every label, observe only logs.",
         MODES,
     )
     loader.add_option(
@@ -44,8 +51,21 @@ def declare(loader: addonmanager.Loader, *, stream_by_default: bool) -> None:
     loader.add_option(
         "unbake_stream",
         bool,
-        stream_by_default,
-        "Stream the responses that unbake does not inspect, such as video and downloads.",
+        for_browsing,
+        "Stream whatever unbake would not change, and hold text that may need a label for 3 s at most."
+        " When off, bodies are buffered or streamed as in bare mitmproxy.",
+    )
+    loader.add_option(
+        "unbake_only",
+        Sequence[str],  # type: ignore[arg-type]
+        [],
+        "Touch only these sites, such as example.com or *.example.com, and bypass all others.",
+    )
+    loader.add_option(
+        "unbake_console_megabytes",
+        int,
+        DEFAULT_CONSOLE_MEGABYTES if for_browsing else 0,
+        "The console and mitmweb drop their oldest flows past this size. 0 keeps every flow.",
     )
     loader.add_option(
         "unbake_db",
@@ -80,8 +100,7 @@ def adopt_given_values() -> None:
         if name not in ours:
             nearest = difflib.get_close_matches(name.lower(), ours, n=1, cutoff=0)[0]
             raise ValueError(f"there is no option {name!a}. Did you mean {nearest}?")
-        is_yaml_typed = isinstance(ctx.options.default(name), str) and isinstance(value, int | float)
-        given[name] = ("off" if value is False else str(value)) if is_yaml_typed else value
+        given[name] = _as_declared(value, ctx.options.default(name))
         try:
             ctx.options.process_deferred()
         except (exceptions.OptionsError, TypeError) as error:
@@ -89,11 +108,20 @@ def adopt_given_values() -> None:
             raise ValueError(str(error) if name in str(error) else f"{name}: {error}") from None
 
 
+def _as_declared(value: object, default: object) -> object:
+    """YAML reads `off` and `0.9` as other types than text, and one site as no list."""
+    if isinstance(default, str) and isinstance(value, int | float):
+        return "off" if value is False else str(value)
+    return [value] if isinstance(default, list) and isinstance(value, str) else value
+
+
 def read() -> Settings:
     """The current values, or a ValueError that says which is wrong."""
     options = ctx.options
     if options.unbake_db_max_decisions < 1:
         raise ValueError("unbake_db_max_decisions must be 1 or more")
+    if options.unbake_console_megabytes < 0:
+        raise ValueError("unbake_console_megabytes must be 0 or more")
     return Settings(
         mode=_one_of("unbake_mode", MODES),
         min_confidence=_fraction("unbake_min_confidence"),
@@ -101,6 +129,8 @@ def read() -> Settings:
         dashboard=_one_of("unbake_dashboard", AUDIENCES),
         db=database_path(options.unbake_db),
         max_decisions=options.unbake_db_max_decisions,
+        only=_sites("unbake_only"),
+        console_megabytes=options.unbake_console_megabytes,
     )
 
 
@@ -120,3 +150,15 @@ def _fraction(name: str) -> float:
     if not 0 <= number <= 1:
         raise ValueError(f"{name} must be a number from 0 to 1, such as 0.9, not {value!a}")
     return number
+
+
+def _sites(name: str) -> tuple[Pattern, ...]:
+    words = " ".join(getattr(ctx.options, name)).replace(",", " ").split()
+    try:
+        patterns = tuple(map(Pattern.parse, words))
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from None
+    for pattern in patterns:
+        if pattern.path:
+            raise ValueError(f"{name} takes whole sites, since HTTPS hides the path. Write {pattern.host}")
+    return patterns

@@ -2,4 +2,4 @@
 
 from unbake_proxy._addon import Unbake
 
-addons = [Unbake(stream_by_default=True)]
+addons = [Unbake(for_browsing=True)]

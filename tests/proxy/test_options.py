@@ -30,7 +30,7 @@ def test_one_line_tells_each_decision(origin, proxy, host):
 @pytest.mark.parametrize(
     ("option", "message"),
     [
-        ({"unbake_mode": "fix"}, "unbake_mode must be one of fill, repair, observe, not 'fix'"),
+        ({"unbake_mode": "fix"}, "unbake_mode must be one of fill, repair, mend, observe, not 'fix'"),
         ({"unbake_stream": "yes"}, "unbake_stream"),
         ({"unbake_mod": "repair"}, "Did you mean unbake_mode?"),
     ],
