@@ -1,27 +1,48 @@
 """Accuracy beside the peers: python -m benchmarks.accuracy CORPUS_FOLDER"""
 
 import argparse
+import hashlib
+import json
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
+from importlib.metadata import version
 from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple
 
+import platformdirs
+
 import unbake
-from benchmarks.corpus import Case, codec_of, is_right, load_sets
+from benchmarks.corpus import ALL_SETS, Case, codec_of, is_right, load_sets
 from benchmarks.detectors import CALLS, WEB_CHARDET, detector
 from benchmarks.tables import percent, show
+from unbake._encodings.labels import intended_encoding
 
 # Percent. Each lies a case or two under the figure in docs/accuracy.md, so that any real drop fails.
-FLOORS = {"pages": 99.68, "classic": 99.8, "sentences": 99.94, "titles": 99.76}
+FLOORS = {
+    "pages": 99.68,
+    "wild": 94.7,
+    "sparse": 99.1,
+    "classic": 99.8,
+    "sentences": 99.94,
+    "titles": 99.76,
+    "reports": 90,
+    "reports-2": 60,
+}
 LANGUAGE_FLOOR = 99.5
-SURE = 0.99
+TRUSTED, SURE = 0.9, 0.99
 SURE_SHARE_FLOOR, SURE_RIGHT_FLOOR = 80, 99.8
+REAL_SETS = ("pages", "wild", "sparse")
+NOT_MISLED_FLOOR = 99.93  # percent of the cases in these: fewer than 0.7 in 1,000 are wrong and trusted
+# What servers say when nobody has told them the encoding.
+FALSE_LABELS = ("ISO-8859-1", "UTF-8")
+PUT_RIGHT_FLOOR = 98
 
 BYTE_BANDS = {0: "0", 1: "1", 2: "2-3", 4: "4-7", 8: "8-15", 16: "16-63", 64: "64-255", 256: "256+"}
-CONFIDENCE_BANDS = {0: "under 0.7", 0.7: "0.7-0.9", 0.9: "0.9-0.99", SURE: "0.99 and over"}
+CONFIDENCE_BANDS = {0: "under 0.7", 0.7: "0.7-0.9", TRUSTED: "0.9-0.99", SURE: "0.99 and over"}
+PEERS = {"chardet (web only)": WEB_CHARDET, **{name: CALLS[name] for name in CALLS if name != "unbake"}}
 
 
 class Result(NamedTuple):
@@ -29,21 +50,50 @@ class Result(NamedTuple):
     case: Case
     ours: unbake.Detection
     right: dict[str, bool]  # by detector
+    overruled_by: unbake.Detection | None  # the wrong answer, if any, when the header tells the truth
+
+    @property
+    def misleads(self) -> bool:
+        return not self.right["unbake"] and self.ours.confidence >= TRUSTED
 
 
-def _judge(call: tuple[str, str], cases: list[Case]) -> list[bool]:
-    detect = detector(*call)
-    return [is_right(case, detect(case.body)) for case in cases]
+def peer_answers(name: str, bodies: list[bytes]) -> list[str | None]:
+    """The peers take minutes, so their answers are kept for as long as the version and the bodies last."""
+    key = hashlib.sha256(repr((PEERS[name], version(name.split()[0]), bodies)).encode()).hexdigest()
+    path = platformdirs.user_cache_path("unbake-benchmarks", ensure_exists=True) / f"{key}.json"
+    if not path.exists():
+        path.write_text(json.dumps(list(map(detector(*PEERS[name]), bodies))))
+    return list(json.loads(path.read_text()))
 
 
-def measure(sets: dict[str, list[Case]], calls: dict[str, tuple[str, str]]) -> list[Result]:
-    named = [(name, case) for name, cases in sets.items() for case in cases]
+def passes(case: Case, answer: str | None, confidence: float = 1) -> bool:
+    """For an encoding that a detector may lack, the case can also accept an answer that admits doubt."""
+    return is_right(case, answer) or (case.fields.get("or_unsure", False) and confidence < TRUSTED)
+
+
+def with_label(case: Case, label: str) -> unbake.Detection:
+    media_type = (case.fields.get("content_type") or "text/html").partition(";")[0]
+    return unbake.detect(case.body, content_type=f"{media_type}; charset={label}")
+
+
+def overruling(case: Case) -> unbake.Detection | None:
+    if not (case.encoding and (meant := intended_encoding(case.encoding))):
+        return None
+    found = with_label(case, case.encoding)
+    return None if found.encoding == meant or is_right(case, found.encoding) else found
+
+
+def measure(sets: dict[str, list[Case]], peers: list[str]) -> list[Result]:
+    results = []
     with ProcessPoolExecutor() as pool:
-        columns = list(pool.map(_judge, calls.values(), repeat([case for _, case in named])))
-    return [
-        Result(name, case, unbake.detect(case.body), dict(zip(calls, row, strict=True)))
-        for (name, case), *row in zip(named, *columns, strict=True)
-    ]
+        for set_name, cases in sets.items():
+            columns = pool.map(peer_answers, peers, repeat([case.body for case in cases]))
+            for case, *answers in zip(cases, *columns, strict=True):
+                ours = unbake.detect(case.body)
+                right = {"unbake": passes(case, ours.encoding, ours.confidence)}
+                right |= {peer: is_right(case, answer) for peer, answer in zip(peers, answers, strict=True)}
+                results.append(Result(set_name, case, ours, right, overruling(case)))
+    return results
 
 
 def grouped(results: Iterable[Result], key: Callable[[Result], str]) -> dict[str, list[Result]]:
@@ -74,13 +124,38 @@ def show_accuracy(title: str, groups: dict[str, list[Result]]) -> None:
     show(f"Percent right by {title}", [title, "cases", *names], rows)
 
 
-def show_misses(results: list[Result]) -> None:
+def first_difference(case: Case, answer: str | None) -> list[str]:
+    """A few characters as they should read, and as the answer reads them."""
+    if not (answer and case.encoding and (truth := intended_encoding(case.encoding))):
+        return ["", ""]
+    texts = [case.body.decode(encoding, "replace") for encoding in (truth, answer)]
+    place = next((at for at, (one, other) in enumerate(zip(*texts, strict=False)) if one != other), 0)
+    return [repr(text[max(0, place - 12) : place + 12])[1:-1].replace("|", "\\|") for text in texts]
+
+
+def show_wrong(title: str, answers: Iterable[tuple[Result, unbake.Detection]]) -> None:
     rows = (
-        [set_name, case.id, case.encoding, ours.encoding, f"{ours.confidence:.3f}", sum(right.values())]
-        for set_name, case, ours, right in results
-        if not right["unbake"]
+        [
+            *(result.set_name, result.case.id, result.case.encoding, found.encoding),
+            *(f"{found.confidence:.3f}", *first_difference(result.case, found.encoding)),
+        ]
+        for result, found in answers
     )
-    show("Our misses", ["set", "id", "label", "answer", "confidence", "peers right"], rows)
+    show(title, ["set", "id", "label", "answer", "confidence", "text", "read as"], rows)
+
+
+def show_faults(by_set: dict[str, list[Result]]) -> None:
+    rows = (
+        [
+            *(name, len(results), share_right(results)),
+            sum(not result.right["unbake"] for result in results),
+            sum(result.misleads for result in results),
+            sum(result.overruled_by is not None for result in results),
+        ]
+        for name, results in by_set.items()
+    )
+    heading = ["set", "cases", "percent right", "wrong", f"wrong at {TRUSTED}+", "true labels overruled"]
+    show("unbake's faults", heading, rows)
 
 
 def show_calibration(results: list[Result]) -> None:
@@ -110,6 +185,11 @@ def right_with_memory(pages: list[Case]) -> str:
     return percent(map(is_right, pages, answers))
 
 
+def put_right(pages: list[Case], label: str) -> str:
+    wronged = (page for page in pages if page.encoding and not is_right(page, label))
+    return percent(is_right(page, with_label(page, label).encoding) for page in wronged)
+
+
 def held_figures(by_set: dict[str, list[Result]]) -> list[tuple[str, str, float]]:
     """The figures that CI holds, each with its floor."""
     figures = [(f"{name}: right", share_right(results), FLOORS[name]) for name, results in by_set.items()]
@@ -119,9 +199,17 @@ def held_figures(by_set: dict[str, list[Result]]) -> list[tuple[str, str, float]
             (f"{name}: sure", percent(r.ours.confidence >= SURE for r in by_set[name]), SURE_SHARE_FLOOR),
             (f"{name}: right when sure", share_right(sure), SURE_RIGHT_FLOOR),
         ]
-    if pages := by_set.get("pages"):
-        with_memory = right_with_memory([result.case for result in pages])
-        figures.append(("pages: right with site memory", with_memory, FLOORS["pages"]))
+    if real := [result for name in REAL_SETS for result in by_set.get(name, ())]:
+        not_misled = percent(not result.misleads for result in real)
+        figures.append((f"{', '.join(REAL_SETS)}: right, or under {TRUSTED}", not_misled, NOT_MISLED_FLOOR))
+    overruled = sum(result.overruled_by is not None for results in by_set.values() for result in results)
+    figures.append(("every true label stands", "0" if overruled else "100", 100))
+    if pages := [result.case for result in by_set.get("pages", ())]:
+        figures.append(("pages: right with site memory", right_with_memory(pages), FLOORS["pages"]))
+        figures += [
+            (f"pages: a false {label} is put right", put_right(pages, label), PUT_RIGHT_FLOOR)
+            for label in FALSE_LABELS
+        ]
     if sentences := by_set.get("sentences"):
         figures.append(("sentences: language", percent(map(language_is_right, sentences)), LANGUAGE_FLOOR))
     return figures
@@ -146,23 +234,27 @@ def plot(groups: dict[str, list[Result]], path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
     parser.add_argument("corpus", type=Path, help="a folder as benchmarks/corpus.py describes")
+    parser.add_argument("--sets", nargs="+", choices=ALL_SETS, default=ALL_SETS, metavar="SET")
+    parser.add_argument("--misses", action="store_true", help="run unbake alone, and only list its faults")
     parser.add_argument("--check", action="store_true", help="run unbake alone, and fail under a floor")
     parser.add_argument("--plot", type=Path, metavar="PNG", help="draw errors against non-ASCII bytes")
     arguments = parser.parse_args()
-    calls = {"unbake": CALLS["unbake"]}
-    if not arguments.check:
-        calls |= {"chardet (web only)": WEB_CHARDET, **CALLS}
-    results = measure(load_sets(arguments.corpus), calls)
+    peers = [] if arguments.check or arguments.misses else list(PEERS)
+    results = measure(load_sets(arguments.corpus, tuple(arguments.sets)), peers)
 
     by_set = grouped(results, lambda result: result.set_name)
+    show_wrong("Our misses", ((result, result.ours) for result in results if not result.right["unbake"]))
+    show_wrong("True labels overruled", ((r, r.overruled_by) for r in results if r.overruled_by))
+    show_faults(by_set)
+    if arguments.misses:
+        return
     by_bytes = banded(results, BYTE_BANDS, non_ascii_bytes)
-    by_encoding = grouped(results, lambda result: codec_of(result.case.encoding or "binary"))
-    show_accuracy("set", by_set)
-    show_accuracy("non-ASCII bytes", by_bytes)
-    if not arguments.check:
+    if peers:
+        by_encoding = grouped(results, lambda result: codec_of(result.case.encoding or "binary"))
+        show_accuracy("set", by_set)
+        show_accuracy("non-ASCII bytes", by_bytes)
         show_accuracy("encoding", dict(sorted(by_encoding.items(), key=lambda item: -len(item[1]))))
     show_calibration(results)
-    show_misses(results)
     figures = held_figures(by_set)
     show("unbake's figures", ["figure", "percent", "floor"], figures)
     if arguments.plot:

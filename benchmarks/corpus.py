@@ -1,7 +1,7 @@
 """Reads a corpus of labelled bodies, and says what a right answer is.
 
 A corpus is a folder of JSON Lines files, plain or xz. A line has `id`, `encoding` (null for binary data),
-`language` and `body_b64`.
+`language` and `body_b64`. It may also have the right `text`, and a `level`: only "detector" is for us.
 """
 
 import base64
@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 SETS = ("pages", "classic", "sentences", "titles")
+ALL_SETS = ("pages", "wild", "sparse", "classic", "sentences", "titles", "reports", "reports-2")
 
-# The judge uses Python's codecs and none of ours. Browsers read each family with its widest member.
+# The judge uses Python's codecs wherever it has one. Browsers read each family with its widest member.
 _FAMILIES = {
     "cp1252": "ascii iso8859-1",
     "cp1254": "iso8859-9",
@@ -60,7 +61,11 @@ def load(path: Path | str) -> list[Case]:
 
 
 def load_sets(folder: Path, names: tuple[str, ...] = SETS) -> dict[str, list[Case]]:
-    sets = {name: load(path) for name in names for path in folder.glob(f"{name}.jsonl*")}
+    sets = {
+        name: [case for case in load(path) if case.fields.get("level", "detector") == "detector"]
+        for name in names
+        for path in folder.glob(f"{name}.jsonl*")
+    }
     if not sets:
         raise SystemExit(f"{folder} holds none of {', '.join(names)} as .jsonl or .jsonl.xz")
     return sets
@@ -87,4 +92,5 @@ def is_right(case: Case, answer: str | None) -> bool:
     """Whether the answer shows exactly the text that the true encoding shows."""
     if answer is None or case.encoding is None:
         return answer == case.encoding
-    return rendered(case.body, answer) == rendered(case.body, case.encoding)
+    text = rendered(case.body, answer)
+    return text == rendered(case.body, case.encoding) or text == case.fields.get("text")
