@@ -75,6 +75,16 @@ class Detection:
             self._language = self.encoding and language_of(self._body, self.encoding, self._hints)
         return self._language
 
+    def as_dict(self) -> dict[str, str | float | None]:
+        """The answer as plain values, ready for JSON."""
+        return {
+            "encoding": self.encoding,
+            "declared": self.declared,
+            "language": self.language,
+            "confidence": round(self.confidence, 4),
+            "method": self.method,
+        }
+
     def _key(self) -> tuple[object, ...]:
         return self.method, self.declared, self.candidates
 

@@ -4,13 +4,12 @@ import codecs
 import functools
 from collections.abc import Callable
 
-from unbake._encodings.table import ENCODINGS
+from unbake._encodings.table import ENCODINGS, MISSING_FROM_PYTHON
 
 Bytes = bytes | bytearray | memoryview
 
 # Before the name of an encoding, this names the codec that reads it exactly as a browser does.
 _PREFIX = "unbake_"
-_MISSING_FROM_PYTHON = ("EUC-TW", "ISO-2022-CN", "VISCII")
 _BOM_DROPPING_CODEC = {
     "UTF-8": "utf-8-sig",
     "UTF-16LE": "utf-16",
@@ -39,7 +38,7 @@ def codec_for(body: Bytes, encoding: str) -> str:
     if encoding in _BOM_DROPPING_CODEC:
         has_bom = bytes(body[:4]).startswith("\ufeff".encode(standard))
         return _BOM_DROPPING_CODEC[encoding] if has_bom else standard
-    if encoding in _MISSING_FROM_PYTHON or str(body, standard, "replace") == decode_as(body, encoding):
+    if encoding in MISSING_FROM_PYTHON or str(body, standard, "replace") == decode_as(body, encoding):
         return standard
     return browser_codec(encoding).name
 
@@ -66,10 +65,10 @@ class _BomDropper(codecs.IncrementalDecoder):
 def browser_codec(encoding: str) -> codecs.CodecInfo:
     """The codec that reads any body in this encoding as a browser does."""
     # Imported here, since they compile patterns and most programs need none of them.
-    from unbake._encodings.codecs import euc_tw, iso2022, multi_byte, single_byte
+    from unbake._encodings.codecs import euc_tw, iso2022, multi_byte, single_byte, vni
 
     row = ENCODINGS[encoding]
-    name = row.codec if encoding in _MISSING_FROM_PYTHON else _PREFIX + encoding.lower().replace("-", "_")
+    name = row.codec if encoding in MISSING_FROM_PYTHON else _PREFIX + encoding.lower().replace("-", "_")
     builders: dict[str, Callable[[str], codecs.CodecInfo]] = {
         "GBK": multi_byte.gb18030,
         "gb18030": multi_byte.gb18030,
@@ -81,6 +80,7 @@ def browser_codec(encoding: str) -> codecs.CodecInfo:
         "ISO-2022-JP": iso2022.japanese,
         "ISO-2022-KR": iso2022.korean,
         "ISO-2022-CN": iso2022.chinese,
+        "VNI": vni.codec,
     }
     if encoding in builders:
         return builders[encoding](name)

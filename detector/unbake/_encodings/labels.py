@@ -34,6 +34,13 @@ _OTHER_SPELLINGS = {
     "x-mac-ce": "mac-centraleurope mac-centeuro",
     "x-mac-cyrillic": "cp10007",
     "VISCII": "csviscii viscii1.1-1",
+    "TCVN3": "tcvn tcvn-5712 tcvn5712-1 tcvn-5712-3 vscii vscii-3 x-viet-tcvn5712",
+    "VNI": "vni-windows vni-win x-viet-vni",
+    "ARMSCII-8": "armscii",
+    "cp1251-mongolian": "windows-1251-mongolian",
+    "cp1251-tatar": "windows-1251-tatar tatar-cyr",
+    "Mazovia": "cp667 cp790",
+    "Kamenicky": "keybcs2 cp895",
 }
 
 

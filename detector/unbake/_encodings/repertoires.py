@@ -47,7 +47,7 @@ def _script_shares(counts: Counter[str]) -> dict[str, float]:
 def _holds(encoding: Encoding, characters: str) -> bool:
     if encoding.family == "ascii":
         return characters.isascii()
-    if encoding.family in ("single-byte", "ebcdic"):
+    if encoding.family in ("single-byte", "ebcdic") and encoding.name != "VNI":
         return _single_byte_repertoire(encoding.name).issuperset(characters)
     codec = browser_codec(encoding.name)
     try:

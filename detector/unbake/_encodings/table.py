@@ -35,7 +35,14 @@ _OTHER_SINGLE_BYTE = {
     "KZ-1048": "kz1048",
     "PTCP154": "ptcp154",
     "KOI8-T": "koi8-t",
-    "VISCII": "viscii",
+}
+# Python has no codec for these, so ours go by these names.
+_OWN_SINGLE_BYTE = {
+    name: name.lower().replace("-", "_")
+    for name in (
+        *("VISCII", "TCVN3", "VNI", "ARMSCII-8", "Georgian-PS", "Georgian-Academy"),
+        *("cp1251-mongolian", "cp1251-tatar", "Mazovia", "Kamenicky", "MIK"),
+    )
 }
 _WEB_MULTI_BYTE = {
     "GBK": "gb18030",
@@ -54,7 +61,7 @@ ENCODINGS = {
         Encoding("US-ASCII", "ascii", "ascii", in_browsers=True),
         Encoding("ISO-2022-JP", "iso2022_jp_ext", "escape", in_browsers=True),
         *_rows("single-byte", _WEB_SINGLE_BYTE, in_browsers=True),
-        *_rows("single-byte", _OTHER_SINGLE_BYTE, in_browsers=False),
+        *_rows("single-byte", _OTHER_SINGLE_BYTE | _OWN_SINGLE_BYTE, in_browsers=False),
         *_rows("multi-byte", _WEB_MULTI_BYTE, in_browsers=True),
         *_rows("multi-byte", {"EUC-TW": "euc_tw", "Johab": "johab"}, in_browsers=False),
         *_rows("escape", _OTHER_ESCAPE, in_browsers=False),
@@ -63,3 +70,4 @@ ENCODINGS = {
         *_rows("ebcdic", {"IBM037": "cp037", "IBM500": "cp500", "IBM424": "cp424"}, in_browsers=False),
     )
 }
+MISSING_FROM_PYTHON = frozenset({"EUC-TW", "ISO-2022-CN", *_OWN_SINGLE_BYTE})
