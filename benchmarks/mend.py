@@ -1,18 +1,206 @@
-"""What `decode(mend=True)` repairs, and what it changes: `python -m benchmarks.mend CORPUS`."""
+"""What mending repairs, what it changes and what it costs: `python -m benchmarks.mend CORPUS`."""
 
 import argparse
 import itertools
+import random
+import statistics
+import time
 from collections.abc import Callable, Iterator
+from functools import partial
+from html.entities import codepoint2name
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 import unbake
 from benchmarks import corpus, tables
+from unbake._text.mend import looks_garbled, mend_page
 
+Choice = TypeVar("Choice")
+
+SETS = ("pages", "wild", "sparse", "classic", "sentences", "titles", "reports", "reports-2")
+PARTS = ("reports", "faults", "sound", "speed")
 SHOWN_CHARACTERS = 40
+MEGABYTE = 1_000_000
+LATIN_SIBLINGS = ("cp1250", "iso8859-2", "cp1254", "cp1257", "iso8859-13", "iso8859-4", "iso8859-16")
+# Encodings that the visitors of one site might have used.
+NEIGHBOURS = (
+    ("cp1251", "koi8-r", "cp866", "iso8859-5", "koi8-u"),
+    ("gb18030", "cp950"),
+    ("cp932", "euc_jp"),
+    ("cp1250", "iso8859-2"),
+)
+
+
+class Sentence(NamedTuple):
+    text: str
+    codec: str  # a legacy one
+    neighbour: str  # another sentence of the same language, which the same codec can write
+
+    @property
+    def data(self) -> bytes:
+        return self.text.encode(self.codec)
+
+    @property
+    def is_latin(self) -> bool:
+        return 2 * len(self.text.encode("ascii", "ignore")) > len(self.text)
+
+
+# A body and the text that it should give. It may raise UnicodeError, or give None, where it does not apply.
+Fault = Callable[[Sentence], tuple[bytes, str] | None]
 
 
 def text_of(case: corpus.Case) -> str:
     return corpus.rendered(case.body, case.encoding or "utf-8")
+
+
+def misread(data: bytes, codec: str) -> str:
+    """As Windows does it, which passes on the bytes that windows-1252 lacks."""
+    if codec == "cp1252":
+        return "".join(bytes([byte]).decode(codec, "ignore") or chr(byte) for byte in data)
+    return data.decode(codec)
+
+
+def alone(garbled: str, sentence: Sentence) -> tuple[bytes, str] | None:
+    return None if garbled == sentence.text else (garbled.encode(), sentence.text)
+
+
+def after_a_sound_line(data: bytes, sentence: Sentence, gap: str = "\n") -> tuple[bytes, str]:
+    return (sentence.neighbour + gap).encode() + data, sentence.neighbour + gap + sentence.text
+
+
+def utf8_read_as(codecs: str, sentence: Sentence) -> tuple[bytes, str] | None:
+    return alone(misread(sentence.text.encode(), pick(codecs.split(), sentence)), sentence)
+
+
+def script_read_as(codecs: str, sentence: Sentence) -> tuple[bytes, str] | None:
+    return (
+        None if sentence.is_latin else alone(misread(sentence.data, pick(codecs.split(), sentence)), sentence)
+    )
+
+
+def latin_sibling(sentence: Sentence, lines: int) -> tuple[bytes, str] | None:
+    text = "\n".join([sentence.text, sentence.neighbour][:lines])
+    garbled = misread(text.encode(sentence.codec), "cp1252")
+    return (garbled.encode(), text) if sentence.codec in LATIN_SIBLINGS and garbled != text else None
+
+
+def as_references(sentence: Sentence) -> tuple[bytes, str] | None:
+    data = sentence.text.encode() if sentence.is_latin else sentence.data
+    names = pick([codepoint2name, {}], sentence)
+    written = (chr(byte) if byte < 0x80 else f"&{names.get(byte, f'#{byte}')};" for byte in data)
+    return "".join(written).encode(), sentence.text
+
+
+def two_legacy_encodings(sentence: Sentence) -> tuple[bytes, str] | None:
+    others = [
+        each for group in NEIGHBOURS if sentence.codec in group for each in group if each != sentence.codec
+    ]
+    if not others:
+        return None
+    text = f"{sentence.neighbour}\n{sentence.text}"
+    body = sentence.neighbour.encode(pick(others, sentence)) + b"\n" + sentence.data
+    return (
+        None
+        if any(body.decode(each, "replace") == text for each in [*others, sentence.codec])
+        else (body, text)
+    )
+
+
+def cesu8(sentence: Sentence) -> tuple[bytes, str]:
+    low = len(sentence.text) % 64
+    pair = f"\ud83d{chr(0xDE00 + low)}".encode(errors="surrogatepass")
+    return sentence.text.encode() + b" " + pair, f"{sentence.text} {chr(0x1F600 + low)}"
+
+
+def pick(choices: list[Choice], sentence: Sentence) -> Choice:
+    return random.Random(sentence.text).choice(choices)
+
+
+FAULTS: dict[str, Fault] = {
+    "A legacy line after one in UTF-8": lambda each: after_a_sound_line(each.data, each),
+    "The same, on one line": lambda each: after_a_sound_line(each.data, each, " "),
+    "Lines in two legacy encodings": two_legacy_encodings,
+    "A UTF-8 BOM before legacy text": lambda each: (b"\xef\xbb\xbf" + each.data, each.text),
+    "UTF-8 read as Latin-1": partial(utf8_read_as, "cp1252 latin-1"),
+    "The same, after a sound line": lambda each: after_a_sound_line(
+        misread(each.text.encode(), "latin-1").encode(), each
+    ),
+    "The same, on the sound line": lambda each: after_a_sound_line(
+        misread(each.text.encode(), "cp1252").encode(), each, " "
+    ),
+    "UTF-8 read as Latin-1 twice": lambda each: alone(
+        misread(misread(each.text.encode(), "cp1252").encode(), "cp1252"), each
+    ),
+    "UTF-8 read as another code page": partial(
+        utf8_read_as, "cp1250 cp1251 cp1254 cp1257 cp437 cp850 cp866 koi8-r mac-roman iso8859-2"
+    ),
+    "UTF-8 read as GBK, Big5, Shift_JIS or EUC-KR": partial(utf8_read_as, "gbk cp950 cp932 cp949"),
+    "Another script read as Latin-1": partial(script_read_as, "cp1252 latin-1"),
+    "Another script read as Latin-1, after a sound line": lambda each: (
+        None if each.is_latin else after_a_sound_line(misread(each.data, "latin-1").encode(), each)
+    ),
+    "Another script read as another code page": partial(
+        script_read_as, "cp850 cp437 cp1251 cp866 koi8-r mac-roman gbk"
+    ),
+    "A Latin code page read as windows-1252": partial(latin_sibling, lines=1),
+    "The same, two sentences": partial(latin_sibling, lines=2),
+    "References that are bytes": as_references,
+    "A CESU-8 emoji": cesu8,
+}
+
+
+def sentences_of(cases: list[corpus.Case]) -> list[Sentence]:
+    def kind(case: corpus.Case) -> tuple[str, str]:
+        return case.language or "", corpus.codec_of(case.encoding or "")
+
+    legacy = [case for case in cases if case.encoding != "utf-8" and not case.body.isascii()]
+    return [
+        Sentence(text_of(first), codec, text_of(second))
+        for (_, codec), group in itertools.groupby(sorted(legacy, key=kind), kind)
+        for first, second in zip(group, group, strict=False)
+    ]
+
+
+def made(fault: Fault, sentences: list[Sentence]) -> Iterator[tuple[bytes, str]]:
+    for sentence in sentences:
+        try:
+            if case := fault(sentence):
+                yield case
+        except UnicodeError:
+            continue
+
+
+def report_faults(sentences: list[Sentence]) -> None:
+    outcomes = {
+        name: [
+            (mended == text, mended != text and mended != unbake.decode(body))
+            for body, text in made(fault, sentences)
+            for mended in [unbake.decode(body, mend=True)]
+        ]
+        for name, fault in FAULTS.items()
+    }
+    outcomes["All"] = [each for results in outcomes.values() for each in results]
+    rows = [
+        (name, len(results), *map(tables.percent, zip(*results, strict=True)))
+        for name, results in outcomes.items()
+    ]
+    tables.show(
+        "Faults made from sentences", ("Fault", "Cases", "Right, %", "Changed but not right, %"), rows
+    )
+
+
+def report_reports(sets: dict[str, list[corpus.Case]]) -> None:
+    rows = []
+    for name, cases in sets.items():
+        if faulty := [case for case in cases if case.fields.get("repair")]:
+            missed = [
+                case.id
+                for case in faulty
+                if unbake.decode(case.body, content_type=case.fields["content_type"], mend=True)
+                != case.fields["text"]
+            ]
+            rows.append((name, len(faulty), len(faulty) - len(missed), " ".join(missed)))
+    tables.show("Reported faults", ("Set", "Cases", "Right", "Missed"), rows)
 
 
 def changes(cases: list[corpus.Case]) -> Iterator[tuple[str, str, str]]:
@@ -28,51 +216,74 @@ def changes(cases: list[corpus.Case]) -> Iterator[tuple[str, str, str]]:
                 break
 
 
-def as_latin1(body: bytes) -> bytes:
-    return body.decode("latin-1").encode()
-
-
-def report_repairs(sentences: list[corpus.Case]) -> None:
-    """Each fault is made from two sentences of one language and legacy encoding."""
-
-    def kind(case: corpus.Case) -> tuple[str, str]:
-        return case.language or "", case.encoding or ""
-
-    legacy = [case for case in sentences if case.encoding != "utf-8" and not case.body.isascii()]
-    pairs = [
-        pair
-        for _, group in itertools.groupby(sorted(legacy, key=kind), kind)
-        for pair in zip(group, group, strict=False)
+def report_sound(sets: dict[str, list[corpus.Case]]) -> None:
+    texts = [
+        case for cases in sets.values() for case in cases if case.encoding and not case.fields.get("repair")
     ]
-    non_latin = [pair for pair in pairs if "Latin" not in unbake.character_sets(text_of(pair[0])).scripts]
+    changed = list(changes(texts))
+    tables.show(f"Changed: {len(changed)} of {len(texts):,} texts", ("Case", "Before", "After"), changed)
 
-    def row(
-        name: str, chosen: list[tuple[corpus.Case, corpus.Case]], spoil: Callable[[corpus.Case], bytes]
-    ) -> tuple[str, int, str]:
-        repaired = (
-            unbake.decode(text_of(first).encode() + b"\n" + spoil(second), mend=True)
-            == f"{text_of(first)}\n{text_of(second)}"
-            for second, first in chosen
-        )
-        return name, len(chosen), tables.percent(repaired)
 
-    rows = [
-        row("In a legacy encoding", pairs, lambda case: case.body),
-        row("UTF-8 read as Latin-1", pairs, lambda case: as_latin1(text_of(case).encode())),
-        row("Another script read as Latin-1", non_latin, lambda case: as_latin1(case.body)),
-    ]
-    tables.show("A sound sentence in UTF-8, then a faulty one", ("Fault", "Cases", "Right, %"), rows)
+def cpu_seconds(call: Callable[[], object]) -> float:
+    start = time.thread_time()
+    call()
+    return time.thread_time() - start
+
+
+def report_speed(pages: list[corpus.Case], sentences: list[Sentence]) -> None:
+    known = [(case.body, unbake.detect(case.body).encoding or "UTF-8") for case in pages]
+    sound = [page for page in known if mend_page(*page, is_markup=True) is None]
+    rows = []
+    for call in (looks_garbled, mend_page):
+        times = [1000 * cpu_seconds(partial(call, *page, is_markup=True)) for page in sound]
+        figures = statistics.median(times), statistics.mean(times), statistics.quantiles(times, n=10)[-1]
+        rows.append((call.__name__, *(f"{each:.3f}" for each in figures)))
+    tables.show(f"Clearing {len(sound):,} sound pages, ms of CPU", ("Call", "Median", "Mean", "90%"), rows)
+
+    costs = []
+    for codec, language in (("cp1252", "Western"), ("cp1251", "Cyrillic"), ("gb18030", "Chinese")):
+        lines = long_text([each for each in sentences if each.codec == codec])
+        spoilers: dict[str, Callable[[int, str], bytes]] = {
+            "sound": lambda _, line: line.encode(),
+            "UTF-8 read as Latin-1": lambda _, line: line.encode().decode("latin-1").encode(),
+            "every other line legacy": lambda place, line: line.encode(codec if place % 2 else "utf-8"),
+            "legacy read as Latin-1": lambda _, line: line.encode(codec).decode("latin-1").encode(),
+        }
+        seconds = []
+        for spoil in spoilers.values():
+            body = b"".join(itertools.starmap(spoil, enumerate(lines)))[:MEGABYTE]
+            seconds.append(
+                min(cpu_seconds(partial(mend_page, body, "UTF-8", is_markup=True)) for _ in range(2))
+            )
+        costs.append((language, *(f"{each:.3f}" for each in seconds)))
+    tables.show("A megabyte of paragraphs, no two alike, s of CPU", ("Text", *spoilers), costs)
+
+
+def long_text(sentences: list[Sentence]) -> list[str]:
+    chance = random.Random(0)
+    texts = [each.text for each in sentences if "<" not in each.text]
+    return [f"<p>{chance.choice(texts)} {place}</p>\n" for place in range(MEGABYTE // 40)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="a folder of labelled sets")
-    sets = corpus.load_sets(parser.parse_args().corpus)
-    texts = [case for cases in sets.values() for case in cases if case.encoding]
-    changed = list(changes(texts))
-    tables.show(f"Changed: {len(changed)} of {len(texts):,} texts", ("Case", "Before", "After"), changed)
-    if "sentences" in sets:
-        report_repairs(sets["sentences"])
+    parser.add_argument("--only", choices=PARTS, action="append", help="one part; may be repeated")
+    parser.add_argument(
+        "--every", type=int, default=1, metavar="N", help="take every Nth case, for a quick look"
+    )
+    arguments = parser.parse_args()
+    parts = arguments.only or PARTS
+    sets = corpus.load_sets(arguments.corpus, SETS)
+    sentences = sentences_of(sets.get("sentences", []))
+    if "reports" in parts:
+        report_reports(sets)
+    if "faults" in parts and sentences:
+        report_faults(sentences[:: arguments.every])
+    if "sound" in parts:
+        report_sound({name: cases[:: arguments.every] for name, cases in sets.items()})
+    if "speed" in parts and sentences and "pages" in sets:
+        report_speed(sets["pages"][:: arguments.every], sentences)
 
 
 if __name__ == "__main__":

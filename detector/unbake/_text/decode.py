@@ -6,12 +6,14 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-import unbake
+from unbake._detection.precedence import detect
 from unbake._encodings.decoders import Bytes, decode_as
 from unbake._encodings.table import ENCODINGS
+from unbake._text.mend import mend_text
 
 if TYPE_CHECKING:
-    from unbake import Detection, SiteMemory
+    from unbake._detection.result import Detection
+    from unbake._detection.site_memory import SiteMemory
 
 # What a browser falls back on. It gives every byte a character of its own, so nothing is lost.
 _LAST_RESORT = "windows-1252"
@@ -29,15 +31,13 @@ def decode(
 ) -> str:
     """The text of `body`, without its BOM and with U+FFFD for bad bytes. The hints are those of `detect`.
 
-    `mend` also repairs a mix of UTF-8 with a legacy encoding, and text that was encoded twice.
+    `mend` also repairs a mix of encodings, and text that was misread and then saved.
     """
-    detection = unbake.detect(
+    detection = detect(
         body, content_type=content_type, url=url, language=language, candidates=candidates, memory=memory
     )
-    if mend:
-        from unbake._text.mend import mended
-
-        return mended(bytes(body), detection, url=url, language=language)
+    if mend and detection.encoding:
+        return mend_text(bytes(body), detection.encoding, url=url, language=language)
     return decode_as(body, text_encoding(detection))
 
 
@@ -62,7 +62,7 @@ def unquote(
     ascii_run = r"[\x00-\x7f]+"
     runs = [unquote_to_bytes(run.replace("+", " ")) for run in re.findall(ascii_run, part)]
     # The line end says that the last character is whole.
-    detection = unbake.detect(
+    detection = detect(
         b" ".join(runs) + b"\n", content_type="text/plain", url=url, language=language, candidates=candidates
     )
     # Browsers never write a URL in UTF-16 or EBCDIC.

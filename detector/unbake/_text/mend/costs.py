@@ -1,0 +1,125 @@
+"""What a text costs under the language model, with the few things that mending must price for itself."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import cache
+from operator import add
+
+from unbake._methods.engine import load_engine
+from unbake._methods.model import BIT, UTF8, load_model
+from unbake._text.mend.readings import resolved
+
+Costs = Sequence[int]  # one for each language
+
+LOST = 18 * BIT  # a bad byte, a control or a private character: nobody means to show one
+# Art, tables of symbols and languages that we do not know cost a lot, yet are sound. So text is never taken
+# to cost more than random characters would, and a reading must give language, not just other nonsense.
+NOISE_LETTER = 5 * BIT
+NOISE_BYTE = 8 * BIT
+NOISE_UTF8_BYTE = 14 * BIT  # noise must also happen to keep to UTF-8's rules
+NOISE_WORD = 3 * BIT
+# Nineteen sound words in twenty cost less than this.
+FAIR_WORD = 12 * BIT
+FAIR_LETTER = 3 * BIT
+FAIR_IDEOGRAPH = 11 * BIT
+# Line drawing: a piece that joins the one before it, one that starts a figure, and an arm that meets nothing.
+JOINED, APART, LOOSE_END = 1 * BIT, 10 * BIT, 4 * BIT
+APART_IN_ART = 4 * BIT  # on a page that is known to have some
+
+_LOST = re.compile("[\x80-\x9f\ud800-\uf8ff\ufffd]")
+_DRAWING = re.compile("[\u2500-\u25a0]+")
+_NOT_LANGUAGE = re.compile("[\x80-\x9f\u2500-\u25a0\ud800-\uf8ff\ufffd]")
+_REPEATS = re.compile(r"(..??)\1\1+")
+_LONG_WORD = re.compile("[^ ]{48}")  # the engine reads only the start of a longer one
+_IDEOGRAPHS = re.compile("[\u2e80-\ud7ff\uf900-\uff60]+")
+_GAPS = bytes(byte if byte >= 0x80 or bytes([byte]).isalnum() else 0x20 for byte in range(256))
+_ALL_BUT_LETTERS = bytes(byte for byte in range(256) if not bytes([byte]).isalnum())
+
+
+def plain(text: str) -> str:
+    """The text as it is priced: without references, and with a rule or padding counted twice at most."""
+    if "&" in text:
+        text = resolved(text, spaces=True)
+    return _REPEATS.sub(r"\1\1", text)
+
+
+def language_costs(text: str, apart: int = APART) -> tuple[Costs, int]:
+    """For plain text: its cost in each language, and a cost that all of them share."""
+    shared = 0
+    if _NOT_LANGUAGE.search(text):
+        text, lost = _LOST.subn("", text)
+        shared = LOST * lost + sum(_drawing_cost(figure, apart) for figure in _DRAWING.findall(text))
+        text = _DRAWING.sub(" ", text)
+    if len(text) > 48:
+        text = _LONG_WORD.sub(r"\g<0> ", text)
+    words = unicodedata.normalize("NFC", text).encode().translate(_GAPS).split()
+    return load_engine().text_costs(b" ".join(words))[0], shared
+
+
+def cost(text: str, priors: Costs, apart: int = APART) -> int:
+    """The cost of plain text in the language that suits it best."""
+    costs, shared = language_costs(text, apart)
+    return shared + min(map(add, costs, priors))
+
+
+def has_drawing(text: str) -> bool:
+    return bool(_DRAWING.search(text))
+
+
+def fair_cost(text: str) -> int:
+    """The most that plain text is likely to cost if it is sound."""
+    spaces = text.count(" ")
+    letters = len(_IDEOGRAPHS.sub("", text))
+    ideographs = len(text) - letters
+    return FAIR_WORD + FAIR_LETTER * (letters + spaces) + FAIR_IDEOGRAPH * ideographs
+
+
+def noise_cost(text: str, *, as_utf8: bool) -> int:
+    """The cost of plain text as random characters."""
+    ascii_part = text.encode("ascii", "ignore")
+    high_bytes = 2 * len(text) - len(ascii_part) - len(_IDEOGRAPHS.sub("", text))
+    return (
+        NOISE_LETTER * len(ascii_part.translate(None, _ALL_BUT_LETTERS))
+        + (NOISE_UTF8_BYTE if as_utf8 else NOISE_BYTE) * high_bytes
+        + NOISE_WORD * len(text.split())
+        + LOST * len(_LOST.findall(text))
+    )
+
+
+@cache
+def web_priors() -> Costs:
+    """The cost of each language, by its share of the web."""
+    model = load_model()
+    shares = model.priors_of(UTF8)
+    rarest = max(shares.values())
+    return relative([shares.get(language, rarest) for language in range(len(model.languages))])
+
+
+def relative(costs: Costs) -> Costs:
+    least = min(costs)
+    return [each - least for each in costs]
+
+
+def _drawing_cost(figure: str, apart: int) -> int:
+    total, reaches_right = 0, ""
+    for character in figure:
+        left, right = _arms(character)
+        total += JOINED if left and left == reaches_right else apart + LOOSE_END * bool(reaches_right)
+        reaches_right = right
+    return total
+
+
+@cache
+def _arms(character: str) -> tuple[str, str]:
+    """The kind of line that leaves a character to the left and to the right, from its Unicode name."""
+    name = unicodedata.name(character)
+    if not name.startswith("BOX"):
+        return "", ""
+
+    def arm(side: str) -> str:
+        part = next((part for part in name.split(" AND ") if side in part or "HORIZONTAL" in part), "")
+        is_double = "DOUBLE" in part or ("DOUBLE" in name and "SINGLE" not in name)
+        return part and ("double" if is_double else "single")
+
+    return arm("LEFT"), arm("RIGHT")

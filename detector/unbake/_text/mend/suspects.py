@@ -1,0 +1,108 @@
+"""Finds the few places in a text that are worth a search, so that a sound page is cleared quickly.
+
+Garbled text brings characters that the rest of its page does not use. So one word is drawn for each
+character, and the language model says which of those words are odd.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from operator import add
+from typing import NamedTuple
+
+from unbake._methods.model import load_model
+from unbake._text.mend import costs
+from unbake._text.mend.readings import REFERENCE, character_of
+
+MAX_DRAWS = 40  # words: enough for the capitals, accents and symbols of a page in two languages
+SPREAD_DRAWS = 3  # words from places far apart, for faults that bring no new character
+WORD_REACH = 12  # characters on each side of the one that drew a word
+PASSAGE_REACH = 60  # characters on each side of a suspect that are searched with it
+
+_ASCII = bytes(range(0x80))
+# Not the small letters of large alphabets, nor CJK: there are too many of them to draw a word for each.
+_TELLING = re.compile("[^а-яά-ώא-תء-يก-๎\u0900-\u0dff\u1ea0-\u1ef9\u3000-\u30ff\u4e00-\ud7a3\uff01-\uff5e]")
+_NON_ASCII = re.compile(r"[^\0-\x7f]")
+_WORD_PART = re.compile(r"(?:[^\0-/:-?]|&#?\w{2,8};)*+", re.ASCII)
+_WORD_PART_BACKWARDS = re.compile(r"(?:[^\0-/:-?]|;\w{2,8}#?&)*+", re.ASCII)
+_BREAKS = "\n\r<>"
+_LONGEST_REFERENCE = 8  # characters, of those that stand for a byte
+
+
+class Draw(NamedTuple):
+    excess: int  # its cost over that of a fair word
+    start: int
+    end: int
+    word: str  # as it is priced
+
+
+def draw(text: str, *, references: bool, most: int = MAX_DRAWS) -> tuple[list[Draw], int]:
+    """Words that stand for the text, oddest first, and their language."""
+    spans: dict[str, tuple[int, int]] = {}
+    seen: set[str] = set()
+    reach = WORD_REACH * (_LONGEST_REFERENCE if references and "&" in text else 1)
+    for place in _places(text, seen, references):
+        before = _WORD_PART_BACKWARDS.match(text[max(0, place - reach) : place][::-1])
+        after = _WORD_PART.match(text, place, place + reach)
+        assert before and after
+        start, end = place - before.end(), after.end()
+        word = costs.plain(text[start:end])[: 2 * WORD_REACH]
+        seen.update(word)
+        spans.setdefault(word, (start, end))
+        if len(spans) >= most:
+            break
+    if not spans:
+        return [], 0
+    priced = [costs.language_costs(word) for word in spans]
+    totals = list(map(add, map(sum, zip(*(each for each, _ in priced), strict=True)), costs.web_priors()))
+    language = totals.index(min(totals))
+    draws = [
+        Draw(each[language] + shared - costs.fair_cost(word), *span, word)
+        for (word, span), (each, shared) in zip(spans.items(), priced, strict=True)
+    ]
+    return sorted(draws, reverse=True), language
+
+
+def passage(text: str, suspect: Draw) -> str:
+    """Whole words around a suspect, from its own line and its own side of any tag."""
+    line_start = max(text.rfind(each, 0, suspect.start) for each in _BREAKS) + 1
+    line_end = min(place for each in _BREAKS if (place := (text + each).find(each, suspect.end)) >= 0)
+    reach = PASSAGE_REACH * (3 if "&" in text[suspect.start : suspect.end] else 1)
+    start = text.rfind(" ", line_start, max(line_start, suspect.start - reach)) + 1
+    end = text.find(" ", suspect.end + reach, line_end)
+    return text[max(start, line_start) : end if end >= 0 else line_end]
+
+
+def _places(text: str, seen: set[str], references: bool) -> Iterator[int]:
+    """Where to draw words. `seen` grows meanwhile, with the characters of those drawn so far."""
+    if not text.isascii():
+        high = text.encode(errors="surrogatepass").translate(None, _ASCII).decode(errors="surrogatepass")
+        for step in range(SPREAD_DRAWS):
+            character = high[len(high) * (2 * step + 1) // (2 * SPREAD_DRAWS)]
+            if character not in seen:
+                yield text.rfind(character)
+        if _IDEOGRAPH.search(high):
+            for _, found in zip(range(SPREAD_DRAWS), _odd_ideographs().finditer(text), strict=False):
+                yield found.start()
+        # From the end: what visitors add comes after the site's own text, which is all that a head has.
+        for character in dict.fromkeys(reversed(_TELLING.findall(high))):
+            if character not in seen:
+                yield text.rfind(character)
+    if references and "&" in text:
+        for reference in dict.fromkeys(REFERENCE.findall(text)):
+            character = character_of(reference)
+            if character not in seen and len(character) == 1 and "\xa0" < character <= "\xff":
+                yield text.rfind(reference)
+
+
+_IDEOGRAPH = re.compile("[\u4e00-\ud7a3]")
+
+
+@cache
+def _odd_ideographs() -> re.Pattern[str]:
+    """Several in a row that no language has among its commonest, or one inside a Latin word."""
+    common = set("".join(load_model().commonest.values()))
+    edges = [0x4DFF, *sorted(ord(each) for each in common if "\u4e00" <= each <= "\ud7a3"), 0xD7A4]
+    gaps = (f"{chr(low + 1)}-{chr(high - 1)}" for low, high in zip(edges, edges[1:]) if high - low > 1)
+    rare = f"[{''.join(gaps)}]"
+    return re.compile(rf"{rare}(?:(?: ?{rare}){{4}}|(?<=[A-Za-z].)[a-z])")
