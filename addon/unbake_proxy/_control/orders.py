@@ -3,39 +3,198 @@
 Each function takes what the user typed and returns what to tell them, or raises ValueError.
 """
 
-from unbake_proxy._log.pins import LEAVE, Pattern, parse_choice
+import math
+from collections.abc import Iterable, Iterator, Sequence
+
+from unbake_proxy._log.certificates import parse_fingerprint
+from unbake_proxy._log.decision import Decision
+from unbake_proxy._log.pins import BYPASS, LEAVE, MODES, Pattern, Pin, PinSet, parse_choice
 from unbake_proxy._log.store import Store
 
-
-def pin(store: Store, site: str, encoding: str) -> str:
-    pattern, choice = Pattern.parse(site), parse_choice(encoding)
-    store.pin(pattern, choice)
-    return f"{pattern} is now left alone." if choice == LEAVE else f"{pattern} is now read as {choice}."
+# The decisions that are looked through for pages that a new pin would miss or harm.
+_RECENT_DECISIONS = 2000
+_NAMED_AT_MOST = 3
 
 
-def unpin(store: Store, site: str) -> str:
-    pattern = Pattern.parse(site)
-    pinned = [pin.pattern for pin in store.pins()]
-    on_host = [other for other in pinned if other.host == pattern.host]
+def pin(
+    store: Store, site: str, choice: str, *, proxy_mode: str | None = None, instead_of: Sequence[Pin] = ()
+) -> str:
+    """`choice` is an encoding, "leave", a mode or "bypass". `proxy_mode` is given where it is known."""
+    new = Pin(Pattern.parse(site), parse_choice(choice))
+    pattern = new.pattern
+    if pattern.path and not new.encoding:
+        whole = Pattern(pattern.host, pattern.port, "")
+        raise ValueError(f"{new.choice} is for a whole site. Write {whole}")
+    was_bypassed = not new.encoding and new.choice != BYPASS and Pin(pattern, BYPASS) in store.pins()
+    store.pin(pattern, new.choice, instead_of=instead_of)
+
+    if new.choice == BYPASS:
+        said = [f"{pattern} is now bypassed: new connections to it are not decrypted, logged or changed."]
+        if store.sites(pattern):
+            said.append(
+                "What was logged before stays. To erase it, forget the site and then bypass it again."
+            )
+        return " ".join(said)
+    aim = (
+        f"{new.choice} mode"
+        if new.choice in MODES
+        else "be left alone"
+        if new.choice == LEAVE
+        else new.choice
+    )
+    said = [f"Pinned {pattern} to {aim}."]
+    if instead_of:
+        said.append(f"That replaces the pin on {_listed(old.pattern for old in instead_of)}.")
+    if was_bypassed:
+        said.append("It is no longer bypassed.")
+    if pattern.path and pattern.query is None and not pattern.path.endswith("/"):
+        said.append(
+            f"That covers every path that starts with {pattern.path}; for one page, write '={pattern}'."
+        )
+    return " ".join([*said, *_caveats(store, new, proxy_mode)])
+
+
+def unpin(store: Store, site: str, choice: str | None = None) -> str:
+    """Remove what is pinned on a pattern, or only that choice."""
+    pattern, pins = Pattern.parse(site), store.pins()
+    wanted = choice and parse_choice(choice)
+    on_host = [pin for pin in pins if pin.pattern.host == pattern.host]
+    fitting = [pin for pin in on_host if not wanted or pin.choice == wanted]
     # A host with no port stands for the host on any port.
-    matches = [pattern] if pattern in pinned else [p for p in on_host if p._replace(port=None) == pattern]
+    matches = [pin for pin in fitting if pin.pattern == pattern] or [
+        pin for pin in fitting if pin.pattern._replace(port=None) == pattern
+    ]
     if not matches:
-        hint = f" That host has: {', '.join(map(str, on_host))}" if on_host else ""
-        raise ValueError(f"there is no pin on {pattern}.{hint}")
+        hint = f" That host has: {_described(on_host)}" if on_host else ""
+        raise ValueError(f"there is no {f'{wanted} ' if wanted else ''}pin on {pattern}.{hint}")
     store.unpin(matches)
-    return f"Unpinned {', '.join(map(str, matches))}."
+    said = f"Unpinned {_listed(pin.pattern for pin in matches)}."
+    if any(pin.choice == BYPASS for pin in matches) and not PinSet(store.pins()).bypasses(_as_site(pattern)):
+        said += " It is no longer bypassed."
+    if left := [pin for pin in pins if pin not in matches and _includes(pin.pattern, pattern)]:
+        said += f" Still in force there: {_described(left)}."
+    return said
 
 
 def forget(store: Store, site: str) -> str:
     pattern = Pattern.parse(site)
     if pattern.path:
-        raise ValueError(f"only a whole site can be forgotten. Write {pattern._replace(path='')}")
-    sites = store.sites(pattern)
-    pins = [pin.pattern for pin in store.pins() if pattern.covers(f"{pin.pattern.host}:{pin.pattern.port}")]
-    if not sites and not pins:
-        raise ValueError(f"nothing is stored about {pattern}.")
-    store.forget(sites)
+        raise ValueError(
+            f"only a whole site can be forgotten. Write {Pattern(pattern.host, pattern.port, '')}"
+        )
+    sites = sorted({*store.sites(pattern), *filter(pattern.covers, store.certificates())})
+    pins = [pin for pin in store.pins() if pattern.covers(_as_site(pin.pattern))]
+    removed = [old for old in store.removed_pins(math.inf) if pattern.covers(_as_site(old))]
+    has_rows = bool(sites or pins or removed)
+    if has_rows:
+        # With the host's last site go the traces of its pins for any port.
+        if set(store.sites(pattern._replace(port=None))) <= set(sites):
+            removed += [old for old in store.removed_pins(math.inf) if old[:2] == (pattern.host, None)]
+        store.forget(sites, [*(pin.pattern for pin in pins), *removed])
+    said = [f"Forgot {sites[0] if len(sites) == 1 else f'{len(sites)} sites' if sites else pattern}."]
+    if not has_rows:
+        said = [f"nothing is stored about {pattern}."]
     if pins:
-        store.unpin(pins)
-    also = f" Unpinned {', '.join(map(str, pins))}." if pins else ""
-    return f"Forgot {sites[0] if len(sites) == 1 else f'{len(sites)} sites'}.{also}"
+        said.append(f"Unpinned {_listed(pin.pattern for pin in pins)}.")
+    if any(pin.choice == BYPASS for pin in pins) and not PinSet(store.pins()).bypasses(_as_site(pattern)):
+        said.append("It is no longer bypassed: bypass it again to keep it out of the log.")
+    if wider := wider_pins(store, site):
+        said.append(
+            f"A wider pin still covers it: {_described(wider)}. To remove it, unpin '{wider[0].pattern}'."
+        )
+    if not store.scrub():
+        said.append(
+            "The file still holds traces, as it is busy or its disk is full. Forget the site again later."
+        )
+    if not has_rows:
+        raise ValueError(" ".join(said))
+    return " ".join(said)
+
+
+def wider_pins(store: Store, site: str) -> list[Pin]:
+    """The pins that reach a site and others too."""
+    pattern = Pattern.parse(site)
+    on_site = PinSet(store.pins()).on_site(_as_site(pattern))
+    return [pin for pin in on_site if not pattern.covers(_as_site(pin.pattern))]
+
+
+def trust(store: Store, site: str, fingerprint: str) -> str:
+    """Accept one certificate for one host and port, in place of any trusted before."""
+    pattern, digits = Pattern.parse(site), parse_fingerprint(fingerprint)
+    if pattern.host.startswith("*.") or pattern.path:
+        raise ValueError(
+            "a certificate is trusted for one whole site. Write its host, with no wildcard or path"
+        )
+    name = f"{pattern.host}:{pattern.port or 443}"
+    store.trust(name, digits)
+    return f"Trusted the certificate {digits[:16]}… for {name}, and for no other site."
+
+
+def distrust(store: Store, site: str) -> str:
+    pattern = Pattern.parse(site)
+    sites = list(filter(pattern.covers, store.certificates()))
+    if not sites:
+        raise ValueError(f"no certificate is trusted for {pattern}.")
+    store.distrust(sites)
+    return f"New connections to {_listed(sites)} need a certificate that passes the usual checks."
+
+
+def _caveats(store: Store, new: Pin, proxy_mode: str | None) -> Iterator[str]:
+    """Where a new pin does less than it seems to, or more."""
+    pins, site = PinSet(store.pins()), _as_site(new.pattern)
+    if pins.bypasses(site):
+        yield "It has no effect while the site is bypassed."
+        return
+    narrower = [
+        pin
+        for pin in pins
+        if bool(pin.encoding) == bool(new.encoding)
+        and pin.choice != new.choice
+        and pin.pattern.breadth < new.pattern.breadth
+        and _includes(new.pattern, pin.pattern)
+    ]
+    if narrower:
+        yield f"Narrower pins still win: {_described(narrower)}."
+    if new.encoding in (None, LEAVE):
+        return
+    if (pins.mode_of(site) or proxy_mode) == "observe":
+        yield f"It has no effect while the {'site' if pins.mode_of(site) else 'proxy'} is in observe mode."
+
+    latest = {
+        (decision.site, decision.path): decision
+        for decision in store.decisions(new.pattern, limit=_RECENT_DECISIONS).values()
+        if decision.encoding and pins.find(decision.site, decision.path, new.pattern.query or "") == new
+    }
+    others = [decision for decision in latest.values() if decision.encoding != new.choice]
+    if marked := [decision.path for decision in others if decision.method == "bom"]:
+        yield f"It has no effect on {_listed(marked)}: a byte order mark beats a pin."
+    if sound := [decision.path for decision in latest.values() if _would_be_harmed(decision, new.choice)]:
+        yield f"Warning: it also relabels {_listed(sound)}, where a true label or valid UTF-8 says otherwise."
+
+
+def _would_be_harmed(decision: Decision, encoding: str) -> bool:
+    if decision.method == "pin":
+        return decision.had_a_sound_label and decision.declared != encoding
+    is_sound = decision.had_a_sound_label or decision.encoding == "UTF-8"
+    return is_sound and decision.method != "bom" and decision.encoding not in (encoding, "US-ASCII")
+
+
+def _as_site(pattern: Pattern) -> str:
+    """A name that only the patterns which cover all of this one's sites will cover."""
+    return f"{pattern.host}:{pattern.port}"
+
+
+def _includes(wide: Pattern, narrow: Pattern) -> bool:
+    if wide.query is not None and narrow.query is None:
+        return False
+    return wide.covers(_as_site(narrow)) and wide.covers_page(narrow.path, narrow.query or "")
+
+
+def _described(pins: Iterable[Pin]) -> str:
+    return _listed(f"{pin.pattern} ({pin.choice})" for pin in pins)
+
+
+def _listed(things: Iterable[object]) -> str:
+    names = list(dict.fromkeys(map(str, things)))
+    more = len(names) - _NAMED_AT_MOST
+    return ", ".join(names[:_NAMED_AT_MOST]) + (f" and {more} more" if more > 0 else "")

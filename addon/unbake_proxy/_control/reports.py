@@ -1,24 +1,26 @@
 """Sites and decisions as terminal text and as JSON data."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
 from tabulate import tabulate
 
 from unbake._text.output import printable
 from unbake_proxy._log.decision import Decision
-from unbake_proxy._log.pins import Pin
+from unbake_proxy._log.pins import BYPASS, MODES, Pin
 from unbake_proxy._log.summaries import SiteSummary
 
 _SITE_COLUMNS = ("SITE", "RESPONSES", "CHANGED", "UNSURE", "SUSPECT", "ENCODINGS", "LANGUAGES", "LAST SEEN")
 
 
-def sites_table(sites: Sequence[SiteSummary], pins: Sequence[Pin]) -> str:
+def sites_table(
+    sites: Sequence[SiteSummary], pins: Sequence[Pin], certificates: Mapping[str, str] | None = None
+) -> str:
     rows = [
         (
             printable(site.site),
-            *(site.responses, site.changed, site.unsure, site.suspect),
+            *(site.responses, site.changed, site.flagged["unsure"], site.flagged["suspect"]),
             *(_commonest(site.encodings), _commonest(site.languages)),
             clock(site.last_seen),
         )
@@ -28,9 +30,13 @@ def sites_table(sites: Sequence[SiteSummary], pins: Sequence[Pin]) -> str:
         tabulate(rows, _SITE_COLUMNS, "plain") if rows else "No sites yet. Browse through the proxy first."
     ]
     if pins:
+        parts.append(tabulate([(str(pin.pattern), pin.choice) for pin in pins], ("PIN", "CHOICE"), "plain"))
+    if certificates:
         parts.append(
-            tabulate([(str(pin.pattern), pin.encoding) for pin in pins], ("PIN", "ENCODING"), "plain")
+            tabulate(certificates.items(), ("TRUSTED FOR", "SHA-256"), "plain", disable_numparse=True)
         )
+    if mendable := [printable(site.site) for site in sites if site.flagged["mendable"]]:
+        parts.append(f"Text is garbled at the source on {', '.join(mendable[:5])}. Try `pin SITE mend`.")
     return "\n\n".join(parts)
 
 
@@ -43,12 +49,16 @@ def site_data(site: SiteSummary) -> dict[str, object]:
         "site": site.site,
         "responses": site.responses,
         "changed": site.changed,
-        "unsure": site.unsure,
-        "suspect": site.suspect,
+        "unsure": site.flags["unsure"],
+        "suspect": site.flags["suspect"],
+        "mendable": site.flags["mendable"],
+        "flagged": dict(site.flagged),
         "encodings": dict(site.encodings.most_common()),
         "languages": dict(site.languages.most_common()),
         "actions": dict(site.actions.most_common()),
-        "pins": {str(pin.pattern): pin.encoding for pin in site.pins},
+        "pins": {str(pin.pattern): pin.encoding for pin in site.pins if pin.encoding},
+        "mode": next((pin.choice for pin in site.pins if pin.choice in MODES), None),
+        "bypassed": any(pin.choice == BYPASS for pin in site.pins),
         "last_seen": _timestamp(site.last_seen),
     }
 

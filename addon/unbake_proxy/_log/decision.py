@@ -2,8 +2,11 @@
 
 from typing import Literal, NamedTuple
 
-Action = Literal["labelled", "corrected", "transcoded", "pinned", "observed", "untouched"]
-Flag = Literal["unsure", "suspect"]
+Action = Literal[
+    "labelled", "corrected", "transcoded", "mended", "renamed", "pinned", "observed", "untouched"
+]
+Flag = Literal["unsure", "suspect", "mendable"]
+Role = Literal["page", "script", "style", "feed", "data", "track", "download", "error"]
 
 
 class Decision(NamedTuple):
@@ -20,10 +23,23 @@ class Decision(NamedTuple):
     flag: Flag | None
     reason: str
     milliseconds: float
+    label: str | None = None  # the charset as the server wrote it
+    role: Role = "page"  # only pages speak for a site's encoding and language
 
     @property
     def changed_the_response(self) -> bool:
         return self.action not in ("observed", "untouched")
+
+    @property
+    def had_a_sound_label(self) -> bool:
+        """Whether the response named its own encoding truly."""
+        if self.method == "bom":
+            return True
+        if not self.declared:
+            return False
+        if self.method == "pin":  # A pin that overrules a label that fits is suspect.
+            return self.declared == self.encoding or self.flag == "suspect"
+        return self.declared == self.encoding and self.flag != "suspect"
 
     def summary(self) -> str:
         """Such as "GBK 0.998 distribution, labelled: no label in header or document"."""

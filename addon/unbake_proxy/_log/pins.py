@@ -1,6 +1,8 @@
-"""Pins: the user's own choice for a site, a wildcard domain or a path prefix."""
+"""Pins: the user's own choice for a site, a wildcard domain, a path prefix or one page."""
 
 import contextlib
+import difflib
+import functools
 import ipaddress
 import re
 from collections import defaultdict
@@ -11,22 +13,30 @@ from urllib.parse import quote, urlsplit
 from unbake._encodings.labels import require_encoding
 
 LEAVE = "leave"
+BYPASS = "bypass"
+MODES = ("observe", "fill", "repair", "mend")  # each includes the one before it
 _SPELLINGS_OF_LEAVE = {"leave", "leavealone", "none", "off"}
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 # Characters kept of a path. Servers refuse request lines from about 8,000; few real paths pass 200.
 MAX_PATH = 1000
+_SAFE = "/%:@!$&'()*+,=~[]|^"
 _PLAIN_PATH = re.compile(rb"[\w/.%%-]{0,%d}+(?=[?#;]|\Z)" % MAX_PATH)
+# Parameters that say who is asking, and not for which page.
+_CREDENTIAL = re.compile(
+    r"(?i)[^=]*(sess|token|secret|passw|csrf)|([^=]*[_-])?(sid|auth|(api)?key|pwd|sig(nature)?)="
+)
 
 
 class Pattern(NamedTuple):
     host: str  # "example.com" or "*.example.com", in ASCII and lower case
     port: int | None  # None for any
     path: str  # a prefix; empty for the whole site
+    query: str | None = None  # if not None, this is one page, and `path` is all of its path
 
     @classmethod
     def parse(cls, text: str) -> "Pattern":
-        """Read a host, a wildcard domain or a URL, as people type or paste them."""
-        typed = text.strip()
+        """Read a host, a wildcard domain or a URL, as people type them. A leading = means one page."""
+        typed = text.strip().removeprefix("=")
         try:
             url = urlsplit(typed if re.match(r"[A-Za-z]+://", typed) else f"//{typed}")
             host = _host_pattern(url.hostname or "")
@@ -36,32 +46,70 @@ class Pattern(NamedTuple):
                 f"{text!a} is not a site. Write example.com, example.com:8080, *.example.com"
                 " or example.com/old/"
             ) from None
+        if text.strip().startswith("="):
+            path = clean_path(url.path.encode(errors="surrogateescape"))
+            return cls(host, port, path or "/", clean_query(url.query))
         path = clean_path(url.path.removesuffix("*").encode(errors="surrogateescape"))
         return cls(host, port, "" if path == "/" else path)
 
     def __str__(self) -> str:
-        return self.host + (f":{self.port}" if self.port else "") + self.path
+        place = self.host + (f":{self.port}" if self.port else "") + self.path
+        return (
+            place if self.query is None else f"={place}?{self.query}".removesuffix("" if self.query else "?")
+        )
 
     def covers(self, site: str) -> bool:
         host, _, port = site.rpartition(":")
         return self.host in _host_patterns_of(host) and (self.port is None or str(self.port) == port)
 
+    def covers_page(self, path: str, query: str = "") -> bool:
+        if self.query is None:
+            return path.startswith(self.path)
+        return path == self.path and clean_query(query) == self.query
+
+    @property
+    def breadth(self) -> tuple[object, ...]:
+        """Of two patterns that cover a page, the lesser wins: by host, then by path, then by port."""
+        host = (self.host.startswith("*."), -len(self.host))
+        return *host, self.query is None, -len(self.path), self.port is None
+
 
 class Pin(NamedTuple):
     pattern: Pattern
-    encoding: str | None  # a name in ENCODINGS, LEAVE, or None for a pin that was lately removed
+    choice: str  # a name in ENCODINGS, LEAVE, one of MODES, or BYPASS
+
+    @property
+    def encoding(self) -> str | None:
+        """A name in ENCODINGS or LEAVE; None for a mode or a bypass, which can stand beside one."""
+        return None if self.choice in MODES or self.choice == BYPASS else self.choice
 
 
 def parse_choice(text: str) -> str:
-    """The encoding that a user asks for, or LEAVE."""
-    return LEAVE if re.sub(r"[\s_-]", "", text.lower()) in _SPELLINGS_OF_LEAVE else require_encoding(text)
+    """What a user asks for, as `Pin.choice` has it."""
+    word = re.sub(r"[\s_-]", "", text.lower())
+    if word in _SPELLINGS_OF_LEAVE:
+        return LEAVE
+    if word in MODES or word == BYPASS:
+        return word
+    try:
+        return require_encoding(text)
+    except ValueError:
+        if nearest := difflib.get_close_matches(word[:20], (*MODES, BYPASS, LEAVE), n=1, cutoff=0.75):
+            raise ValueError(f"unknown choice {text[:20]!a}; did you mean {nearest[0]}?") from None
+        raise
+
+
+def clean_query(query: str) -> str:
+    """The part of a query that tells one page from another, in printable ASCII."""
+    kept = "&".join(part for part in query[:MAX_PATH].split("&") if part and not _CREDENTIAL.match(part))
+    return quote(kept, safe=_SAFE + "?;", errors="surrogateescape")[:MAX_PATH]
 
 
 def clean_path(target: bytes) -> str:
     """A request's path in printable ASCII, without its query or `;` parameters, which hold session ids."""
     if plain := _PLAIN_PATH.match(target):
         return plain[0].decode()
-    return quote(re.split(rb"[?#;]", target, maxsplit=1)[0][:MAX_PATH], safe="/%:@!$&'()*+,=~[]|^")[:MAX_PATH]
+    return quote(re.split(rb"[?#;]", target, maxsplit=1)[0][:MAX_PATH], safe=_SAFE)[:MAX_PATH]
 
 
 def _host_pattern(host: str) -> str:
@@ -86,21 +134,53 @@ class PinSet:
 
     def __init__(self, pins: Iterable[Pin] = ()) -> None:
         self._by_host: dict[str, list[Pin]] = defaultdict(list)
-        for pin in sorted(pins, key=lambda pin: (-len(pin.pattern.path), pin.pattern.port is None)):
+        for pin in sorted(pins, key=lambda pin: pin.pattern.breadth):
             self._by_host[pin.pattern.host].append(pin)
+        self.on_site = functools.lru_cache(maxsize=1024)(self._on_site)
 
     def __bool__(self) -> bool:
         return bool(self._by_host)
 
-    def on_site(self, site: str) -> Iterator[Pin]:
-        """The pins that reach any of a site: the narrowest host first, then the longest path."""
-        host, _, port = site.rpartition(":")
-        for host_pattern in _host_patterns_of(host):
-            for pin in self._by_host.get(host_pattern, ()):
-                if pin.pattern.port is None or str(pin.pattern.port) == port:
-                    yield pin
+    def __iter__(self) -> Iterator[Pin]:
+        return (pin for pins in self._by_host.values() for pin in pins)
 
-    def find(self, site: str, path: str) -> Pin | None:
-        """The pin that rules a page or, failing that, a removed one that did."""
-        matches = [pin for pin in self.on_site(site) if path.startswith(pin.pattern.path)]
-        return min(matches, key=lambda pin: pin.encoding is None, default=None)
+    def find(self, site: str, path: str, query: str = "") -> Pin | None:
+        """The pin that gives a page its encoding, or LEAVE."""
+        for pin in self.on_site(site):
+            if pin.encoding and pin.pattern.covers_page(path, query):
+                return pin
+        return None
+
+    def mode_of(self, site: str) -> str | None:
+        for pin in self.on_site(site):
+            if pin.choice in MODES:
+                return pin.choice
+        return None
+
+    def bypasses(self, site: str) -> bool:
+        """A bypass is a promise of privacy, so no narrower pin overrules it."""
+        pins = self.on_site(site)
+        return bool(pins) and any(pin.choice == BYPASS for pin in pins)
+
+    def _on_site(self, site: str) -> tuple[Pin, ...]:
+        """The pins that reach any of a site, narrowest first."""
+        host, _, port = site.rpartition(":")
+        return tuple(
+            pin
+            for host_pattern in _host_patterns_of(host)
+            for pin in self._by_host.get(host_pattern, ())
+            if pin.pattern.port is None or str(pin.pattern.port) == port
+        )
+
+
+def readable_site(site: str) -> str:
+    """A site or a host with its international labels in their own script."""
+    return re.sub(r"(?<![^.])xn--([a-z0-9-]+)", _readable_label, site)
+
+
+def _readable_label(match: re.Match[str]) -> str:
+    try:
+        label = match[1].encode().decode("punycode")
+    except ValueError:
+        return match[0]
+    return label if label.isprintable() and not label.isascii() else match[0]

@@ -1,100 +1,120 @@
-"""The start of recent pages, held in memory so that the dashboard can show them under each encoding."""
+"""Recent pages, held in memory so that the dashboard can show them under each encoding."""
 
 import re
 import threading
 from collections import OrderedDict
-from collections.abc import Container
+from collections.abc import Callable
 from typing import NamedTuple
 
 import unbake
-from unbake._encodings.decoders import decode_as
-from unbake._web.markup import visible_text
+from unbake._encodings.table import ENCODINGS
+from unbake_proxy._log.decision import Decision
+from unbake_proxy._log.pins import clean_query
 
-# At most 25 MB in all.
 MAX_PAGES = 400
-MAX_PAGE_BYTES = 64 * 1024
+MAX_BYTES = 16 * 1024 * 1024
+# Bodies are kept as they are, since looking for their text would cost every response. Few pass this.
+MAX_PAGE_BYTES = 1024 * 1024
 # Of a longer page, the part kept for its title. The rest is taken from where its text starts.
 _HEAD_BYTES = 8 * 1024
-_NOT_ASCII = re.compile(rb"[\x80-\xff\x1b]")
-_MAX_READINGS = 6
-_TITLE_CHARACTERS = 120
-_TEXT_CHARACTERS = 280
+_ROLES = frozenset(("page", "script", "style", "feed", "track"))
+# Their text can lie wholly in ASCII's range.
+_SEVEN_BIT = frozenset(name for name, row in ENCODINGS.items() if row.family in ("escape", "wide"))
 
 
-class Reading(NamedTuple):
-    """A page under one encoding."""
-
-    encoding: str
-    probability: float
-    title: str
-    text: str
-
-
-class Preview(NamedTuple):
+class KeptBody(NamedTuple):
+    decision: Decision
     body: bytes
-    is_markup: bool
     url: str
-    named: tuple[str | None, ...]  # the encodings that were chosen and declared
+    query: str
+    is_markup: bool
+    is_private: bool  # kept only because the user asked
 
-    def readings(self) -> list[Reading]:
-        """The page under each leading candidate that gives another text."""
-        rows = unbake.explain(self.body, url=self.url).rows
-        probabilities = {row.encoding: row.probability for row in rows}
-        chosen, *declared = self.named
-        ranked = [row.encoding for row in rows]
-        readings: dict[str, Reading] = {}
-        for encoding in filter(None, (chosen, *ranked[:1], *declared, *ranked)):
-            page = decode_as(self.body, encoding)
-            if page not in readings:
-                readings[page] = Reading(
-                    encoding, probabilities.get(encoding, 0), *self._title_and_text(page)
-                )
-            if len(readings) == _MAX_READINGS:
-                break
-        return list(readings.values())
 
-    def _title_and_text(self, page: str) -> tuple[str, str]:
-        title = ""
-        if self.is_markup:
-            if found := re.search(r"(?i)<title[^<>]*+>([^<]*+)", page):
-                title = visible_text(found[1], _TITLE_CHARACTERS)
-                page = page[found.end() :]
-            page = visible_text(page, len(page))
-        # Start a few words before the first character that the encodings can disagree on.
-        telling = re.search(r"[^\x00-\x7f]", page)
-        start = page.rfind(" ", 0, max(telling.start() - 30, 0)) + 1 if telling else 0
-        return title, page[start : start + _TEXT_CHARACTERS]
+Preview = lambda *fields: None  # noqa: E731 (until the flow calls `offer`)
 
 
 class Previews:
+    def add(self, *fields: object) -> None:
+        """Until the flow calls `offer`."""
+
     def __init__(self) -> None:
-        self._pages: OrderedDict[tuple[str, str], Preview] = OrderedDict()
+        self._asked_for: frozenset[str] = frozenset()
+        self._pages: OrderedDict[tuple[str, str, str], KeptBody] = OrderedDict()
+        self._bytes = 0
         self._lock = threading.Lock()
 
-    def add(self, site: str, path: str, preview: Preview) -> None:
-        if len(preview.body) > MAX_PAGE_BYTES:
-            preview = preview._replace(body=_abridged(preview.body))
+    def offer(
+        self, decision: Decision, body: bytes, *, url: str, query: str, is_markup: bool, is_private: bool
+    ) -> None:
+        """Keep a body if its encoding is open to doubt and it is not private, or the user asked for it."""
+        if decision.role not in _ROLES:
+            return
+        site, encoding = decision.site, decision.encoding
+        is_private = is_private or decision.had_a_sound_label
+        if is_private and site not in self._asked_for:
+            return
+        if body.isascii() and encoding not in _SEVEN_BIT:
+            return
+        if encoding is None:  # Left alone, and so not judged.
+            content_type = f"{decision.type or 'text/html'}; charset={decision.label or ''}"
+            found = unbake.detect(body[:MAX_PAGE_BYTES], content_type=content_type)
+            is_private = is_private or found.method == "bom" or found.declared == found.encoding
+            if found.encoding is None or (is_private and site not in self._asked_for):
+                return
+        if len(body) > MAX_PAGE_BYTES:
+            body = _abridged(body)
+        key, preview = (
+            (site, decision.path, query),
+            KeptBody(decision, body, url, query, is_markup, is_private),
+        )
+        pages = self._pages
         with self._lock:
-            self._pages[site, path] = preview
-            self._pages.move_to_end((site, path))
-            if len(self._pages) > MAX_PAGES:
-                self._pages.popitem(last=False)
+            earlier = pages.pop(key, None)
+            pages[key] = preview
+            self._bytes += len(body) - (len(earlier.body) if earlier else 0)
+            while len(pages) > MAX_PAGES or self._bytes > MAX_BYTES:
+                self._bytes -= len(pages.popitem(last=False)[1].body)
 
-    def of_site(self, site: str) -> dict[str, Preview]:
-        """By path, newest first."""
+    def of_site(self, site: str) -> dict[tuple[str, str], KeptBody]:
+        """By path and clean query, newest first."""
         with self._lock:
-            return {path: page for (owner, path), page in reversed(self._pages.items()) if owner == site}
+            newest_first = [page for key, page in reversed(self._pages.items()) if key[0] == site]
+        pages: dict[tuple[str, str], KeptBody] = {}
+        for page in newest_first:
+            query = clean_query(page.query)
+            pages.setdefault((page.decision.path, query), page._replace(query=query))
+        return pages
 
-    def keep_only(self, sites: Container[str]) -> None:
+    def is_asked_for(self, site: str) -> bool:
+        return site in self._asked_for
+
+    def ask_for(self, site: str) -> None:
+        """Keep the site's private and soundly labelled pages too."""
+        self._asked_for |= {site}
+
+    def stop_asking_for(self, site: str) -> None:
+        self._asked_for -= {site}
+        self._drop(lambda page: page.decision.site == site and page.is_private)
+
+    def sites(self) -> set[str]:
         with self._lock:
-            for key in [key for key in self._pages if key[0] not in sites]:
-                del self._pages[key]
+            return {site for site, _, _ in self._pages} | self._asked_for
+
+    def forget(self, sites: set[str]) -> None:
+        self._asked_for -= sites
+        self._drop(lambda page: page.decision.site in sites)
+
+    def _drop(self, is_unwanted: Callable[[KeptBody], bool]) -> None:
+        with self._lock:
+            for key in [key for key, page in self._pages.items() if is_unwanted(page)]:
+                self._bytes -= len(self._pages.pop(key).body)
 
 
 def _abridged(body: bytes) -> bytes:
     start = body[:MAX_PAGE_BYTES]
-    if not start.isascii() or not (telling := _NOT_ASCII.search(body)) or telling.start() < _HEAD_BYTES:
+    if not start.isascii() or not (telling := re.search(rb"[\x80-\xff]", body)):
         return start
     line = max(body.rfind(b">", 0, telling.start()) + 1, telling.start() - 1024)
     # The head is cut anywhere, so close what it may have left open.
-    return (body[:_HEAD_BYTES] + b"></script></style>" + body[line : line + MAX_PAGE_BYTES])[:MAX_PAGE_BYTES]
+    return body[:_HEAD_BYTES] + b"></script></style>" + body[line : line + MAX_PAGE_BYTES // 2]

@@ -1,22 +1,29 @@
 """The totals of each site, as `sites` and the dashboard list them."""
 
+import json
+import time
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from unbake_proxy._log.pins import Pin, PinSet
-from unbake_proxy._log.store import Store
+from unbake_proxy._log.pins import LEAVE, Pin, PinSet
+from unbake_proxy._log.store import AMONG, FLAG_SECONDS, Store
+
+# Takes `flags_expired_at()`.
+OPEN_FLAGS = "flags WHERE time > ? AND pin IS NULL"
 
 
 @dataclass(slots=True)
 class SiteSummary:
     site: str
-    pins: list[Pin]
+    pins: Sequence[Pin]
     last_seen: float = 0.0
     encodings: Counter[str] = field(default_factory=Counter)
     languages: Counter[str] = field(default_factory=Counter)
     actions: Counter[str] = field(default_factory=Counter)
-    unsure: int = 0
-    suspect: int = 0
+    flags: Counter[str] = field(default_factory=Counter)  # responses, ever
+    flagged: Counter[str] = field(default_factory=Counter)  # pages that still ask for a look
 
     @property
     def responses(self) -> int:
@@ -26,24 +33,71 @@ class SiteSummary:
     def changed(self) -> int:
         return self.responses - self.actions["untouched"] - self.actions["observed"]
 
-    @property
-    def needs_a_look(self) -> bool:
-        return bool(self.unsure or self.suspect) and not self.pins
+
+class FlaggedPage(NamedTuple):
+    path: str
+    query_checksum: int
+    flag: str
 
 
-def summaries(store: Store, only_site: str | None = None) -> list[SiteSummary]:
-    """Unsure and suspect sites that have no pin come first, then the most recent."""
+def flags_expired_at() -> float:
+    return time.time() - FLAG_SECONDS
+
+
+def flagged_pages(store: Store, site: str, limit: int) -> list[FlaggedPage]:
+    """Newest first."""
+    query = f"SELECT path, query, flag FROM {OPEN_FLAGS} AND site = ? ORDER BY +time DESC LIMIT ?"
+    return [FlaggedPage(*row) for row in store.rows(query, flags_expired_at(), site, limit)]
+
+
+def summaries(store: Store, sites: Sequence[str] | None = None) -> list[SiteSummary]:
+    """These sites in their order, or else all: those with flagged pages first, then the most recent."""
     pins = PinSet(store.pins())
+    chosen, values = ("true", []) if sites is None else (f"site {AMONG}", [json.dumps(sites)])
     by_site: dict[str, SiteSummary] = {}
-    for site, encoding, language, action, flag, count, last_seen in store.totals(only_site):
+    for site, encoding, language, action, flag, count, last_seen in store.rows(
+        f"SELECT * FROM totals WHERE {chosen}", *values
+    ):
         if (summary := by_site.get(site)) is None:
-            summary = by_site[site] = SiteSummary(site, list(pins.on_site(site)))
+            summary = by_site[site] = SiteSummary(site, pins.on_site(site))
         summary.last_seen = max(summary.last_seen, last_seen)
         summary.actions[action] += count
         if encoding:
             summary.encodings[encoding] += count
-        if language:
+        if language and not (_is_pinned_whole(summary) and _is_overruled(pins.find(site, "/"), encoding)):
             summary.languages[language] += count
-        summary.unsure += count * (flag == "unsure")
-        summary.suspect += count * (flag == "suspect")
-    return sorted(by_site.values(), key=lambda summary: (not summary.needs_a_look, -summary.last_seen))
+        if flag:
+            summary.flags[flag] += count
+    query = f"SELECT site, flag, count(*) FROM {OPEN_FLAGS} AND {chosen} GROUP BY 1, 2"
+    for site, flag, count in store.rows(query, flags_expired_at(), *values):
+        if site in by_site:
+            by_site[site].flagged[flag] = count
+    for summary in by_site.values():
+        if not _is_pinned_whole(summary):
+            summary.languages -= _overruled_languages(store, summary.site, pins)
+    if sites is not None:
+        return [by_site[site] for site in sites if site in by_site]
+    return sorted(by_site.values(), key=lambda summary: (not summary.flagged, -summary.last_seen))
+
+
+def _is_pinned_whole(summary: SiteSummary) -> bool:
+    """Whether all of the site's pages have the same pin, or none."""
+    return not any(pin.pattern.path for pin in summary.pins)
+
+
+def _is_overruled(pin: Pin | None, encoding: str) -> bool:
+    """Whether the user has said that a guess was wrong, and so the language that came with it."""
+    return pin is not None and pin.choice not in (encoding, LEAVE) and encoding not in ("UTF-8", "US-ASCII")
+
+
+def _overruled_languages(store: Store, site: str, pins: PinSet) -> Counter[str]:
+    query = """
+        SELECT path, encoding, language, count(*) FROM decisions
+        WHERE site = ? AND role = 'page' AND language IS NOT NULL GROUP BY 1, 2, 3"""
+    # The log has no queries, so a pin on one page stands for its path here.
+    queries = {pin.pattern.path: pin.pattern.query for pin in pins.on_site(site) if pin.pattern.query}
+    overruled: Counter[str] = Counter()
+    for path, encoding, language, count in store.rows(query, site):
+        if _is_overruled(pins.find(site, path, queries.get(path, "")), encoding):
+            overruled[language] += count
+    return overruled

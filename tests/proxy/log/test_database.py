@@ -39,7 +39,7 @@ def test_two_proxies_share_a_private_log_and_a_clean_stop_loses_nothing(origin, 
     assert "cannot use" not in first.output() + second.output()
     decisions = stored(db)
     assert len(decisions) == 21
-    assert decisions[0][1:-1] == (
+    assert decisions[0][1:12] == (
         *(f"shared.test:{origin.port}", "/" + url.rpartition("/")[2], "text/html", None, "KOI8-R", "ru", 1.0),
         *("sequence", "labelled", None, "no label in header or document"),
     )
@@ -117,7 +117,7 @@ def browse_and_count_warnings(hooks, caplog):
     [
         lambda path: path.write_text("my notes, not a database " * 50),
         lambda path: execute(path, "CREATE TABLE theirs (a)"),
-        lambda path: (make_ours(path), execute(path, "PRAGMA user_version = 2")),
+        lambda path: (make_ours(path), execute(path, "PRAGMA user_version = 3")),
         make_damaged,
     ],
     ids=["not-sqlite", "another-program", "newer-schema", "damaged"],
@@ -141,11 +141,11 @@ def test_a_path_that_cannot_be_made(hooks, tmp_path, caplog):
 def test_passing_trouble_warns_once_keeps_pins_and_loses_nothing(
     hooks, tmp_path, caplog, monkeypatch, trouble
 ):
-    monkeypatch.setattr("unbake_proxy._log.store._LOCK_SECONDS", 0.02)
+    monkeypatch.setattr("unbake_proxy._log.database._LOCK_SECONDS", 0.02)
     make_ours(tmp_path / "db")
     hooks.configure(unbake_db=str(tmp_path / "db"))
     with contextlib.closing(sqlite3.connect(tmp_path / "db")) as other:
-        ours = hooks.addon.journal.store._rows
+        ours = hooks.addon.journal.store.rows
         run, start, end = {
             "locked": (other.execute, "BEGIN IMMEDIATE", "ROLLBACK"),
             "readonly": (ours, "PRAGMA query_only = 1", "PRAGMA query_only = 0"),

@@ -40,8 +40,7 @@ def test_what_is_not_a_site_is_refused(typed):
 )
 def test_the_narrowest_pin_wins(site, path, winner):
     patterns = ["*.a.com", "*.y.a.com", "b.a.com", "b.a.com:81", "b.a.com/old/"]
-    removed = Pin(Pattern.parse("b.a.com/new"), None)
-    found = PinSet([removed, *(Pin(Pattern.parse(text), "GBK") for text in patterns)]).find(site, path)
+    found = PinSet(Pin(Pattern.parse(text), "GBK") for text in patterns).find(site, path)
     assert (found and str(found.pattern)) == winner
 
 

@@ -35,7 +35,9 @@ _HEADERS = {
 }
 
 
-def create_app(journal: Callable[[], Journal], settings: Callable[[], Settings]) -> flask.Flask:
+def create_app(
+    journal: Callable[[], Journal], settings: Callable[[], Settings], set_mode: Callable[[str], None]
+) -> flask.Flask:
     app = flask.Flask(__name__)
     app.jinja_env.filters.update(ago=_ago, clock=clock, percent=_percent)
     token = secrets.token_urlsafe()
@@ -87,7 +89,7 @@ def create_app(journal: Callable[[], Journal], settings: Callable[[], Settings])
     def site() -> str:
         name = request.args.get("name", "")
         with journal().current() as store:
-            summary = next(iter(summaries(store, name)), None) or flask.abort(404)
+            summary = next(iter(summaries(store, [name])), None) or flask.abort(404)
             decisions = store.decisions_of(name, _DECISIONS_SHOWN)
         previews = journal().previews.of_site(name)
         doubtful = [decision.path for decision in decisions if decision.flag]

@@ -1,4 +1,4 @@
--- Version 1. docs/sites.md describes each table.
+-- Each file takes a database to the version in its name. docs/sites.md describes the tables.
 CREATE TABLE decisions (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     time REAL NOT NULL,

@@ -1,0 +1,65 @@
+"""The dashboard's own loopback address, for where the proxy cannot be asked for it, as in reverse mode."""
+
+import ipaddress
+import socket
+import threading
+from urllib.parse import urlsplit
+
+import flask
+from werkzeug.serving import WSGIRequestHandler, make_server
+
+# How soon the server notices that it is to stop.
+_POLL_SECONDS = 0.1
+
+
+class Listener:
+    def __init__(self, address: tuple[str, int], app: flask.Flask) -> None:
+        """Raises OSError where the address is taken."""
+        host = address[0]
+        # Bound here, since werkzeug ends the process where it cannot bind.
+        with socket.create_server(
+            address, family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        ) as bound:
+            self.port: int = bound.getsockname()[1]
+            self._server = make_server(
+                host, self.port, app, True, request_handler=_Handler, fd=bound.fileno()
+            )
+        name = f"[{host}]" if ":" in host else host
+        port = "" if self.port == 80 else f":{self.port}"
+        self.url = f"http://{name}{port}/"
+        # Any other name is a stranger's, pointed at this machine to read the dashboard.
+        self.hosts = (f"{name}{port}", f"localhost{port}")
+        threading.Thread(
+            target=self._server.serve_forever, args=(_POLL_SECONDS,), name="unbake dashboard", daemon=True
+        ).start()
+
+    def close(self) -> None:
+        self._server.shutdown()
+        self._server.server_close()
+
+
+class _Handler(WSGIRequestHandler):
+    timeout = 60  # seconds that an idle connection holds its thread
+
+    def log(self, type: str, message: str, *args: object) -> None:
+        """Requests name the sites that the user looks at, and are not for the proxy's log."""
+
+
+def parse_address(text: str) -> tuple[str, int] | None:
+    """A port, or a loopback host and a port. None for no address."""
+    typed = text.strip().lower()
+    if typed in ("", "off", "none", "false"):
+        return None
+    try:
+        url = urlsplit(f"//:{typed}" if typed.isdigit() else f"//{typed.removeprefix('http://')}")
+        host = "127.0.0.1" if url.hostname in (None, "localhost") else str(url.hostname)
+        if url.port is not None and is_loopback(host):
+            return host, url.port
+    except ValueError:
+        pass
+    raise ValueError(f"it must be a port or a loopback address, such as 8081 or 127.0.0.1:8081, not {text!a}")
+
+
+def is_loopback(address: str) -> bool:
+    # A dual-stack socket gives IPv4 clients as ::ffff:127.0.0.1.
+    return ipaddress.ip_address(address.removeprefix("::ffff:").partition("%")[0]).is_loopback
