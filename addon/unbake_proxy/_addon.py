@@ -1,9 +1,13 @@
 """The hooks."""
 
+import asyncio
+import ipaddress
 import logging
 from collections.abc import Set
 
-from mitmproxy import addonmanager, exceptions, http
+from mitmproxy import addonmanager, ctx, exceptions, http, tls
+from mitmproxy.proxy import server_hooks
+from mitmproxy.utils import human
 
 import unbake
 from unbake._methods.engine import ENGINE_NAME
@@ -11,10 +15,16 @@ from unbake_proxy import _options
 from unbake_proxy._control.commands import Commands
 from unbake_proxy._control.dashboard import HOST as DASHBOARD_HOST
 from unbake_proxy._control.dashboard import Dashboard
+from unbake_proxy._control.flow_list import FlowList
+from unbake_proxy._flow import error_pages, trust
+from unbake_proxy._flow.connections import Connections
 from unbake_proxy._flow.responses import Responses
 from unbake_proxy._log.journal import Journal
 
 logger = logging.getLogger(__name__)
+
+# As often as the journal looks for new pins.
+_TIDY_SECONDS = 0.25
 
 
 class Unbake:
@@ -26,9 +36,13 @@ class Unbake:
         self._is_configured = False
         self._responses = Responses()
         self._dashboard = Dashboard(lambda: self.journal, lambda: self._settings)
+        self._connections = Connections(lambda: self.journal, lambda: self._settings)
+        self._flow_list = FlowList()
+        self._next_tidy: asyncio.TimerHandle | None = None
 
     def load(self, loader: addonmanager.Loader) -> None:
         _options.declare(loader, for_browsing=self._for_browsing)
+        self._dashboard.load(loader)
         Commands(lambda: self.journal).declare(loader)
         try:
             _options.adopt_given_values()
@@ -39,30 +53,59 @@ class Unbake:
         try:
             settings = _options.read()
         except ValueError as error:
-            if self._is_configured:
-                # mitmproxy shows it and restores the old value.
-                raise exceptions.OptionsError(str(error)) from None  # type: ignore[no-untyped-call]
-            logger.error(f"unbake: {error}")
+            self._refuse(error)
             settings = _options.Settings(mode="observe")
         if not self._is_configured or settings.db != self._settings.db:
-            self.done()
+            self._close_journal()
             self.journal = Journal(settings.db, settings.max_decisions)
         self.journal.max_decisions = settings.max_decisions
-        self._settings, self._is_configured = settings, True
+        self._settings = settings
         self._responses.configure(self.journal, settings)
+        try:
+            self._dashboard.configure()
+        except ValueError as error:
+            self._refuse(error)
+        self._is_configured = True
 
     def running(self) -> None:
         settings = self._settings
-        dashboard = "off" if settings.dashboard == "off" else f"http://{DASHBOARD_HOST}/"
-        logger.info(
+        line = (
             f"unbake {unbake.__version__} ready: {settings.mode} mode, {ENGINE_NAME},"
-            f" database {settings.db or 'off'}, dashboard {dashboard}"
+            f" database {settings.db or 'off'}, dashboard {self._dashboard_url() or 'off'}"
         )
+        if settings.only:
+            line += f", only {' '.join(map(str, settings.only))}"
+        if exposed := _addresses_beyond_loopback():
+            advice = "--listen-host 127.0.0.1 keeps it to this one"
+            logger.warning(
+                f"{line}. Listening beyond loopback, at {exposed}: other machines can use it; {advice}"
+            )
+        else:
+            logger.info(line)
+        self._tidy()
 
     def done(self) -> None:
-        self._responses.done()
-        if self._is_configured:
-            self.journal.close()
+        if self._next_tidy:
+            self._next_tidy.cancel()
+        self._connections.done()
+        self._dashboard.done()
+        self._close_journal()
+
+    def server_connected(self, data: server_hooks.ServerConnectionHookData) -> None:
+        self._dashboard.server_connected(data)
+
+    def tls_clienthello(self, hello: tls.ClientHelloData) -> None:
+        self._connections.tunnel_if_bypassed(hello)
+
+    def tls_start_server(self, start: tls.TlsData) -> None:
+        trust.check_with_exceptions(start, self.journal)
+
+    def tls_failed_server(self, failure: tls.TlsData) -> None:
+        if self._settings.mode != "observe":
+            trust.prepare_for_a_retry(failure)
+
+    def tls_start_client(self, start: tls.TlsData) -> None:
+        trust.vouch_for_one_name(start, self.journal)
 
     async def request(self, flow: http.HTTPFlow) -> None:
         if flow.request.host.lower() == DASHBOARD_HOST:
@@ -75,3 +118,32 @@ class Unbake:
 
     def response(self, flow: http.HTTPFlow) -> None:
         self._responses.response(flow)
+
+    def error(self, flow: http.HTTPFlow) -> None:
+        if self._settings.mode != "observe":
+            error_pages.explain(flow, self.journal, self._dashboard_url())
+
+    def _dashboard_url(self) -> str | None:
+        return None if self._settings.dashboard == "off" else self._dashboard.url
+
+    def _refuse(self, error: ValueError) -> None:
+        if self._is_configured:
+            # mitmproxy shows it and restores the old value.
+            raise exceptions.OptionsError(str(error)) from None  # type: ignore[no-untyped-call]
+        logger.error(f"unbake: {error}")
+
+    def _tidy(self) -> None:
+        self._next_tidy = asyncio.get_running_loop().call_later(_TIDY_SECONDS, self._tidy)
+        self._connections.follow_orders()
+        self._flow_list.trim(self._settings.console_megabytes)
+
+    def _close_journal(self) -> None:
+        self._responses.done()
+        if self._is_configured:
+            self.journal.close()
+
+
+def _addresses_beyond_loopback() -> str:
+    addresses = ctx.master.addons.get("proxyserver").listen_addrs()  # type: ignore[no-untyped-call]
+    exposed = (address for address in addresses if not ipaddress.ip_address(address[0]).is_loopback)
+    return ", ".join(dict.fromkeys(map(human.format_address, exposed)))

@@ -1,6 +1,7 @@
 """Start-up, options, saved flows and mitmproxy's commands."""
 
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 from mitmproxy import exceptions, io
@@ -104,3 +105,34 @@ def test_a_flood_of_decisions_keeps_a_line_for_each(origin, proxy, host):
     for _ in range(100):
         fetch(proxy, url)
     assert eventually(lambda: sum(f"unbake: {host}" in line for line in proxy.output().splitlines()) == 100)
+
+
+@pytest.mark.parametrize(
+    ("sites", "message"), [(["old.test/forum"], "takes whole sites"), (["old.test", "a*b"], "is not a site")]
+)
+def test_chosen_sites_must_be_sites(hooks, sites, message):
+    with pytest.raises(exceptions.OptionsError, match=message):
+        hooks.configure(unbake_only=sites)
+
+
+@pytest.mark.parametrize(
+    ("addresses", "told"),
+    [
+        ([("127.0.0.1", 8080), ("::1", 8080, 0, 0)], None),
+        ([("0.0.0.0", 8080), ("::", 8080, 0, 0)], "Listening beyond loopback, at *:8080:"),
+        ([("192.0.2.7", 81)], "Listening beyond loopback, at 192.0.2.7:81:"),
+    ],
+)
+def test_the_first_line_warns_of_listening_beyond_loopback(hooks, caplog, addresses, told):
+    # A stand-in, so that the test itself listens nowhere.
+    server = SimpleNamespace(listen_addrs=lambda: addresses, connections={})
+    hooks.context.master.addons.lookup["proxyserver"] = server
+
+    async def start():
+        hooks.addon.running()
+
+    with caplog.at_level("INFO", "unbake_proxy"):
+        hooks.context.master.event_loop.run_until_complete(start())
+    first = caplog.records[0]
+    assert first.levelname == ("WARNING" if told else "INFO")
+    assert (told or " ready: ") in first.message

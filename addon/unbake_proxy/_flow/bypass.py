@@ -1,11 +1,29 @@
 """Which sites unbake does not even look at."""
 
+import contextlib
+
 from unbake_proxy._log.pins import PinSet
 from unbake_proxy._options import Settings
 
 
 def is_bypassed(site: str, pins: PinSet, settings: Settings) -> bool:
     """Whether a pin, or a list of chosen sites that lacks it, keeps unbake off a site ("host:port")."""
-    if settings.only and not any(pattern.covers(site) for pattern in settings.only):
-        return True
-    return pins.bypasses(site)
+    return (bool(settings.only) and not _is_chosen(site, settings)) or pins.bypasses(site)
+
+
+def is_any_bypassed(sites: set[str], pins: PinSet, settings: Settings) -> bool:
+    """The same for one server with several names: its address, and the name that the client asks for."""
+    is_left_out = bool(settings.only) and not any(_is_chosen(site, settings) for site in sites)
+    return is_left_out or any(map(pins.bypasses, sites))
+
+
+def site_at(host: str, port: int) -> str:
+    """A server's address as pins spell it. mitmproxy gives international names decoded."""
+    with contextlib.suppress(UnicodeError):
+        host = host.encode("idna").decode()
+    host = host.lower().rstrip(".")
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def _is_chosen(site: str, settings: Settings) -> bool:
+    return any(pattern.covers(site) for pattern in settings.only)

@@ -1,0 +1,41 @@
+"""A bound on the flows that the console and mitmweb keep, bodies and all."""
+
+import time
+from typing import Any
+
+from mitmproxy import ctx, http
+from mitmproxy.flow import Flow
+
+# A flow's objects, headers and connections, without its bodies.
+_BYTES_PER_FLOW = 10_000
+_USERS_MARK = ":default:"
+
+
+class FlowList:
+    def __init__(self) -> None:
+        self._started = time.time()
+        self._size_when_trimmed = 0
+
+    def trim(self, megabytes: int) -> None:
+        """Drop the oldest flows past the bound, but none that is open, in focus, marked or from a file."""
+        view: Any = ctx.master.addons.get("view")  # type: ignore[no-untyped-call]
+        if not megabytes or view is None or view.store_count() == self._size_when_trimmed:
+            return
+        room = megabytes * 1_000_000
+        for flow in reversed(view.resolve("@all")):
+            is_spared = flow.live or flow.marked == _USERS_MARK or flow is view.focus.flow
+            if is_spared or flow.timestamp_created < self._started:
+                continue
+            room -= _size(flow)
+            if room < 0:
+                view.remove([flow])  # Singly, or the console announces it.
+        self._size_when_trimmed = view.store_count()
+
+
+def _size(flow: Flow) -> int:
+    if isinstance(flow, http.HTTPFlow):
+        bodies = [message.raw_content or b"" for message in (flow.request, flow.response) if message]
+        messages = flow.websocket.messages if flow.websocket else []
+    else:
+        bodies, messages = [], getattr(flow, "messages", [])
+    return _BYTES_PER_FLOW + sum(map(len, bodies)) + sum(len(message.content) for message in messages)
