@@ -67,12 +67,13 @@ def test_log_follows(hooks, db):
 
 
 def test_pin_unpin_and_forget(run):
-    assert run("pin", "liar.test:80", "CP-1251") == "liar.test:80 is now read as windows-1251.\n"
+    assert run("pin", "liar.test:80", "CP-1251") == "Pinned liar.test:80 to windows-1251.\n"
     assert "That host has: liar.test:80" in run("unpin", "liar.test/x", status=1)
     assert run("unpin", "liar.test") == "Unpinned liar.test:80.\n"
     run("pin", "liar.test/a", "leave")
     run("pin", "*.test", "utf8")
-    assert run("forget", "liar.test") == "Forgot liar.test:80. Unpinned liar.test/a.\n"
+    wider = "A wider pin still covers it: *.test (UTF-8)."
+    assert run("forget", "liar.test").startswith(f"Forgot liar.test:80. Unpinned liar.test/a. {wider}")
     assert "liar" not in run("sites") + run("log")
     assert "*.test" in run("sites")
     assert "nothing is stored" in run("forget", "liar.test", status=1)

@@ -1,0 +1,1 @@
+"""`unbake-proxy browse`: a proxy, and a browser whose profile alone trusts it."""

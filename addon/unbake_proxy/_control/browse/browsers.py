@@ -1,0 +1,83 @@
+"""Finds an installed browser."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import platformdirs
+
+
+class _Places(NamedTuple):
+    commands: tuple[str, ...]
+    macos: str  # under an Applications folder
+    windows: str  # under a folder of programs
+
+
+# In order of preference.
+_PLACES = {
+    "chromium": _Places(
+        ("chromium", "chromium-browser"),
+        "Chromium.app/Contents/MacOS/Chromium",
+        "Chromium/Application/chrome.exe",
+    ),
+    "chrome": _Places(
+        ("google-chrome", "google-chrome-stable"),
+        "Google Chrome.app/Contents/MacOS/Google Chrome",
+        "Google/Chrome/Application/chrome.exe",
+    ),
+    "edge": _Places(
+        ("microsoft-edge", "microsoft-edge-stable"),
+        "Microsoft Edge.app/Contents/MacOS/Microsoft Edge",
+        "Microsoft/Edge/Application/msedge.exe",
+    ),
+    "firefox": _Places(
+        ("firefox", "firefox-esr"), "Firefox.app/Contents/MacOS/firefox", "Mozilla Firefox/firefox.exe"
+    ),
+}
+NAMES = tuple(_PLACES)
+_ADVICE = (
+    "Install Chromium, Chrome, Edge or Firefox (on Debian: apt install chromium), or give --browser PATH"
+)
+
+
+class Browser(NamedTuple):
+    name: str
+    program: Path
+
+    @property
+    def is_firefox(self) -> bool:
+        return "firefox" in self.name
+
+    @property
+    def default_folder(self) -> Path:
+        """Where its profile is kept. A snap may not read hidden folders of the home."""
+        if self.name in ("chromium", "firefox") and Path("/snap/bin", self.name).exists():
+            return Path.home() / "snap" / self.name / "common/unbake"
+        return platformdirs.user_data_path("unbake", appauthor=False) / "browse" / self.name
+
+
+def find(wanted: str | None) -> Browser:
+    """The browser with that name or path, or the first that is installed. Raises ValueError."""
+    if wanted and wanted.lower() not in _PLACES:
+        if not (program := shutil.which(Path(wanted).expanduser())):
+            raise ValueError(f"there is no program {wanted}. --browser takes {', '.join(NAMES)} or a path")
+        name = Path(program).stem.lower()
+        known = (key for key, places in _PLACES.items() if name in places.commands)
+        return Browser(next(known, name), Path(program).absolute())
+    for name in [wanted.lower()] if wanted else NAMES:
+        if program := next(filter(None, map(shutil.which, _candidates(_PLACES[name]))), None):
+            return Browser(name, Path(program))
+    raise ValueError(f"found no {wanted or 'browser'}. {_ADVICE}")
+
+
+def _candidates(places: _Places) -> Iterator[str]:
+    yield from places.commands
+    if sys.platform == "darwin":
+        for folder in (Path("/Applications"), Path.home() / "Applications"):
+            yield str(folder / places.macos)
+    for variable in ("PROGRAMFILES", "PROGRAMFILES(X86)", "LOCALAPPDATA"):
+        if programs := os.environ.get(variable):
+            yield str(Path(programs, places.windows))
