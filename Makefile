@@ -4,24 +4,27 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 
 BIN = $(VENV)/bin
-BUILD_INPUTS = pyproject.toml $(wildcard setup.py detector/kernel/*.[ch])
+BUILD_INPUTS = pyproject.toml setup.py detector/setup.py $(wildcard detector/kernel/*.[ch])
 
-.PHONY: run demo test lint model
+.PHONY: browse run demo test lint model
 
-# The console needs a terminal, so without one the same addon runs in mitmdump.
+# mitmproxy with the addon and streaming on: the console on a terminal, else mitmdump.
 run: $(VENV)/.installed
-	@if [ -t 0 ] && [ -t 1 ]; then program=mitmproxy; else program=mitmdump; fi; \
-	set -x; PYTHONUNBUFFERED=1 exec $(BIN)/$$program -s addon.py $(ARGS)
+	exec $(BIN)/unbake-proxy $(ARGS)
+
+browse: $(VENV)/.installed
+	exec $(BIN)/unbake-proxy browse $(ARGS)
 
 demo: $(VENV)/.installed
 	$(BIN)/python -m sample_pages.demo $(ARGS)
 
 test: $(VENV)/.installed-test
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest -n auto --dist loadfile $(ARGS)
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
 	$(BIN)/mypy
 
 # An environment of its own, since the model must come from the pinned packages. Needs apt-get and dpkg-deb.

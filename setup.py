@@ -1,22 +1,5 @@
-"""Builds the C kernel. Where that fails, unbake installs without it and runs its Python reference."""
+"""Both distributions build the C kernel in the same way."""
 
-import sys
-from pathlib import Path
+import runpy
 
-from setuptools import Extension, setup
-
-KERNEL = Path("detector/kernel")
-
-setup(
-    ext_modules=[
-        Extension(
-            "unbake._kernel",
-            sources=sorted(path.as_posix() for path in KERNEL.glob("*.c")),
-            depends=[(KERNEL / "kernel.h").as_posix()],
-            extra_compile_args=[] if sys.platform == "win32" else ["-O3", "-fvisibility=hidden"],
-            py_limited_api=True,
-            optional=True,
-        )
-    ],
-    options={"bdist_wheel": {"py_limited_api": "cp311"}},
-)
+runpy.run_path("detector/setup.py", run_name="__main__")
