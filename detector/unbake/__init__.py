@@ -16,12 +16,17 @@ if TYPE_CHECKING:
     from unbake._detection.explain import Explanation, explain
     from unbake._encodings.repertoires import CharacterSets, character_sets
     from unbake._text.decode import decode, unquote
+    from unbake._text.files import open as open
+    from unbake._text.utf8 import to_utf8
+    from unbake._warc.summary import CrawlSummary
     from unbake._web.declarations import declared_encoding
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
+# `open` is public too, but `from unbake import *` must not hide the built-in.
 __all__ = [
     "Candidate",
     "CharacterSets",
+    "CrawlSummary",
     "Detection",
     "Detector",
     "Explanation",
@@ -31,6 +36,7 @@ __all__ = [
     "decode",
     "detect",
     "explain",
+    "to_utf8",
     "unquote",
 ]
 
@@ -42,6 +48,9 @@ _LAZY_MODULES = {
     "explain": "_detection.explain",
     "decode": "_text.decode",
     "unquote": "_text.decode",
+    "open": "_text.files",
+    "to_utf8": "_text.utf8",
+    "CrawlSummary": "_warc.summary",
     "declared_encoding": "_web.declarations",
 }
 
@@ -52,3 +61,6 @@ if not TYPE_CHECKING:
             raise AttributeError(f"module 'unbake' has no attribute {name!r}")
         value = globals()[name] = getattr(import_module(f"unbake.{_LAZY_MODULES[name]}"), name)
         return value
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_LAZY_MODULES})

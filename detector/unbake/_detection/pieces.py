@@ -42,6 +42,7 @@ class Detector:
         self._detect = partial(
             detect, content_type=content_type, url=url, language=language, candidates=candidates
         )
+        self._url = url
         self._memory = memory
         self._kept = bytearray()
         self._pending = bytearray()
@@ -72,10 +73,17 @@ class Detector:
 
     def close(self) -> Detection:
         if self._result is None:
-            self._result = self._detect(self._kept + self._dropped_edge + self._pending, memory=self._memory)
+            self._result = self._detect(self._evidence(), memory=self._memory)
             self._done = True
             self._kept, self._pending = bytearray(), bytearray()
         return self._result
+
+    def _so_far(self) -> Detection:
+        """What `close` would say now. The site's memory learns only from the last answer."""
+        return self._detect(self._evidence(), memory=self._memory and self._memory._copy_for(self._url))
+
+    def _evidence(self) -> bytes:
+        return b"".join((self._kept, self._dropped_edge, self._pending))
 
     def _check(self) -> None:
         start = bytes(self._kept)

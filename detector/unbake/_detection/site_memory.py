@@ -1,14 +1,18 @@
 """Sites, and what their past pages say about the next."""
 
+import os
 import re
-import threading
 from collections import OrderedDict
 from collections.abc import Mapping
 from functools import lru_cache
 
+from unbake._forks import ForkSafeLock
+
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443, "ftp": 21}
 _ORIGIN = re.compile(r"(?:[^/?#]*//)?[^/?#]*")
 MAX_COUNT = 32  # pages: past this the counts halve, so that a site that changes its encoding is followed
+_FORMAT, _VERSION = "unbake site memory", 1
+_LOCK = ForkSafeLock()
 
 
 def site_of(url: str | None) -> str | None:
@@ -43,21 +47,60 @@ class SiteMemory:
             raise ValueError("max_sites must be at least 1")
         self._max_sites = max_sites
         self._sites: OrderedDict[str, dict[str, int]] = OrderedDict()
-        self._lock = threading.Lock()
+
+    def sites(self) -> list[str]:
+        """The sites that it knows, the one that would be forgotten first at the front."""
+        with _LOCK:
+            return list(self._sites)
 
     def counts(self, site: str) -> dict[str, int]:
         """How many recent pages of the site were surely in each encoding."""
-        with self._lock:
+        with _LOCK:
             return dict(self._sites.get(site, ()))
 
     def restore(self, site: str, counts: Mapping[str, int]) -> None:
         """Put back what `counts` gave."""
-        with self._lock:
+        with _LOCK:
             self._store(site, {name: count for name, count in counts.items() if count > 0})
 
     def forget(self, site: str) -> None:
-        with self._lock:
+        with _LOCK:
             self._sites.pop(site, None)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a JSON file for `load`. An old one is replaced whole or not at all."""
+        import json
+
+        from unbake._drafts import replacing
+
+        with _LOCK:
+            sites = {site: dict(counts) for site, counts in self._sites.items()}
+        saved = {"format": _FORMAT, "version": _VERSION, "max_sites": self._max_sites, "sites": sites}
+        with replacing(path) as file:
+            file.write(json.dumps(saved).encode() + b"\n")
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "SiteMemory":
+        """The memory that `save` wrote. Any other file is a ValueError."""
+        import json
+
+        with open(path, "rb") as file:  # noqa: PTH123 (pathlib is slow to import)
+            content = file.read()
+        try:
+            saved = json.loads(content)
+            if saved["format"] != _FORMAT:
+                raise ValueError("it is of another format")
+            if saved["version"] != _VERSION:
+                raise ValueError(f"it has version {saved['version']!r}, which needs a newer unbake")
+            memory = cls(saved["max_sites"])
+            for site, counts in saved["sites"].items():
+                if any(type(count) is not int for count in counts.values()):
+                    raise ValueError(f"the counts of {site!r} are not whole numbers")
+                memory.restore(site, counts)
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            cause = error if isinstance(error, ValueError) else "it is of another format"
+            raise ValueError(f"cannot load {os.fspath(path)!r} as a site memory: {cause}") from error
+        return memory
 
     def _copy_for(self, url: str | None) -> "SiteMemory":
         copy = SiteMemory()
@@ -66,7 +109,7 @@ class SiteMemory:
         return copy
 
     def _learn(self, site: str, encoding: str) -> None:
-        with self._lock:
+        with _LOCK:
             counts = self._sites.get(site, {})
             counts[encoding] = counts.get(encoding, 0) + 1
             if sum(counts.values()) > MAX_COUNT:

@@ -8,6 +8,7 @@ import unbake
 
 # JSON leaves these as they are, but terminals obey them and some readers end a line at them.
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029]")
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def detection_fields(detection: unbake.Detection) -> dict[str, object]:
@@ -21,9 +22,7 @@ def detection_fields(detection: unbake.Detection) -> dict[str, object]:
 
 
 def json_line(fields: Mapping[str, object]) -> bytes:
-    line = _UNSAFE_IN_JSON.sub(
-        lambda match: f"\\u{ord(match[0]):04x}", json.dumps(fields, ensure_ascii=False)
-    )
+    line = _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", _to_json(fields))
     # A file name that is not UTF-8 holds surrogates, and their Python escapes are JSON's too.
     return line.encode(errors="backslashreplace") + b"\n"
 

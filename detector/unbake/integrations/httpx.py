@@ -4,14 +4,16 @@ import json
 from collections.abc import AsyncIterator, Iterable, Iterator
 from typing import Any, TypeVar
 
-import unbake
+from unbake._detection.result import Detection
+from unbake._detection.site_memory import SiteMemory
 from unbake._extras import needs_extra
-from unbake.integrations._responses import Hints, StreamDecoder, adopt, client_hints
+from unbake._warc.summary import CrawlSummary
+from unbake.integrations._responses import Crawl, Reading, adopt, new_crawl
 
 with needs_extra("httpx"):
     import httpx
 
-__all__ = ["install"]
+__all__ = ["detection", "install"]
 
 _Client = TypeVar("_Client", bound=httpx.Client | httpx.AsyncClient)
 
@@ -21,15 +23,15 @@ def install(
     *,
     language: str | None = None,
     candidates: Iterable[str] | None = None,
-    memory: unbake.SiteMemory | None = None,
+    memory: SiteMemory | None = None,
+    summary: CrawlSummary | None = None,
 ) -> _Client:
     """Make the client's responses decode themselves with unbake, and return the client."""
-    hints = client_hints(language, candidates, memory)
+    crawl = new_crawl(language, candidates, memory, summary)
 
     def hook(response: httpx.Response) -> None:
         adopt(response, _Response)
-        own = Hints(content_type=response.headers.get("Content-Type"), url=str(response.url))
-        vars(response)["_hints"] = hints | own
+        vars(response).update(_reading=_reading(crawl, response), _is_settled=False)
 
     async def async_hook(response: httpx.Response) -> None:
         hook(response)
@@ -38,21 +40,42 @@ def install(
     return client
 
 
+def detection(response: httpx.Response) -> Detection:
+    """What unbake makes of a response that has been read, or streamed as text."""
+    reading = vars(response).get("_reading") or _reading(Crawl(), response)
+    return reading.found or reading.detection(response.content)
+
+
+def _reading(crawl: Crawl, response: httpx.Response) -> Reading:
+    return Reading(crawl, str(response.url), response.status_code, response.headers.get("Content-Type"))
+
+
 class _Response(httpx.Response):
-    # None once the encoding is settled, by us or by the user.
-    _hints: Hints | None = None
+    _reading: Reading
+    _is_settled = True  # by us or by the user
+
+    def read(self) -> bytes:
+        return self._arrived(super().read())
+
+    async def aread(self) -> bytes:
+        return self._arrived(await super().aread())
+
+    def _arrived(self, body: bytes) -> bytes:
+        if hasattr(self, "_reading"):  # a response that version 1.0 pickled has none
+            self._reading.body_arrived(body)
+        return body
 
     @property
     def encoding(self) -> str | None:
-        if self._hints is not None and self._is_read:
-            self._encoding = unbake.detect(self.content, **self._hints).codec or super().encoding or "utf-8"
-            self._hints = None
+        if not self._is_settled and self._is_read:
+            self._encoding = self._reading.codec(self.content) or super().encoding or "utf-8"
+            self._is_settled = True
         return super().encoding
 
     @encoding.setter
     def encoding(self, value: str) -> None:
         vars(httpx.Response)["encoding"].fset(self, value)
-        self._hints = None
+        self._is_settled = True
 
     @property
     def _is_read(self) -> bool:
@@ -61,24 +84,24 @@ class _Response(httpx.Response):
     def json(self, **kwargs: Any) -> Any:
         try:
             return super().json(**kwargs)
-        except UnicodeDecodeError:
+        except ValueError:  # not UTF-8, or the escapes of ISO-2022
             return json.loads(self.text, **kwargs)
 
     def iter_text(self, chunk_size: int | None = None) -> Iterator[str]:
-        if self._hints is None or self._is_read:
+        if self._is_settled or self._is_read:
             yield from super().iter_text(chunk_size)
             return
         cutter = _Cutter(chunk_size)
-        for text in StreamDecoder(self._hints).decode_all(self.iter_bytes()):
+        for text in self._reading.stream_decoder().decode_all(self.iter_bytes()):
             yield from cutter.cut(text)
         yield from cutter.cut("", final=True)
 
     async def aiter_text(self, chunk_size: int | None = None) -> AsyncIterator[str]:
-        if self._hints is None or self._is_read:
+        if self._is_settled or self._is_read:
             async for text in super().aiter_text(chunk_size):
                 yield text
             return
-        decoder, cutter = StreamDecoder(self._hints), _Cutter(chunk_size)
+        decoder, cutter = self._reading.stream_decoder(), _Cutter(chunk_size)
         async for chunk in self.aiter_bytes():
             for text in cutter.cut(decoder.feed(chunk)):
                 yield text
@@ -86,8 +109,7 @@ class _Response(httpx.Response):
             yield text
 
     def __getstate__(self) -> dict[str, Any]:
-        # The site memory in the hints belongs to this process.
-        return {**super().__getstate__(), "_encoding": self.encoding, "_hints": None}
+        return {**super().__getstate__(), "_encoding": self.encoding, "_is_settled": True}
 
 
 class _Cutter:

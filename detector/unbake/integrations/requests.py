@@ -3,14 +3,17 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
-import unbake
+from unbake._detection.precedence import detect
+from unbake._detection.result import Detection
+from unbake._detection.site_memory import SiteMemory
 from unbake._extras import needs_extra
-from unbake.integrations._responses import Hints, StreamDecoder, adopt, client_hints
+from unbake._warc.summary import CrawlSummary
+from unbake.integrations._responses import Crawl, Reading, adopt, new_crawl
 
 with needs_extra("requests"):
     import requests
 
-__all__ = ["hook", "install"]
+__all__ = ["detection", "hook", "install"]
 
 _Session = TypeVar("_Session", bound=requests.Session)
 
@@ -20,60 +23,84 @@ def install(
     *,
     language: str | None = None,
     candidates: Iterable[str] | None = None,
-    memory: unbake.SiteMemory | None = None,
+    memory: SiteMemory | None = None,
+    summary: CrawlSummary | None = None,
 ) -> _Session:
     """Make the session's responses decode themselves with unbake, and return the session."""
-    session.hooks["response"].insert(0, _Hook(client_hints(language, candidates, memory)))
+    ours = _Hook(new_crawl(language, candidates, memory, summary))
+    # requests takes a bare callable here, or any iterable of them.
+    theirs: Any = session.hooks.get("response") or []
+    others = [theirs] if callable(theirs) else theirs
+    session.hooks["response"] = [ours, *(each for each in others if not isinstance(each, _Hook))]
     return session
 
 
 def hook(response: requests.Response, **_: object) -> requests.Response:
     """The same for one request: `requests.get(url, hooks={"response": hook})`."""
-    return _Hook(Hints())(response)
+    return response if isinstance(response, _Response) else _Hook(Crawl())(response)
+
+
+def detection(response: requests.Response) -> Detection:
+    """What unbake makes of the response. This reads the body, unless it was streamed as text."""
+    reading = vars(response).get("_reading") or _reading(Crawl(), response)
+    return reading.found or reading.detection(response.content or b"")
+
+
+def _reading(crawl: Crawl, response: requests.Response) -> Reading:
+    return Reading(crawl, response.url, response.status_code, response.headers.get("Content-Type"))
 
 
 class _Hook:
-    def __init__(self, hints: Hints) -> None:
-        self._hints = hints
+    _crawl = Crawl()  # for a hook that version 1.0 pickled
+
+    def __init__(self, crawl: Crawl) -> None:
+        self._crawl = crawl
 
     def __call__(self, response: requests.Response, **_: object) -> requests.Response:
         adopt(response, _Response)
-        own = Hints(content_type=response.headers.get("Content-Type"), url=response.url)
-        vars(response)["_hints"] = self._hints | own
+        vars(response).update(_reading=_reading(self._crawl, response), _is_settled=False)
         return response
-
-    def __getstate__(self) -> dict[str, Hints]:
-        # Hooks are pickled with their responses, and the site memory belongs to this process.
-        return {"_hints": self._hints | Hints(memory=None)}
 
 
 class _Response(requests.Response):
-    # None once the encoding is settled, by us or by the user. Until then `encoding` holds requests' own.
-    _hints: Hints | None = None
+    # Neither is pickled: a pickle holds the settled encoding.
+    _reading: Reading | None = None
+    _is_settled = True  # by us or by the user. Until then `encoding` holds requests' own
+
+    @property
+    def content(self) -> bytes:
+        body: bytes = super().content
+        if self._reading:
+            self._reading.body_arrived(body)
+        return body
 
     @property
     def encoding(self) -> str | None:
-        if self._hints is not None and isinstance(self._content, bytes):
-            self.encoding = unbake.detect(self._content, **self._hints).codec or vars(self)["encoding"]
+        if self._reading and not self._is_settled and isinstance(self._content, bytes):
+            self.encoding = self._reading.codec(self._content) or vars(self)["encoding"]
         encoding: str | None = vars(self)["encoding"]
         return encoding
 
     @encoding.setter
     def encoding(self, codec: str | None) -> None:
-        vars(self).update(encoding=codec, _hints=None)
+        vars(self).update(encoding=codec, _is_settled=True)
 
     @property
     def apparent_encoding(self) -> str | None:
-        return unbake.detect(self.content or b"", url=self.url).codec
+        return detect(self.content or b"", url=self.url).codec
 
     @property
     def text(self) -> str:
         # requests asks for the encoding before it reads the body.
         return super().text if self.content else ""
 
+    def json(self, **kwargs: Any) -> Any:
+        self.content  # noqa: B018 (as for `text`)
+        return super().json(**kwargs)
+
     def iter_content(self, chunk_size: int | None = 1, decode_unicode: bool = False) -> Iterator[Any]:
         if not decode_unicode:
             return super().iter_content(chunk_size)
-        if self._hints is None or isinstance(self._content, bytes):
+        if self._is_settled or self._reading is None or isinstance(self._content, bytes):
             return super().iter_content(chunk_size, decode_unicode=True)
-        return StreamDecoder(self._hints).decode_all(super().iter_content(chunk_size))
+        return self._reading.stream_decoder().decode_all(super().iter_content(chunk_size))

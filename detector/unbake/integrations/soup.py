@@ -5,8 +5,9 @@ from typing import Any
 
 from bs4 import BeautifulSoup
 
-import unbake
+from unbake._detection.site_memory import SiteMemory
 from unbake._encodings.decoders import Bytes
+from unbake._text.decode import decode
 
 __all__ = ["soup"]
 
@@ -19,12 +20,12 @@ def soup(
     url: str | None = None,
     language: str | None = None,
     candidates: Iterable[str] | None = None,
-    memory: unbake.SiteMemory | None = None,
+    memory: SiteMemory | None = None,
     mend: bool = False,
     **options: Any,
 ) -> BeautifulSoup:
     """Parse `body` as `unbake.decode` reads it. `features` and `options` go to Beautiful Soup."""
-    text = unbake.decode(
+    text = decode(
         body,
         content_type=content_type,
         url=url,

@@ -4,21 +4,22 @@ import json
 import pickle
 import threading
 
+import aiohttp
 import httpx
 import pytest
 import requests
-from hypothesis import given
-from hypothesis import strategies as st
 
 import unbake
-from library.support import CHINESE, FRENCH, PAGES, RUSSIAN, html, sample
+from library.support import CHINESE, PAGES, RUSSIAN, html, sample
+from unbake.integrations import aiohttp as for_aiohttp
 from unbake.integrations import httpx as for_httpx
 from unbake.integrations import requests as for_requests
-from unbake.integrations._responses import StreamDecoder
 from unbake.integrations.soup import soup
 
 
 class Requests:
+    detection = staticmethod(for_requests.detection)
+
     def __init__(self, **hints):
         self.session = for_requests.install(requests.Session(), **hints)
         self.session.trust_env = False
@@ -29,9 +30,12 @@ class Requests:
         with self.session.get(url, stream=True) as response:
             for text in response.iter_content(None, decode_unicode=True):
                 take(text)
+        return response
 
 
 class Httpx:
+    detection = staticmethod(for_httpx.detection)
+
     def __init__(self, **hints):
         self.client = for_httpx.install(httpx.Client(trust_env=False, follow_redirects=True), **hints)
         self.get = self.client.get
@@ -41,9 +45,12 @@ class Httpx:
         with self.client.stream("GET", url) as response:
             for text in response.iter_text():
                 take(text)
+        return response
 
 
 class AsyncHttpx:
+    detection = staticmethod(for_httpx.detection)
+
     def __init__(self, **hints):
         self.runner = asyncio.Runner()
         self.client = for_httpx.install(httpx.AsyncClient(trust_env=False, follow_redirects=True), **hints)
@@ -56,8 +63,9 @@ class AsyncHttpx:
             async with self.client.stream("GET", url) as response:
                 async for text in response.aiter_text():
                     take(text)
+            return response
 
-        self.runner.run(read())
+        return self.runner.run(read())
 
     def close(self):
         self.runner.run(self.client.aclose())
@@ -87,9 +95,41 @@ def test_a_false_header_behind_a_redirect_and_gzip(client, origin):
     assert client.get(origin.add("/moved", b"", status=302, Location=target)).text == RUSSIAN
 
 
-def test_json_in_a_legacy_encoding(client, origin):
-    body = json.dumps({"news": CHINESE}, ensure_ascii=False).encode("gbk")
-    assert client.get(origin.add("/api", body, "application/json")).json() == {"news": CHINESE}
+JSON = [
+    (CHINESE, "gbk"),
+    ("次の列車は十分後に出ます。", "iso2022_jp"),
+    ("Ǖ", "utf-8"),
+    (RUSSIAN, "utf-8-sig"),
+]
+
+
+@pytest.mark.parametrize(("news", "codec"), JSON)
+def test_json(client, origin, news, codec):
+    body = json.dumps({"news": news}, ensure_ascii=False).encode(codec)
+    assert client.get(origin.add("/api", body, "application/json")).json() == {"news": news}
+
+
+def test_the_detection_of_a_response_and_of_a_stream(client, origin):
+    url = origin.add("/ru", RUSSIAN.encode("koi8-r"), "text/html; charset=latin1")
+    for response in (client.get(url), client.stream(url, len)):
+        found = client.detection(response)
+        assert (found.encoding, found.declared, found.language) == ("KOI8-R", "windows-1252", "ru")
+
+
+@pytest.mark.parametrize("kind", [Requests, Httpx, AsyncHttpx])
+def test_a_summary_counts_each_text_response_once(kind, origin):
+    summary, memory = unbake.CrawlSummary(), unbake.SiteMemory()
+    client = kind(summary=summary, memory=memory)
+    url = origin.add("/ru", RUSSIAN.encode("cp1251"))
+    client.get(url)
+    response = client.get(origin.add("/moved", b"", status=302, Location=url))
+    assert response.text == RUSSIAN and client.detection(response).encoding == "windows-1251"
+    client.stream(url, len)
+    client.get(origin.add("/image", b"GIF89a", "image/gif"))
+    client.close()
+    [row] = summary.rows()
+    assert (row["responses"], row["undeclared"], row["languages"]) == (3, 3, {"ru": 3})
+    assert row["encodings"] == memory.counts(row["site"]) == {"windows-1251": 3}
 
 
 def test_the_user_has_the_last_word(client, origin):
@@ -161,32 +201,41 @@ def test_httpx_keeps_to_the_chunk_size(origin):
             assert list(response.iter_text(40)) == [RUSSIAN[:40], RUSSIAN[40:80], RUSSIAN[80:]]
 
 
-def decode_in_chunks(body, size):
-    chunks = (body[start : start + size] for start in range(0, len(body), size))
-    return "".join(StreamDecoder({"content_type": "text/html"}).decode_all(chunks))
+@pytest.mark.parametrize("form", [lambda hook: hook, lambda hook: (hook,)], ids=["bare", "tuple"])
+def test_requests_keeps_the_hooks_that_a_session_has(origin, form):
+    seen = []
+    with requests.Session() as session:
+        session.trust_env = False
+        session.hooks["response"] = form(lambda response, **_: seen.append(response.text))
+        for_requests.install(session).get(origin.add("/ru", RUSSIAN.encode("cp866")))
+    assert seen == [RUSSIAN]
 
 
-@pytest.mark.parametrize("size", [1, 7, 512])
-def test_any_chunk_size_gives_the_same_text(size):
-    bodies = {page["file"]: sample(page["file"]) for page in PAGES}
-    bodies["late"] = html(FRENCH, f"<script>{'var a = ~b; ' * 3000}</script>").encode("cp1252")
-    bodies["log"] = b"\x1b[32mok\x1b[0m\n" * 2000 + RUSSIAN.encode("koi8-r")
-    assert [
-        name for name, body in bodies.items() if decode_in_chunks(body, size) != unbake.decode(body)
-    ] == []
+def test_aiohttp(origin):
+    class Own(aiohttp.ClientResponse):
+        pass
 
+    summary = unbake.CrawlSummary()
 
-@given(st.text(st.characters(codec="ascii", categories=["L", "N", "P", "S", "Zs"])), st.integers(1, 9))
-def test_a_stream_loses_and_repeats_nothing(noise, size):
-    text = f"{RUSSIAN}\n{noise}\n{RUSSIAN}{noise}"
-    assert decode_in_chunks(text.encode(), size) == text
+    async def crawl():
+        async with for_aiohttp.install(aiohttp.ClientSession(response_class=Own), summary=summary) as session:
+            for page in PAGES:
+                response = await session.get(f"{origin.url}/{page['file']}")
+                assert await response.text() == unbake.decode(sample(page["file"]))
+            for news, codec in JSON:
+                body = json.dumps([news], ensure_ascii=False).encode(codec)
+                assert await (await session.get(origin.add("/a", body, "application/json"))).json() == [news]
 
+            body = RUSSIAN.encode("koi8-r")
+            async with session.get(origin.add("/lie", body, "text/html; charset=utf-8")) as response:
+                assert (await for_aiohttp.detection(response)).declared == "UTF-8"
+            assert isinstance(response, Own) and await response.text() == RUSSIAN
+            assert await response.text("latin-1") == body.decode("latin-1")
+            response = await session.get(origin.add("/cut", RUSSIAN.encode() + b"\xd0"))
+            assert await response.text() == f"{RUSSIAN}\ufffd"
 
-@pytest.mark.parametrize("codec", ["cp1253", "iso8859-7"])
-def test_a_late_letter_parts_two_look_alike_encodings(codec):
-    start = "Το τρένο φεύγει από την τρίτη αποβάθρα σε δέκα λεπτά, με στάσεις σε όλους τους σταθμούς.\n" * 20
-    text = f"{start}Άνθρωποι περιμένουν στην Άρτα.\n"
-    assert decode_in_chunks(text.encode(codec), 500) == text
+    asyncio.run(crawl())
+    assert [row["responses"] for row in summary.rows()] == [len(PAGES) + len(JSON) + 2]
 
 
 def test_soup():

@@ -1,0 +1,45 @@
+"""Keeps the library working in a child that was forked while another thread was inside it.
+
+Only the forking thread lives on in the child, so a lock that another thread held is never released.
+"""
+
+import _thread
+import os
+import sys
+
+
+class ForkSafeLock:
+    """A lock that is free in a forked child. Keep it in a module's global, since it is never collected."""
+
+    def __init__(self) -> None:
+        self._renew()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._renew)
+
+    def _renew(self) -> None:
+        self._lock = _thread.allocate_lock()
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
+
+
+def _abandon_imports_of_other_threads() -> None:
+    """Undo them as Python undoes a failed import, so that the child imports those modules itself.
+
+    Much is imported on first use, by us and by Python (each codec), and Python frees no module's lock in
+    a child. It has no public way to reach those locks; one that keeps them elsewhere is left as it is.
+    """
+    locks = getattr(sys.modules.get("_frozen_importlib"), "_module_locks", {})
+    for name, reference in list(locks.items()):
+        if getattr(reference(), "owner", None) != _thread.get_ident():
+            locks.pop(name, None)
+            spec = getattr(sys.modules.get(name), "__spec__", None)
+            if getattr(spec, "_initializing", False):
+                del sys.modules[name]
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_abandon_imports_of_other_threads)

@@ -1,0 +1,169 @@
+"""Text from a stream of unknown encoding, given out as soon as it is sure."""
+
+import codecs
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+from unbake._detection.pieces import BLOCK, Detector
+from unbake._detection.precedence import SURE
+from unbake._detection.result import Detection
+from unbake._encodings.decoders import browser_codec, incremental_decoder
+from unbake._encodings.table import ENCODINGS
+from unbake._text.decode import text_encoding
+
+MOST_HELD = 64 * 1024  # bytes. A reader waits no longer than this: the best answer is taken, sure or not
+SHORT = 256  # bytes. Fewer cannot part UTF-16 from UTF-32, or from text with NUL bytes
+# Text cannot be taken back, and a first symbol or two often mislead about the rest of a page.
+THIN = 8  # non-ASCII byte values
+SURE_ON_THIN_EVIDENCE = 0.9999
+
+_ASCII = bytes(range(0x80))
+# An opening that UTF-16 and EBCDIC (whose space is "@") hardly ever have: a word, 16 letters, or JSON.
+_PLAIN = rb"[\t\n\r -?A-~]"
+_PLAIN_OPENING = re.compile(rb'%b{1,15}[\n ]|%b{16}|\{"' % (_PLAIN, _PLAIN))
+_UNDECIDED_OPENING = re.compile(rb"%b*\Z" % _PLAIN)
+_WIDE_BOM = re.compile(rb"(?s)\xff\xfe..|\xfe\xff|\0\0\xfe\xff")
+_CONTROL = re.compile(rb"[\0-\x08\x10-\x1a\x1c-\x1f]")
+# What starts a shift in ISO-2022 and in HZ.
+_SHIFTS = (b"\x1b$", b"\x1b(", b"~{")
+_NEXT_UTF8_CHARACTER = re.compile(
+    rb"[\0-\x7f]*+(?:[\xc2-\xdf]|[\xe0-\xef][\x80-\xbf]|[\xf0-\xf4][\x80-\xbf]{2})[\x80-\xbf]"
+)
+
+
+class StreamDecoder:
+    """Puts a `Detector` to work on a stream whose reader cannot wait for the end.
+
+    Bytes pass at once while their reading is known. A byte value that is new, which may be all that parts
+    windows-1253 from ISO-8859-7, starts a hold, and that ends at the first stop where the detector is sure.
+    Holds and stops follow from the bytes alone, so any chunking gives the same text.
+    """
+
+    def __init__(
+        self,
+        detector: Detector,
+        encoding: str | None = None,
+        *,
+        errors: str = "replace",
+        on_close: Callable[[Detection], object] | None = None,
+    ) -> None:
+        """With an `encoding`, nothing is held. `on_close` is told the detector's last answer."""
+        self._on_close = on_close
+        self._detector = detector
+        self._errors = errors
+        self._encoding = encoding or "US-ASCII"
+        self._decoder = incremental_decoder(self._encoding)
+        self._is_final = encoding is not None
+        self._is_opening = self._is_holding = True
+        self._known = _ASCII
+        self._shifts: list[bytes] = list(_SHIFTS)  # those still watched for
+        self._waiting = bytearray()
+        # Offsets in what is waiting.
+        self._fed = self._utf8_end = self._next_line_stop = 0
+
+    def decode_all(self, chunks: Iterable[bytes]) -> Iterator[str]:
+        yield from filter(None, map(self.feed, chunks))
+        if text := self.close():
+            yield text
+
+    def feed(self, chunk: bytes) -> str:
+        self._waiting += chunk
+        if self._is_opening and not self._is_final:
+            if _PLAIN_OPENING.match(self._waiting):
+                self._is_opening = self._is_holding = False
+            elif _UNDECIDED_OPENING.match(self._waiting):
+                return ""
+        parts = []
+        while not self._is_final:
+            if not self._is_holding:
+                parts.append(self._pass_known())
+            if not self._is_holding or (stop := self._wait_until_sure()) is None:
+                return "".join(parts)
+            parts.append(self._release(stop))
+        return "".join(parts) + self._release(len(self._waiting))
+
+    def close(self) -> str:
+        self._show(len(self._waiting))
+        found = self._detector.close()
+        if self._on_close:
+            self._on_close(found)
+        if self._is_holding and not self._is_final:
+            self._adopt(found, len(self._waiting))
+        return self._release(len(self._waiting)) + self._decoder.decode(b"", True)
+
+    def _pass_known(self) -> str:
+        """The text up to the first news, where a hold starts."""
+        waiting = self._waiting
+        news = [waiting.translate(None, self._known)[:1], *self._shifts]
+        start = min((at for each in news if each and (at := waiting.find(each)) >= 0), default=None)
+        if start is None:
+            may_shift = any(waiting.endswith(shift[:1]) for shift in self._shifts)
+            return self._release(len(waiting) - may_shift)
+        text = self._release(start)
+        # The news may be the second byte of a character.
+        first_bytes = self._decoder.getstate()[0]
+        self._waiting[:0] = first_bytes
+        self._fed, self._utf8_end, self._next_line_stop = len(first_bytes), 0, len(first_bytes)
+        self._is_holding = True
+        return text
+
+    def _wait_until_sure(self) -> int | None:
+        """The offset at which the hold ends, or None if more must come."""
+        while stop := self._next_stop():
+            end, only = stop
+            self._show(end)
+            found = self._detector._so_far()
+            if end >= MOST_HELD or (only in (None, found.encoding) and self._is_sure(found, end)):
+                self._adopt(found, end)
+                return end
+        return None
+
+    def _next_stop(self) -> tuple[int, str | None] | None:
+        """Where to ask next, and the only answer that counts there, if it is not a whole line."""
+        waiting, start = self._waiting, self._next_line_stop
+        if self._is_opening and not self._fed and (bom := _WIDE_BOM.match(waiting)):
+            return bom.end(), None
+        end = waiting.find(b"\n", start, start + BLOCK) + 1 or start + BLOCK
+        if character := _NEXT_UTF8_CHARACTER.match(waiting, self._utf8_end, min(end, SHORT)):
+            self._utf8_end = character.end()
+            return character.end(), "UTF-8"
+        if end > len(waiting):
+            return None
+        # Ever longer steps keep the work linear.
+        self._next_line_stop = min(end + end // 4 * (end > SHORT), MOST_HELD)
+        return end, None
+
+    def _is_sure(self, found: Detection, end: int) -> bool:
+        if found.method == "bom" or self._detector.done:
+            return True
+        if self._is_opening and end < SHORT and _CONTROL.search(self._waiting, 0, end):
+            return False
+        if ENCODINGS[text_encoding(found)].family != "escape" and self._waiting.find(b"\x1b$", 0, end) >= 0:
+            # ISO-2022-KR names its set long before it shifts to it.
+            return False
+        variety = len(set(self._waiting[:end].translate(None, _ASCII)))
+        is_thin = variety < THIN and found.encoding not in (self._encoding, found.declared)
+        return found.confidence >= (SURE_ON_THIN_EVIDENCE if is_thin else SURE)
+
+    def _adopt(self, found: Detection, end: int) -> None:
+        encoding, held = text_encoding(found), bytes(self._waiting[:end])
+        keeps_state = found.method == "bom" or ENCODINGS[encoding].family in ("escape", "wide", "ebcdic")
+        self._is_final = keeps_state or self._detector.done
+        codec = found.codec if found.method == "bom" else None  # the one that drops the BOM
+        self._decoder = codecs.getincrementaldecoder(codec or browser_codec(encoding).name)(self._errors)
+        self._encoding = encoding
+        self._known += bytes(set(held.translate(None, self._known)))
+        self._shifts = [shift for shift in self._shifts if shift not in held and held.isascii()]
+        self._is_opening = self._is_holding = False
+
+    def _show(self, end: int) -> None:
+        if end > self._fed:
+            self._detector.feed(self._waiting[self._fed : end])
+            self._fed = end
+
+    def _release(self, end: int) -> str:
+        self._show(end)
+        text = self._decoder.decode(bytes(self._waiting[:end]))
+        del self._waiting[:end]
+        self._fed = 0
+        return text

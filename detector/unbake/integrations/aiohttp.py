@@ -1,0 +1,64 @@
+"""Right `.text()` for aiohttp: `session = install(aiohttp.ClientSession())`."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+from unbake._detection.result import Detection
+from unbake._detection.site_memory import SiteMemory
+from unbake._extras import needs_extra
+from unbake._warc.summary import CrawlSummary
+from unbake.integrations._responses import Crawl, Reading, combined, new_crawl
+
+with needs_extra("aiohttp"):
+    import aiohttp
+
+__all__ = ["detection", "install"]
+
+_Session = TypeVar("_Session", bound=aiohttp.ClientSession)
+
+
+def install(
+    session: _Session,
+    *,
+    language: str | None = None,
+    candidates: Iterable[str] | None = None,
+    memory: SiteMemory | None = None,
+    summary: CrawlSummary | None = None,
+) -> _Session:
+    """Make the session's responses decode themselves with unbake, and return the session."""
+    crawl = new_crawl(language, candidates, memory, summary)
+    # aiohttp takes `response_class` only in the constructor. Its own hook is not asked about false labels.
+    base = combined(_Response, session._response_class)
+    session._response_class = type(base.__name__, (base,), {"_crawl": crawl})
+    return session
+
+
+async def detection(response: aiohttp.ClientResponse) -> Detection:
+    """What unbake makes of the response. This reads the body."""
+    body = await response.read() if response._body is None else response._body
+    return _reading_of(response).detection(body)
+
+
+def _reading_of(response: aiohttp.ClientResponse) -> Reading:
+    if (reading := vars(response).get("_reading")) is None:
+        content_type = ", ".join(response.headers.getall("Content-Type", ())) or None
+        crawl = getattr(response, "_crawl", Crawl())
+        reading = vars(response)["_reading"] = Reading(
+            crawl, str(response.url), response.status, content_type
+        )
+    return reading
+
+
+class _Response(aiohttp.ClientResponse):
+    async def read(self) -> bytes:
+        body = await super().read()
+        _reading_of(self).body_arrived(body)
+        return body
+
+    def get_encoding(self) -> str:
+        codec = None if self._body is None else _reading_of(self).codec(self._body)
+        return codec or super().get_encoding()
+
+    async def text(self, encoding: str | None = None, errors: str | None = None) -> str:
+        """Bad bytes become U+FFFD, as in a browser, unless the caller names an encoding or `errors`."""
+        return await super().text(encoding, errors or ("strict" if encoding else "replace"))
