@@ -15,5 +15,8 @@ def needs_extra(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         module = (error.name or extra).partition(".")[0]
-        advice = f"install unbake's {extra} extra, with `pip install '.[{extra}]'` in its source folder"
+        advice = (
+            f"install unbake's {extra} extra. In its source folder, run `pip install '.[{extra}]'`, "
+            f"or `pip install './detector[{extra}]'` for the library without the proxy"
+        )
         raise MissingExtraError(f"{module} is missing: {advice}", name=error.name) from error

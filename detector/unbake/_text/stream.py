@@ -18,9 +18,9 @@ THIN = 8  # non-ASCII byte values
 SURE_ON_THIN_EVIDENCE = 0.9999
 
 _ASCII = bytes(range(0x80))
-# An opening that UTF-16 and EBCDIC (whose space is "@") hardly ever have: a word, 16 letters, or JSON.
+# An opening that UTF-16 and EBCDIC (whose space is "@") hardly ever have: a word, 16 letters, JSON or a tag.
 _PLAIN = rb"[\t\n\r -?A-~]"
-_PLAIN_OPENING = re.compile(rb'%b{1,15}[\n ]|%b{16}|\{"' % (_PLAIN, _PLAIN))
+_PLAIN_OPENING = re.compile(rb'%b{1,15}[\n ]|%b{16}|\{"|<[!/A-Za-z]{1,14}>' % (_PLAIN, _PLAIN))
 _UNDECIDED_OPENING = re.compile(rb"%b*\Z" % _PLAIN)
 _WIDE_BOM = re.compile(rb"(?s)\xff\xfe..|\xfe\xff|\0\0\xfe\xff")
 _CONTROL = re.compile(rb"[\0-\x08\x10-\x1a\x1c-\x1f]")

@@ -136,7 +136,7 @@ def test_output_that_the_locale_cannot_show_is_escaped():
         ("scrapy", "import unbake.integrations.scrapy", "scrapy"),
         ("requests", "import unbake.integrations.requests", "requests"),
         ("httpx", "import unbake.integrations.httpx", "httpx"),
-        ("ftfy", "import unbake; unbake.decode(b'', mend=True)", "mend"),
+        ("aiohttp", "import unbake.integrations.aiohttp", "aiohttp"),
         ("warcio", "from unbake._cli import main; sys.exit(main(['warc', 'a']))", "warc"),
         (
             "distributed",
