@@ -6,6 +6,10 @@ Only the forking thread lives on in the child, so a lock that another thread hel
 import _thread
 import os
 import sys
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+_Value = TypeVar("_Value")
 
 
 class ForkSafeLock:
@@ -24,6 +28,19 @@ class ForkSafeLock:
 
     def __exit__(self, *_: object) -> None:
         self._lock.release()
+
+
+class lazy_attribute(Generic[_Value]):
+    """`functools.cached_property` without the lock that it holds in Python 3.11."""
+
+    def __init__(self, compute: Callable[[Any], _Value]) -> None:
+        self._compute = compute
+
+    def __get__(self, instance: Any, owner: type | None = None) -> _Value:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        value = vars(instance)[self._compute.__name__] = self._compute(instance)
+        return value
 
 
 def _abandon_imports_of_other_threads() -> None:
