@@ -57,7 +57,7 @@ def declare(loader: addonmanager.Loader, *, for_browsing: bool) -> None:
     )
     loader.add_option(
         "unbake_only",
-        Sequence[str],  # type: ignore[arg-type]
+        Sequence[str],
         [],
         "Touch only these sites, such as example.com or *.example.com, and bypass all others.",
     )

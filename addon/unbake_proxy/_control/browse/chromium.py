@@ -21,6 +21,7 @@ def prepare(program: Path, profile: Path, port: int, authority: Path, direct: Se
         f"--proxy-server=http://127.0.0.1:{port}",
         f"--proxy-bypass-list={';'.join(['<-loopback>', *map(str, direct)])}",
         f"--ignore-certificate-errors-spki-list={base64.b64encode(digest).decode()}",
+        "--test-type",  # or a bar warns of that flag at every start
         # Chromium tries an http:// link over HTTPS, and goes back if the handshake fails. Ours never fails.
         "--disable-features=HttpsUpgrades,HttpsFirstBalancedModeAutoEnable",
         "--disable-background-mode",  # or it outlives its last window

@@ -53,7 +53,7 @@ def _trust(program: Path, profile: Path, authority: Path) -> None:
     ):
         return
     script = Path(__file__).with_name("nss.py")
-    command = [sys.executable, "-I", script, program.resolve().parent, profile, authority]
+    command: list[str | Path] = [sys.executable, "-I", script, program.resolve().parent, profile, authority]
     result = subprocess.run(command, capture_output=True, text=True, timeout=_NSS_SECONDS, check=False)
     if result.returncode:
         cause = result.stderr.strip().rpartition("\n")[2]
