@@ -274,7 +274,9 @@ def main() -> None:
     )
     arguments = parser.parse_args()
     parts = arguments.only or PARTS
-    sets = corpus.load_sets(arguments.corpus, SETS)
+    sets = {name: corpus.load(path) for name in SETS for path in arguments.corpus.glob(f"{name}.jsonl*")}
+    if not sets:
+        parser.error(f"{arguments.corpus} holds none of {', '.join(SETS)}")
     sentences = sentences_of(sets.get("sentences", []))
     if "reports" in parts:
         report_reports(sets)

@@ -37,7 +37,8 @@ def decode(
         body, content_type=content_type, url=url, language=language, candidates=candidates, memory=memory
     )
     if mend and detection.encoding:
-        return mend_text(bytes(body), detection.encoding, url=url, language=language)
+        is_labelled = detection.encoding == detection.declared
+        return mend_text(bytes(body), detection.encoding, is_labelled=is_labelled, url=url, language=language)
     return decode_as(body, text_encoding(detection))
 
 

@@ -1,45 +1,68 @@
-"""Mending: the repair of text that no single encoding shows right."""
+"""Mending: the repair of text that no single encoding shows right.
+
+`suspects` picks a few odd words, `search` finds the `readings` that explain them at the `costs` of the
+language model, and `undoing` applies those. `visible` says where a page may be changed.
+"""
 
 import codecs
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache, partial
+from functools import partial
 
 from unbake._detection.precedence import detect
 from unbake._encodings.decoders import browser_codec, decode_as
 from unbake._encodings.table import ENCODINGS
 from unbake._methods.engine import load_engine
-from unbake._text.mend.readings import SURROGATE_PAIR, as_utf8
-from unbake._text.mend.search import Detect, Search
+from unbake._text.mend.page import Page
+from unbake._text.mend.readings import as_utf8
+from unbake._text.mend.search import Detect, Faults, find_faults
+from unbake._text.mend.suspects import GLANCE
+from unbake._text.mend.undoing import Undoer
 from unbake._text.mend.visible import Span, visible_spans
 
 MAX_LAYERS = 4  # of misreading, one upon another
-GLANCED_BYTES = 4096  # of visible text, for `looks_garbled`
-GLANCED_WORDS = 6
+GLANCED_BYTES = 2048  # of visible text, for `looks_garbled`
 
-_WEB_ADDRESS = re.compile(rb"(?:://|www\.)[^\0- ]*+")
 # Text between tags or line ends: what a template takes from one source. A long one is cut at a space.
 _RUN = re.compile(rb"[^<>\r\n]{1,2048}+[^<>\r\n ]*+")
-_ASCII_SYNTAX = re.compile(r"[<>\r\n]")
 
 
-def mend_text(body: bytes, encoding: str, *, url: str | None = None, language: str | None = None) -> str:
-    """The text of a whole document, markup included, with its misreadings undone."""
-    if not _keeps_ascii(encoding):
+def mend_text(
+    body: bytes,
+    encoding: str,
+    *,
+    is_labelled: bool = True,
+    url: str | None = None,
+    language: str | None = None,
+) -> str:
+    """The text of a whole document, markup included, with its misreadings undone.
+
+    Unless it `is_labelled`, `encoding` is a guess, which the faults themselves may have led astray.
+    """
+    hinted = partial(detect, url=url, language=language)
+    if not is_labelled and encoding != "UTF-8" and _is_spoilt_utf8(body, hinted):
+        encoding = "UTF-8"
+    elif not _keeps_ascii(encoding):
         body, encoding = decode_as(body, encoding).encode(), "UTF-8"
-    elif b"\xed" in body and SURROGATE_PAIR.search(body) and (text := as_utf8(body)):
-        body, encoding = text.encode(), "UTF-8"
     if encoding == "UTF-8":
         body = body.removeprefix(codecs.BOM_UTF8)
-    hinted = partial(detect, url=url, language=language)
-    search = Search(body, _as_read(encoding), hinted, references=True)
-    if not search.look_over():
-        return _shown(body, encoding)
+    page = Page(body, encoding, references=True)
+    if not (faults := find_faults(page, hinted)):
+        return page.shown(body)
+    runs = list(_runs(body, [(0, len(body), True)]))
+    texts = _mended(page, faults, runs, hinted)
+    if not (is_labelled or page.is_utf8) and any(each.read_as is None for each in faults.readings):
+        # What is left of a mixture tells its encoding better than the whole did.
+        rest = b"\n".join(data for _, data, _ in runs if data not in texts) + b"\n"
+        better = None if rest.isascii() else hinted(rest).encoding
+        if better and _keeps_ascii(better) and decode_as(rest, better) != page.shown(rest):
+            return mend_text(body, better, url=url, language=language)
     parts, done = [], 0
-    for (start, end, _), text in _mended(body, _runs(body, [Span(0, len(body), True)]), search, hinted):
-        parts += [_shown(body[done:start], encoding), text]
-        done = end
-    return "".join(parts) + _shown(body[done:], encoding)
+    for start, data, _ in runs:
+        if data in texts:
+            parts += [page.shown(body[done:start]), texts[data]]
+            done = start + len(data)
+    return "".join(parts) + page.shown(body[done:])
 
 
 def mend_page(body: bytes, encoding: str, *, is_markup: bool) -> bytes | None:
@@ -51,17 +74,18 @@ def mend_page(body: bytes, encoding: str, *, is_markup: bool) -> bytes | None:
         return _mend_wide_page(body, encoding, is_markup)
     if not _keeps_ascii(encoding):
         return None
-    search = Search(body, _as_read(encoding), detect, references=is_markup)
-    if not search.look_over():
+    page = Page(body, encoding, references=is_markup)
+    if not (faults := find_faults(page, detect)):
         return None
-    spans = visible_spans(body) if is_markup else [Span(0, len(body), False)]
-    first = len(codecs.BOM_UTF8) if body.startswith(codecs.BOM_UTF8) else 0
-    spans = (span._replace(start=first) if span.start < first else span for span in spans)
+    first = len(codecs.BOM_UTF8) * body.startswith(codecs.BOM_UTF8)
+    runs = list(_runs(body, visible_spans(body, first, is_markup=is_markup)))
+    texts = _mended(page, faults, runs, detect)
+    writer = _Writer(encoding)
     parts, done = [], 0
-    for run, text in _mended(body, _without_addresses(body, _runs(body, spans)), search, detect):
-        if (data := _encoded(text, encoding, run.takes_references)) is not None:
-            parts += [body[done : run.start], data]
-            done = run.end
+    for start, data, takes_references in runs:
+        if data in texts and (written := writer.bytes_of(texts[data], takes_references)):
+            parts += [body[done:start], written]
+            done = start + len(data)
     return b"".join([*parts, body[done:]]) if parts else None
 
 
@@ -69,10 +93,12 @@ def looks_garbled(body: bytes, encoding: str, *, is_markup: bool) -> bool:
     """Whether mending would help, going by a few words from the start of the visible text."""
     if not _keeps_ascii(encoding):
         return False
-    start = (load_engine().visible_bytes(body) if is_markup else body)[: GLANCED_BYTES + 1]
-    if len(start) > GLANCED_BYTES:
-        start = start[: max(0, start.rfind(b" "))] or start[:GLANCED_BYTES]
-    return Search(start, _as_read(encoding), detect, references=is_markup).look_over(GLANCED_WORDS)
+    start = (load_engine().visible_bytes(body) if is_markup else body)[:GLANCED_BYTES]
+    if len(start) == GLANCED_BYTES:
+        start = start.rpartition(b" ")[0] or start
+    if start.isascii() and b"&" not in start:
+        return False
+    return bool(find_faults(Page(start, encoding, references=is_markup), detect, GLANCE))
 
 
 def _keeps_ascii(encoding: str) -> bool:
@@ -80,43 +106,37 @@ def _keeps_ascii(encoding: str) -> bool:
     return ENCODINGS[encoding].family in ("utf-8", "ascii", "single-byte", "multi-byte")
 
 
-def _as_read(encoding: str) -> str:
-    return {"US-ASCII": "windows-1252", "gb18030": "GBK"}.get(encoding, encoding)
+def _is_spoilt_utf8(body: bytes, hinted: Detect) -> bool:
+    """The detector may refuse UTF-8 for holding nonsense, which is no reason if mending explains it."""
+    if body.isascii() or as_utf8(body) is None:
+        return False
+    return bool(find_faults(Page(body, "UTF-8", references=False), hinted))
 
 
-def _shown(data: bytes, encoding: str) -> str:
-    return data.decode(errors="replace") if encoding == "UTF-8" else decode_as(data, encoding)
+_Run = tuple[int, bytes, bool]  # where it starts, its bytes, and whether references work there
 
 
-def _runs(body: bytes, spans: Iterable[Span]) -> Iterator[Span]:
+def _runs(body: bytes, spans: Iterable[Span]) -> Iterator[_Run]:
     for start, end, takes_references in spans:
         for run in _RUN.finditer(body, start, end):
-            if not run[0].isascii() or b"&" in run[0]:
-                yield Span(*run.span(), takes_references)
+            if not (data := run[0]).isascii() or b"&" in data:
+                yield run.start(), data, takes_references
 
 
-def _without_addresses(body: bytes, runs: Iterable[Span]) -> Iterator[Span]:
-    for run in runs:
-        start = run.start
-        if body.find(b"://", start, run.end) >= 0 or body.find(b"www.", start, run.end) >= 0:
-            for address in _WEB_ADDRESS.finditer(body, start, run.end):
-                yield run._replace(start=start, end=address.start())
-                start = address.end()
-            run = run._replace(start=start)
-        yield run
-
-
-def _mended(body: bytes, runs: Iterable[Span], search: Search, hinted: Detect) -> Iterator[tuple[Span, str]]:
-    """The runs that change, with their text. What comes out is searched again, for the layer under it."""
-    found = [(run, body[run.start : run.end]) for run in runs]
-    texts = {data: text for data in dict.fromkeys(data for _, data in found) if (text := search.mend(data))}
+def _mended(page: Page, faults: Faults, runs: list[_Run], hinted: Detect) -> dict[bytes, str]:
+    """The text of each run that changes. What comes out is searched again, for a layer under it."""
+    mend = Undoer(page, faults).mend
+    texts = {data: text for data in dict.fromkeys(data for _, data, _ in runs) if (text := mend(data))}
+    changed = texts
     for _ in range(MAX_LAYERS - 1):
-        layer = {data: text.encode() for data, text in texts.items()}
-        search = Search(b"\n".join(layer.values()), "UTF-8", hinted, references=False)
-        if not search.look_over():
+        layer = {data: text.encode() for data, text in changed.items()}
+        page = Page(b"\n".join(layer.values()), "UTF-8", references=False)
+        if not (deeper := find_faults(page, hinted)):
             break
-        texts |= {data: text for data, upper in layer.items() if (text := search.mend(upper))}
-    return ((run, texts[data]) for run, data in found if data in texts)
+        mend = Undoer(page, deeper).mend
+        changed = {data: text for data, upper in layer.items() if (text := mend(upper))}
+        texts |= changed
+    return texts
 
 
 def _mend_wide_page(body: bytes, encoding: str, is_markup: bool) -> bytes | None:
@@ -128,27 +148,25 @@ def _mend_wide_page(body: bytes, encoding: str, is_markup: bool) -> bytes | None
         return None
 
 
-def _encoded(text: str, encoding: str, takes_references: bool) -> bytes | None:
-    if encoding == "UTF-8":
-        return text.encode()
-    table = _codes(encoding)
-    for character in set(text).difference(map(chr, ())):
-        if ord(character) not in table:
-            table[ord(character)] = _code(character, encoding)
-    if not takes_references and any(table[ord(each)].startswith("&#") for each in set(text)):
-        return None
-    return text.translate(table).encode("latin-1")
+class _Writer(dict[int, str]):
+    """Each character's bytes in a page's encoding, as Latin-1, or a reference if it has none of its own."""
 
+    def __init__(self, encoding: str) -> None:
+        super().__init__({code: chr(code) for code in range(0x80)})
+        self._encoding = encoding
 
-@lru_cache
-def _codes(encoding: str) -> dict[int, str]:
-    return {}
+    def __missing__(self, code: int) -> str:
+        encoding, character = self._encoding, chr(code)
+        data = b"" if encoding == "US-ASCII" else browser_codec(encoding).encode(character, "ignore")[0]
+        # Shift_JIS writes ¥ as a backslash, for one.
+        is_exact = not data[:1].isascii() and decode_as(data, encoding) == character
+        self[code] = data.decode("latin-1") if is_exact else f"&#{code};"
+        return self[code]
 
-
-def _code(character: str, encoding: str) -> str:
-    """The character's bytes, as Latin-1, or a reference where they would not be read back as it."""
-    if character.isascii():
-        return character
-    code = b"" if encoding == "US-ASCII" else browser_codec(encoding).encode(character, "ignore")[0]
-    is_exact = not code[:1].isascii() and decode_as(code, encoding) == character
-    return code.decode("latin-1") if is_exact else f"&#{ord(character)};"
+    def bytes_of(self, text: str, takes_references: bool) -> bytes | None:
+        if self._encoding == "UTF-8":
+            return text.encode()
+        written = text.translate(self)
+        return (
+            written.encode("latin-1") if takes_references or written.count("&") == text.count("&") else None
+        )

@@ -3,7 +3,9 @@
 import codecs
 import html
 import re
-from functools import cache, lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache, reduce
+from operator import and_
 from typing import NamedTuple
 
 from unbake._encodings.decoders import decode_as
@@ -24,17 +26,20 @@ MISREADERS = {
 UTF8_MISREAD = 10 * BIT
 LEGACY_MISREAD = 20 * BIT
 LEGACY_IN_UTF8 = 1 * BIT
+PART_OF_A_LINE = 8 * BIT  # a legacy misreading seldom stops in the middle of a line,
+PART_OF_A_LINE_UTF8 = 3 * BIT  # though UTF-8 is pasted anywhere
+PROOF_OF_UTF8 = 4  # continuation bytes: on a page that is known to have some, chance does not give these
 REFERENCES_AS_BYTES = 1 * BIT  # so that a tie leaves references as they are written
 
 REFERENCE = re.compile(r"&#?[0-9A-Za-z]{2,8};")
 _SURROGATE_PAIR = rb"\xed[\xa0-\xaf][\x80-\xbf]\xed[\xb0-\xbf][\x80-\xbf]"
-SURROGATE_PAIR = re.compile(_SURROGATE_PAIR)
 _LOST = "\x1a"  # stands for a byte that the misreader had no character for
-# One character of UTF-8. Editors turn its byte A0, a no-break space in Latin-1, into a space.
-_UTF8_CHARACTER = re.compile(
-    _SURROGATE_PAIR
-    + rb"|[\xc2-\xdf][\x80-\xbf\x1a]|[\xe0-\xef][\x80-\xbf\x1a]{2}|[\xf0-\xf4][\x80-\xbf\x1a]{3}"
-    rb"|\xe2\x80\??|\xc3  ?|[\xc2\xc5\xce\xd0\xd7] |[\xe0-\xef](?: [\x80-\xbf]|[\x80-\xbf] )"
+_WHOLE_CHARACTER = rb"|[\xc2-\xdf][\x80-\xbf\x1a]|[\xe0-\xef][\x80-\xbf\x1a]{2}|[\xf0-\xf4][\x80-\xbf\x1a]{3}"
+_UTF8_CHARACTER = re.compile(_SURROGATE_PAIR + _WHOLE_CHARACTER)
+# Editors turn the byte A0, which Latin-1 shows as a no-break space, into a space.
+_WORN_UTF8_CHARACTER = re.compile(
+    _UTF8_CHARACTER.pattern
+    + rb"|\xc3  ?|[\xc2\xc5\xce\xd0\xd7] |[\xe0-\xef] [\x80-\xbf]|\xe2\x80\??|[\xe0-\xef][\x80-\xbf] "
 )
 # The closing quotation mark ends in 9D, which windows-1252 lacks. French à is a word, so a space follows it.
 _WORN = {b"\xe2\x80": "”", b"\xe2\x80?": "”", b"\xe2\x80\x1a": "”", b"\xc3 ": "à ", b"\xc3  ": "à "}
@@ -48,49 +53,95 @@ class Reading(NamedTuple):
     read_as: str | None = None  # None: it was never read, and its bytes were pasted into the page
     references: bool = False  # it was saved as character references
 
-    def rarity(self, page_encoding: str) -> int:
+    @property
+    def is_utf8(self) -> bool:
+        return self.written_in == "UTF-8"
+
+    @property
+    def change_cost(self) -> int:
+        """What it costs for the reading to start or stop in the middle of a line."""
+        return PART_OF_A_LINE_UTF8 if self.is_utf8 else PART_OF_A_LINE
+
+    def rarity(self, page_encoding: str, *, is_art: bool) -> int:
+        """The cost of the misreading, and of the encoding. All line art is in a DOS code page."""
+        if self.read_as is None and page_encoding == "UTF-8":
+            cost = LEGACY_IN_UTF8
+        else:
+            cost = UTF8_MISREAD if self.is_utf8 else LEGACY_MISREAD
+        cost += BIT * MISREADERS.get(self.read_as or "", 0) + REFERENCES_AS_BYTES * self.references
+        if is_art and self.written_in == "IBM437":
+            return cost
         model = load_model()
         number = model.encoding_numbers.get("GBK" if self.written_in == "gb18030" else self.written_in)
-        cost = LEGACY_MISREAD if number is None else model.encoding_records[number].cost
-        return cost + least_rarity(self.read_as, page_encoding, is_utf8=self.written_in == "UTF-8")
+        return cost + (LEGACY_MISREAD if number is None else model.encoding_records[number].cost)
+
+    def is_proven_by(self, written: str) -> bool:
+        return self.is_utf8 and len(written.encode()) - len(written) >= PROOF_OF_UTF8
+
+    def is_read_in_pairs(self, page_encoding: str) -> bool:
+        """If so, one sound character in six passes for UTF-8."""
+        return ENCODINGS[self.read_as or page_encoding].family != "single-byte"
 
     def undo(self, data: bytes, text: str) -> str | None:
         """What was written, given a page's bytes and the text that they show. None if it cannot have been."""
         if self.read_as:
             if self.references:
-                text = resolved(text, spaces=self.written_in == "UTF-8")
+                text = resolved(text, spaces=_uses_a0(self.written_in))
             if (misread := bytes_of(text, self.read_as)) is None:
                 return None
             data = misread
-        if self.written_in == "UTF-8":
+        if self.is_utf8:
             return as_utf8(data)
-        written = decode_as(data, self.written_in)
+        written = reader_of(self.written_in)(data)
         return None if written.count("\ufffd") * _CHARACTERS_PER_ERROR > len(written) else written
 
     def undo_in_part(self, data: bytes, text: str, page_encoding: str) -> str | None:
         """The same, but single characters of UTF-8 may stand among sound ones, or have lost a byte."""
-        if (whole := self.undo(data, text)) is not None or self.written_in != "UTF-8":
+        if (whole := self.undo(data, text)) is not None or not self.is_utf8:
             return whole
         read_as = self.read_as or page_encoding
         if self.references:
             text = resolved(text, spaces=True)
-        if ENCODINGS[read_as].family != "single-byte":
+        if self.is_read_in_pairs(page_encoding):
             return _with_lost_bytes(text, self.read_as) if self.read_as else None
+        if not _utf8_start(read_as).search(text):
+            return None
         # One byte for each character, so that places in the two agree.
         data = codecs.charmap_encode(text.replace("\ufffd", _LOST), "replace", _byte_values(read_as))[0]
-        parts, done = [], 0
-        for found in _UTF8_CHARACTER.finditer(data):
+        parts: list[str] = []
+        done = 0
+        for found in (_WORN_UTF8_CHARACTER if read_as == "windows-1252" else _UTF8_CHARACTER).finditer(data):
             if text[found.end() - 1] == "?" or not found[0].endswith(b"?"):
                 parts += [text[done : found.start()], _character(found[0]) or text[slice(*found.span())]]
                 done = found.end()
         return "".join(parts) + text[done:] if parts else None
 
+    def innermost(self, written: str) -> str:
+        """Half mended text is still dear, so a reading is priced by the text under all of its layers."""
+        if self.is_utf8:
+            again = Reading("UTF-8", self.read_as or "windows-1252")
+            while (under := again.undo(b"", written)) and under != written:
+                written = under
+        return written
 
-def least_rarity(read_as: str | None, page_encoding: str, *, is_utf8: bool) -> int:
-    """The part of a reading's rarity that does not depend on the legacy encoding that it was written in."""
-    if read_as is None and page_encoding == "UTF-8":
-        return LEGACY_IN_UTF8
-    return (UTF8_MISREAD if is_utf8 else LEGACY_MISREAD) + BIT * MISREADERS.get(read_as or "", 0)
+
+@cache
+def reader_of(encoding: str) -> Callable[[bytes], str]:
+    """`decode_as` for the many short pieces of a body: quicker, and it drops no BOM."""
+    if encoding == "UTF-8":
+        return lambda data: data.decode("utf-8", "replace")
+    if ENCODINGS[encoding].family == "single-byte" and len(table := "".join(_characters(encoding))) == 256:
+        return lambda data: codecs.charmap_decode(data, "strict", table)[0]
+    return lambda data: decode_as(data, encoding)
+
+
+def is_broken(data: bytes) -> bool:
+    """Whether the bytes are not UTF-8."""
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return True
+    return False
 
 
 def as_utf8(data: bytes) -> str | None:
@@ -111,6 +162,8 @@ def bytes_of(text: str, read_as: str) -> bytes | None:
     row = ENCODINGS[read_as]
     try:
         if row.family == "single-byte":
+            if read_as == "windows-1252" and len(data := text.encode("latin-1", "ignore")) == len(text):
+                return data
             return codecs.charmap_encode(text, "strict", _byte_values(read_as))[0]
         if read_as == "GBK":
             # Windows reads the byte 80 as the euro sign. Four-byte codes would give any text some bytes.
@@ -119,6 +172,17 @@ def bytes_of(text: str, read_as: str) -> bytes | None:
         return text.encode(row.codec)
     except UnicodeEncodeError:
         return None
+
+
+def misreaders_of(text: str) -> list[str]:
+    """Those that have all of the text's characters."""
+    able = reduce(and_, map(_able_misreaders, set(text)), -1)
+    return [name for place, name in enumerate(MISREADERS) if able >> place & 1] if able else []
+
+
+@lru_cache(maxsize=1 << 14)
+def _able_misreaders(character: str) -> int:
+    return sum(1 << place for place, name in enumerate(MISREADERS) if bytes_of(character, name) is not None)
 
 
 def resolved(text: str, *, spaces: bool) -> str:
@@ -137,14 +201,36 @@ def character_of(reference: str) -> str:
     return character if len(character) == 1 and not character.isascii() else reference
 
 
+def _characters(encoding: str) -> list[str]:
+    return [decode_as(bytes([byte]), encoding) for byte in range(256)]
+
+
+@cache
+def _utf8_start(encoding: str) -> re.Pattern[str]:
+    """How the first two bytes of a character of UTF-8 show in a code page, whole or worn."""
+
+    def shown(first: int, last: int) -> str:
+        return re.escape("".join(chr(code) for code, byte in values.items() if first <= byte <= last))
+
+    values = _byte_values(encoding)
+    worn = "|[ÂÃÅÎÐ×] |[à-ï] [^\0-\x7f]" if encoding == "windows-1252" else ""
+    return re.compile(f"[{shown(0xC2, 0xF4)}][{shown(0x80, 0xBF)}\ufffd]{worn}")
+
+
 @cache
 def _byte_values(encoding: str) -> dict[int, int]:
     """Where a code page has a gap, or its ISO sibling a control, software passes the byte's value on."""
-    characters = [decode_as(bytes([byte]), encoding) for byte in range(256)]
+    characters = _characters(encoding)
     passed_on = {byte: byte for byte in range(256) if byte < 0xA0 or characters[byte] == "\ufffd"}
     return passed_on | {
         ord(each): byte for byte, each in enumerate(characters) if len(each) == 1 and each != "\ufffd"
     }
+
+
+@cache
+def _uses_a0(encoding: str) -> bool:
+    """Whether the byte A0 is part of a letter. If not, `&nbsp;` is the page's own."""
+    return encoding in ("UTF-8", "Shift_JIS") or decode_as(b"\xa0", encoding).isalpha()
 
 
 def _character(code: bytes) -> str | None:

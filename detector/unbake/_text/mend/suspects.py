@@ -7,39 +7,52 @@ character, and the language model says which of those words are odd.
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 from operator import add
 from typing import NamedTuple
 
-from unbake._methods.model import load_model
+from unbake._methods.model import BIT, load_model
 from unbake._text.mend import costs
 from unbake._text.mend.readings import REFERENCE, character_of
 
-MAX_DRAWS = 40  # words: enough for the capitals, accents and symbols of a page in two languages
 SPREAD_DRAWS = 3  # words from places far apart, for faults that bring no new character
 WORD_REACH = 12  # characters on each side of the one that drew a word
 PASSAGE_REACH = 60  # characters on each side of a suspect that are searched with it
 
 _ASCII = bytes(range(0x80))
+_ASCII_RUN = re.compile(r"[\0-\x7f]+")
 # Not the small letters of large alphabets, nor CJK: there are too many of them to draw a word for each.
-_TELLING = re.compile("[^а-яά-ώא-תء-يก-๎\u0900-\u0dff\u1ea0-\u1ef9\u3000-\u30ff\u4e00-\ud7a3\uff01-\uff5e]")
-_NON_ASCII = re.compile(r"[^\0-\x7f]")
+_COMMON = "а-яά-ώא-תء-يก-๎\u0900-\u0dff\u1ea0-\u1ef9\u3000-\u30ff\u4e00-\ud7a3\uff01-\uff5e"
+_TELLING = re.compile(f"[^{_COMMON}]")
+_IDEOGRAPH = re.compile("[\u4e00-\ud7a3]")
 _WORD_PART = re.compile(r"(?:[^\0-/:-?]|&#?\w{2,8};)*+", re.ASCII)
 _WORD_PART_BACKWARDS = re.compile(r"(?:[^\0-/:-?]|;\w{2,8}#?&)*+", re.ASCII)
 _BREAKS = "\n\r<>"
+_BREAK = re.compile(f"[{_BREAKS}]")
 _LONGEST_REFERENCE = 8  # characters, of those that stand for a byte
+
+
+class Effort(NamedTuple):
+    draws: int  # words
+    odd: int  # how much more than a fair word one must cost to be searched
+    failures: int  # searches that find nothing, before the suspects that are less odd still are let go
+
+
+# 40 words hold the capitals, accents and symbols of a page in two languages.
+THOROUGH = Effort(draws=40, odd=5 * BIT, failures=3)
+GLANCE = Effort(draws=4, odd=14 * BIT, failures=1)
 
 
 class Draw(NamedTuple):
     excess: int  # its cost over that of a fair word
     start: int
     end: int
-    word: str  # as it is priced
+    is_odd: bool
 
 
-def draw(text: str, *, references: bool, most: int = MAX_DRAWS) -> tuple[list[Draw], int]:
-    """Words that stand for the text, oddest first, and their language."""
+def draw(text: str, effort: Effort, seen: set[str], *, references: bool) -> tuple[list[Draw], int]:
+    """Words that stand for the text, oddest first, and their language. `seen` has the characters drawn so far."""
     spans: dict[str, tuple[int, int]] = {}
-    seen: set[str] = set()
     reach = WORD_REACH * (_LONGEST_REFERENCE if references and "&" in text else 1)
     for place in _places(text, seen, references):
         before = _WORD_PART_BACKWARDS.match(text[max(0, place - reach) : place][::-1])
@@ -49,24 +62,25 @@ def draw(text: str, *, references: bool, most: int = MAX_DRAWS) -> tuple[list[Dr
         word = costs.plain(text[start:end])[: 2 * WORD_REACH]
         seen.update(word)
         spans.setdefault(word, (start, end))
-        if len(spans) >= most:
+        if len(spans) >= effort.draws:
             break
     if not spans:
         return [], 0
     priced = [costs.language_costs(word) for word in spans]
     totals = list(map(add, map(sum, zip(*(each for each, _ in priced), strict=True)), costs.web_priors()))
     language = totals.index(min(totals))
-    draws = [
-        Draw(each[language] + shared - costs.fair_cost(word), *span, word)
-        for (word, span), (each, shared) in zip(spans.items(), priced, strict=True)
-    ]
+    draws = []
+    for (word, span), (each, shared) in zip(spans.items(), priced, strict=True):
+        excess = each[language] + shared - costs.fair_cost(word)
+        draws.append(Draw(excess, *span, excess > effort.odd or bool(shared and costs.is_damaged(word))))
     return sorted(draws, reverse=True), language
 
 
 def passage(text: str, suspect: Draw) -> str:
     """Whole words around a suspect, from its own line and its own side of any tag."""
     line_start = max(text.rfind(each, 0, suspect.start) for each in _BREAKS) + 1
-    line_end = min(place for each in _BREAKS if (place := (text + each).find(each, suspect.end)) >= 0)
+    line_break = _BREAK.search(text, suspect.end)
+    line_end = line_break.start() if line_break else len(text)
     reach = PASSAGE_REACH * (3 if "&" in text[suspect.start : suspect.end] else 1)
     start = text.rfind(" ", line_start, max(line_start, suspect.start - reach)) + 1
     end = text.find(" ", suspect.end + reach, line_end)
@@ -76,16 +90,22 @@ def passage(text: str, suspect: Draw) -> str:
 def _places(text: str, seen: set[str], references: bool) -> Iterator[int]:
     """Where to draw words. `seen` grows meanwhile, with the characters of those drawn so far."""
     if not text.isascii():
-        high = text.encode(errors="surrogatepass").translate(None, _ASCII).decode(errors="surrogatepass")
+        # A long page is not searched again and again for the characters that it is full of.
+        telling = (
+            re.compile(f"[^{_COMMON}{re.escape(''.join(sorted(filter(_TELLING.match, seen))))}]")
+            if seen
+            else _TELLING
+        )
+        high = _without_ascii(text)
         for step in range(SPREAD_DRAWS):
             character = high[len(high) * (2 * step + 1) // (2 * SPREAD_DRAWS)]
             if character not in seen:
                 yield text.rfind(character)
         if _IDEOGRAPH.search(high):
-            for _, found in zip(range(SPREAD_DRAWS), _odd_ideographs().finditer(text), strict=False):
-                yield found.start()
+            rare = sorted(_odd_ideographs().findall(text), key=len)
+            yield from (text.rfind(each) for each in dict.fromkeys(rare[-SPREAD_DRAWS:] + rare[:1]))
         # From the end: what visitors add comes after the site's own text, which is all that a head has.
-        for character in dict.fromkeys(reversed(_TELLING.findall(high))):
+        for character in dict.fromkeys(reversed(telling.findall(high))):
             if character not in seen:
                 yield text.rfind(character)
     if references and "&" in text:
@@ -95,7 +115,11 @@ def _places(text: str, seen: set[str], references: bool) -> Iterator[int]:
                 yield text.rfind(reference)
 
 
-_IDEOGRAPH = re.compile("[\u4e00-\ud7a3]")
+def _without_ascii(text: str) -> str:
+    try:
+        return text.encode().translate(None, _ASCII).decode()
+    except UnicodeEncodeError:  # it has bad bytes
+        return _ASCII_RUN.sub("", text)
 
 
 @cache
@@ -103,6 +127,6 @@ def _odd_ideographs() -> re.Pattern[str]:
     """Several in a row that no language has among its commonest, or one inside a Latin word."""
     common = set("".join(load_model().commonest.values()))
     edges = [0x4DFF, *sorted(ord(each) for each in common if "\u4e00" <= each <= "\ud7a3"), 0xD7A4]
-    gaps = (f"{chr(low + 1)}-{chr(high - 1)}" for low, high in zip(edges, edges[1:]) if high - low > 1)
+    gaps = (f"{chr(low + 1)}-{chr(high - 1)}" for low, high in pairwise(edges) if high - low > 1)
     rare = f"[{''.join(gaps)}]"
-    return re.compile(rf"{rare}(?:(?: ?{rare}){{4}}|(?<=[A-Za-z].)[a-z])")
+    return re.compile(rf"{rare}(?:(?: ?{rare}){{3,11}}|(?<=[A-Za-z].)[a-z])")

@@ -4,9 +4,8 @@ The bytes that HTML's syntax is made of are the second byte of a character in no
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import NamedTuple
 
 from unbake._web import html_syntax as syntax
 
@@ -14,22 +13,27 @@ _STEP = 256  # tags and texts skipped in one call, so that no call holds the int
 # `<` starts no tag in these. A textarea is sent with its form, and the rest are not shown, or not as HTML.
 _RAW_TEXT = "style textarea title xmp iframe noembed noframes noscript"
 _WATCHED = "option select datalist template svg math plaintext"
-_FEED = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:<[?!][^>]*+>\s*+)*+<(?:rss|feed|rdf:RDF)[\s>]")
+_FEED = re.compile(rb"\s*+(?:<[?!][^>]*+>\s*+)*+<(?:rss|feed|rdf:RDF)[\s>]")
 _FEED_ADDRESSES = "link guid id uri url comments"
 _LOOKS_LIKE_A_TAG = re.compile(rb"<(?:[A-Za-z/?]|!(?!\[CDATA\[))")
-_CDATA_START, _CDATA_END = b"<![CDATA[", b"]]>"
+_WEB_ADDRESS = re.compile(rb"(?:://|www\.)[^\0- ]*+")
+_CDATA_END = b"]]>"
 
 
-class Span(NamedTuple):
-    start: int
-    end: int
-    takes_references: bool
+Span = tuple[int, int, bool]  # its start and end, and whether references work there
 
 
-def visible_spans(body: bytes) -> Iterator[Span]:
-    """The texts that have a non-ASCII byte or a reference. They end where parsers could disagree."""
-    is_feed = bool(_FEED.match(body, 0, 4096))
-    return _spans(body, 0, len(body), is_feed=is_feed, in_cdata=False)
+def visible_spans(body: bytes, start: int, *, is_markup: bool) -> Iterator[Span]:
+    """The texts that may be changed, less web addresses. They end where parsers could disagree."""
+    spans: Iterable[Span] = [(start, len(body), False)]
+    if is_markup:
+        spans = _spans(body, start, len(body), is_feed=bool(_FEED.match(body, start, 4096)), in_cdata=False)
+    for start, end, takes_references in spans:
+        if body.find(b"://", start, end) >= 0 or body.find(b"www.", start, end) >= 0:
+            for address in _WEB_ADDRESS.finditer(body, start, end):
+                yield start, address.start(), takes_references
+                start = address.end()
+        yield start, end, takes_references
 
 
 def _spans(body: bytes, position: int, end: int, *, is_feed: bool, in_cdata: bool) -> Iterator[Span]:
@@ -44,7 +48,7 @@ def _spans(body: bytes, position: int, end: int, *, is_feed: bool, in_cdata: boo
         kind = piece.lastgroup
         if kind == "text":
             if is_shown:
-                yield Span(*piece.span(kind), not in_cdata)
+                yield piece.start(kind), position, not in_cdata
         elif kind == "raw":
             tag = _tag().match(body, piece.start(kind), position)
             assert tag
@@ -52,7 +56,7 @@ def _spans(body: bytes, position: int, end: int, *, is_feed: bool, in_cdata: boo
             if foreign and has_tags:
                 return  # in SVG these are tags after all
             if is_shown and not has_tags and tag["name"].lower() == b"title":
-                yield Span(tag.end(), position, not in_cdata)
+                yield tag.end(), position, not in_cdata
         elif kind == "cdata":
             close = body.find(_CDATA_END, position, end)
             if is_feed and close >= 0:
