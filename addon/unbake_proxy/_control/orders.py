@@ -14,6 +14,7 @@ from unbake_proxy._log.store import Store
 # The decisions that are looked through for pages that a new pin would miss or harm.
 _RECENT_DECISIONS = 2000
 _NAMED_AT_MOST = 3
+NO_EFFECT = "It has no effect"
 
 
 def pin(
@@ -76,7 +77,7 @@ def unpin(store: Store, site: str, choice: str | None = None) -> str:
     return said
 
 
-def forget(store: Store, site: str) -> str:
+def forget(store: Store, site: str, *, then_bypass: bool = False) -> str:
     pattern = Pattern.parse(site)
     if pattern.path:
         raise ValueError(
@@ -96,6 +97,8 @@ def forget(store: Store, site: str) -> str:
         said = [f"nothing is stored about {pattern}."]
     if pins:
         said.append(f"Unpinned {_listed(pin.pattern for pin in pins)}.")
+    if then_bypass:
+        said.append(pin(store, site, BYPASS))
     if any(pin.choice == BYPASS for pin in pins) and not PinSet(store.pins()).bypasses(_as_site(pattern)):
         said.append("It is no longer bypassed: bypass it again to keep it out of the log.")
     if wider := wider_pins(store, site):
@@ -143,7 +146,7 @@ def _caveats(store: Store, new: Pin, proxy_mode: str | None) -> Iterator[str]:
     """Where a new pin does less than it seems to, or more."""
     pins, site = PinSet(store.pins()), _as_site(new.pattern)
     if pins.bypasses(site):
-        yield "It has no effect while the site is bypassed."
+        yield f"{NO_EFFECT} while the site is bypassed."
         return
     narrower = [
         pin
@@ -158,7 +161,7 @@ def _caveats(store: Store, new: Pin, proxy_mode: str | None) -> Iterator[str]:
     if new.encoding in (None, LEAVE):
         return
     if (pins.mode_of(site) or proxy_mode) == "observe":
-        yield f"It has no effect while the {'site' if pins.mode_of(site) else 'proxy'} is in observe mode."
+        yield f"{NO_EFFECT} while the {'site' if pins.mode_of(site) else 'proxy'} is in observe mode."
 
     latest = {
         (decision.site, decision.path): decision
@@ -167,14 +170,15 @@ def _caveats(store: Store, new: Pin, proxy_mode: str | None) -> Iterator[str]:
     }
     others = [decision for decision in latest.values() if decision.encoding != new.choice]
     if marked := [decision.path for decision in others if decision.method == "bom"]:
-        yield f"It has no effect on {_listed(marked)}: a byte order mark beats a pin."
+        yield f"{NO_EFFECT} on {_listed(marked)}: a byte order mark beats a pin."
     if sound := [decision.path for decision in latest.values() if _would_be_harmed(decision, new.choice)]:
         yield f"Warning: it also relabels {_listed(sound)}, where a true label or valid UTF-8 says otherwise."
 
 
 def _would_be_harmed(decision: Decision, encoding: str) -> bool:
     if decision.method == "pin":
-        return decision.had_a_sound_label and decision.declared != encoding
+        was_sound = decision.had_a_sound_label or decision.overruled_a_sound_page
+        return was_sound and (decision.declared or "UTF-8") != encoding
     is_sound = decision.had_a_sound_label or decision.encoding == "UTF-8"
     return is_sound and decision.method != "bom" and decision.encoding not in (encoding, "US-ASCII")
 

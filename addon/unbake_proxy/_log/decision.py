@@ -37,9 +37,12 @@ class Decision(NamedTuple):
             return True
         if not self.declared:
             return False
-        if self.method == "pin":  # A pin that overrules a label that fits is suspect.
-            return self.declared == self.encoding or self.flag == "suspect"
-        return self.declared == self.encoding and self.flag != "suspect"
+        return self.overruled_a_sound_page or (self.declared == self.encoding and self.flag != "suspect")
+
+    @property
+    def overruled_a_sound_page(self) -> bool:
+        """Whether a pin went against a label that fits, or against valid UTF-8."""
+        return self.method == "pin" and self.flag == "suspect"
 
     def summary(self) -> str:
         """Such as "GBK 0.998 distribution, labelled: no label in header or document"."""

@@ -47,7 +47,8 @@ _ADD_TO_SITES = f"""
 _PAGE = "json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]')"
 _CLEAR_FLAGS = f"DELETE FROM flags WHERE (site, path, query) IN (SELECT {_PAGE} FROM json_each(?))"
 _RAISE_FLAGS = f"""
-    REPLACE INTO flags SELECT {_PAGE}, json_extract(value, '$[3]'), json_extract(value, '$[4]'), NULL
+    REPLACE INTO flags
+    SELECT {_PAGE}, json_extract(value, '$[3]'), json_extract(value, '$[4]'), json_extract(value, '$[5]'), NULL
     FROM json_each(?)"""
 _SAVE_MEMORY = "REPLACE INTO memory SELECT key, value, ? FROM json_each(?)"
 AMONG = "IN (SELECT value FROM json_each(?))"
@@ -69,7 +70,7 @@ class Store(Database):
             if decision.encoding or decision.flag  # The rest, such as a 304, were not judged.
         }
         raised = [
-            (site, path, query_checksum(query), decision.flag, decision.time)
+            (site, path, query_checksum(query), decision.flag, decision.time, decision.overruled_a_sound_page)
             for (site, path, query), decision in latest.items()
             if decision.flag and _asks_for_a_look(decision)
         ]
@@ -141,20 +142,23 @@ class Store(Database):
 
     def pin(self, pattern: Pattern, choice: str, *, instead_of: Sequence[Pin] = ()) -> None:
         pin, sites = Pin(pattern, choice), json.dumps(self.sites(pattern))
+        replaced = [(old, json.dumps(self.sites(old.pattern))) for old in instead_of]
         with self._writing() as db:
             _remove(db, instead_of)
+            _drop_flags_by_pin(db, [(pin, sites), *replaced])
             db.execute(f"REPLACE INTO {_table_of(pin)} VALUES (?, ?, ?)", (str(pattern), choice, time.time()))
             if pin.encoding:
-                page = "" if pattern.query is None else f"AND query = {query_checksum(pattern.query)}"
-                answered = f"pin IS NULL AND site {AMONG} AND {_on_path(pattern)} {page}"
+                answered = f"pin IS NULL AND NOT is_by_pin AND {_flags_under(pattern)}"
                 db.execute(f"UPDATE flags SET pin = ? WHERE {answered}", (str(pattern), sites, pattern.path))
             elif choice == BYPASS:
                 db.execute(f"DELETE FROM flags WHERE site {AMONG}", (sites,))
             db.execute("UPDATE revisions SET pins = pins + 1")
 
     def unpin(self, pins: Sequence[Pin]) -> None:
+        removed = [(pin, json.dumps(self.sites(pin.pattern))) for pin in pins]
         with self._writing() as db:
             _remove(db, pins)
+            _drop_flags_by_pin(db, removed)
             db.execute("UPDATE revisions SET pins = pins + 1")
 
     def certificates(self) -> dict[str, str]:
@@ -214,6 +218,20 @@ def _remove(db: sqlite3.Connection, pins: Sequence[Pin]) -> None:
         db.execute("REPLACE INTO removed_pins VALUES (?, ?)", (pattern, now))
         if pin.encoding:
             db.execute("UPDATE flags SET pin = NULL WHERE pin = ?", (pattern,))
+
+
+def _drop_flags_by_pin(db: sqlite3.Connection, changed: Sequence[tuple[Pin, str]]) -> None:
+    """They were about the pin that was there before. Each pin comes with its sites, as JSON."""
+    for pin, sites in changed:
+        if pin.encoding:
+            stale = f"is_by_pin AND {_flags_under(pin.pattern)}"
+            db.execute(f"DELETE FROM flags WHERE {stale}", (sites, pin.pattern.path))
+
+
+def _flags_under(pattern: Pattern) -> str:
+    """A condition that takes the pattern's sites and its path."""
+    page = "" if pattern.query is None else f"AND query = {query_checksum(pattern.query)}"
+    return f"site {AMONG} AND {_on_path(pattern)} {page}"
 
 
 def _table_of(pin: Pin) -> str:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from unbake_proxy._log.pins import LEAVE, Pin, PinSet
 from unbake_proxy._log.store import AMONG, FLAG_SECONDS, Store
 
-# Takes `flags_expired_at()`.
-OPEN_FLAGS = "flags WHERE time > ? AND pin IS NULL"
+# Takes `flags_expired_at()`. Few flags have expired, so the + keeps SQLite from using the index to find them.
+OPEN_FLAGS = "flags WHERE +time > ? AND pin IS NULL"
 
 
 @dataclass(slots=True)
@@ -38,6 +38,7 @@ class FlaggedPage(NamedTuple):
     path: str
     query_checksum: int
     flag: str
+    is_by_pin: bool
 
 
 def flags_expired_at() -> float:
@@ -46,7 +47,7 @@ def flags_expired_at() -> float:
 
 def flagged_pages(store: Store, site: str, limit: int) -> list[FlaggedPage]:
     """Newest first."""
-    query = f"SELECT path, query, flag FROM {OPEN_FLAGS} AND site = ? ORDER BY +time DESC LIMIT ?"
+    query = f"SELECT path, query, flag, is_by_pin FROM {OPEN_FLAGS} AND site = ? ORDER BY +time DESC LIMIT ?"
     return [FlaggedPage(*row) for row in store.rows(query, flags_expired_at(), site, limit)]
 
 

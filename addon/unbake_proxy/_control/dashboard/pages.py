@@ -1,9 +1,9 @@
 """The dashboard's pages. Only POST changes anything, and only the dashboard's own pages can send one."""
 
+import math
 import secrets
-import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import flask
 from flask import request
@@ -11,17 +11,20 @@ from flask.typing import ResponseReturnValue
 
 import unbake
 from unbake._encodings.table import ENCODINGS
-from unbake_proxy._control import orders
-from unbake_proxy._control.reports import clock
+from unbake_proxy._control.dashboard import changes, display, site_page
+from unbake_proxy._control.dashboard.readings import readings
 from unbake_proxy._log.journal import Journal
-from unbake_proxy._log.pins import LEAVE, Pattern
+from unbake_proxy._log.pins import BYPASS, LEAVE, MODES, Pattern
+from unbake_proxy._log.search import Search, figures, lately_flagged
 from unbake_proxy._log.store import StoreError
-from unbake_proxy._log.summaries import SiteSummary, summaries
+from unbake_proxy._log.summaries import flagged_pages, summaries
 from unbake_proxy._options import Settings
 
 HOST = "unbake.test"
-_SITES_SHOWN = 200
-_DECISIONS_SHOWN = 100
+_ROWS_A_PAGE = 100
+# Flagged sites put ahead of the rest: few enough that the site just visited is still in sight.
+_FLAGGED_AHEAD = 5
+_FLAGGED_PAGES_READ = 200
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": (
@@ -35,11 +38,34 @@ _HEADERS = {
 }
 
 
+class Paging(NamedTuple):
+    rows: int
+    number: int
+    last: int
+
+    @classmethod
+    def asked_for(cls, rows: int) -> "Paging":
+        last = max(math.ceil(rows / _ROWS_A_PAGE), 1)
+        return cls(rows, min(max(request.args.get("page", 1, type=int), 1), last), last)
+
+    @property
+    def offset(self) -> int:
+        return (self.number - 1) * _ROWS_A_PAGE
+
+    @property
+    def end(self) -> int:
+        return min(self.offset + _ROWS_A_PAGE, self.rows)
+
+
 def create_app(
     journal: Callable[[], Journal], settings: Callable[[], Settings], set_mode: Callable[[str], None]
 ) -> flask.Flask:
     app = flask.Flask(__name__)
-    app.jinja_env.filters.update(ago=_ago, clock=clock, percent=_percent)
+    app.jinja_env.filters.update(display.FILTERS)
+    app.jinja_env.globals.update(
+        BYPASS=BYPASS, LEAVE=LEAVE, MODES=MODES, ENCODINGS=sorted(ENCODINGS, key=str.lower)
+    )
+    app.register_blueprint(changes.blueprint(journal, settings, set_mode))
     token = secrets.token_urlsafe()
 
     @app.context_processor
@@ -49,14 +75,14 @@ def create_app(
             "settings": settings(),
             "trouble": journal().trouble,
             "version": unbake.__version__,
-            "LEAVE": LEAVE,
         }
 
     @app.before_request
     def refuse_other_pages() -> ResponseReturnValue | None:
         if request.method in ("GET", "HEAD"):
             return None
-        is_own_origin = request.origin in (f"http://{HOST}", f"https://{HOST}")
+        # Both ways in refuse a Host that is not the dashboard's.
+        is_own_origin = request.origin in (f"http://{request.host}", f"https://{request.host}")
         has_token = secrets.compare_digest(request.headers.get("X-Unbake-Token", "").encode(), token.encode())
         return None if is_own_origin and has_token else ({"message": "Reload this page and try again."}, 403)
 
@@ -77,73 +103,83 @@ def create_app(
 
     @app.get("/")
     def index() -> str:
+        text, only_flagged = request.args.get("q", "").strip(), "flagged" in request.args
         with journal().current() as store:
-            sites, pins = summaries(store), store.pins()
-        search = request.args.get("q", "").strip()
-        found = [site for site in sites if _matches(site, search)]
-        return flask.render_template(
-            "index.html", sites=sites, found=len(found), shown=found[:_SITES_SHOWN], pins=pins, search=search
-        )
+            totals = figures(store)
+            is_filtered = bool(text or only_flagged)
+            ahead = [] if is_filtered else lately_flagged(store, _FLAGGED_AHEAD)
+            search = Search(text, only_flagged=only_flagged, but_for=ahead)
+            paging = Paging.asked_for(search.count(store) if is_filtered else totals.sites - len(ahead))
+            return flask.render_template(
+                "index.html",
+                figures=totals,
+                ahead=summaries(store, ahead) if paging.number == 1 else [],
+                sites=summaries(store, search.sites(store, _ROWS_A_PAGE, paging.offset)),
+                paging=paging,
+                search=text,
+                tags=search.tags,
+                only_flagged=only_flagged,
+                pins=store.pins(),
+                trusted=store.certificates(),
+                refused=journal().refused.copy(),
+            )
 
     @app.get("/site")
     def site() -> str:
-        name = request.args.get("name", "")
-        with journal().current() as store:
+        name, log = request.args.get("name", ""), journal()
+        with log.current() as store:
             summary = next(iter(summaries(store, [name])), None) or flask.abort(404)
-            decisions = store.decisions_of(name, _DECISIONS_SHOWN)
-        previews = journal().previews.of_site(name)
-        doubtful = [decision.path for decision in decisions if decision.flag]
-        path = next((p for p in (request.args.get("path"), *doubtful, *previews) if p in previews), None)
+            paging = Paging.asked_for(store.count_decisions_of(name))
+            decisions = store.decisions_of(name, _ROWS_A_PAGE, paging.offset)
+            kept = log.previews.of_site(name)
+            flagged = site_page.flagged_by_kind(flagged_pages(store, name, _FLAGGED_PAGES_READ), kept)
+        page = site_page.page_to_show(request.args, kept, flagged, decisions)
+        body = kept.get((page.path, page.query or "")) if page else None
+        if body is None or any(each not in kept for pages in flagged.values() for each in pages):
+            log.ask_afresh(name)  # The page is about to say "reload", and a 304 would bring no preview.
+        pin = log.pins.find(name, page.path, page.query or "") if page else log.pins.find(name, "/")
+        cards = (
+            readings(body, log.memory, pin.choice if pin and pin.choice != LEAVE else None) if body else []
+        )
+        # What a path's escapes are in, if not UTF-8.
+        encoding = next((name for name, _ in summary.encodings.most_common() if name != "US-ASCII"), None)
+        encoding = pin.choice if pin and pin.choice != LEAVE else encoding
         return flask.render_template(
             "site.html",
             site=summary,
+            mode=log.pins.mode_of(name) or settings().mode,
+            is_bypassed=log.pins.bypasses(name),
+            mode_pins=[pin for pin in log.pins.on_site(name) if not pin.encoding],
+            flagged=flagged,
+            page=page,
+            body=body,
+            kept=kept,
+            kept_paths={path for path, _ in kept},
+            keeps_all=log.previews.is_asked_for(name),
+            readings=cards,
+            pin=pin,
+            scopes=site_page.scopes(name, page, pin, encoding),
+            encoding=encoding,
             decisions=decisions,
-            previews=previews,
-            path=path,
-            folder=path and path[: path.rfind("/") + 1],
-            readings=previews[path].readings() if path else [],
-            pin=journal().pins.find(name, path or "/"),
-            encodings=sorted(ENCODINGS, key=str.lower),
+            paging=paging,
+            is_trusted=name in log.trusted,
         )
 
-    @app.post("/<any(pin, unpin, forget):order>")
-    def change(order: str) -> ResponseReturnValue:
-        target = request.form.get("site", "")
+    @app.get("/certificate")
+    def certificate() -> str:
         try:
-            with journal().current() as store:
-                if order == "pin":
-                    return {"message": orders.pin(store, target, request.form.get("encoding", ""))}
-                return {"message": (orders.unpin if order == "unpin" else orders.forget)(store, target)}
-        except ValueError as error:
-            return {"message": str(error)}, 400
+            pattern = Pattern.parse(request.args.get("site", ""))
+        except ValueError:
+            flask.abort(404)
+        name = f"{pattern.host}:{pattern.port or 443}"
+        with journal().current() as store:
+            trusted = store.certificates().get(name)
+        return flask.render_template(
+            "certificate.html",
+            name=name,
+            refusal=journal().refused.get(name),
+            trusted=trusted,
+            is_bypassed=journal().pins.bypasses(name),
+        )
 
     return app
-
-
-def _matches(site: SiteSummary, search: str) -> bool:
-    """True if each word is part of the site's name or of an encoding's, or is one of its languages."""
-    languages = {tag for language in site.languages for tag in (language.lower(), language.partition("-")[0])}
-    names = " ".join([site.site, *site.encodings]).lower()
-    return all(
-        word in languages or word in names or _names_site(word, site) for word in search.lower().split()
-    )
-
-
-def _names_site(word: str, site: SiteSummary) -> bool:
-    """For a pasted URL or a name in its own script."""
-    try:
-        return ("/" in word or not word.isascii()) and Pattern.parse(word).covers(site.site)
-    except ValueError:
-        return False
-
-
-def _ago(moment: float) -> str:
-    seconds = time.time() - moment
-    for unit, length in (("d", 86_400), ("h", 3600), ("min", 60)):
-        if seconds >= length:
-            return f"{seconds // length:.0f} {unit} ago"
-    return "just now"
-
-
-def _percent(share: float) -> str:
-    return "<0.1%" if share < 0.001 else ">99.9%" if share > 0.999 else f"{share:.1%}"

@@ -12,7 +12,7 @@ CREATE TABLE sites (
     changed INTEGER NOT NULL,
     last_seen REAL NOT NULL
 ) WITHOUT ROWID;
-CREATE INDEX sites_by_time ON sites (last_seen);
+CREATE INDEX sites_by_time ON sites (last_seen, readable, terms);
 INSERT INTO sites
 SELECT site, CASE WHEN instr(site, 'xn--') THEN readable_site(site) END,
     ' ' || replace(group_concat(DISTINCT encoding) || ',' || group_concat(DISTINCT language), ',', ' ') || ' ',
@@ -26,12 +26,13 @@ CREATE TABLE flags (
     query INTEGER NOT NULL, -- a checksum, or 0 for none
     flag TEXT NOT NULL,
     time REAL NOT NULL,
+    is_by_pin INTEGER NOT NULL, -- a pin raised it, by overruling a sound page
     pin TEXT, -- the pattern of a later pin that answers it
     PRIMARY KEY (site, path, query)
 ) WITHOUT ROWID;
 CREATE INDEX flags_by_time ON flags (time);
 INSERT INTO flags
-SELECT site, path, 0, flag, time, NULL FROM decisions
+SELECT site, path, 0, flag, time, 0, NULL FROM decisions
 WHERE id IN (SELECT max(id) FROM decisions WHERE encoding IS NOT NULL GROUP BY site, path)
     AND (flag = 'unsure' OR flag = 'suspect' AND action IN ('untouched', 'observed'));
 

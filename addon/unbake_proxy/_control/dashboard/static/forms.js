@@ -1,36 +1,51 @@
 // Forms go through fetch, to carry the token in a header that no other page can set.
 const token = document.querySelector("meta[name=token]").content;
-const toast = document.getElementById("toast");
+const message = document.querySelector("#toast [role=status]");
+const offers = document.getElementById("offers");
 
-function tell(message) {
-  toast.textContent = message;
-  toast.hidden = false;
-  setTimeout(() => (toast.hidden = true), 6000);
+// A message stays until the next, since it may hold a warning.
+function tell(text, widerPins = []) {
+  message.textContent = text;
+  offers.replaceChildren(
+    ...widerPins.map((pin) => {
+      const button = Object.assign(document.createElement("button"), { textContent: `Unpin ${pin.site} (${pin.choice})` });
+      button.addEventListener("click", () => send("/unpin", new URLSearchParams(pin)));
+      return button;
+    }),
+  );
 }
 
-document.addEventListener("submit", async (event) => {
-  const form = event.target;
-  if (form.method !== "post") return;
-  event.preventDefault();
-  if (form.dataset.confirm && !confirm(form.dataset.confirm)) return;
-  const body = new URLSearchParams(new FormData(form, event.submitter));
+// The page is replaced in place, which keeps its scroll position and lets the focus stay.
+async function refresh(url) {
+  const response = await fetch(url);
+  const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+  const focused = document.activeElement.id;
+  for (const part of [".mode", "main"]) document.querySelector(part).replaceWith(fresh.querySelector(part));
+  document.title = fresh.title;
+  document.body.dataset.here = fresh.body.dataset.here;
+  history.replaceState(null, "", url);
+  (document.getElementById(focused) ?? document.querySelector("main")).focus({ preventScroll: true });
+}
+
+async function send(action, body, then) {
   try {
-    const response = await fetch(form.action, { method: "POST", headers: { "X-Unbake-Token": token }, body });
-    const { message } = await response.json();
-    if (!response.ok) return tell(message);
-    sessionStorage.message = form.dataset.then ? message : `${message} Reload the page to see it.`;
-    if (form.dataset.then) location.assign(form.dataset.then);
-    else location.reload();
+    const response = await fetch(action, { method: "POST", headers: { "X-Unbake-Token": token }, body });
+    const answer = await response.json();
+    if (response.ok) await refresh(then || document.body.dataset.here || location.href);
+    if (response.ok && then) scrollTo(0, 0);
+    tell(answer.message, answer.offers);
   } catch {
     tell("The proxy did not answer.");
   }
-});
-
-document.getElementById("other-encoding")?.addEventListener("change", ({ target }) => {
-  Object.assign(document.getElementById("pin-other"), { value: target.value, disabled: !target.value });
-});
-
-if (sessionStorage.message) {
-  tell(sessionStorage.message);
-  delete sessionStorage.message;
 }
+
+document.addEventListener("submit", (event) => {
+  const { target: form, submitter } = event;
+  if (form.method !== "post") return;
+  event.preventDefault();
+  if (form.dataset.confirm && !confirm(form.dataset.confirm)) return;
+  const body = new URLSearchParams(new FormData(form, submitter));
+  send(submitter?.getAttribute("formaction") ?? form.action, body, form.dataset.then);
+});
+
+document.getElementById("dismiss").addEventListener("click", () => tell(""));

@@ -1,0 +1,106 @@
+"""The dashboard's forms. Each answers with JSON: a `message`, and perhaps pins that it `offers` to remove."""
+
+from collections.abc import Callable
+
+import flask
+from flask import request
+from flask.typing import ResponseReturnValue
+
+from unbake_proxy._control import orders
+from unbake_proxy._control.dashboard.site_page import Page, pins_in_the_way
+from unbake_proxy._log.journal import Journal
+from unbake_proxy._log.pins import BYPASS, MODES, Pattern, PinSet
+from unbake_proxy._options import Settings
+
+# A reload asks the server for the page alone, and takes its frames, scripts and styles from the cache.
+_RELOAD = "Reload the page to see it. For a frame or a script, hold Shift as you reload."
+
+
+def blueprint(
+    journal: Callable[[], Journal], settings: Callable[[], Settings], set_mode: Callable[[str], None]
+) -> flask.Blueprint:
+    forms = flask.Blueprint("changes", __name__)
+
+    def field(name: str) -> str:
+        return request.form.get(name, "")
+
+    def with_advice(message: str) -> ResponseReturnValue:
+        is_idle = orders.NO_EFFECT in message
+        return {"message": message if is_idle else f"{message} {_RELOAD}"}
+
+    @forms.errorhandler(ValueError)
+    def refused(error: ValueError) -> ResponseReturnValue:
+        return {"message": str(error)}, 400
+
+    @forms.post("/pin")
+    def pin() -> ResponseReturnValue:
+        if not (choice := field("encoding") or field("other")):
+            raise ValueError("Choose an encoding first.")
+        page, scope = Page(field("path"), field("query")), Pattern.parse(field("site"))
+        with journal().current() as store:
+            in_the_way = (
+                pins_in_the_way(PinSet(store.pins()), field("name"), page, scope) if page.path else []
+            )
+            message = orders.pin(
+                store, field("site"), choice, proxy_mode=settings().mode, instead_of=in_the_way
+            )
+        return {"message": message} if choice == BYPASS else with_advice(message)
+
+    @forms.post("/unpin")
+    def unpin() -> ResponseReturnValue:
+        with journal().current() as store:
+            return {"message": orders.unpin(store, field("site"), field("choice") or None)}
+
+    @forms.post("/mode")
+    def mode() -> ResponseReturnValue:
+        site, mode = field("site"), field("mode")
+        if not site:
+            if mode not in MODES:
+                raise ValueError(f"The mode must be one of {', '.join(MODES)}.")
+            set_mode(mode)
+            journal().ask_afresh()
+            others = any(pin.choice in MODES for pin in journal().pins)
+            but = " Sites with a mode of their own keep it." if others else ""
+            return {"message": f"The proxy is in {mode} mode until it stops.{but}"}
+        with journal().current() as store:
+            if mode:
+                message = orders.pin(store, site, mode)
+                return {"message": message} if mode == BYPASS else with_advice(message)
+            pattern = Pattern.parse(site)
+            own = next((pin for pin in store.pins() if pin.pattern == pattern and not pin.encoding), None)
+            return {"message": orders.unpin(store, site, own.choice) if own else "Nothing changed."}
+
+    @forms.post("/previews")
+    def previews() -> ResponseReturnValue:
+        site = field("site")
+        if not field("keep"):
+            journal().previews.stop_asking_for(site)
+            return {"message": "Previews of this site's private and soundly labelled pages are dropped."}
+        journal().previews.ask_for(site)
+        journal().ask_afresh(site)
+        return {
+            "message": "Until the proxy stops, it keeps previews of this site. Reload a page there, then this one."
+        }
+
+    @forms.post("/forget")
+    def forget() -> ResponseReturnValue:
+        site = field("site")
+        with journal().current() as store:
+            message = orders.forget(store, site, then_bypass=bool(field("bypass")))
+            wider = orders.wider_pins(store, site)
+        return {
+            "message": message,
+            "offers": [{"site": str(pin.pattern), "choice": pin.choice} for pin in wider],
+        }
+
+    @forms.post("/trust")
+    def trust() -> ResponseReturnValue:
+        with journal().current() as store:
+            return {"message": orders.trust(store, field("site"), field("fingerprint"))}
+
+    @forms.post("/distrust")
+    def distrust() -> ResponseReturnValue:
+        with journal().current() as store:
+            return {"message": orders.distrust(store, field("site"))}
+
+    return forms

@@ -1,0 +1,96 @@
+"""Finding, counting and paging sites in SQL, so that 200,000 of them list as quickly as a few."""
+
+import contextlib
+import json
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from unbake._encodings.labels import intended_encoding
+from unbake._encodings.table import ENCODINGS
+from unbake_proxy._log.language_names import LANGUAGE_NAMES
+from unbake_proxy._log.pins import Pattern
+from unbake_proxy._log.store import AMONG, Store
+from unbake_proxy._log.summaries import OPEN_FLAGS, flags_expired_at
+
+# Each word costs a pass over the sites, and SQLite bounds the depth of an expression.
+_MAX_WORDS = 8
+# A shorter word is part of too many encodings' names to mean one.
+_SHORTEST_PART = 3
+
+
+class Figures(NamedTuple):
+    sites: int
+    responses: int
+    changed: int
+    flagged: int
+
+
+class Search:
+    """The sites that match every word, most recent first.
+
+    A word is a language, an encoding, a URL or a part of a name. One in quotes is a part of a name.
+    """
+
+    def __init__(self, text: str = "", *, only_flagged: bool = False, but_for: Sequence[str] = ()) -> None:
+        self.tags: list[str] = []  # the words that were taken for a language tag, and not looked for in names
+        self._values: list[object] = []
+        conditions = [self._condition(word) for word in text.lower().split()[:_MAX_WORDS]]
+        if only_flagged:
+            conditions.append(f"site IN (SELECT site FROM {OPEN_FLAGS})")
+            self._values.append(flags_expired_at())
+        if but_for:
+            conditions.append(f"site NOT {AMONG}")
+            self._values.append(json.dumps(but_for))
+        self._where = " AND ".join(conditions) or "true"
+
+    def count(self, store: Store) -> int:
+        return int(store.rows(f"SELECT count(*) FROM sites WHERE {self._where}", *self._values)[0][0])
+
+    def sites(self, store: Store, limit: int, offset: int = 0) -> list[str]:
+        query = f"SELECT site FROM sites WHERE {self._where} ORDER BY last_seen DESC LIMIT ? OFFSET ?"
+        return [site for (site,) in store.rows(query, *self._values, limit, offset)]
+
+    def _condition(self, word: str) -> str:
+        if (name := word.strip("\"'“”")) != word:
+            return self._any_of(name=name)
+        if "/" in word:
+            with contextlib.suppress(ValueError):
+                return self._at(Pattern.parse(word))
+        if tags := [tag for tag in LANGUAGE_NAMES if word in (tag.lower(), tag.partition("-")[0])]:
+            self.tags.append(word)
+            return self._any_of(*tags)
+        terms = [tag for tag, name in LANGUAGE_NAMES.items() if word in name.lower().split()]
+        if "." not in word and (encoding := intended_encoding(word)):
+            terms.append(encoding)
+        elif len(word) >= _SHORTEST_PART:
+            terms += [name for name in ENCODINGS if word in name.lower()]
+        return self._any_of(*terms, name=word.removeprefix("*"))
+
+    def _any_of(self, *terms: str, name: str | None = None) -> str:
+        tests = ["instr(terms, ?)"] * len(terms)
+        self._values += [f" {term} " for term in terms]
+        if name is not None:
+            tests += ["instr(site, ?)", "instr(readable, ?)"]
+            self._values += [name, name]
+        return f"({' OR '.join(tests)})"
+
+    def _at(self, pattern: Pattern) -> str:
+        """A URL finds its host under either scheme."""
+        if pattern.port not in (None, 80, 443):
+            self._values.append(f"{pattern.host}:{pattern.port}")
+            return "site = ?"
+        self._values += [f"{pattern.host}:", f"{pattern.host};"]
+        return "site > ? AND site < ?"
+
+
+def figures(store: Store) -> Figures:
+    query = f"""
+        SELECT count(*), ifnull(sum(responses), 0), ifnull(sum(changed), 0),
+            (SELECT count(DISTINCT site) FROM {OPEN_FLAGS})
+        FROM sites"""
+    return Figures(*store.rows(query, flags_expired_at())[0])
+
+
+def lately_flagged(store: Store, limit: int) -> list[str]:
+    query = f"SELECT DISTINCT site FROM {OPEN_FLAGS} ORDER BY time DESC LIMIT ?"
+    return [site for (site,) in store.rows(query, flags_expired_at(), limit)]
