@@ -1,18 +1,20 @@
 """The commands for mitmproxy's prompt."""
 
 import contextlib
+import functools
 import logging
 from collections.abc import Callable, Iterator
 
-from mitmproxy import addonmanager, exceptions, http
+from mitmproxy import addonmanager, ctx, exceptions, http
 from mitmproxy.flow import Flow
 from mitmproxy.log import ALERT
 
 import unbake
+from unbake._web.content_codings import parse as parse_codings
 from unbake._web.content_codings import read_sample
+from unbake_proxy import _options
 from unbake_proxy._control import orders, reports
-from unbake_proxy._flow.rules import MAX_BODY_BYTES
-from unbake_proxy._flow.subject import examine
+from unbake_proxy._flow.bypass import site_at
 from unbake_proxy._log.decision import Decision
 from unbake_proxy._log.journal import Journal
 from unbake_proxy._log.pins import Pattern
@@ -22,6 +24,8 @@ from unbake_proxy._log.summaries import summaries
 logger = logging.getLogger(__name__)
 
 _LOG_LINES = 500
+# Of a body after inflating: as much as the proxy itself looks at.
+_EXPLAINED_BYTES = 8 * 1024 * 1024
 
 
 class Commands:
@@ -33,55 +37,57 @@ class Commands:
             loader.add_command(f"unbake.{command.__name__}", command)
 
     def sites(self) -> str:
-        """List the sites seen, unsure and suspect ones first, and the pins."""
+        """List the sites seen, those with flagged pages first, and the pins."""
         with self._store() as store:
-            return reports.sites_table(summaries(store), store.pins())
+            return reports.sites_table(summaries(store), store.pins(), store.certificates())
 
     def log(self, site: str = "") -> str:
-        """Show the latest decisions, newest first, for one site or for all."""
+        """Show the latest decisions, newest first, for a site, for @focus's, or for all."""
+        decisions: dict[int, Decision] = {}
         with self._store() as store:
-            decisions = store.decisions(Pattern.parse(site) if site else None, limit=_LOG_LINES)
-        return "\n".join(reports.log_lines(reversed(decisions.values()))) or "No decisions yet."
+            for each in _sites(site):
+                decisions |= store.decisions(Pattern.parse(each) if each else None, limit=_LOG_LINES)
+        newest_first = [decisions[number] for number in sorted(decisions, reverse=True)]
+        return "\n".join(reports.log_lines(newest_first[:_LOG_LINES])) or "No decisions yet."
 
     def pin(self, site: str, encoding: str) -> None:
-        """Force an encoding, or "leave", for a site, a wildcard domain or a path prefix."""
-        with self._store() as store:
-            logger.log(ALERT, orders.pin(store, site, encoding))
+        """Force an encoding, "leave", a mode or "bypass" on a site, such as that of @focus."""
+        self._order(functools.partial(orders.pin, choice=encoding, settings=_options.read()), site)
 
-    def unpin(self, site: str) -> None:
-        """Remove a pin."""
-        with self._store() as store:
-            logger.log(ALERT, orders.unpin(store, site))
+    def unpin(self, site: str, choice: str = "") -> None:
+        """Remove a site's pins, or only that choice."""
+        self._order(functools.partial(orders.unpin, choice=choice or None), site)
 
     def forget(self, site: str) -> None:
         """Erase a site's decisions, totals, memory and pins."""
-        with self._store() as store:
-            logger.log(ALERT, orders.forget(store, site))
+        self._order(orders.forget, site)
 
     def explain(self, flow: Flow) -> str:
         """Show what was decided for a flow, such as @focus, and how each encoding scores on its body."""
         if not isinstance(flow, http.HTTPFlow) or flow.response is None:
             raise exceptions.CommandError("this flow has no HTTP response")
-        journal = self._journal()
-        subject = examine(flow, flow.response, journal.pins, scripts=True)
-        if subject is None:
-            return "This response is not text."
-        lines = [Decision(**noted).summary()] if (noted := flow.metadata.get("unbake")) else []
-        body = read_sample(
-            flow.response.raw_content or b"", subject.codings, MAX_BODY_BYTES, arrived=True
-        ).data
-        if not body or subject.exemption:
-            lines.append(f"No body to explain: {subject.exemption or 'it is empty or was streamed'}.")
-            return "\n\n".join(lines)
-        # Our own label would only confirm itself.
-        is_ours = noted and Decision(**noted).changed_the_response
-        explanation = unbake.explain(
-            body,
-            content_type=subject.essence if is_ours else subject.content_type,
-            url=subject.url,
-            memory=journal.memory,
-        )
-        return "\n\n".join([*lines, str(explanation)])
+        headers = flow.response.headers
+        decision = Decision(**noted) if (noted := flow.metadata.get("unbake")) else None
+        lines = [decision.summary()] if decision else []
+        codings = parse_codings(headers.get("content-encoding", ""))
+        raw = flow.response.raw_content or b""
+        body = b"" if codings is None else read_sample(raw, codings, _EXPLAINED_BYTES, arrived=True).data
+        if not body:
+            return "\n\n".join(
+                [*lines, "No body to explain: it is empty, was streamed or cannot be inflated."]
+            )
+        content_type = headers.get("content-type")
+        if decision and decision.changed_the_response:  # Our own label would only confirm itself.
+            content_type = decision.type
+        url = f"{flow.request.scheme}://{_site_of(flow)}/"
+        explanation = unbake.explain(body, content_type=content_type, url=url, memory=self._journal().memory)
+        lines.append(str(explanation) if explanation.detection.encoding else "This response is not text.")
+        return "\n\n".join(lines)
+
+    def _order(self, order: Callable[[Store, str], str], site: str) -> None:
+        with self._store() as store:
+            for each in _sites(site):
+                logger.log(ALERT, order(store, each))
 
     @contextlib.contextmanager
     def _store(self) -> Iterator[Store]:
@@ -90,3 +96,20 @@ class Commands:
                 yield store
         except (ValueError, StoreError) as error:
             raise exceptions.CommandError(str(error)) from error
+
+
+def _sites(typed: str) -> list[str]:
+    """What was typed or, for flows such as @focus and @marked, their sites."""
+    if not typed.strip().startswith("@"):
+        return [typed]
+    if "view.flows.resolve" not in ctx.master.commands.commands:
+        raise ValueError(f"there is no flow list here for {typed!a}. Write the site")
+    flows = ctx.master.commands.call("view.flows.resolve", typed.strip())
+    if sites := list(dict.fromkeys(_site_of(flow) for flow in flows if isinstance(flow, http.HTTPFlow))):
+        return sites
+    raise ValueError(f"{typed!a} selects no HTTP flow")
+
+
+def _site_of(flow: http.HTTPFlow) -> str:
+    noted = flow.metadata.get("unbake")
+    return str(noted["site"]) if noted else site_at(flow.request.pretty_host, flow.request.port)

@@ -5,11 +5,15 @@ Each function takes what the user typed and returns what to tell them, or raises
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from unbake_proxy._log.certificates import parse_fingerprint
 from unbake_proxy._log.decision import Decision
 from unbake_proxy._log.pins import BYPASS, LEAVE, MODES, Pattern, Pin, PinSet, parse_choice
 from unbake_proxy._log.store import Store
+
+if TYPE_CHECKING:  # It imports mitmproxy, which the commands do without.
+    from unbake_proxy._options import Settings
 
 # The decisions that are looked through for pages that a new pin would miss or harm.
 _RECENT_DECISIONS = 2000
@@ -18,9 +22,14 @@ NO_EFFECT = "It has no effect"
 
 
 def pin(
-    store: Store, site: str, choice: str, *, proxy_mode: str | None = None, instead_of: Sequence[Pin] = ()
+    store: Store,
+    site: str,
+    choice: str,
+    *,
+    settings: "Settings | None" = None,
+    instead_of: Sequence[Pin] = (),
 ) -> str:
-    """`choice` is an encoding, "leave", a mode or "bypass". `proxy_mode` is given where it is known."""
+    """`choice` is an encoding, "leave", a mode or "bypass". `settings` are the running proxy's, if known."""
     new = Pin(Pattern.parse(site), parse_choice(choice))
     pattern = new.pattern
     if pattern.path and not new.encoding:
@@ -52,7 +61,7 @@ def pin(
         said.append(
             f"That covers every path that starts with {pattern.path}; for one page, write '={pattern}'."
         )
-    return " ".join([*said, *_caveats(store, new, proxy_mode)])
+    return " ".join([*said, *_caveats(store, new, settings)])
 
 
 def unpin(store: Store, site: str, choice: str | None = None) -> str:
@@ -142,11 +151,15 @@ def distrust(store: Store, site: str) -> str:
     return f"New connections to {_listed(sites)} need a certificate that passes the usual checks."
 
 
-def _caveats(store: Store, new: Pin, proxy_mode: str | None) -> Iterator[str]:
+def _caveats(store: Store, new: Pin, settings: "Settings | None") -> Iterator[str]:
     """Where a new pin does less than it seems to, or more."""
     pins, site = PinSet(store.pins()), _as_site(new.pattern)
     if pins.bypasses(site):
         yield f"{NO_EFFECT} while the site is bypassed."
+        return
+    only = settings.only if settings else ()
+    if only and not any(each.covers(site) or new.pattern.covers(_as_site(each)) for each in only):
+        yield f"{NO_EFFECT} while unbake_only leaves the site out."
         return
     narrower = [
         pin
@@ -160,7 +173,7 @@ def _caveats(store: Store, new: Pin, proxy_mode: str | None) -> Iterator[str]:
         yield f"Narrower pins still win: {_described(narrower)}."
     if new.encoding in (None, LEAVE):
         return
-    if (pins.mode_of(site) or proxy_mode) == "observe":
+    if (pins.mode_of(site) or (settings and settings.mode)) == "observe":
         yield f"{NO_EFFECT} while the {'site' if pins.mode_of(site) else 'proxy'} is in observe mode."
 
     latest = {

@@ -1,6 +1,7 @@
 """The SQLite file: where it is, and how it is opened, checked, brought up to date and scrubbed."""
 
 import contextlib
+import functools
 import sqlite3
 import threading
 import time
@@ -11,7 +12,7 @@ from typing import Any
 
 import platformdirs
 
-from unbake_proxy._log.pins import readable_site
+from unbake_proxy._log.pins import Pattern, query_checksum, readable_site
 
 SCHEMA_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"unbk")
@@ -104,6 +105,7 @@ class Database:
 
     def _prepare(self, db: sqlite3.Connection) -> None:
         db.create_function("readable_site", 1, readable_site, deterministic=True)
+        db.create_function("covers", 4, _covers, deterministic=True)
         db.execute("PRAGMA temp_store = MEMORY")  # No history goes to a temporary file.
         version = self._version(db)
         if version == 0:
@@ -155,3 +157,14 @@ class Database:
                     db.execute(statement)
             db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
             db.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
+
+
+_parsed = functools.lru_cache(maxsize=4096)(Pattern.parse)
+
+
+def _covers(text: str, site: str, path: str, checksum: int) -> bool:
+    """Whether a stored pattern covers a flagged page."""
+    pattern = _parsed(text)
+    if pattern.query is None:
+        return path.startswith(pattern.path) and pattern.covers(site)
+    return (path, checksum) == (pattern.path, query_checksum(pattern.query)) and pattern.covers(site)

@@ -30,7 +30,7 @@ _FRESH_SECONDS = 15 * 60
 
 
 class Journal:
-    # Start-up waits this long for the pins, so that they hold from the first request, even after a migration.
+    """Writes decisions behind the proxy's back, and keeps `pins`, `trusted` and `memory` current."""
 
     def __init__(self, path: Path | None, max_decisions: int) -> None:
         self.store = Store(path)

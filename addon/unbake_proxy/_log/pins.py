@@ -5,6 +5,7 @@ import difflib
 import functools
 import ipaddress
 import re
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -37,6 +38,8 @@ class Pattern(NamedTuple):
     def parse(cls, text: str) -> "Pattern":
         """Read a host, a wildcard domain or a URL, as people type them. A leading = means one page."""
         typed = text.strip().removeprefix("=")
+        if typed.startswith("@"):
+            raise ValueError(f"{text!a} is not a site. Only mitmproxy's prompt knows flows such as @focus")
         try:
             url = urlsplit(typed if re.match(r"[A-Za-z]+://", typed) else f"//{typed}")
             host = _host_pattern(url.hostname or "")
@@ -103,6 +106,12 @@ def clean_query(query: str) -> str:
     """The part of a query that tells one page from another, in printable ASCII."""
     kept = "&".join(part for part in query[:MAX_PATH].split("&") if part and not _CREDENTIAL.match(part))
     return quote(kept, safe=_SAFE + "?;", errors="surrogateescape")[:MAX_PATH]
+
+
+@functools.lru_cache(maxsize=1024)
+def query_checksum(query: str) -> int:
+    """Enough to tell a site's pages apart, and too little to give a query away."""
+    return zlib.crc32(clean_query(query).encode()) & 0xFFFF
 
 
 def clean_path(target: bytes) -> str:

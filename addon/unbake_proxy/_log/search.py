@@ -62,7 +62,7 @@ class Search:
         terms = [tag for tag, name in LANGUAGE_NAMES.items() if word in name.lower().split()]
         if "." not in word and (encoding := intended_encoding(word)):
             terms.append(encoding)
-        elif len(word) >= _SHORTEST_PART:
+        if len(word) >= _SHORTEST_PART:
             terms += [name for name in ENCODINGS if word in name.lower()]
         return self._any_of(*terms, name=word.removeprefix("*"))
 

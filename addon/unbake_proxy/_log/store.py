@@ -1,16 +1,14 @@
 """What the database holds: decisions, site totals, flags, site memory, pins and trusted certificates."""
 
-import functools
 import json
 import sqlite3
 import time
-import zlib
 from collections.abc import Mapping, Sequence
 
 from unbake._encodings.table import ENCODINGS
 from unbake_proxy._log.database import Database, StoreError, database_path
 from unbake_proxy._log.decision import Decision
-from unbake_proxy._log.pins import BYPASS, LEAVE, MODES, Pattern, Pin, clean_query
+from unbake_proxy._log.pins import BYPASS, LEAVE, MODES, Pattern, Pin, query_checksum
 
 __all__ = ["Store", "StoreError", "database_path"]
 
@@ -19,12 +17,15 @@ _REMOVED_PIN_SECONDS = 30 * 24 * 3600
 # A page that has not been opened for this long no longer asks for a look.
 FLAG_SECONDS = 7 * 24 * 3600
 
+
+def _items(count: int) -> str:
+    """The columns of a row that `json_each` gives as an array."""
+    return ", ".join(f"json_extract(value, '$[{place}]')" for place in range(count))
+
+
 _COLUMNS = ", ".join(Decision._fields)
 # One statement for a whole batch: sqlite3 gives up and retakes the GIL for each, which slows the event loop.
-_INSERT = f"""
-    INSERT INTO decisions ({_COLUMNS})
-    SELECT {", ".join(f"json_extract(value, '$[{place}]')" for place in range(len(Decision._fields)))}
-    FROM json_each(?)"""
+_INSERT = f"INSERT INTO decisions ({_COLUMNS}) SELECT {_items(len(Decision._fields))} FROM json_each(?)"
 _BATCH = """
     SELECT site, iif(role = 'page', ifnull(encoding, ''), '') AS its_encoding,
         iif(role = 'page', ifnull(language, ''), '') AS its_language, action, ifnull(flag, ''),
@@ -44,14 +45,16 @@ _ADD_TO_SITES = f"""
         terms = iif(instr(terms, excluded.terms), terms, terms || excluded.terms),
         responses = responses + excluded.responses, changed = changed + excluded.changed,
         last_seen = max(last_seen, excluded.last_seen)"""
-_PAGE = "json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]')"
-_CLEAR_FLAGS = f"DELETE FROM flags WHERE (site, path, query) IN (SELECT {_PAGE} FROM json_each(?))"
-_RAISE_FLAGS = f"""
-    REPLACE INTO flags
-    SELECT {_PAGE}, json_extract(value, '$[3]'), json_extract(value, '$[4]'), json_extract(value, '$[5]'), NULL
-    FROM json_each(?)"""
+_CLEAR_FLAGS = f"DELETE FROM flags WHERE (site, path, query) IN (SELECT {_items(3)} FROM json_each(?))"
+_RAISE_FLAGS = f"REPLACE INTO flags SELECT {_items(6)}, 0 FROM json_each(?)"
 _SAVE_MEMORY = "REPLACE INTO memory SELECT key, value, ? FROM json_each(?)"
 AMONG = "IN (SELECT value FROM json_each(?))"
+# A flag that a pin raised was about the pin that was there before.
+_DROP_FLAGS_BY_PIN = f"DELETE FROM flags WHERE site {AMONG} AND is_by_pin AND covers(?, site, path, query)"
+_ANSWER_FLAGS = f"""
+    UPDATE flags SET is_answered = NOT is_by_pin AND EXISTS (
+        SELECT 1 FROM pins WHERE pins.time >= flags.time AND covers(pattern, site, path, query)
+    ) WHERE site {AMONG}"""
 
 
 class Store(Database):
@@ -141,24 +144,29 @@ class Store(Database):
         return [Pattern.parse(pattern) for (pattern,) in rows]
 
     def pin(self, pattern: Pattern, choice: str, *, instead_of: Sequence[Pin] = ()) -> None:
-        pin, sites = Pin(pattern, choice), json.dumps(self.sites(pattern))
-        replaced = [(old, json.dumps(self.sites(old.pattern))) for old in instead_of]
-        with self._writing() as db:
-            _remove(db, instead_of)
-            _drop_flags_by_pin(db, [(pin, sites), *replaced])
-            db.execute(f"REPLACE INTO {_table_of(pin)} VALUES (?, ?, ?)", (str(pattern), choice, time.time()))
-            if pin.encoding:
-                answered = f"pin IS NULL AND NOT is_by_pin AND {_flags_under(pattern)}"
-                db.execute(f"UPDATE flags SET pin = ? WHERE {answered}", (str(pattern), sites, pattern.path))
-            elif choice == BYPASS:
-                db.execute(f"DELETE FROM flags WHERE site {AMONG}", (sites,))
-            db.execute("UPDATE revisions SET pins = pins + 1")
+        self._change_pins([Pin(pattern, choice)], instead_of)
 
     def unpin(self, pins: Sequence[Pin]) -> None:
-        removed = [(pin, json.dumps(self.sites(pin.pattern))) for pin in pins]
+        self._change_pins([], pins)
+
+    def _change_pins(self, added: Sequence[Pin], removed: Sequence[Pin]) -> None:
+        now = time.time()
+        sites = {pin: json.dumps(self.sites(pin.pattern)) for pin in (*added, *removed)}
         with self._writing() as db:
-            _remove(db, pins)
-            _drop_flags_by_pin(db, removed)
+            db.execute("DELETE FROM removed_pins WHERE time < ?", (now - _REMOVED_PIN_SECONDS,))
+            for pin in removed:
+                db.execute(f"DELETE FROM {_table_of(pin)} WHERE pattern = ?", (str(pin.pattern),))
+                db.execute("REPLACE INTO removed_pins VALUES (?, ?)", (str(pin.pattern), now))
+            for pin in added:
+                db.execute(
+                    f"REPLACE INTO {_table_of(pin)} VALUES (?, ?, ?)", (str(pin.pattern), pin.choice, now)
+                )
+            for pin, among in sites.items():
+                if pin.encoding:
+                    db.execute(_DROP_FLAGS_BY_PIN, (among, str(pin.pattern)))
+                    db.execute(_ANSWER_FLAGS, (among,))
+                elif pin.choice == BYPASS:
+                    db.execute(f"DELETE FROM flags WHERE site {AMONG}", (among,))
             db.execute("UPDATE revisions SET pins = pins + 1")
 
     def certificates(self) -> dict[str, str]:
@@ -185,12 +193,6 @@ class Store(Database):
             db.execute("UPDATE revisions SET pins = pins + 1, memory = memory + 1")
 
 
-@functools.lru_cache(maxsize=1024)
-def query_checksum(query: str) -> int:
-    """Enough to tell a site's pages apart, and too little to give a query away."""
-    return zlib.crc32(clean_query(query).encode()) & 0xFFFF
-
-
 def _asks_for_a_look(decision: Decision) -> bool:
     """A false label that we put right needs nothing more from the user; one of their own pins does."""
     is_fixed = decision.flag == "suspect" and decision.changed_the_response and decision.action != "pinned"
@@ -207,31 +209,6 @@ def _clear_flags(db: sqlite3.Connection, pages: Sequence[tuple[str, str, str]]) 
     if flagged := set(json.loads(flagged)):
         judged = [(site, path, query_checksum(query)) for site, path, query in pages if site in flagged]
         db.execute(_CLEAR_FLAGS, (json.dumps(judged),))
-
-
-def _remove(db: sqlite3.Connection, pins: Sequence[Pin]) -> None:
-    now = time.time()
-    db.execute("DELETE FROM removed_pins WHERE time < ?", (now - _REMOVED_PIN_SECONDS,))
-    for pin in pins:
-        pattern = str(pin.pattern)
-        db.execute(f"DELETE FROM {_table_of(pin)} WHERE pattern = ?", (pattern,))
-        db.execute("REPLACE INTO removed_pins VALUES (?, ?)", (pattern, now))
-        if pin.encoding:
-            db.execute("UPDATE flags SET pin = NULL WHERE pin = ?", (pattern,))
-
-
-def _drop_flags_by_pin(db: sqlite3.Connection, changed: Sequence[tuple[Pin, str]]) -> None:
-    """They were about the pin that was there before. Each pin comes with its sites, as JSON."""
-    for pin, sites in changed:
-        if pin.encoding:
-            stale = f"is_by_pin AND {_flags_under(pin.pattern)}"
-            db.execute(f"DELETE FROM flags WHERE {stale}", (sites, pin.pattern.path))
-
-
-def _flags_under(pattern: Pattern) -> str:
-    """A condition that takes the pattern's sites and its path."""
-    page = "" if pattern.query is None else f"AND query = {query_checksum(pattern.query)}"
-    return f"site {AMONG} AND {_on_path(pattern)} {page}"
 
 
 def _table_of(pin: Pin) -> str:

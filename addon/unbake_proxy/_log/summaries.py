@@ -11,7 +11,7 @@ from unbake_proxy._log.pins import LEAVE, Pin, PinSet
 from unbake_proxy._log.store import AMONG, FLAG_SECONDS, Store
 
 # Takes `flags_expired_at()`. Few flags have expired, so the + keeps SQLite from using the index to find them.
-OPEN_FLAGS = "flags WHERE +time > ? AND pin IS NULL"
+OPEN_FLAGS = "flags WHERE +time > ? AND NOT is_answered"
 
 
 @dataclass(slots=True)
@@ -21,9 +21,14 @@ class SiteSummary:
     last_seen: float = 0.0
     encodings: Counter[str] = field(default_factory=Counter)
     languages: Counter[str] = field(default_factory=Counter)
+    overruled: Counter[str] = field(default_factory=Counter)  # of `languages`, those from wrong guesses
     actions: Counter[str] = field(default_factory=Counter)
     flags: Counter[str] = field(default_factory=Counter)  # responses, ever
     flagged: Counter[str] = field(default_factory=Counter)  # pages that still ask for a look
+
+    @property
+    def likely_languages(self) -> Counter[str]:
+        return self.languages - self.overruled
 
     @property
     def responses(self) -> int:
@@ -65,8 +70,10 @@ def summaries(store: Store, sites: Sequence[str] | None = None) -> list[SiteSumm
         summary.actions[action] += count
         if encoding:
             summary.encodings[encoding] += count
-        if language and not (_is_pinned_whole(summary) and _is_overruled(pins.find(site, "/"), encoding)):
+        if language:
             summary.languages[language] += count
+            if _is_pinned_whole(summary) and _is_overruled(pins.find(site, "/"), encoding):
+                summary.overruled[language] += count
         if flag:
             summary.flags[flag] += count
     query = f"SELECT site, flag, count(*) FROM {OPEN_FLAGS} AND {chosen} GROUP BY 1, 2"
@@ -75,7 +82,7 @@ def summaries(store: Store, sites: Sequence[str] | None = None) -> list[SiteSumm
             by_site[site].flagged[flag] = count
     for summary in by_site.values():
         if not _is_pinned_whole(summary):
-            summary.languages -= _overruled_languages(store, summary.site, pins)
+            summary.overruled = _overruled_languages(store, summary.site, pins)
     if sites is not None:
         return [by_site[site] for site in sites if site in by_site]
     return sorted(by_site.values(), key=lambda summary: (not summary.flagged, -summary.last_seen))

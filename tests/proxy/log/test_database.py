@@ -76,7 +76,7 @@ def test_the_cap_drops_old_decisions_but_not_pins_or_totals(hooks, tmp_path):
     assert len(store.pins()) == 1
 
 
-def test_forgetting_leaves_no_trace_in_the_files(hooks, tmp_path):
+def test_forgetting_leaves_no_trace_in_the_files_or_the_memory(hooks, tmp_path):
     hooks.configure(unbake_db=str(tmp_path / "db"))
     for site in ("private.test", "kept.test"):
         hooks.respond(reply(PAGE), host=site)

@@ -41,9 +41,7 @@ def blueprint(
             in_the_way = (
                 pins_in_the_way(PinSet(store.pins()), field("name"), page, scope) if page.path else []
             )
-            message = orders.pin(
-                store, field("site"), choice, proxy_mode=settings().mode, instead_of=in_the_way
-            )
+            message = orders.pin(store, field("site"), choice, settings=settings(), instead_of=in_the_way)
         return {"message": message} if choice == BYPASS else with_advice(message)
 
     @forms.post("/unpin")
@@ -64,7 +62,7 @@ def blueprint(
             return {"message": f"The proxy is in {mode} mode until it stops.{but}"}
         with journal().current() as store:
             if mode:
-                message = orders.pin(store, site, mode)
+                message = orders.pin(store, site, mode, settings=settings())
                 return {"message": message} if mode == BYPASS else with_advice(message)
             pattern = Pattern.parse(site)
             own = next((pin for pin in store.pins() if pin.pattern == pattern and not pin.encoding), None)
@@ -78,9 +76,7 @@ def blueprint(
             return {"message": "Previews of this site's private and soundly labelled pages are dropped."}
         journal().previews.ask_for(site)
         journal().ask_afresh(site)
-        return {
-            "message": "Until the proxy stops, it keeps previews of this site. Reload a page there, then this one."
-        }
+        return {"message": "Previews of this site are now kept. Reload a page there, and then this one."}
 
     @forms.post("/forget")
     def forget() -> ResponseReturnValue:

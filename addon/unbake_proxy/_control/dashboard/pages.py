@@ -13,6 +13,7 @@ import unbake
 from unbake._encodings.table import ENCODINGS
 from unbake_proxy._control.dashboard import changes, display, site_page
 from unbake_proxy._control.dashboard.readings import readings
+from unbake_proxy._flow.bypass import is_bypassed
 from unbake_proxy._log.journal import Journal
 from unbake_proxy._log.pins import BYPASS, LEAVE, MODES, Pattern
 from unbake_proxy._log.search import Search, figures, lately_flagged
@@ -148,7 +149,7 @@ def create_app(
             "site.html",
             site=summary,
             mode=log.pins.mode_of(name) or settings().mode,
-            is_bypassed=log.pins.bypasses(name),
+            is_bypassed=is_bypassed(name, log.pins, settings()),
             mode_pins=[pin for pin in log.pins.on_site(name) if not pin.encoding],
             flagged=flagged,
             page=page,
@@ -179,7 +180,7 @@ def create_app(
             name=name,
             refusal=journal().refused.get(name),
             trusted=trusted,
-            is_bypassed=journal().pins.bypasses(name),
+            is_bypassed=is_bypassed(name, journal().pins, settings()),
         )
 
     return app

@@ -1,6 +1,5 @@
 """A kept page under each likely encoding: the dashboard's cards."""
 
-import os
 import re
 import warnings
 from typing import NamedTuple
@@ -53,7 +52,7 @@ def readings(page: KeptBody, memory: unbake.SiteMemory, pinned: str | None = Non
         telling = _TELLING.search(text)
         shown = title, _around(text, telling.start() if telling else 0)
         if shown in cards and text not in texts:  # Show where it parts from its nearest twin.
-            shown = title, _around(text, max(len(os.path.commonprefix([text, other])) for other in texts))
+            shown = title, _around(text, max(_shared_length(text, other) for other in texts))
         if shown not in cards or encoding in named:
             key = shown if shown not in cards else (encoding, "")
             cards[key] = Reading(encoding, probabilities.get(encoding, 0), *shown)
@@ -101,6 +100,10 @@ def _stripped(markup: str) -> str:
         block.insert_before(" ")
         block.insert_after(" ")
     return " ".join(soup.get_text().split())
+
+
+def _shared_length(text: str, other: str) -> int:
+    return next((place for place, (a, b) in enumerate(zip(text, other, strict=False)) if a != b), 0)
 
 
 def _around(text: str, place: int) -> str:

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from unbake_proxy._control.dashboard.display import ending, readable_page, readable_path, readable_pattern
 from unbake_proxy._log.decision import Decision
-from unbake_proxy._log.pins import Pattern, Pin, PinSet
+from unbake_proxy._log.pins import Pattern, Pin, PinSet, query_checksum
 from unbake_proxy._log.previews import KeptBody
-from unbake_proxy._log.store import query_checksum
 from unbake_proxy._log.summaries import FlaggedPage
 
 

@@ -27,12 +27,15 @@ CREATE TABLE flags (
     flag TEXT NOT NULL,
     time REAL NOT NULL,
     is_by_pin INTEGER NOT NULL, -- a pin raised it, by overruling a sound page
-    pin TEXT, -- the pattern of a later pin that answers it
+    is_answered INTEGER NOT NULL, -- a later pin covers the page
     PRIMARY KEY (site, path, query)
 ) WITHOUT ROWID;
 CREATE INDEX flags_by_time ON flags (time);
 INSERT INTO flags
-SELECT site, path, 0, flag, time, 0, NULL FROM decisions
+SELECT site, path, 0, flag, time, 0, EXISTS (
+    SELECT 1 FROM pins WHERE pins.time >= decisions.time AND covers(pattern, site, path, 0)
+)
+FROM decisions
 WHERE id IN (SELECT max(id) FROM decisions WHERE encoding IS NOT NULL GROUP BY site, path)
     AND (flag = 'unsure' OR flag = 'suspect' AND action IN ('untouched', 'observed'));
 

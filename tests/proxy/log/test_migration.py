@@ -1,0 +1,126 @@
+"""schema-1/ holds a database that release 1.0.0 wrote, and what that release printed of it."""
+
+import contextlib
+import json
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+
+from unbake_proxy._control import orders, reports
+from unbake_proxy._log.pins import PinSet
+from unbake_proxy._log.search import Search, figures
+from unbake_proxy._log.store import Store, StoreError
+from unbake_proxy._log.summaries import flagged_pages, summaries
+
+RELEASED = Path(__file__).parent / "schema-1"
+KILLED_AT_A_STATEMENT = """
+import os, pathlib, signal, sqlite3, sys
+from unbake_proxy._log.store import Store
+
+def connect(*arguments, connect=sqlite3.connect, **options):
+    db = connect(*arguments, **options)
+    db.execute("PRAGMA cache_spill = 1")  # so that the unfinished work reaches the disk
+    db.execute("PRAGMA cache_size = 1")
+    db.set_trace_callback(lambda statement: sys.argv[2] in statement and os.kill(os.getpid(), signal.SIGKILL))
+    return db
+
+sqlite3.connect = connect
+Store(pathlib.Path(sys.argv[1])).pins()
+"""
+
+
+@pytest.fixture
+def path(tmp_path):
+    return Path(shutil.copy(RELEASED / "sites.sqlite", tmp_path / "db"))
+
+
+@pytest.fixture
+def store(path, monkeypatch):
+    monkeypatch.setattr("unbake_proxy._log.summaries.FLAG_SECONDS", 1e10)
+    with contextlib.closing(Store(path)) as opened:
+        yield opened
+
+
+def dump(path):
+    with contextlib.closing(sqlite3.connect(path)) as db:
+        return db.execute("PRAGMA user_version").fetchone(), list(db.iterdump())
+
+
+def assert_whole(store):
+    def comparable(rows, fields):
+        return sorted(
+            [
+                str(datetime.fromisoformat(row[f]).timestamp() if f in ("time", "last_seen") else row[f])
+                for f in fields
+            ]
+            for row in rows
+        )
+
+    printed = json.loads((RELEASED / "printed.json").read_bytes())
+    for before, now in (
+        (printed["sites"], map(reports.site_data, summaries(store))),
+        (printed["log"], map(reports.decision_data, store.decisions().values())),
+    ):
+        assert comparable(now, before[0]) == comparable(before, before[0])
+    assert [f"{pin.pattern} {pin.choice}" for pin in store.pins()] == [
+        "*.ru.test windows-1251",
+        "bank.test leave",
+        "bbs.test/t/1 Big5",
+        "pinned.test windows-1251",
+    ]
+    assert {"GBK": 3} in store.memory(10).values()
+
+
+def test_it_opens_whole_and_its_prefixes_stay_prefixes(store):
+    assert_whole(store)
+    assert PinSet(store.pins()).find("bbs.test:80", "/t/15").encoding == "Big5"
+
+
+def test_its_sites_can_be_searched_and_only_unfixed_pages_stay_flagged(store):
+    assert figures(store) == (4, 9, 4, 1)
+    (liar,) = Search("cp1251 russian", only_flagged=True).sites(store, 10)
+    assert [page.path for page in flagged_pages(store, liar, 10)] == ["/news"]
+    assert Search("пример").count(store) == 1
+
+
+def test_forgetting_again_erases_what_that_release_left(store, path):
+    assert b"gone.test/private/diary" in path.read_bytes()
+    assert orders.forget(store, "gone.test") == "Forgot gone.test."
+    assert not any(b"gone.test" in file.read_bytes() for file in path.parent.glob("db*"))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="no SIGKILL")
+@pytest.mark.parametrize("statement", ["INSERT INTO flags", "COMMIT"])
+def test_a_kill_in_the_middle_leaves_the_old_file(path, store, statement):
+    before = dump(path)
+    killed = subprocess.run([sys.executable, "-c", KILLED_AT_A_STATEMENT, path, statement])
+    assert killed.returncode == -signal.SIGKILL
+    assert Path(f"{path}-wal").stat().st_size > 0
+    assert dump(path) == before
+    assert_whole(store)
+
+
+def test_several_programs_can_open_it_at_once(path, store):
+    def count_pins(_):
+        with contextlib.closing(Store(path)) as each:
+            return len(each.pins())
+
+    with ThreadPoolExecutor(4) as programs:
+        assert list(programs.map(count_pins, range(4))) == [4] * 4
+    assert_whole(store)
+
+
+def test_a_damaged_one_is_not_migrated(path, store):
+    damaged = path.read_bytes()[:-4096] + b"\xaa" * 4096
+    path.write_bytes(damaged)
+    with pytest.raises(StoreError) as trouble:
+        store.pins()
+    assert trouble.value.is_lasting
+    assert path.read_bytes() == damaged

@@ -1,0 +1,126 @@
+"""What the log says of a site: its flags, its encodings and languages, and how it is found."""
+
+import contextlib
+import time
+
+import pytest
+
+from proxy.log.decisions import SUSPECT, decided, log
+from unbake._methods.model import load_model
+from unbake_proxy._control import orders
+from unbake_proxy._log.language_names import LANGUAGE_NAMES
+from unbake_proxy._log.search import Search, figures, lately_flagged
+from unbake_proxy._log.store import FLAG_SECONDS, Store
+from unbake_proxy._log.summaries import flagged_pages, summaries
+
+
+@pytest.fixture
+def store():
+    with contextlib.closing(Store(None)) as opened:
+        yield opened
+
+
+def flagged(store):
+    return sorted(page.path for page in flagged_pages(store, "a.test:80", 100))
+
+
+def test_a_flag_lasts_until_its_page_is_judged_well(store):
+    log(store, decided(path="/a", **SUSPECT), decided(path="/b", **SUSPECT), decided(path="/c", **SUSPECT))
+    log(store, decided(path="/a", encoding=None, action="untouched", reason="status 304"))
+    log(store, decided(path="/b"), decided(path="/c", **SUSPECT | {"action": "corrected"}))
+    log(store, decided(path="/missing", role="error", flag="unsure"))
+    assert flagged(store) == ["/a"]
+    assert summaries(store)[0].flags["suspect"] == 4
+
+
+def test_pages_that_differ_by_query_are_flagged_apart(store):
+    log(store, decided(path="/t", **SUSPECT), queries=["id=1&sid=abc"])
+    log(store, decided(path="/t"), queries=["id=2"])
+    assert flagged(store) == ["/t"]
+    log(store, decided(path="/t"), queries=["id=1&sid=xyz"])
+    assert flagged(store) == []
+
+
+def test_old_flags_expire(store):
+    long_ago = time.time() - FLAG_SECONDS - 60
+    log(store, decided("old.test:80", time=long_ago, **SUSPECT), decided("new.test:80"))
+    assert [site.site for site in summaries(store)] == ["new.test:80", "old.test:80"]
+    assert lately_flagged(store, 5) == []
+
+
+def test_a_pin_answers_only_the_flags_that_it_covers_and_only_while_it_stands(store):
+    log(store, *(decided(path=path, **SUSPECT) for path in ("/t/1", "/t/15", "/other")))
+    orders.pin(store, "=a.test/t/1", "cp1251")
+    assert flagged(store) == ["/other", "/t/15"]
+    orders.pin(store, "a.test/t/", "cp1251")
+    orders.unpin(store, "=a.test/t/1")
+    assert flagged(store) == ["/other"]
+    orders.unpin(store, "a.test/t/")
+    assert flagged(store) == ["/other", "/t/1", "/t/15"]
+
+
+def test_a_flag_that_a_pin_raised_goes_with_the_pin(store):
+    orders.pin(store, "a.test", "koi8-r")
+    log(store, decided(path="/utf8", encoding="KOI8-R", method="pin", action="pinned", flag="suspect"))
+    assert flagged(store) == ["/utf8"]
+    orders.unpin(store, "a.test")
+    assert flagged(store) == []
+
+
+def test_only_pages_speak_for_a_site(store):
+    others = [decided(encoding="UTF-8", language="en", role=role) for role in ("error", "style", "data")]
+    log(store, decided(), *others)
+    (site,) = summaries(store)
+    assert (site.encodings, site.languages, site.responses) == ({"windows-1251": 1}, {"ru": 1}, 4)
+    assert Search("english").count(store) == 0
+
+
+@pytest.mark.parametrize("scope", ["a.test", "a.test/t/", "=a.test/t/1"])
+def test_a_pin_takes_back_the_language_of_the_wrong_guess(store, scope):
+    log(store, decided(path="/t/1", encoding="windows-1253", language="el"), decided(path="/t/2"))
+    orders.pin(store, scope, "cp1251")
+    assert summaries(store)[0].likely_languages == {"ru": 1}
+
+
+@pytest.mark.parametrize(
+    ("search", "found"),
+    [
+        ("th", "siam"),
+        ("IS", ""),
+        ('"th"', "this"),
+        ("Russian", "xn--e1afmkfd"),
+        ("cp1251", "xn--e1afmkfd"),
+        ("sjis", "tokyo"),
+        ("8859", "this"),
+        ("chinese", "bbs"),
+        ("zh", "bbs"),
+        ("ПРИМЕР", "xn--e1afmkfd"),
+        ("http://пример.рф/путь?a=1", "xn--e1afmkfd"),
+        ("https://tokyo.test/a", "tokyo"),
+        ("http://bbs.test:81/", ""),
+        ("test japanese", "tokyo"),
+        ("%", ""),
+        ("sia " * 2000, "siam"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_search(store, search, found):
+    log(
+        store,
+        decided("this.test:80", encoding="ISO-8859-2", language="pl"),
+        decided("siam.test:80", encoding="windows-874", language="th"),
+        decided("xn--e1afmkfd.xn--p1ai:443"),
+        decided("tokyo.test:80", encoding="Shift_JIS", language="ja"),
+        decided("bbs.test:8080", encoding="GBK", language="zh-Hans"),
+    )
+    assert [site.partition(".")[0] for site in Search(search).sites(store, 10)] == found.split()
+
+
+def test_the_figures_agree_with_the_totals(store):
+    for _ in range(2):
+        log(store, decided(), decided(**SUSPECT), decided("b.test:80", encoding="GBK"), decided("b.test:80"))
+    assert figures(store) == (2, 8, 6, 1)
+
+
+def test_every_language_has_a_name():
+    assert set(load_model().languages) <= set(LANGUAGE_NAMES)
