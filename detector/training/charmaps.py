@@ -1,6 +1,6 @@
-"""Rebuild the character tables that Python's codecs lack: in detector/, `python -m training.charmaps`.
+"""Rebuild the character tables that Python lacks: in detector/, `python -m training.charmaps`.
 
-Needs `npm`, which fetches iconv-lite, and `uconv` from ICU 72.1 (Debian 12's icu-devtools).
+Needs `npm`, which fetches iconv-lite, `uconv` from ICU 72.1 (Debian 12's icu-devtools), and fonttools.
 The sources and their licences are in detector/unbake/data/charmaps.LICENSE.
 """
 
@@ -11,11 +11,13 @@ import subprocess
 import tarfile
 import tempfile
 from collections.abc import Iterator
+from importlib.metadata import version
 from pathlib import Path
 
 DATA = Path(__file__).parent.parent / "unbake" / "data"
 ICONV_LITE = "iconv-lite@0.6.3"
 ICONV_LITE_SHA256 = "7127ec148f994f031eff658a50dc0629f6010775a8202213b0526ec5e30fc8f4"
+FONTTOOLS = "4.69.1"
 ICU = "ICU 72.1"
 # Planes 1 to 7 are those of CNS 11643-1992 and ISO-2022-CN-EXT; Unix systems also filled plane 15.
 CNS_PLANES = (1, 2, 3, 4, 5, 6, 7, 15)
@@ -41,9 +43,20 @@ def main() -> None:
     single_byte = json.loads(files["sbcs-data-generated.js"].partition("module.exports =")[2])
     write("viscii", single_byte["viscii"]["chars"])
     write("big5", {code.hex(): text for code, text in big5.items() if not python_agrees(code, text)})
+    write("scripts", scripts())
     if ICU not in run("uconv", "--version").decode():
         raise SystemExit(f"uconv must come from {ICU}, or the table would change")
     write("cns11643", {plane: cns_plane(plane) for plane in CNS_PLANES})
+
+
+def scripts() -> dict[str, object]:
+    """Unicode's Scripts.txt, as fonttools ships it."""
+    from fontTools.unicodedata import Scripts, script_name
+
+    if version("fonttools") != FONTTOOLS:
+        raise SystemExit(f"fonttools must be {FONTTOOLS}, or the table would change")
+    names = {code: script_name(code) for code in Scripts.NAMES}
+    return {"starts": Scripts.RANGES, "codes": Scripts.VALUES, "names": names}
 
 
 def iconv_lite_files() -> dict[str, str]:

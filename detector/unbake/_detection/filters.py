@@ -8,13 +8,14 @@ import unbake
 from unbake._detection.priors import meant_languages
 from unbake._encodings.decoders import decode_as
 from unbake._encodings.labels import require_encoding
+from unbake._encodings.scripts import script_named
+from unbake._encodings.table import NARROW_CODECS
 from unbake._methods.model import load_model
 from unbake._web import media_types
 from unbake._web.markup import visible_text
 
 # Japanese and Korean mix scripts, and ISO 15924 has a code for each mix.
 _SCRIPT_MIXES = {"jpan": ("Han", "Hiragana", "Katakana"), "kore": ("Hangul", "Han")}
-_NARROW_CODECS = ("ascii", "iso8859-1", "iso8859-9", "iso8859-11", "tis-620", "gb2312")
 
 
 def listed(values: Iterable[str]) -> list[str]:
@@ -84,11 +85,9 @@ def _is_markup(text: str, content_type: str | None) -> bool:
 
 
 def _scripts_named(name: str) -> tuple[str, ...]:
-    from fontTools.unicodedata import script_code, script_name
-
     if mix := _SCRIPT_MIXES.get(name.lower()):
         return mix
-    if script := script_name(script_code(name, default=name.title()), default=None):
+    if script := script_named(name):
         return (script,)
     raise ValueError(
         f"unknown script {name!r}; give a Unicode script, such as Latin, Cyrillic, Han or Hangul"
@@ -96,7 +95,6 @@ def _scripts_named(name: str) -> tuple[str, ...]:
 
 
 def _repertoire_named(label: str) -> str:
-    """Browsers read ASCII, Latin-1 and GB2312 as supersets, but one who asks what fits them means them."""
     encoding = require_encoding(label)
     if encoding.startswith("UTF-"):
         raise ValueError(f"{encoding} holds every text; name a legacy encoding, such as GBK")
@@ -104,10 +102,10 @@ def _repertoire_named(label: str) -> str:
         codec = codecs.lookup(label).name
     except LookupError:
         return encoding
-    return codec if codec in _NARROW_CODECS else encoding
+    return codec if codec in NARROW_CODECS else encoding
 
 
 def _fits(text: str, name: str, repertoires: tuple[str, ...]) -> bool:
-    if name in _NARROW_CODECS:
+    if name in NARROW_CODECS:
         return text.encode(name, "ignore").decode(name) == text
     return name in repertoires

@@ -3,13 +3,18 @@
 import codecs
 import functools
 from collections.abc import Callable
+from typing import Any
 
 from unbake._encodings.table import ENCODINGS, MISSING_FROM_PYTHON
 
 Bytes = bytes | bytearray | memoryview
 
+STEP = 1 << 16  # bytes decoded in one call into C, during which no other thread can run
+
 # Before the name of an encoding, this names the codec that reads it exactly as a browser does.
 _PREFIX = "unbake_"
+# After the name of a codec, this names one that gives U+FFFD for bad bytes even when it is told to be strict.
+FORGIVING_SUFFIX = "_replace"
 _BOM_DROPPING_CODEC = {
     "UTF-8": "utf-8-sig",
     "UTF-16LE": "utf-16",
@@ -23,7 +28,14 @@ def decode_as(body: Bytes, encoding: str) -> str:
     """The text of `body` in a key of ENCODINGS, less that encoding's own BOM, with U+FFFD for bad bytes."""
     if encoding in _BOM_DROPPING_CODEC:
         return str(body, ENCODINGS[encoding].codec, "replace").removeprefix("\ufeff")
-    return browser_codec(encoding).decode(bytes(body), "replace")[0]
+    if len(body) <= STEP:
+        return browser_codec(encoding).decode(bytes(body), "replace")[0]
+    return _decode_in_steps(body, incremental_decoder(encoding))
+
+
+def _decode_in_steps(body: Bytes, decoder: codecs.IncrementalDecoder) -> str:
+    steps = range(0, len(body), STEP)
+    return "".join([decoder.decode(bytes(body[at : at + STEP]), final=at == steps[-1]) for at in steps])
 
 
 def incremental_decoder(encoding: str) -> codecs.IncrementalDecoder:
@@ -84,9 +96,28 @@ def browser_codec(encoding: str) -> codecs.CodecInfo:
     }
     if encoding in builders:
         return builders[encoding](name)
-    if row.family in ("single-byte", "ascii"):
+    if row.family in ("single-byte", "ascii") or encoding in MISSING_FROM_PYTHON:
         return single_byte.codec(name, row)
     return codecs.lookup(row.codec)
+
+
+def _forgiving(name: str, codec: codecs.CodecInfo) -> codecs.CodecInfo:
+    def lenient(errors: str) -> str:
+        return "replace" if errors == "strict" else errors
+
+    def decode(data: Any, errors: str = "strict") -> tuple[str, int]:
+        return codec.decode(data, lenient(errors))
+
+    def new_decoder(errors: str = "strict") -> codecs.IncrementalDecoder:
+        return codec.incrementaldecoder(lenient(errors))
+
+    return codecs.CodecInfo(
+        codec.encode,
+        decode,
+        incrementalencoder=codec.incrementalencoder,
+        incrementaldecoder=new_decoder,
+        name=name,
+    )
 
 
 def _find_codec(name: str) -> codecs.CodecInfo | None:
@@ -94,6 +125,8 @@ def _find_codec(name: str) -> codecs.CodecInfo | None:
 
     This also makes every `Detection.encoding`, such as windows-874, a name that `bytes.decode` takes.
     """
+    if name.endswith(FORGIVING_SUFFIX):
+        return _forgiving(name, codecs.lookup(name.removesuffix(FORGIVING_SUFFIX)))
     wanted = name.removeprefix(_PREFIX).replace("_", "").replace("-", "")
     for encoding in ENCODINGS:
         if encoding.lower().replace("_", "").replace("-", "") == wanted:

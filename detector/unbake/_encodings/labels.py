@@ -4,15 +4,11 @@ import functools
 import re
 from encodings.aliases import aliases as python_aliases
 
-import webencodings
-from webencodings.labels import LABELS
-
 from unbake._encodings.table import ENCODINGS
+from unbake._encodings.web_labels import WEB_LABELS
 
 # Characters. The longest registered label has 45; this leaves room for a list of a few.
 _LONGEST_LABEL = 200
-
-_PROPER_CASE = {name.lower(): name for name in ENCODINGS}
 
 # Spellings that neither the Encoding Standard nor our own rows give, Python's codecs among them.
 _OTHER_SPELLINGS = {
@@ -39,6 +35,7 @@ _OTHER_SPELLINGS = {
     "ARMSCII-8": "armscii",
     "cp1251-mongolian": "windows-1251-mongolian",
     "cp1251-tatar": "windows-1251-tatar tatar-cyr",
+    **{f"IBM{page}": f"cp{page}" for page in (1047, 277, 278, 280, 284, 285, 297, 871)},
     "Mazovia": "cp667 cp790",
     "Kamenicky": "keybcs2 cp895",
 }
@@ -46,10 +43,7 @@ _OTHER_SPELLINGS = {
 
 def browser_encoding(label: str) -> str | None:
     """The WHATWG name that a browser gives this label, which may be "replacement" or "x-user-defined"."""
-    encoding = webencodings.lookup(label) if label.isascii() else None
-    if encoding is None:
-        return None
-    return _PROPER_CASE.get(encoding.name, encoding.name)
+    return WEB_LABELS.get(label.strip("\t\n\f\r ").lower()) if label.isascii() else None
 
 
 def intended_encoding(label: str) -> str | None:
@@ -92,7 +86,7 @@ def _look_up(squashed: str) -> str | None:
 def _spellings() -> dict[str, str]:
     """Every known label, squashed. A later source beats an earlier one."""
     pairs = [(label, name) for name, labels in _OTHER_SPELLINGS.items() for label in labels.split()]
-    pairs += [(label, _PROPER_CASE[name]) for label, name in LABELS.items() if name in _PROPER_CASE]
+    pairs += [(label, name) for label, name in WEB_LABELS.items() if name in ENCODINGS]
     # Where rows share a codec, it stands for the first of them.
     pairs += [(row.codec, row.name) for row in reversed(ENCODINGS.values())]
     pairs += [(name, name) for name in ENCODINGS]

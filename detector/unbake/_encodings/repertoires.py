@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from unbake._encodings.decoders import browser_codec, decode_as
+from unbake._encodings.scripts import script_of
 from unbake._encodings.table import ENCODINGS, Encoding
 
 # Digits, punctuation and symbols; combining marks; unassigned code points.
@@ -17,6 +18,9 @@ _VIETNAMESE_TONES = "\u0300\u0301\u0303\u0309\u0323"
 class CharacterSets(NamedTuple):
     scripts: Mapping[str, float]  # by Unicode's name for the script, largest share first
     repertoires: tuple[str, ...]  # names of encodings, without the UTFs, which hold any text
+
+
+CharacterSets.__module__ = "unbake"  # the name that its pickles hold
 
 
 def character_sets(text: str) -> CharacterSets:
@@ -34,11 +38,9 @@ def character_sets(text: str) -> CharacterSets:
 
 
 def _script_shares(counts: Counter[str]) -> dict[str, float]:
-    from fontTools.unicodedata import script, script_name
-
     by_script: Counter[str] = Counter()
     for character, count in counts.items():
-        if (name := script_name(script(character))) not in _NO_SCRIPT:
+        if (name := script_of(character)) not in _NO_SCRIPT:
             by_script[name] += count
     total = by_script.total()
     return {name: count / total for name, count in by_script.most_common()}

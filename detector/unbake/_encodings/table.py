@@ -44,6 +44,8 @@ _OWN_SINGLE_BYTE = {
         *("cp1251-mongolian", "cp1251-tatar", "Mazovia", "Kamenicky", "MIK"),
     )
 }
+_EBCDIC = {f"IBM{page}": f"cp{page}" for page in ("037", 500, 424, 273)}
+_OWN_EBCDIC = {f"IBM{page}": f"ibm{page}" for page in (1047, 277, 278, 280, 284, 285, 297, 871)}
 _WEB_MULTI_BYTE = {
     "GBK": "gb18030",
     "gb18030": "gb18030",
@@ -67,7 +69,11 @@ ENCODINGS = {
         *_rows("escape", _OTHER_ESCAPE, in_browsers=False),
         *_rows("wide", {"UTF-16LE": "utf-16-le", "UTF-16BE": "utf-16-be"}, in_browsers=True),
         *_rows("wide", {"UTF-32LE": "utf-32-le", "UTF-32BE": "utf-32-be"}, in_browsers=False),
-        *_rows("ebcdic", {"IBM037": "cp037", "IBM500": "cp500", "IBM424": "cp424"}, in_browsers=False),
+        *_rows("ebcdic", _EBCDIC | _OWN_EBCDIC, in_browsers=False),
     )
 }
-MISSING_FROM_PYTHON = frozenset({"EUC-TW", "ISO-2022-CN", *_OWN_SINGLE_BYTE})
+MISSING_FROM_PYTHON = frozenset({"EUC-TW", "ISO-2022-CN", *_OWN_SINGLE_BYTE, *_OWN_EBCDIC})
+# In these, ASCII bytes are not ASCII.
+WHOLE_TEXT_ENCODINGS = {name: row for name, row in ENCODINGS.items() if row.family in ("wide", "ebcdic")}
+# Browsers read these as supersets, but one who asks what fits a codec, or rules one out, means that codec.
+NARROW_CODECS = frozenset({"ascii", "iso8859-1", "iso8859-9", "iso8859-11", "tis-620", "gb2312"})

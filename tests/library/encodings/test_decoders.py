@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from library.encodings.whatwg_reference import Reference
-from unbake._encodings.decoders import codec_for, decode_as, incremental_decoder
+from unbake._encodings.decoders import browser_codec, codec_for, decode_as, incremental_decoder
 from unbake._encodings.table import ENCODINGS
 
 MULTI_BYTE = ["gb18030", "Big5", "Shift_JIS", "EUC-JP", "EUC-KR"]
@@ -228,3 +228,37 @@ def test_iso_2022_cn_changes_sets_within_a_line():
     text = "a 简體简乂體 简\n體乂"
     assert iconv(text.encode(), "UTF-8", "ISO-2022-CN").decode("iso2022_cn") == text
     assert iconv(text.encode("iso2022_cn"), "ISO-2022-CN", "UTF-8").decode() == text
+
+
+@pytest.mark.parametrize("encoding", [*MULTI_BYTE, "EUC-TW", "ISO-2022-JP", "ISO-2022-KR", "ISO-2022-CN"])
+def test_the_quick_ways_give_the_text_of_the_careful_one(encoding, monkeypatch):
+    codecs.register_error("one at a time", codecs.replace_errors)
+    turns = [b'a\\~ \x1b$B0!0"\x1b(B', b"~\x1b$@0!\x1b(J", b'\x0e0! 0"\x0f', b"b\n\x0e)!\x0f", b"\xa4\xa2"]
+    choose = random.Random(2)
+    monkeypatch.setattr("unbake._encodings.decoders.STEP", 700)
+    for pieces in (TRICKY, TRICKY + 40 * turns, [each for each in TRICKY if each[0] > 0x20]):
+        for _ in range(15):
+            body = b"".join(choose.choices(pieces, k=1000))
+            assert decode_as(body, encoding) == browser_codec(encoding).decode(body, "one at a time")[0]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text", "as_windows_1252"),
+    [
+        ("VNI", "ĐƯỜNG Nguyễn Trãi, kỹ nghệ ở Mỹ Tho", "ÑÖÔØNG Nguyeãn Traõi, kyõ ngheä ôû Myõ Tho"),
+        ("TCVN3", "Đường “Nguyễn Trãi”", "§\xadêng “NguyÔn Tr·i”"),
+        ("ARMSCII-8", "Բարի լույս, (Երեւան)", "´³ñÇ ÉáõÛë, (ºñ»õ³Ý)"),
+        ("Georgian-Academy", "თბილისი", "ÇÁÈÊÈÑÈ"),
+        ("Georgian-PS", "თბილისი", "ÈÁÉËÉÓÉ"),
+        ("cp1251-mongolian", "Өвөл үү", "ªâºë ¿¿"),
+        ("cp1251-tatar", "Өч күңел", "Š÷ êœžåë"),
+        ("Mazovia", "Łódź", "œ¢d¦"),
+        ("Kamenicky", "Řeč", "že‡"),
+        ("MIK", "Стара", "‘²\xa0°\xa0"),
+    ],
+)
+def test_national_encodings(encoding, text, as_windows_1252):
+    body = as_windows_1252.encode("cp1252")
+    assert (decode_as(body, encoding), text.encode(encoding)) == (text, body)
+    decoder = incremental_decoder(encoding)
+    assert "".join(decoder.decode(bytes([byte])) for byte in body) + decoder.decode(b"", True) == text

@@ -3,6 +3,7 @@
 import functools
 
 from unbake._encodings.codecs.base import REPLACEMENT, Decoder, load_table
+from unbake._forks import lazy_attribute
 
 _SIDE = 94
 _FIRST = 0x21
@@ -19,10 +20,19 @@ class Plane:
         rows = [characters[start : start + _SIDE] for start in range(0, len(characters), _SIDE)]
         padded = [(REPLACEMENT * _FIRST + row).ljust(256, REPLACEMENT) for row in [""] * _FIRST + rows]
         self._by_code = "".join(padded).ljust(0x8000, REPLACEMENT)
+        self._by_code_or_ascii = "".join(map(chr, range(0x80))) + self._by_code[0x80:]
 
     def look_up(self, pairs: bytes) -> str:
         """A character for each pair of bytes, U+FFFD where there is none."""
         return pairs.translate(_SEVEN_BITS).decode("utf-16-be").translate(self._by_code)
+
+    def read_in_turns(self, runs: list[bytes]) -> str:
+        """Runs of ASCII, and between them runs of seven-bit pairs and spaces, with no Python for each run."""
+        pairs = b"\0\0".join(runs[1::2]).replace(b" ", b"\0 ")
+        texts = [""] * len(runs)
+        texts[::2] = map(bytes.decode, runs[::2])
+        texts[1::2] = pairs.decode("utf-16-be").translate(self._by_code_or_ascii).split("\0")
+        return "".join(texts)
 
     def read(self, decoder: Decoder, data: bytes, start: int, end: int) -> str:
         text = self.look_up(data[start:end])
@@ -31,7 +41,7 @@ class Plane:
         places = zip(range(start, end, 2), text, strict=True)
         return "".join(decoder.bad(data, at, at + 2) if c == REPLACEMENT else c for at, c in places)
 
-    @functools.cached_property
+    @lazy_attribute
     def codes(self) -> dict[str, bytes]:
         """The first seven-bit code of each character."""
         pairs = reversed(list(zip(self._characters, _CODES, strict=True)))

@@ -32,6 +32,19 @@ _OVERLAYS = {
     "MIK": ("IBM437", {0x80: "".join(map(chr, range(0x410, 0x450))) + "└┴┬├─┼╣║╚╔╩╦╠═╬┐░▒▓│┤№§╗╝┘┌█▄▌▐▀"}),
 }
 
+# The Western pages of EBCDIC share IBM037's characters, and move these among themselves.
+_MOVED_IN_EBCDIC = {
+    "IBM037": "äàåçñ¢|éèì!$¬ÄÅÑ¦øÉ`#@Øðþ°æÆ¤µ~ÐÝÞ^£§[]¯¨´{öò}üù\\Ö",
+    "IBM1047": "äàåçñ¢|éèì!$^ÄÅÑ¦øÉ`#@Øðþ°æÆ¤µ~Ð[Þ¬£§Ý¨¯]´{öò}üù\\Ö",
+    "IBM277": "äà}çñ#!éèì¤Å^Ä$Ñø¦É`ÆØ@ðþ°{[]µüÐÝÞ¢£§¬|¯¨´æöòå~ù\\Ö",
+    "IBM278": "{à}çñ§!`èì¤Å^#$Ñöø\\éÄÖØðþ°æÆ]µüÐÝÞ¢£[¬|¯¨´ä¦òå~ùÉ@",
+    "IBM280": "ä{å\\ñ°!]}~é$^ÄÅÑòøÉù£§Øðþ[æÆ¤µìÐÝÞ¢#@¬|¯¨´àö¦èü`çÖ",
+    "IBM284": "äàåç¦[|éèì]$¬ÄÅ#ñøÉ`Ñ@Øðþ°æÆ¤µ¨ÐÝÞ¢£§^!¯~´{öò}üù\\Ö",
+    "IBM285": "äàåçñ$|éèì!£¬ÄÅÑ¦øÉ`#@Øðþ°æÆ¤µ¯ÐÝÞ¢[§^]~¨´{öò}üù\\Ö",
+    "IBM297": "ä@å\\ñ°!{}ì§$^ÄÅÑùøÉµ£àØðþ[æÆ¤`¨ÐÝÞ¢#]¬|¯~´éöòèü¦çÖ",
+    "IBM871": "äàåçñÞ!éèìÆ$ÖÄÅÑ¦øÉð#ÐØ`{°}]¤µö@Ý[¢£§¬|¯¨\\þ~òæüù´^",
+}
+
 
 def codec(name: str, encoding: Encoding) -> codecs.CodecInfo:
     table = _table(encoding)
@@ -54,6 +67,9 @@ def _table(encoding: Encoding) -> str:
         return str(load_table("viscii"))
     if encoding.name == "US-ASCII":
         return _table(ENCODINGS["windows-1252"])
+    if encoding.name in _MOVED_IN_EBCDIC:
+        moves = str.maketrans(_MOVED_IN_EBCDIC["IBM037"], _MOVED_IN_EBCDIC[encoding.name])
+        return bytes(range(256)).decode("cp037").translate(moves)
     if encoding.name in _OVERLAYS:
         base, runs = _OVERLAYS[encoding.name]
         table = _table(ENCODINGS[base])
