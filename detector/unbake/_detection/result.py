@@ -1,6 +1,6 @@
 """The answer that callers get."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from unbake._detection.confidence import confidence_of, probabilities
 from unbake._detection.priors import Hints
@@ -15,13 +15,18 @@ class Candidate(NamedTuple):
     confidence: float
 
 
+# Pickles name a class by its module, and only the public one is sure to last.
+Candidate.__module__ = "unbake"
+
+
 class Detection:
     """What a body's encoding is, and how sure that is. It cannot be changed.
 
     It keeps the body, to work out `language` and `codec` when they are first asked for.
     """
 
-    __slots__ = ("_body", "_codec", "_declared", "_hints", "_language", "_verdict")
+    __module__ = "unbake"
+    __slots__ = ("_body", "_candidates", "_codec", "_declared", "_hints", "_language", "_verdict")
 
     def __init__(self, body: bytes, verdict: Verdict, hints: Hints, declared: str | None = None) -> None:
         self._body = body
@@ -30,6 +35,7 @@ class Detection:
         self._declared = declared
         self._language: str | None = _UNKNOWN
         self._codec: str | None = _UNKNOWN
+        self._candidates: tuple[Candidate, ...] = ()
 
     @property
     def encoding(self) -> str | None:
@@ -49,13 +55,15 @@ class Detection:
     @property
     def confidence(self) -> float:
         """The probability that this answer shows the right text."""
-        return confidence_of(self._verdict)
+        return self._candidates[0][1] if self._candidates else confidence_of(self._verdict)
 
     @property
     def candidates(self) -> tuple[Candidate, ...]:
         """This answer and its rivals, best first. Encodings that give the same text count as one."""
-        names = [self.encoding, *(load_model().encodings[answer[1]] for answer in self._verdict.answers[1:])]
-        return tuple(map(Candidate, names, probabilities(self._verdict)))
+        if not self._candidates:
+            rivals = (load_model().encodings[answer[1]] for answer in self._verdict.answers[1:])
+            self._candidates = tuple(map(Candidate, (self.encoding, *rivals), probabilities(self._verdict)))
+        return self._candidates
 
     @property
     def codec(self) -> str | None:
@@ -99,7 +107,17 @@ class Detection:
             f"Detection(encoding={self.encoding!r}, confidence={self.confidence:.4f}, method={self.method!r})"
         )
 
-    def __getstate__(self) -> tuple[None, dict[str, object]]:
-        """A pickle holds the answers and not the body."""
-        lazy = {"_body": b"", "_codec": self.codec, "_language": self.language}
-        return None, {name: getattr(self, name) for name in self.__slots__} | lazy
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the answers as plain values, and nothing of the body or the model."""
+        answers = {name: getattr(self, name) for name in ("method", "declared", "codec", "language")}
+        return answers | {"candidates": list(map(tuple, self.candidates))}
+
+    def __setstate__(self, state: dict[str, Any] | tuple[None, dict[str, Any]]) -> None:
+        if isinstance(state, tuple):
+            from unbake._detection.old_pickles import answers_in
+
+            state = answers_in(state[1])
+        self._candidates = tuple(map(Candidate._make, state["candidates"]))
+        self._verdict = Verdict(self._candidates[0].encoding, state["method"], 0)
+        self._declared, self._codec, self._language = state["declared"], state["codec"], state["language"]
+        self._body, self._hints = b"", Hints()
