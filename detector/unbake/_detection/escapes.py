@@ -9,6 +9,7 @@ from unbake._encodings.decoders import decode_as
 from unbake._methods.model import BIT
 
 WINDOW = 4096  # bytes from the first escape: enough to see whether the text holds together
+REACH = 1 << 18  # bytes from the first escape in which one must name a set, which bounds the time
 GLANCE = 96  # bytes: where these are sound, the rest is not read
 MAX_ERROR_SHARE = 0.1  # of the characters that the escapes bring
 HZ_PRIOR_BITS = 2  # "~{" also turns up in templates and code
@@ -28,9 +29,9 @@ def _holds_together(text: str) -> bool:
     return errors <= MAX_ERROR_SHARE * brought and brought > 0
 
 
-def _iso_2022(body: bytes) -> Verdict | None:
+def _iso_2022(body: bytes, first: int) -> Verdict | None:
     for encoding, signature in _SIGNATURES.items():
-        if found := signature.search(body):
+        if found := signature.search(body, first, first + REACH):
             # Korean names its set once, at the top, however far down it first shifts to it.
             shift = max(found.end(), body.find(b"\x0e")) if encoding == "ISO-2022-KR" else found.end()
             starts = (found[0] + body[shift : shift + size] for size in (GLANCE, WINDOW))
@@ -40,10 +41,12 @@ def _iso_2022(body: bytes) -> Verdict | None:
 
 
 def _hz(body: bytes, hints: Hints) -> Verdict | None:
-    first = _HZ_RUN.search(body)
+    start = body.find(b"~{", body.find(b"~"))
+    first = _HZ_RUN.search(body[start : start + REACH])
     if first is None:
         return None
-    runs = _HZ_RUN.findall(body, first.start(), first.start() + WINDOW)[:16]
+    start += first.start()
+    runs = _HZ_RUN.findall(body, start, start + WINDOW)[:16]
     text = " ".join(decode_as(run, "HZ-GB-2312") for run in runs)
     as_ascii = b" ".join(run[2:].removesuffix(b"~}") for run in runs).decode("latin-1")
     lead = text_cost(as_ascii) - text_cost(text) - BIT * (HZ_PRIOR_BITS - hints.bits_for("HZ-GB-2312"))
@@ -61,4 +64,4 @@ def find_escapes(body: bytes, hints: Hints, *, non_ascii: int) -> Verdict | None
         strays = max(non_ascii, len(window) - len(window.decode("ascii", "ignore")))
         if strays >= window.count(b"\x1b"):
             return None
-    return _iso_2022(body)
+    return _iso_2022(body, first)

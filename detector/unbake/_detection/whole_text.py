@@ -1,22 +1,25 @@
-"""Bodies in which ASCII bytes are not ASCII: UTF-16 and UTF-32 without a BOM, EBCDIC, and binary data.
+"""Bodies in which ASCII bytes are not ASCII: UTF-16 and UTF-32 without a BOM, and EBCDIC.
 
 No word can be cut out of these, so each reading is charged for every byte of the body's start.
 """
 
 import re
+import string
 
 from unbake._detection.priors import Hints
-from unbake._detection.verdict import CERTAIN, Verdict
+from unbake._detection.verdict import Verdict
 from unbake._encodings.decoders import decode_as
-from unbake._encodings.table import ENCODINGS
+from unbake._encodings.table import ENCODINGS, WHOLE_TEXT_ENCODINGS
 from unbake._methods.engine import load_engine
 from unbake._methods.model import BIT
 
 WINDOW = 512  # bytes
 PRIOR_BITS = 16  # these are rare, and a wrong label of this kind can turn text into markup
 EBCDIC_PRIOR_BITS = 32
-MAX_CONTROL_SHARE = 1 / 40  # of the bytes of text; random bytes have one in 12
-MAX_NUL_SHARE = 1 / 8  # of the bytes: with more, one control marks a table of numbers
+NATIONAL_PRIOR_BITS = 8  # more, for the pages of EBCDIC that serve one country
+DOUBTFUL_LEAD = 2 * BIT  # keeps the confidence under 0.9
+# Characters. Text has a pause or an ASCII word this often, and numbers that pass for letters have neither.
+LONGEST_WITHOUT_PAUSE = 128
 MAX_ERROR_SHARE = 1 / 50  # of the characters
 CONTROL_WINDOW = 2048  # bytes
 MIN_NON_ASCII_SHARE = 1 / 12  # of the bytes: UTF-16 with no controls has the fewest in kana, about one in 10
@@ -25,11 +28,12 @@ _SPACE_COST = 1 * BIT
 _NUL_COST = 8 * BIT  # as a separator in 8-bit text; the rest of a run of padding is free
 _BYTE_COST, _ZERO_COST = 8 * BIT, 1 * BIT  # in binary data
 _NO_TEXT = re.compile("[\0-\x06\x0e-\x19\x1c-\x1f\ue000-\uf8ff\ufffd-\uffff]")
-_READINGS = [name for name, row in ENCODINGS.items() if row.family in ("wide", "ebcdic")]
+_PAUSE = re.compile("[\t\n\r ,.;<>\u3000-\u3002\uff01-\uff1f]|[A-Za-z0-9]{8}")
+_PLAIN_ASCII = re.compile(rb"[\t\n\r -~]{64}")  # pairs of these are ideographs, but never so many in a row
 _ASCII = bytes(range(0x80))
 _EBCDIC_SPACE = b"\x40"
-# Not NUL, white space, ESC, or what terminals and DOS leave in text: bell, backspace, shifts, Ctrl-Z.
-_BINARY_BYTES = bytes([*range(1, 7), *range(0x10, 0x1A), *range(0x1C, 0x20)])
+_IN_EVERY_EBCDIC = f"{string.ascii_letters}{string.digits} \t\r\n\x85\0.,:;?'()<>+-*/=%&_".encode("cp037")
+_CHECKED_BYTES = 1 << 20
 
 
 def text_cost(text: str) -> int:
@@ -39,10 +43,6 @@ def text_cost(text: str) -> int:
     costs, _ = load_engine().text_costs(" ".join(words).encode("utf-8", "replace"))
     spaces = len(text) - sum(map(len, words)) - text.count("\0")
     return min(costs) + _SPACE_COST * spaces + _NUL_COST * len(re.findall("\0+", text))
-
-
-def is_favoured(hints: Hints) -> bool:
-    return any(encoding in _READINGS for encoding, _ in hints.favoured)
 
 
 def _has_ebcdic_spaces(start: bytes) -> bool:
@@ -57,6 +57,8 @@ def has_little_ascii_text(body: bytes) -> bool:
 def _holds_together(text: str) -> bool:
     """Tables of small numbers decode without error too, but to controls and private use."""
     text = text.rstrip("\0")
+    if len(_PAUSE.findall(text)) < len(text) // LONGEST_WITHOUT_PAUSE:
+        return False
     return bool(text) and len(_NO_TEXT.findall(text[:-1])) <= MAX_ERROR_SHARE * len(text)
 
 
@@ -65,42 +67,44 @@ def _is_plausible(start: bytes, encoding: str, hints: Hints) -> bool:
         return start.count(0) >= len(start) // 4
     if ENCODINGS[encoding].family == "ebcdic":
         return hints.bits_for(encoding) > 0 or _has_ebcdic_spaces(start)
-    return True
+    return not _PLAIN_ASCII.match(start)
+
+
+def _prior(encoding: str, hints: Hints) -> int:
+    if bits := hints.bits_for(encoding):
+        return -BIT * bits
+    if ENCODINGS[encoding].family == "wide":
+        return BIT * PRIOR_BITS
+    return BIT * (EBCDIC_PRIOR_BITS + NATIONAL_PRIOR_BITS * (encoding not in ("IBM037", "IBM500", "IBM1047")))
 
 
 def find_whole_text(body: bytes, hints: Hints, rival: str) -> Verdict | None:
     """A wide or EBCDIC reading that beats both the rival encoding and binary data."""
     start = body[:WINDOW]
-    costs = {}
-    for encoding in _READINGS:
-        if _is_plausible(start, encoding, hints) and _holds_together(text := decode_as(start, encoding)):
-            prior = PRIOR_BITS if ENCODINGS[encoding].family == "wide" else EBCDIC_PRIOR_BITS
-            prior = -BIT * bits if (bits := hints.bits_for(encoding)) else BIT * prior
-            costs[encoding] = prior + text_cost(text)
+    likeliest_by_text: dict[str, str] = {}
+    for encoding in sorted(WHOLE_TEXT_ENCODINGS, key=lambda encoding: _prior(encoding, hints)):
+        if _is_plausible(start, encoding, hints):
+            likeliest_by_text.setdefault(decode_as(start, encoding), encoding)
+    costs = {
+        encoding: _prior(encoding, hints) + text_cost(text)
+        for text, encoding in likeliest_by_text.items()
+        if _holds_together(text)
+    }
     if not costs:
         return None
     best = min(costs, key=costs.__getitem__)
-    text = decode_as(start, best)
     zeros = start.count(0)
     as_binary = _BYTE_COST * (len(start) - zeros) + _ZERO_COST * zeros
-    others = [cost for encoding, cost in costs.items() if decode_as(start, encoding) != text]
-    lead = min(as_binary, text_cost(decode_as(start, rival)), *others) - costs[best]
-    method = "coding-scheme" if ENCODINGS[best].family == "wide" else "sequence"
+    lead = min(as_binary, text_cost(decode_as(start, rival))) - costs[best]
+    if lead <= 0:
+        return None
+    lead = min([lead, *(cost - costs[best] for encoding, cost in costs.items() if encoding != best)])
+    if ENCODINGS[best].family == "ebcdic":
+        # Scores of pages share these bytes and differ in the rest, and we know only some of them.
+        if body[:_CHECKED_BYTES].translate(None, _IN_EVERY_EBCDIC):
+            lead = min(lead, DOUBTFUL_LEAD)
+        return Verdict(best, "sequence", lead)
+    if not (0 in start or _PAUSE.search(decode_as(start, best))):
+        lead = min(lead, DOUBTFUL_LEAD)  # nearly any two bytes are some ideograph or syllable
     # More of the body may bring a better rival, but none that explains NUL bytes.
-    settled = len(body) > CONTROL_WINDOW and b"\0" in start
-    return Verdict(best, method, lead, settled=settled) if lead > 0 else None
-
-
-def find_binary(body: bytes, *, fits_a_language: bool) -> Verdict | None:
-    start = body[:CONTROL_WINDOW]
-    content = start.replace(b"\0", b"")
-    controls = len(content) - len(content.translate(None, _BINARY_BYTES))
-    is_tar = start[257:262] == b"ustar"
-    is_sparse = len(content) < (1 - MAX_NUL_SHARE) * len(start)
-    if is_tar or controls > (0 if is_sparse else max(1, MAX_CONTROL_SHARE * len(content))):
-        return Verdict(None, "binary", CERTAIN if is_tar else 4 * BIT * controls)
-    if not content.strip() and b"\0" in start and not body.strip(b"\0"):
-        return Verdict(None, "binary", CERTAIN)
-    if not fits_a_language and (controls or len(content) < len(start)):
-        return Verdict(None, "binary", 4 * BIT)
-    return None
+    return Verdict(best, "coding-scheme", lead, settled=len(body) > CONTROL_WINDOW and b"\0" in start)

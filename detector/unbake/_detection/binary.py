@@ -1,0 +1,56 @@
+"""Tells binary data from text by its control bytes.
+
+Text has them too: NUL parts or pads fields, chat logs hold colours, DOS draws arrows. But it uses few kinds,
+over and over, among words. Binary data holds numbers, which put NULs side by side and beside other controls.
+The weights are in bits, and were chosen with `python -m benchmarks.binary`.
+"""
+
+import math
+import re
+
+from unbake._detection.verdict import CERTAIN, Verdict
+from unbake._methods.model import BIT
+
+WINDOW = 2048  # bytes
+HEADER = 32  # bytes: a format's magic, version and sizes lie within these
+
+NUMBER_BITS = 8  # each new run of NULs and other controls; a repeat counts one
+ZEROS_BITS = 5  # the same for NULs alone, which may be padding
+SEPARATOR_BITS = 1  # a lone NUL, a control that styles text, or one that parts fields
+CONTROL_BITS = 4  # each other control
+HEADER_BITS = 8  # a number in the header
+NO_LANGUAGE_BITS = 8  # non-ASCII bytes that fit no language
+TEXT_PRIOR_BITS = 5
+BITS_PER_DOUBLING_OF_WORDS = 1.5
+MOST_LEAD_BESIDE_A_NUMBER = 1 * BIT  # such a body may be read as text, but never be trusted as text
+
+_RUN = re.compile(rb"[\0-\x08\x0e-\x1a\x1c-\x1f]++")
+# IRC's styles; bell, backspace, shifts and Ctrl-Z from terminals; ASCII's own separators.
+_CUSTOMARY = frozenset(b"\0\x02\x03\x0f\x16\x07\x08\x0e\x1a\x1c\x1d\x1e\x1f")
+
+
+def weigh_controls(body: bytes, as_text: Verdict) -> Verdict:
+    """Binary data, or else the verdict on the text, as sure as the controls allow."""
+    # Downloads and disk blocks pad text at either end.
+    start = body[:WINDOW].rstrip(b"\0\x1a")
+    content = start.lstrip(b"\0")
+    if not content:
+        is_blank = b"\0" in body[:WINDOW] and not body[-WINDOW:].strip(b"\0\x1a")
+        return Verdict(None, "binary", CERTAIN) if is_blank else _no_surer(as_text, MOST_LEAD_BESIDE_A_NUMBER)
+    runs = _RUN.findall(content)
+    numbers = [run for run in runs if len(run) > 1 and 0 in run]
+    bits = len(numbers) + sum((NUMBER_BITS if any(run) else ZEROS_BITS) - 1 for run in set(numbers))
+    bits += sum(SEPARATOR_BITS if byte in _CUSTOMARY else CONTROL_BITS for byte in set(b"".join(runs)))
+    bits += HEADER_BITS * (bool(numbers) and content.find(numbers[0]) < HEADER and len(numbers) > 1)
+    bits += NO_LANGUAGE_BITS * (bool(runs) and as_text.lead <= 0)
+    words = len(content.split())
+    lead = round(BIT * (bits - TEXT_PRIOR_BITS - BITS_PER_DOUBLING_OF_WORDS * math.log2(words or 1)))
+    if lead > 0:
+        return Verdict(None, "binary", min(lead, CERTAIN), settled=len(body) > WINDOW)
+    is_padded_within = len(body) > WINDOW > len(start) + 1 and body[-WINDOW:].strip(b"\0\x1a")
+    is_doubtful = numbers or is_padded_within or 0 in start[:HEADER]
+    return _no_surer(as_text, min(-lead, MOST_LEAD_BESIDE_A_NUMBER) if is_doubtful else -lead * 2)
+
+
+def _no_surer(verdict: Verdict, lead: int) -> Verdict:
+    return verdict._replace(lead=min(verdict.lead, lead))
