@@ -1,0 +1,47 @@
+"""chardet's interface. Switch with `from unbake import compat as chardet`."""
+
+from collections.abc import Iterable
+
+from unbake._detection import precedence
+from unbake._encodings.decoders import Bytes
+from unbake.compat import universaldetector
+from unbake.compat._results import MINIMUM_THRESHOLD, Choice, DetectionDict
+from unbake.compat.universaldetector import UniversalDetector
+
+__all__ = [
+    "MINIMUM_THRESHOLD",
+    "DetectionDict",
+    "UniversalDetector",
+    "__version__",
+    "detect",
+    "detect_all",
+    "universaldetector",
+]
+# That of the chardet whose interface this is, since programs look at it to learn what they can call.
+__version__ = "7.8.0"
+
+
+def detect(
+    byte_str: Bytes,
+    *_: object,
+    include_encodings: Iterable[str] | None = None,
+    exclude_encodings: Iterable[str] | None = None,
+    **_tuning: object,
+) -> DetectionDict:
+    """The best answer. chardet's other arguments are taken and ignored."""
+    choice = Choice(include_encodings, exclude_encodings)
+    return next(choice.results(precedence.detect(byte_str, candidates=choice.likely)))
+
+
+def detect_all(
+    byte_str: Bytes,
+    ignore_threshold: bool = False,
+    *_: object,
+    include_encodings: Iterable[str] | None = None,
+    exclude_encodings: Iterable[str] | None = None,
+    **_tuning: object,
+) -> list[DetectionDict]:
+    """The likely answers, best first, or with `ignore_threshold` all that were weighed."""
+    choice = Choice(include_encodings, exclude_encodings)
+    best, *others = choice.results(precedence.detect(byte_str, candidates=choice.likely))
+    return [best, *(other for other in others if ignore_threshold or other["confidence"] > MINIMUM_THRESHOLD)]

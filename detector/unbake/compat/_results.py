@@ -1,0 +1,129 @@
+"""A detection as chardet's results. Programs call `body.decode(name)` on them, so every name must decode."""
+
+import codecs
+from collections.abc import Iterable, Iterator
+from typing import TypedDict
+
+from unbake._detection.result import Detection
+from unbake._encodings.decoders import FORGIVING_SUFFIX, codec_for, decode_as
+from unbake._encodings.labels import intended_encoding, require_encoding
+from unbake._encodings.table import ENCODINGS, NARROW_CODECS
+
+MINIMUM_THRESHOLD = 0.2  # `detect_all` leaves out answers at or below this confidence
+NO_MATCH_CONFIDENCE = 0.1  # chardet's, for an encoding that only decodes the bytes
+MAX_DAMAGE = (
+    1 / 8
+)  # of the non-ASCII characters: with more lost, a rival that loses none is the better answer
+
+# Programs compare names with ==, so codecs are spelt as chardet spells them.
+_CHARDET_NAMES = (
+    *("ascii", "utf-8", "UTF-8-SIG", "UTF-16", "UTF-32", "GB18030", "CP932", "CP949", "EUC-JP", "Johab"),
+    *("Big5", "HZ-GB-2312", "ISO-2022-JP", "ISO-2022-KR", "KOI8-R", "KOI8-U", "IBM855", "IBM866", "CP874"),
+    *("KZ1048", "MacCyrillic", "MacGreek", "MacLatin2", "MacRoman", "MacTurkish"),
+    *(f"Windows-{page}" for page in range(1250, 1259)),
+    *(f"ISO-8859-{part}" for part in (1, 2, 5, 6, 7, 8, 9, 13)),
+)
+_NAME_BY_CODEC = {codecs.lookup(name).name: name for name in _CHARDET_NAMES}
+# chardet's names for these stand for narrower codecs in Python, so they serve only where the text agrees.
+_NARROWER = {"cp950": "big5", "iso2022_jp_ext": "iso2022_jp", "unbake_windows_1252": "iso8859-1"}
+_COMMONEST = ("utf-8", "cp1252", "iso8859-15", "iso8859-1")
+
+
+class DetectionDict(TypedDict):
+    encoding: str | None
+    confidence: float
+    language: str | None
+    mime_type: str | None
+
+
+def no_answer() -> DetectionDict:
+    return {"encoding": None, "confidence": 0.0, "language": None, "mime_type": None}
+
+
+class Choice:
+    """The codecs that the caller allows."""
+
+    def __init__(self, included: Iterable[str] | None, excluded: Iterable[str] | None) -> None:
+        self._included = None if included is None else _codecs_named(included)
+        if self._included == []:
+            raise ValueError("include_encodings is empty: pass None to allow every encoding")
+        self._excluded = set(map(_family_of, _codecs_named(excluded or ())))
+        self.likely = self._included and list(filter(None, map(intended_encoding, self._included)))
+
+    def results(self, detection: Detection) -> Iterator[DetectionDict]:
+        """At least one, best first."""
+        if detection.encoding is None:
+            yield {**no_answer(), "confidence": 1.0, "mime_type": "application/octet-stream"}
+            return
+        body, is_answered = detection._body, False
+        for encoding, confidence in detection.candidates:
+            is_best = encoding == detection.encoding
+            if encoding and (codec := self._codec_that_shows(body, encoding, may_forgive=is_best)):
+                is_answered = True
+                yield _result(codec, confidence, detection.language if is_best else None)
+        if not is_answered:
+            last_resorts = self._allowed(_COMMONEST[1:], only=True)
+            codec = next((codec for codec in last_resorts if _strictly(body, codec) is not None), None)
+            yield _result(codec, NO_MATCH_CONFIDENCE, None) if codec else no_answer()
+
+    def _allowed(self, preferred: Iterable[str], *, only: bool = False) -> Iterator[str]:
+        if self._included is not None:
+            pool = [*(codec for codec in preferred if codec in self._included), *self._included]
+        elif self._excluded and not only:
+            pool = [*preferred, *_COMMONEST, *(row.codec for row in ENCODINGS.values())]
+        else:
+            pool = list(preferred)
+        return (codec for codec in pool if not (self._excluded and _family_of(codec) in self._excluded))
+
+    def _codec_that_shows(self, body: bytes, encoding: str, *, may_forgive: bool) -> str | None:
+        own = codec_for(body, encoding)
+        text = _strictly(body, own)
+        if text is None and (text := _strictly(body, ENCODINGS[encoding].codec)) is not None:
+            own = ENCODINGS[encoding].codec  # it takes what browsers refuse, such as two escapes in a row
+        is_damaged = text is None
+        if text is None:
+            text = decode_as(body, encoding)
+            non_ascii = len(text) - len(text.encode("ascii", "ignore"))
+            if not may_forgive or text.count("\ufffd") > MAX_DAMAGE * non_ascii:
+                return None
+        for codec in self._allowed((_NARROWER.get(own, own), own)):
+            if is_damaged and _family_of(codec) == _family_of(own):
+                return own + FORGIVING_SUFFIX
+            if not is_damaged and (codec == own or _strictly(body, codec) == text):
+                return codec
+        return None
+
+
+def _codecs_named(labels: Iterable[str]) -> list[str]:
+    names = []
+    for label in [labels] if isinstance(labels, str) else labels:
+        try:
+            names.append(codecs.lookup(label).name)
+        except LookupError:
+            names.append(ENCODINGS[require_encoding(label)].codec)
+    return names
+
+
+def _family_of(codec: str) -> str:
+    """Ruling out a codec rules out its other forms: GBK with gb18030, and UTF-16 in either order."""
+    encoding = (
+        None if codec in NARROW_CODECS - {"gb2312"} else intended_encoding(codec.removeprefix("unbake_"))
+    )
+    return ENCODINGS[encoding].codec.removesuffix("-le").removesuffix("-be") if encoding else codec
+
+
+def _strictly(body: bytes, codec: str) -> str | None:
+    """The text, if the codec takes every byte. The body may be only the start of a file, and end anywhere."""
+    try:
+        return codecs.getincrementaldecoder(codec)().decode(body).removeprefix("\ufeff")
+    except UnicodeError:
+        return None
+
+
+def _result(codec: str, confidence: float, language: str | None) -> DetectionDict:
+    return {
+        "encoding": _NAME_BY_CODEC.get(codecs.lookup(codec).name, codec),
+        "confidence": confidence,
+        "language": language and language.partition("-")[0],
+        "mime_type": "text/plain",
+    }
