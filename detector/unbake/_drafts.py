@@ -6,7 +6,7 @@ import os
 import re
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -19,7 +19,9 @@ _SEALS = ("security.ima", "security.evm")
 
 
 @contextlib.contextmanager
-def replacing(path: str | os.PathLike[str], new_mode: int = 0o666) -> Iterator[BinaryIO]:
+def replacing(
+    path: str | os.PathLike[str], new_mode: int = 0o666, *, last_check: Callable[[], None] | None = None
+) -> Iterator[BinaryIO]:
     """A draft that takes the place of `path`, with its permissions, if the block ends well."""
     target = Path(os.path.realpath(path))
     old = check_replaceable(target)
@@ -33,6 +35,8 @@ def replacing(path: str | os.PathLike[str], new_mode: int = 0o666) -> Iterator[B
             if old:
                 _copy_permissions(target, old, draft)
             os.fsync(file.fileno())
+        if last_check:
+            last_check()
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)

@@ -20,6 +20,14 @@ CHINESE = "列车还有十分钟就要开了，请送亲友的同志下车，旅
 KOREAN = "열차가 십 분 뒤에 출발하오니 배웅 나오신 분들은 내려 주시기 바랍니다."
 FRENCH = "Le train à destination de la côte partira dès que les voyageurs déjà arrivés seront montés."
 ENGLISH = "The train now standing at the third platform will leave in ten minutes. Please mind the doors."
+PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
+
+
+def write(name, body):
+    path = Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(body)
+    return path
 
 
 def sample(name):

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from unbake._cli.arguments import parse_arguments
-from unbake._cli.outcome import Outcome, UsageError, reason
+from unbake._cli.outcome import FILE_FAULTS, Outcome, UsageError, reason
 from unbake._extras import MissingExtraError
 
 # What a shell reports for a program that SIGINT, SIGPIPE or SIGTERM ended.
@@ -35,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         _discard_output()
         return _PIPE_CLOSED
-    except (OSError, MissingExtraError) as error:
+    except (*FILE_FAULTS, MissingExtraError) as error:
         outcome.fail(getattr(error, "filename", None), reason(error))
         _flush_or_discard_output()
     finally:

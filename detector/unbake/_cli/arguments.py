@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import unbake
-from unbake._cli import convert, detect, warc, warc_arguments
+from unbake._cli import detect, warc, warc_arguments
+from unbake._cli.convert.run import run as run_convert
 from unbake._cli.outcome import Outcome
 from unbake._cli.shared_arguments import add_filters, add_min_confidence
 from unbake._detection.filters import LanguageFilter, listed
@@ -49,7 +50,7 @@ def _build_parser() -> argparse.ArgumentParser:
 
     _add_detect(command("detect", detect.run_detect, "name each file's encoding and language"))
     _add_explain(command("explain", detect.run_explain, "show how each file's encoding was chosen"))
-    _add_convert(command("convert", convert.run, "rewrite files in UTF-8, with their own declarations"))
+    _add_convert(command("convert", run_convert, "rewrite files in UTF-8, with their own declarations"))
     warc_arguments.add_to(command("warc", warc.run, warc_arguments.ABOUT))
     return parser
 
@@ -77,6 +78,13 @@ def _add_convert(parser: argparse.ArgumentParser) -> None:
     place.add_argument(
         "-o", "--output-dir", type=Path, metavar="DIR", help="write into DIR (default: standard output)"
     )
+    parser.add_argument(
+        "--mirror", action="store_true", help="with -o, copy all else too, for a working site"
+    )
+    parser.add_argument(
+        "-n", "--dry-run", action="store_true", help="say what would be done, and write nothing"
+    )
+    parser.add_argument("--bom", action="store_true", help="start each result with a BOM, as Excel needs")
     parser.add_argument(
         "--from",
         dest="encoding",

@@ -8,9 +8,9 @@ from typing import Any
 
 import unbake
 from unbake._cli.inputs import Input, find_inputs, hints_for, text_filter
-from unbake._cli.outcome import Outcome, reason
+from unbake._cli.outcome import FILE_FAULTS, Outcome, reason
 from unbake._detection.filters import TextFilter
-from unbake._text.output import detection_fields, json_line, printable
+from unbake._text.output import json_line, printable
 
 # Fixed widths let each row go out as soon as it is known.
 _ROW = "{:<15} {:>10}  {:<9} {:<14} {:<15} {}"
@@ -24,14 +24,14 @@ def run_detect(arguments: argparse.Namespace, outcome: Outcome) -> None:
     for source in find_inputs(arguments.paths, outcome):
         try:
             found = _detect(source, hints_for(source, arguments), wanted)
-        except OSError as error:
+        except FILE_FAULTS as error:
             outcome.fail(source.name, reason(error))
             continue
         if found is None:
             continue
         if arguments.json:
             sys.stdout.buffer.write(
-                json_line({"file": source.name, **detection_fields(found), "codec": found.codec})
+                json_line({"file": source.name, **found.as_dict(), "codec": found.codec})
             )
         elif arguments.names or arguments.null:
             _print_name(source.name, b"\0" if arguments.null else b"\n")
@@ -75,7 +75,7 @@ def run_explain(arguments: argparse.Namespace, outcome: Outcome) -> None:
     for source in find_inputs(arguments.paths, outcome):
         try:
             explanation = unbake.explain(source.read(), **hints_for(source, arguments))
-        except OSError as error:
+        except FILE_FAULTS as error:
             outcome.fail(source.name, reason(error))
             continue
         if arguments.json:

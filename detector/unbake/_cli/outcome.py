@@ -4,6 +4,9 @@ import sys
 
 from unbake._text.output import printable
 
+# What one file may bring, and the next be free of.
+FILE_FAULTS = (OSError, MemoryError)
+
 
 class UsageError(Exception):
     """The command line asks for something that cannot be done."""
@@ -25,4 +28,6 @@ def reason(error: BaseException) -> str:
     """An error in words, without the number and file name that OSError adds."""
     if isinstance(error, FileNotFoundError):
         return "No such file or directory"
+    if isinstance(error, MemoryError):
+        return "too large for the memory"
     return getattr(error, "strerror", None) or str(error) or type(error).__name__

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from unbake._detection.precedence import as_bytes, detect
 from unbake._detection.site_memory import SiteMemory
 from unbake._encodings.decoders import Bytes, decode_as
-from unbake._text.decode import decode
+from unbake._text.mend import mend_text
 from unbake._text.relabel import as_utf8
 
 _JAPANESE_ESCAPE = rb"\x1b(?:\([BJI]|\$[@B])"
@@ -35,9 +35,7 @@ def to_utf8(
         raise ValueError("this is binary data, not text")
     sound = without_idle_escapes(body, found.encoding)
     if mend:
-        text = decode(
-            sound, content_type=content_type, url=url, language=language, candidates=found.encoding, mend=True
-        )
+        text = mend_text(sound, found.encoding, url=url, language=language)
     else:
         text = decode_as(sound, found.encoding)
     return kept_bom(body) + as_utf8(text.removeprefix("\ufeff"), content_type)

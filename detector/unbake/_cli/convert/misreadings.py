@@ -1,0 +1,128 @@
+"""Signs, anywhere in a file, that an encoding does not give its text. The detector reads only a sample."""
+
+import itertools
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from unbake._detection.precedence import SURE, detect
+from unbake._encodings.decoders import decode_as
+from unbake._encodings.table import ENCODINGS
+from unbake._text.decode import text_encoding
+
+# A file has many lines, so each needs more than the file does to count against it.
+_SURE_OF_A_PART = 0.9999
+_LEAST_LEGACY_BYTES = 12  # non-ASCII ones, about two words: a part with fewer is mostly names and symbols
+# Not white space, ESC, bell, backspace, or the Ctrl-Z of DOS.
+_CONTROL = re.compile("[\0-\x06\x0e-\x19\x1c-\x1f]")
+# A line, or text between tags: what comes from one source. A long one is cut at a space.
+_PART = r"[^<>\r\n]{1,2048}+[^<>\r\n ]*+"
+# The bytes that end a word are the second byte of a character in no encoding.
+_NON_ASCII_WORD = re.compile(rb"(?<![^\0-/:-?])[^\0-/:-?\x80-\xff]*+[\x80-\xff][^\0-/:-?]*+")
+# Quotes, dashes, the euro, emoji, and an accented letter in a Latin word.
+_USUAL_ANYWHERE = re.compile("[‐-…€™\ufeff\U0001f300-\U0001faff]|(?<=[A-Za-z])[À-ž]|[À-ž](?=[a-z])")
+_WORD_BYTES = 6  # two Chinese characters
+_MANY_CHARACTERS = 12  # different ones: chance gives no such run
+_ASCII = bytes(range(0x80))
+
+
+def is_utf8(data: bytes) -> bool:
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def controls(text: str) -> str | None:
+    if found := _CONTROL.search(text):
+        return (
+            f"it may be binary, with the control character {found[0]!a} on line {_line(text, found.start())}"
+        )
+    return None
+
+
+def loss(body: bytes, encoding: str, text: str) -> str | None:
+    written = "\ufffd".encode(ENCODINGS[encoding].codec, "ignore")
+    lost = text.count("\ufffd") - (body.count(written) if written else 0)
+    if lost > 0:
+        places = "1 place" if lost == 1 else f"{lost} places"
+        line = _line(text, text.index("\ufffd"))
+        return f"bad {encoding} would be lost in {places}, first on line {line}; try --mend or --from"
+    if encoding == "ISO-8859-8" and not text.isascii():
+        return (
+            "its Hebrew is stored in visual order, and would show backwards; if not, use --from ISO-8859-8-I"
+        )
+    return None
+
+
+def mixture(body: bytes, encoding: str, text: str, *, is_mended: bool) -> str | None:
+    """Where `text` holds a part of the file that is in another encoding, read in this one."""
+    family = ENCODINGS[encoding].family
+    if family == "wide":
+        return _eight_bit_tail(body, encoding)
+    if family not in ("single-byte", "multi-byte"):
+        return None
+    left = set(re.findall(_PART, text)) if is_mended else None
+    for part in dict.fromkeys(itertools.filterfalse(bytes.isascii, re.findall(_PART.encode(), body))):
+        if left is not None and decode_as(part, encoding) not in left:
+            continue
+        if other := _other_encoding(part, encoding):
+            line = body.count(b"\n", 0, body.index(part)) + 1
+            advice = "correct that line" if is_mended else "try --mend"
+            return f"it is {encoding}, but line {line} reads as {other}; {advice}"
+    return None
+
+
+def _other_encoding(part: bytes, encoding: str) -> str | None:
+    if any(_is_meant_as_utf8(run, encoding) for run in _utf8_runs(part)):
+        return "UTF-8"
+    if len(part.translate(None, _ASCII)) < _LEAST_LEGACY_BYTES:
+        return None
+    found = detect(part + b"\n", candidates=encoding)
+    if found.encoding in (None, "UTF-8", encoding) or found.confidence < _SURE_OF_A_PART:
+        return None
+    reading = decode_as(part, text_encoding(found))
+    return None if "\ufffd" in reading or reading == decode_as(part, encoding) else found.encoding
+
+
+def _is_meant_as_utf8(run: bytes, encoding: str) -> bool:
+    """Some legacy words are valid UTF-8 by chance, such as GBK 学习 and IBM866 чем, but seldom as sense."""
+    text, row = run.decode(), ENCODINGS[encoding]
+    strangers = {each for each in _USUAL_ANYWHERE.sub("", text) if not each.encode(row.codec, "ignore")}
+    if not strangers and row.family == "single-byte":
+        # IBM855 "ли" is UTF-8 "з", but two letters, a Latin one or a dash are no such chance.
+        letters = {each for each in text if not each.isascii()}
+        return len(letters) > 1 or not "\u0250" <= max(letters) < "\u0800"
+    found = detect(run + b"\n", candidates=encoding)
+    if found.encoding != "UTF-8" or found.confidence < (_SURE_OF_A_PART if len(run) < _WORD_BYTES else SURE):
+        return False
+    if not strangers or len(strangers) >= _MANY_CHARACTERS:
+        return True
+    return len(strangers) > 1 and _is_of_one_script(strangers) and found.language is not None
+
+
+def _is_of_one_script(characters: set[str]) -> bool:
+    scripts = {unicodedata.name(each, "?").split()[0] for each in characters if each.isalpha()}
+    return len(scripts - {"HIRAGANA", "KATAKANA", "KATAKANA-HIRAGANA"}) <= 1
+
+
+def _utf8_runs(part: bytes) -> Iterator[bytes]:
+    """Words that could be UTF-8, with only ASCII between them."""
+    if part.decode(errors="ignore").isascii():
+        return
+    for could_be, words in itertools.groupby(_NON_ASCII_WORD.findall(part), is_utf8):
+        if could_be:
+            yield b" ".join(words)
+
+
+def _eight_bit_tail(body: bytes, encoding: str) -> str | None:
+    """A line that another program appended reads as Chinese. Kana have "0" for every other byte."""
+    for run in re.finditer(rb"[\t\n\r -~]{20,}", body):
+        if b" " in run[0] and 3 * run[0].count(b"0") < len(run[0]):
+            return f"it is {encoding}, but has 8-bit text at byte {run.start()}; split it there"
+    return None
+
+
+def _line(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
