@@ -4,16 +4,19 @@ import html
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import repeat
 from operator import add
 
 from unbake._detection.priors import Hints, costs_of
 from unbake._detection.verdict import CERTAIN
-from unbake._encodings.decoders import decode_as
 from unbake._encodings.table import ENCODINGS
 from unbake._methods import distribution
 from unbake._methods.engine import load_engine
 from unbake._methods.model import BIT, FOREIGN_SYMBOL, IDEOGRAPH_SHAPE, MAX_ENCODINGS, UTF8, load_model
 
+GLIMPSES = 10  # words, from evenly spaced places: they settle most pages, at a fraction of the cost
+MIN_GLIMPSED = 256  # bytes of text: less is as quickly read whole
+SAFE_LEAD = 16 * BIT  # over the next language, for the glimpses to settle it
 MAX_TOKENS = 64  # spread over the text, so that a menu in English does not decide
 MAX_TEXT = 1024  # bytes, shared among the tokens: text without spaces has few, long ones
 MIN_TOKEN = 48  # bytes kept of a token, however many there are
@@ -32,27 +35,44 @@ _SAME_LANGUAGES = {
 }
 _VOWEL_POINTS = re.compile("[\u0591-\u05bd\u05c1\u05c2\u0640\u064b-\u0652]")  # of Hebrew and Arabic
 _ADDRESS = re.compile(rb"://|www\.|\w@\w")
+_GLIMPSE = re.compile(rb" (?:[^ &]{2,24}+(?:&[^ ]{1,96})?|&[^ ]{8,96})")
 _IDENTIFIER = re.compile("[a-z][A-Z]")
 # All but digits and the commoner punctuation. `\w` would lose combining marks.
 _WORD = re.compile(r"[^\0-@\[-`{-\xbf\u2000-\u2bff\u3000-\u3004\u3008-\u3020\uff00-\uff65\ufffd]{1,24}")
 
 
-def _words_of(body: bytes, encoding: str) -> list[str]:
-    if ENCODINGS[encoding].family in ("wide", "ebcdic", "escape"):
-        # Python's own codec is quick, and near enough for this.
-        text = body[:MAX_TRANSCODED].decode(ENCODINGS[encoding].codec, "replace").removeprefix("\ufeff")
-        body, encoding = text.encode(errors="replace"), "UTF-8"
-    tokens = list(dict.fromkeys(load_engine().visible_bytes(body).split()))
+def _visible(body: bytes, encoding: str) -> tuple[bytes, str]:
+    """The start of the text, and its codec. Python's own codecs are quick, and near enough for this."""
+    row = ENCODINGS[encoding]
+    if row.family not in ("wide", "ebcdic", "escape"):
+        return load_engine().visible_bytes(body), row.codec
+    text = body[:MAX_TRANSCODED].decode(row.codec, "replace").removeprefix("\ufeff")
+    return load_engine().visible_bytes(text.encode(errors="replace")), "utf-8"
+
+
+def _glimpses(text: bytes) -> bytes:
+    step = len(text) // GLIMPSES
+    found = map(_GLIMPSE.search, repeat(text), range(step // 2, len(text), step))
+    return b"".join({token[0]: None for token in found if token})
+
+
+def _spread_sample(text: bytes) -> bytes:
+    tokens = list(dict.fromkeys(text.split()))
     tokens = tokens[:: len(tokens) // MAX_TOKENS + 1]
     sample = b" ".join(tokens)
-    if len(sample) > MAX_TEXT or b"@" in sample or b"://" in sample or b"www." in sample:
-        longest = max(MIN_TOKEN, MAX_TEXT // len(tokens))
+    if len(sample) <= MAX_TEXT:
+        return sample
+    longest = max(MIN_TOKEN, MAX_TEXT // len(tokens))
+    # A reference is some six bytes.
+    return b" ".join([token[: longest * 6 if b"&" in token else longest] for token in tokens])
+
+
+def _words_of(sample: bytes, codec: str) -> list[str]:
+    if b"@" in sample or b"://" in sample or b"www." in sample:
         sample = b" ".join(
-            token[: longest * 6 if b"&" in token else longest]  # a reference is some six bytes
-            for token in tokens
-            if not (token.isascii() and _ADDRESS.search(token))
+            [each for each in sample.split() if not (each.isascii() and _ADDRESS.search(each))]
         )
-    text = unicodedata.normalize("NFC", html.unescape(decode_as(sample, encoding)))
+    text = unicodedata.normalize("NFC", html.unescape(sample.decode(codec, "replace")))
     return _WORD.findall(_VOWEL_POINTS.sub("", text))
 
 
@@ -104,13 +124,24 @@ def _wins_vote(words: list[str], language: int) -> bool:
     return lead > 0
 
 
-def language_of(body: bytes, encoding: str, hints: Hints) -> str | None:
-    words = _words_of(body, encoding)
+def _best_language(words: list[str], priors: list[int], least_lead: int) -> str | None:
     costs, length = load_engine().text_costs(" ".join(words).encode(errors="replace"))
     if not length:
         return None
-    model = load_model()
-    totals = list(map(add, costs, _priors(encoding, hints)))
-    best = totals.index(min(totals))
+    totals = list(map(add, costs, priors))
+    lowest, second = sorted(totals)[:2]
+    if second - lowest < least_lead:
+        return None
+    model, best = load_model(), totals.index(lowest)
     fits_clearly = costs[best] <= CLEAR_FIT * model.letter_costs[best] * (length + len(words))
     return model.languages[best] if fits_clearly or _wins_vote(words, best) else None
+
+
+def language_of(body: bytes, encoding: str, hints: Hints) -> str | None:
+    text, codec = _visible(body, encoding)
+    priors = _priors(encoding, hints)
+    if len(text) >= MIN_GLIMPSED and (
+        language := _best_language(_words_of(_glimpses(text), codec), priors, SAFE_LEAD)
+    ):
+        return language
+    return _best_language(_words_of(_spread_sample(text), codec), priors, 0)
