@@ -10,6 +10,7 @@ import pty
 import socket
 import subprocess
 import tempfile
+import termios
 import threading
 import time
 from collections.abc import Iterator
@@ -70,6 +71,7 @@ def _megabytes(proxy: psutil.Process, port: int, url: str, step: int) -> Iterato
 @contextlib.contextmanager
 def _on_a_terminal(flags: list[str], port: int) -> Iterator[int]:
     screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (40, 120))
     environment = os.environ | {"TERM": "xterm", "LANG": "C.UTF-8"}
     with subprocess.Popen(
         [*UNBAKE_PROXY, *flags], stdin=terminal, stdout=terminal, stderr=terminal, env=environment
