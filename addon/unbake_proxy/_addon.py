@@ -3,14 +3,14 @@
 import asyncio
 import ipaddress
 import logging
-from collections.abc import Set
+from collections.abc import Awaitable, Set
 
 from mitmproxy import addonmanager, ctx, exceptions, http, tls
 from mitmproxy.proxy import server_hooks
 from mitmproxy.utils import human
 
 import unbake
-from unbake._methods.engine import ENGINE_NAME
+from unbake._for_proxy import ENGINE_NAME
 from unbake_proxy import _options
 from unbake_proxy._control.commands import Commands
 from unbake_proxy._control.dashboard import HOST as DASHBOARD_HOST
@@ -107,17 +107,19 @@ class Unbake:
     def tls_start_client(self, start: tls.TlsData) -> None:
         trust.vouch_for_one_name(start, self.journal)
 
-    async def request(self, flow: http.HTTPFlow) -> None:
-        if flow.request.host.lower() == DASHBOARD_HOST:
-            await self._dashboard.answer(flow)
-        else:
-            self._responses.request(flow)
+    # mitmproxy awaits what a hook returns, so only the few flows that must wait pay for a coroutine.
+    def request(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
+        if flow.request.data.host.lower() == DASHBOARD_HOST:
+            return self._dashboard.answer(flow)
+        if self.journal.may_want_fresh:
+            self._responses.ask_afresh(flow)
+        return None
 
-    async def responseheaders(self, flow: http.HTTPFlow) -> None:
-        await self._responses.responseheaders(flow)
+    def responseheaders(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
+        return self._responses.on_headers(flow)
 
-    def response(self, flow: http.HTTPFlow) -> None:
-        self._responses.response(flow)
+    def response(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
+        return None if flow.request.data.host.lower() == DASHBOARD_HOST else self._responses.on_body(flow)
 
     def error(self, flow: http.HTTPFlow) -> None:
         if self._settings.mode != "observe":

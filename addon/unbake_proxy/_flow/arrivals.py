@@ -2,14 +2,14 @@
 
 mitmproxy makes an addon choose between buffering and streaming before it shows any of the body, and the
 headers leave as soon as streaming is chosen. But it goes on reading while a hook waits, and queues what it
-reads. Looking at that queue tells a quick page from a slow one. This is the only use of mitmproxy's
-internals, and it changes nothing in them: if the queue cannot be found, `watch` returns None.
+reads. We put a queue that tells us of each event in the place of that private one. Its events and their order
+stay as they are. If the queue cannot be found, `watch` returns None.
 """
 
 import asyncio
-import itertools
 import time
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterable
 from typing import Any
 
 from mitmproxy import ctx, http
@@ -21,60 +21,67 @@ from mitmproxy.proxy.layers.http import (  # type: ignore[attr-defined]
     ResponseProtocolError,
 )
 
-# A page is slow when it is not whole this long after its first byte. A shorter wait would stream pages that
-# are only far away; a longer one shows as a blank window.
-_PATIENCE_SECONDS = 0.8
-# Nothing signals an arrival, so we poll: at first on every turn of the event loop, then ever more lazily.
-_FIRST_POLLS_SECONDS = (0, 0, 0, 0.001, 0.001, 0.002, 0.004)
-_LATER_POLLS_SECONDS = 0.01
 
-
-class Arrivals:
-    def __init__(self, queue: Sequence[object]) -> None:
-        self._queue = queue
-        self._events_seen = 0
-        self._chunks: list[bytes] = []
+class Arrivals(deque[object]):
+    def __init__(self, queued: Iterable[object]) -> None:
+        super().__init__()
         self.size = 0
         self.is_whole = False
         self.has_failed = False
+        self._since = time.monotonic()
+        self._news: asyncio.Future[None] | None = None
+        self._seen = 0
+        for event in queued:
+            self.append(event)
+
+    def append(self, event: object) -> None:
+        super().append(event)
+        if isinstance(event, ResponseData):
+            if not self.size:
+                self._since = time.monotonic()
+            self.size += len(event.data)
+        elif isinstance(event, ResponseEndOfMessage):
+            self.is_whole = True
+        elif isinstance(event, RequestProtocolError | ResponseProtocolError):
+            self.has_failed = True
+        self._wake()
+
+    @property
+    def is_over(self) -> bool:
+        return self.is_whole or self.has_failed
+
+    @property
+    def waited(self) -> float:
+        """Seconds since the first byte or, until there is one, since the headers."""
+        return time.monotonic() - self._since
 
     def body(self) -> bytes:
-        return b"".join(self._chunks)
+        return b"".join(event.data for event in self if isinstance(event, ResponseData))
 
-    async def wait(self, max_bytes: int, deadline: float) -> None:
-        """Return once the body has ended, is slow or is too large to hold, or at the monotonic deadline."""
-        polls = itertools.chain(_FIRST_POLLS_SECONDS, itertools.repeat(_LATER_POLLS_SECONDS))
-        size_before, patience, nap = self.size, _PATIENCE_SECONDS, 0.0
-        while True:
-            self._collect()
-            if self.is_whole or self.has_failed or self.size > max_bytes:
-                return
-            if self.size > size_before:
-                # Naps and not the clock are counted, so that a busy proxy does not blame the server.
-                patience -= nap
-            if patience <= 0 or time.monotonic() >= deadline:
-                return
-            await asyncio.sleep(nap := next(polls))
+    async def wait(self, patience: float | None = None) -> None:
+        """Return once something has come since the last call, or when `waited` reaches `patience`."""
+        if len(self) == self._seen:
+            loop = asyncio.get_running_loop()
+            self._news = loop.create_future()
+            timer = None if patience is None else loop.call_later(patience - self.waited, self._wake)
+            await self._news
+            if timer:
+                timer.cancel()
+        self._seen = len(self)
 
-    def _collect(self) -> None:
-        for position in range(self._events_seen, len(self._queue)):
-            event = self._queue[position]
-            if isinstance(event, ResponseData):
-                self._chunks.append(event.data)
-                self.size += len(event.data)
-            elif isinstance(event, ResponseEndOfMessage):
-                self.is_whole = True
-            elif isinstance(event, RequestProtocolError | ResponseProtocolError):
-                self.has_failed = True
-        self._events_seen = len(self._queue)
+    def _wake(self) -> None:
+        if self._news and not self._news.done():
+            self._news.set_result(None)
 
 
 def watch(flow: http.HTTPFlow) -> Arrivals | None:
     try:
         handler = ctx.master.addons.lookup["proxyserver"].connections[flow.client_conn.id]
-        return Arrivals(_find_stream(handler.layer.context, flow)._paused_event_queue)
+        stream = _find_stream(handler.layer.context, flow)
+        stream._paused_event_queue = arrivals = Arrivals(stream._paused_event_queue)
     except (AttributeError, KeyError):
         return None
+    return arrivals
 
 
 def _find_stream(context: Any, flow: http.HTTPFlow) -> Any:

@@ -1,220 +1,224 @@
-"""Takes a response to the rules, carries out the verdict and records it."""
+"""Chooses whether a response is buffered, held or streamed, and sees it through."""
 
+import asyncio
+import functools
 import logging
-import time
-from weakref import WeakKeyDictionary
+import math
+from collections.abc import Awaitable
 
 from mitmproxy import ctx, http
 from mitmproxy.utils import human
 
-from unbake_proxy import _options
-from unbake_proxy._control.dashboard import HOST as DASHBOARD_HOST
-from unbake_proxy._flow import edits
-from unbake_proxy._flow.arrivals import watch
-from unbake_proxy._flow.rules import MAX_BODY_BYTES, Verdict, decide
-from unbake_proxy._flow.streams import Converter, promised_encoding
-from unbake_proxy._flow.subject import Subject, examine, locate
-from unbake_proxy._log.announcer import Announcer
-from unbake_proxy._log.decision import Decision
+from unbake._for_proxy import MAX_BODY_BYTES, Plan, by_name, plan, read_body, read_exchange
+from unbake_proxy._flow.arrivals import Arrivals, watch
+from unbake_proxy._flow.long_work import LongWork
+from unbake_proxy._flow.passage import QUICK_BYTES, Passage
+from unbake_proxy._flow.sites import Sites, query_of
+from unbake_proxy._flow.tap import Tap
 from unbake_proxy._log.journal import Journal
-from unbake_proxy._log.languages import LanguageBudget
-from unbake_proxy._log.previews import Preview
+from unbake_proxy._log.pins import clean_path
+from unbake_proxy._log.recorder import Recorder
+from unbake_proxy._options import Settings
 
 logger = logging.getLogger(__name__)
 
-# How long a response is held while it shows nothing to judge, or while only its whole can be judged.
-_LONGEST_HOLD_SECONDS = 10.0
-_MEDIA = ("image/", "video/", "audio/", "font/")
-_NOTE = "unbake: "
+_MEDIA = (b"image/", b"video/", b"audio/", b"font/")
+# A page that trickles in is planned again and again, so each plan is followed by this many times its cost in rest.
+_REST = 10
 
 
 class Responses:
     def __init__(self) -> None:
-        self._is_quiet = False
-        self._mitmproxy_streams_over: int | None = None
-        self._examined: WeakKeyDictionary[http.HTTPFlow, tuple[object, Subject | None]] = WeakKeyDictionary()
-        self._announcer = Announcer()
-        self._languages = LanguageBudget()
+        self._long_work = LongWork()
+        self._recorder = Recorder()
+        self._sites: Sites | None = None
 
-    def configure(self, journal: Journal, settings: _options.Settings) -> None:
-        self.journal, self._settings = journal, settings
+    def configure(self, journal: Journal, settings: Settings) -> None:
+        if self._sites is None or (journal, settings) != (self._journal, self._settings):
+            self._sites = Sites(journal, settings)
+        self._journal: Journal = journal
+        self._settings: Settings = settings
         self._mitmproxy_streams_over = human.parse_size(ctx.options.stream_large_bodies)
-        # mitmproxy spends longer on a log line that it will not show than we do on the response.
-        self._is_quiet = getattr(ctx.options, "termlog_verbosity", None) in ("error", "warn")
+        self._recorder.configure(journal)
 
     def done(self) -> None:
-        self._announcer.flush()
+        self._recorder.flush()
 
-    def request(self, flow: http.HTTPFlow) -> None:
-        if self.journal.pins and flow.live and self._settings.mode != "observe":
-            self._ask_afresh_if_pinned(flow.request)
+    def ask_afresh(self, flow: http.HTTPFlow) -> None:
+        """A 304 would keep the label that the browser has cached."""
+        assert self._sites
+        request = flow.request
+        asked = by_name(request.headers.fields)
+        if not flow.live or request.method != "GET" or asked.get(b"accept", b"").startswith(_MEDIA):
+            return
+        site = self._sites.of(request, asked)
+        is_ours = site.mode != "observe" and not site.is_bypassed
+        if is_ours and self._journal.wants_fresh(site.name, clean_path(request.data.path)):
+            request.headers.pop("if-none-match", None)
+            request.headers.pop("if-modified-since", None)
 
-    async def responseheaders(self, flow: http.HTTPFlow) -> None:
+    def on_headers(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
         response = flow.response
         # A saved flow, or an answer from an addon, has its body already.
-        if flow.live and response and response.raw_content is None:
-            try:
-                await self._choose_route(flow, response)
-            except Exception as error:
-                self._report_fault(flow, error)
-
-    def response(self, flow: http.HTTPFlow) -> None:
-        response = flow.response
-        if not response or response.stream or response.raw_content is None:
-            return
+        if not flow.live or response is None or response.data.content is not None:
+            return None
+        may_stream = self._settings.stream or response.stream or self._mitmproxy_streams_over is not None
+        if not (may_stream or _is_event_stream(response)) or response.status_code == 101:
+            return None
         try:
-            started = time.perf_counter()
-            fields, subject = self._examined.pop(flow, (None, None))
-            if fields is not response.headers.fields:  # Another addon may have changed them since.
-                subject = self._examine(flow, response)
-            if subject and flow.request.host.lower() != DASHBOARD_HOST:
-                verdict = self._decide(subject, response.raw_content, arrived=True)
-                self._conclude(flow, response, subject, verdict, started)
+            return self._route(flow, response)
         except Exception as error:
-            self._report_fault(flow, error)
+            _report_fault(flow, error)
+            return None
 
-    def _ask_afresh_if_pinned(self, request: http.Request) -> None:
-        """A 304 would keep the label that the browser has cached."""
-        headers = request.headers
-        if request.method == "GET" and not headers.get("accept", "").startswith(_MEDIA):
-            _, site, path = locate(request)
-            if self.journal.pins.find(site, path):
-                headers.pop("if-none-match", None)
-                headers.pop("if-modified-since", None)
+    def on_body(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
+        response = flow.response
+        if response is None or response.stream or (raw := response.data.content) is None:
+            return None
+        try:
+            if passage := self._open(flow, response):
+                if (made := passage.plan(raw, QUICK_BYTES)) is None:
+                    return _guarded(flow, self._conclude_slowly(passage, raw))
+                self._conclude(passage, made)
+        except Exception as error:
+            _report_fault(flow, error)
+        return None
 
-    async def _choose_route(self, flow: http.HTTPFlow, response: http.Response) -> None:
-        """Leave a quick response to be buffered for the `response` hook. Judge and stream any other."""
-        started = time.perf_counter()
-        subject = self._examine(flow, response)
-        self._examined[flow] = response.headers.fields, subject
-        if subject is None or subject.exemption:
-            is_endless = subject is not None and subject.essence == "text/event-stream"
-            wanted = (self._settings.stream or is_endless) and response.status_code != 101
-            # Past stream_large_bodies, mitmproxy would start to stream with no further hook.
-            may_flip = subject is not None and self._mitmproxy_streams_over is not None
-            if wanted or may_flip:
+    def _open(self, flow: http.HTTPFlow, response: http.Response) -> Passage | None:
+        """None for a response that is none of our business."""
+        assert self._sites
+        request, answered = flow.request.data, by_name(response.data.headers.fields)
+        asked, path = by_name(request.headers.fields), clean_path(request.path)
+        exchange = read_exchange(response.data.status_code, answered, asked, path, is_head=request.method == b"HEAD")
+        if not (exchange.media.is_text or b"content-disposition" in answered):
+            return None
+        site = self._sites.of(flow.request, asked)
+        if site.is_bypassed:
+            return None
+        known = site.known(flow, asked, path, self._journal, self._settings.min_confidence)
+        return Passage(flow, response, site, exchange, known)
+
+    def _route(self, flow: http.HTTPFlow, response: http.Response) -> Awaitable[None] | None:
+        assert self._sites
+        passage = self._open(flow, response)
+        site = passage.site if passage else self._sites.of(flow.request, by_name(flow.request.headers.fields))
+        is_observed = site.mode == "observe"
+        streams = bool(response.stream) or (not is_observed and (self._settings.stream or _is_event_stream(response)))
+        if passage is None:
+            response.stream = response.stream or streams
+            return None
+        exchange = passage.exchange
+        if is_observed or (streams and (exchange.exemption or not exchange.media.is_text)):
+            if streams:
                 response.stream = response.stream or True
-            if subject and response.stream:
-                self._conclude(flow, response, subject, self._decide(subject, b"", arrived=False), started)
-            return
+                self._conclude(passage, self._plan_unseen(passage))
+            return None
+        length = exchange.answered.get(b"content-length", b"")
+        if not streams and length:  # mitmproxy has already chosen to buffer it.
+            return None
+        if callable(response.stream):  # Another addon is changing the body.
+            exchange.asked[b"cache-control"] = b"no-transform"
+        if (arrivals := watch(flow)) is not None:
+            return _guarded(flow, self._hold(passage, arrivals, streams=streams))
+        # With no view of the body, only one of unknown or great length is taken to be slow.
+        is_short = length.isdigit() and self._fits_buffer(response, int(length[:20]))
+        if streams and not (is_short or flow.is_replay):
+            self._stream(passage, self._plan_unseen(passage))
+        return None
 
-        arrivals = watch(flow)
-        if arrivals is None:
-            # With no view of the body, only one of unknown or great length is taken to be slow.
-            if flow.is_replay or (subject.length is not None and self._fits_buffer(response, subject.length)):
+    async def _hold(self, passage: Passage, arrivals: Arrivals, *, streams: bool) -> None:
+        """Leave a response that ends in time to be buffered for `on_body`. Stream any other, once it has a plan."""
+        response = passage.response
+        if not arrivals:
+            await asyncio.sleep(0)  # What came in one packet with the headers is queued meanwhile.
+        if not streams:
+            # Past stream_large_bodies, mitmproxy would start to stream with no further hook.
+            limit = self._mitmproxy_streams_over or 0
+            while not arrivals.is_over and arrivals.size <= limit:
+                await arrivals.wait()
+            if arrivals.size <= limit:
                 return
-            self._stream(flow, response, subject, self._decide(subject, b"", arrived=False), started)
-            return
-
-        deadline = time.monotonic() + _LONGEST_HOLD_SECONDS
-        while True:
-            await arrivals.wait(MAX_BODY_BYTES, deadline)
-            if (arrivals.is_whole or arrivals.has_failed) and self._fits_buffer(response, arrivals.size):
+        while not (arrivals.is_whole and self._fits_buffer(response, arrivals.size)):
+            is_large = not streams or arrivals.size > MAX_BODY_BYTES
+            ask = functools.partial(
+                passage.plan,
+                arrivals.body(),
+                arrived=arrivals.is_whole,
+                is_cut=arrivals.has_failed,
+                waited=math.inf if is_large else arrivals.waited,
+            )
+            spent = passage.seconds
+            made = ask(QUICK_BYTES) or await self._long_work.run(functools.partial(ask, MAX_BODY_BYTES))
+            assert made
+            if made.step != "wait":
+                self._stream(passage, made)
                 return
-            started = time.perf_counter()
-            subject.may_transform &= not callable(response.stream)  # Another addon is changing the body.
-            verdict = self._decide(subject, arrivals.body(), arrived=arrivals.is_whole)
-            is_over = arrivals.has_failed or arrivals.size > MAX_BODY_BYTES or time.monotonic() >= deadline
-            if is_over or not verdict.wants_more:
-                self._stream(flow, response, subject, verdict, started)
-                return
+            if (rest := min(_REST * (passage.seconds - spent), made.patience - arrivals.waited)) > 0.005:
+                await asyncio.sleep(rest)
+            await arrivals.wait(made.patience)
 
     def _fits_buffer(self, response: http.Response, size: int) -> bool:
         limit = MAX_BODY_BYTES if self._mitmproxy_streams_over is None else self._mitmproxy_streams_over
         return not response.stream and size <= min(limit, MAX_BODY_BYTES)
 
-    def _examine(self, flow: http.HTTPFlow, response: http.Response) -> Subject | None:
-        return examine(flow, response, self.journal.pins, scripts=self._settings.mode == "repair")
+    def _plan_unseen(self, passage: Passage) -> Plan:
+        made = passage.plan(b"", MAX_BODY_BYTES, arrived=False)
+        assert made
+        return made
 
-    def _decide(self, subject: Subject, raw: bytes, *, arrived: bool) -> Verdict:
-        return decide(subject, raw, self._settings, self.journal.memory, arrived=arrived)
-
-    def _stream(
-        self, flow: http.HTTPFlow, response: http.Response, subject: Subject, verdict: Verdict, started: float
-    ) -> None:
-        response.stream = response.stream or True
-        self._conclude(flow, response, subject, verdict, started)
-
-    def _conclude(
-        self, flow: http.HTTPFlow, response: http.Response, subject: Subject, verdict: Verdict, started: float
-    ) -> None:
-        """Carry out a verdict and record it. After a fault, the response is as it came."""
-        fields, content, stream = response.headers.fields, response.raw_content, response.stream
-        try:
-            self._edit(flow, response, subject, verdict)
-            self._record(flow, subject, verdict, started)
-        except Exception:
-            response.headers.fields, response.raw_content, response.stream = fields, content, stream
-            raise
-
-    def _edit(self, flow: http.HTTPFlow, response: http.Response, subject: Subject, verdict: Verdict) -> None:
-        if verdict.edit is None:
-            return
-        content_type = subject.content_type or verdict.essence
-        if verdict.edit == "label":
-            assert verdict.encoding
-            edits.label(response, content_type, verdict.encoding)
-        elif not response.stream:
-            assert verdict.sample and verdict.encoding
-            edits.transcode(response, verdict.sample.data, verdict.encoding)
-            edits.label(response, content_type, "UTF-8")
+    def _stream(self, passage: Passage, made: Plan) -> None:
+        response, case = passage.response, made.case
+        has_text_to_come = case is not None and case.is_ascii and case.body.stop == "unarrived"
+        if made.action == "untouched" and has_text_to_come and not callable(response.stream):
+            passage.carry_out(made)
+            response.stream = Tap(QUICK_BYTES, functools.partial(self._record_streamed, passage, made))
         else:
-            subject.essence = verdict.essence
-            source, target = verdict.encoding, "UTF-8"
-            if verdict.edit == "defer":
-                source, target = None, promised_encoding(subject, self.journal.memory)
-                verdict.encoding, verdict.detection, verdict.confidence = target, None, None
-                verdict.reason += f", so it is sent as {target} whatever it turns out to be"
-            response.stream = Converter(
-                subject,
-                self.journal.memory,
-                source=source,
-                target=target,
-                on_fault=lambda fault: logger.warning(f"unbake: {subject.site}{subject.path} {fault}"),
-                on_cut=lambda: flow.kill() if flow.killable else None,  # type: ignore[no-untyped-call]
-            )
-            edits.unframe(flow.request, response)
-            edits.label(response, content_type, target)
+            response.stream = response.stream or True
+            self._conclude(passage, made)
 
-    def _record(self, flow: http.HTTPFlow, subject: Subject, verdict: Verdict, started: float) -> None:
-        detection, is_pinned = verdict.detection, verdict.action == "pinned"
-        decision = Decision(
-            time.time(),
-            subject.site,
-            subject.path,
-            subject.essence,
-            verdict.declared,
-            verdict.encoding,
-            self._languages.language_of(detection) if detection else None,
-            verdict.confidence,
-            "pin" if is_pinned else detection.method if detection else None,
-            verdict.action,
-            verdict.flag,
-            verdict.reason,
-            round((time.perf_counter() - started) * 1000, 3),
-        )
-        summary = decision.summary()
-        self.journal.record(decision)
-        if verdict.sample and subject.kind == "page" and verdict.encoding not in (None, "US-ASCII"):
-            is_markup = verdict.essence != "text/plain"
-            preview = Preview(
-                verdict.sample.data, is_markup, subject.url, (verdict.encoding, verdict.declared)
-            )
-            self.journal.previews.add(subject.site, subject.path, preview)
-        # A saved flow that we changed in an earlier run keeps the note that says so.
-        if flow.live or decision.changed_the_response or "unbake" not in flow.metadata:
-            flow.metadata["unbake"] = decision._asdict()
-            flow.comment = _with_note(flow.comment, summary)
-        if not self._is_quiet:
-            self._announcer.say(f"unbake: {subject.site}{subject.path} {summary}")
+    def _record_streamed(self, passage: Passage, early: Plan, raw: bytes, is_whole: bool) -> None:
+        """The headers have left, so all that the text can still change is the log and the site's memory."""
+        try:
+            body = read_body(raw, passage.exchange.codings, QUICK_BYTES, arrived=is_whole)
+            mode = "fill" if passage.known.mode == "mend" else passage.known.mode
+            late = plan(passage.exchange, body, passage.known._replace(mode=mode))
+            if late.action != "untouched":
+                reason = f"its text came too late, else it would be {late.action}: {late.reason}"
+                late = Plan("keep", "untouched", reason, late.encoding, late.flag or "unsure", 0, late.case)
+            self._record(passage, late if body.data else early)
+        except Exception as error:  # Raising in a stream callable would hang the client.
+            _report_fault(passage.flow, error)
 
-    def _report_fault(self, flow: http.HTTPFlow, error: Exception) -> None:
-        logger.warning(f"unbake: a fault let a response from {flow.request.host!a} pass unchanged: {error!a}")
+    async def _conclude_slowly(self, passage: Passage, raw: bytes) -> None:
+        made = await self._long_work.run(functools.partial(passage.plan, raw, MAX_BODY_BYTES))
+        assert made
+        self._conclude(passage, made)
+
+    def _conclude(self, passage: Passage, made: Plan) -> None:
+        passage.carry_out(made)
+        if passage.exchange.media.is_text or made.action != "untouched":
+            self._record(passage, made)
+
+    def _record(self, passage: Passage, made: Plan) -> None:
+        site, flow = passage.site, passage.flow
+        if lesson := made.lesson:
+            self._journal.memory._learn(site.name, lesson)
+        self._recorder.note((flow, site.name, site.url, query_of(flow.request), passage.exchange, made, passage.seconds))
 
 
-def _with_note(comment: str, summary: str) -> str:
-    """A flow's comment with our line in it, in place of an earlier one."""
-    if not comment:
-        return _NOTE + summary
-    others = [line for line in comment.splitlines() if not line.startswith(_NOTE)]
-    return "\n".join([*others, _NOTE + summary])
+def _is_event_stream(response: http.Response) -> bool:
+    for name, value in response.data.headers.fields:
+        if value[:17].lower() == b"text/event-stream" and name.lower() == b"content-type":
+            return True
+    return False
+
+
+async def _guarded(flow: http.HTTPFlow, work: Awaitable[None]) -> None:
+    try:
+        await work
+    except Exception as error:
+        _report_fault(flow, error)
+
+
+def _report_fault(flow: http.HTTPFlow, error: Exception) -> None:
+    logger.warning(f"unbake: a fault let a response from {flow.request.host!a} pass unchanged: {error!a}")

@@ -8,10 +8,11 @@ from unbake._detection import priors
 from unbake._detection.claims import MARKS, weigh
 from unbake._detection.confidence import confidence_of
 from unbake._detection.from_bytes import NOTHING_KNOWN, judge
+from unbake._detection.priors import Hints
 from unbake._detection.result import Detection
 from unbake._detection.site_memory import SiteMemory, site_of
 from unbake._detection.verdict import CERTAIN, Verdict
-from unbake._methods.engine import load_engine
+from unbake._methods.engine import RawSurvey, load_engine
 from unbake._methods.model import BIT, load_model
 
 if TYPE_CHECKING:
@@ -20,12 +21,15 @@ if TYPE_CHECKING:
 Body = bytes | bytearray | memoryview
 
 SURE = 0.99  # the confidence at which a page teaches its site's memory
+REFERRER_BITS = 8  # a little more than a whole site, since a page is nearer
 LOOK_ALIKE_GAP = 3 * BIT  # a page teaches nothing if an encoding this nearly as likely reads it the same
 
 
 def as_bytes(body: Body) -> bytes:
     if isinstance(body, str):
         raise TypeError("pass the undecoded bytes (such as response.content), not a str")
+    if hasattr(body, "__fspath__"):
+        raise TypeError("pass a file's bytes, not its path. To read a file as text, use unbake.open(path)")
     return body if type(body) is bytes else bytes(memoryview(body))
 
 
@@ -56,16 +60,34 @@ def detect(
         return Detection(body, judge(body, survey, hints), hints)
 
     labels = _declarations(body, content_type, may_declare)
-    verdict = weigh(body, survey, hints, labels)
     if memory and site:
-        counts = memory.counts(site)
-        # Memory learns only from what was sure without it, so it cannot talk itself into a mistake.
-        lesson = verdict.encoding if (survey[0] or survey[2]) and _is_lesson(verdict) else None
+        verdict, lesson = weigh_on_site(body, survey, hints, labels, memory.counts(site))
         if lesson:
             memory._learn(site, lesson)
-        if counts and verdict.answers and lesson != max(counts, key=counts.__getitem__):
-            verdict = weigh(body, survey, hints.favouring(priors.site_bits(counts)), labels)
+    else:
+        verdict = weigh(body, survey, hints, labels)
     return Detection(body, verdict, hints, labels[0].encoding if labels else None)
+
+
+def weigh_on_site(
+    body: bytes,
+    survey: RawSurvey,
+    hints: Hints,
+    labels: "list[Declaration]",
+    counts: dict[str, int],
+    referrer: str | None = None,
+) -> tuple[Verdict, str | None]:
+    """The verdict, given the encodings of the site and of the referring page, and what the site may learn."""
+    verdict = weigh(body, survey, hints, labels)
+    # Memory learns only from what was sure without it, so it cannot talk itself into a mistake.
+    lesson = verdict.encoding if (survey[0] or survey[2]) and _is_lesson(verdict) else None
+    if not verdict.answers or verdict.method in ("header", "document"):  # Memory never refutes a label.
+        return verdict, lesson
+    expected = referrer or (max(counts, key=counts.__getitem__) if counts else None)
+    if expected in (None, lesson):
+        return verdict, lesson
+    favoured = [*priors.site_bits(counts), *([(referrer, REFERRER_BITS)] if referrer else [])]
+    return weigh(body, survey, hints.favouring(favoured), labels), lesson
 
 
 def _declarations(body: bytes, content_type: str | None, may_declare: bool) -> "list[Declaration]":

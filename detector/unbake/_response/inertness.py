@@ -40,6 +40,12 @@ def is_utf8(body: bytes) -> bool:
     return True
 
 
+def is_plain(encoding: str) -> bool:
+    """True for an encoding that browsers know, and in which ASCII alone stays what it is."""
+    row = ENCODINGS[encoding]
+    return row.in_browsers and row.family in ("single-byte", "multi-byte", "utf-8")
+
+
 def is_risky(body: bytes, encoding: str) -> bool:
     """True where the body is good UTF-8 or ASCII as it is, and this encoding may read its ASCII otherwise."""
     return ENCODINGS[encoding].family not in ("utf-8", "ascii", "single-byte") and is_utf8(body)

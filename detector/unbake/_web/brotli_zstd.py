@@ -4,6 +4,7 @@ Each class turns compressed bytes into pieces of bounded size. The libraries of 
 so they get their input in sips too small to inflate to much.
 """
 
+import contextlib
 import importlib
 import sys
 from collections.abc import Iterator
@@ -14,17 +15,24 @@ PIECE_BYTES = 64 * 1024
 _BROTLI_SIP_BYTES = 12
 _ZSTD_SIP_BYTES = 128
 
-_brotli: Any = importlib.import_module("brotli")
-_brotli_takes_a_limit = hasattr(_brotli.Decompressor, "can_accept_more_data")
+_ZSTD_LIBRARIES = ("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd", "zstandard")
 
-_zstd: Any
-try:
-    _zstd = importlib.import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
-except ImportError:
-    _zstd = importlib.import_module("zstandard")
-_zstd_takes_a_limit = _zstd.__name__ != "zstandard"
 
-ERRORS: tuple[type[Exception], ...] = (_brotli.error, _zstd.ZstdError)
+def _first_installed(*names: str) -> Any:
+    """None where only the detector is installed, whose callers hand it inflated bodies."""
+    for name in names:
+        with contextlib.suppress(ImportError):
+            return importlib.import_module(name)
+    return None
+
+
+_brotli = _first_installed("brotli")
+_zstd = _first_installed(*_ZSTD_LIBRARIES)
+_brotli_takes_a_limit = _brotli and hasattr(_brotli.Decompressor, "can_accept_more_data")
+_zstd_takes_a_limit = _zstd and _zstd.__name__ != "zstandard"
+
+ARE_INSTALLED = bool(_brotli and _zstd)
+ERRORS: tuple[type[Exception], ...] = (_brotli.error, _zstd.ZstdError) if ARE_INSTALLED else ()
 
 
 class BrotliFrame:

@@ -3,9 +3,10 @@
 mitmproxy's own `.content` inflates without a bound and then caches the result, so it is never used.
 """
 
+import importlib.util
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from typing import Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from unbake._web import brotli_zstd
 
@@ -16,6 +17,8 @@ _SLICE_BYTES = 8 * 1024
 # A member costs microseconds to set up even when it is empty. Servers that join cached parts send dozens.
 _MAX_MEMBERS_AT_ONCE = 10_000
 _ERRORS: tuple[type[Exception], ...] = (zlib.error, *brotli_zstd.ERRORS)
+# The proxy and the warc extra bring zlib-ng, which inflates twice as fast.
+_fast_zlib: Any = importlib.import_module("zlib_ng.zlib_ng") if importlib.util.find_spec("zlib_ng") else zlib
 
 
 class CodingError(Exception):
@@ -66,9 +69,10 @@ _CODINGS = {
     "gzip": _GZIP,
     "x-gzip": _GZIP,
     "deflate": _Coding(lambda: _DeflateFrame(may_be_bare=True), b""),
-    "br": _Coding(brotli_zstd.BrotliFrame, b""),
-    "zstd": _Coding(brotli_zstd.ZstdFrame, b"\x28" + bytes(range(0x50, 0x60))),
 }
+if brotli_zstd.ARE_INSTALLED:
+    _CODINGS["br"] = _Coding(brotli_zstd.BrotliFrame, b"")
+    _CODINGS["zstd"] = _Coding(brotli_zstd.ZstdFrame, b"\x28" + bytes(range(0x50, 0x60)))
 
 
 def parse(header: str) -> tuple[str, ...] | None:
@@ -131,28 +135,43 @@ class Inflater:
             raise CodingError(str(error)) from error
 
 
-class Sample(NamedTuple):
-    """The start of a body, with its codings undone, and what it stops at."""
+class Body(NamedTuple):
+    """A body or its start, with its codings undone, and what it stops at."""
 
     data: bytes
     stop: Literal["end", "limit", "damage", "unarrived"]
 
 
-def read_sample(raw: bytes, codings: Sequence[str], limit: int, *, arrived: bool) -> Sample:
+def read_body(raw: bytes, codings: Sequence[str], limit: int, *, arrived: bool) -> Body:
     """Up to `limit` bytes of a body, of which `raw` is all (`arrived`) or the start."""
     if not codings:
         if len(raw) > limit:
-            return Sample(raw[:limit], "limit")
-        return Sample(raw, "end" if arrived else "unarrived")
+            return Body(raw[:limit], "limit")
+        return Body(raw, "end" if arrived else "unarrived")
+    if arrived and codings == ("gzip",) and (data := _one_gzip_member(raw, limit)) is not None:
+        return Body(data, "end")
     inflater = Inflater(codings)
-    data = bytearray()
+    pieces: list[bytes] = []
     try:
-        for piece in inflater.inflate(raw, limit):
-            data += memoryview(piece)[: limit - len(data)]
+        pieces.extend(inflater.inflate(raw, limit))
     except LimitError:
-        return Sample(bytes(data), "limit")
+        return Body(b"".join(pieces)[:limit], "limit")
     except CodingError:
-        return Sample(bytes(data), "damage")
+        return Body(b"".join(pieces), "damage")
     if not arrived:
-        return Sample(bytes(data), "unarrived")
-    return Sample(bytes(data), "end" if inflater.ended else "damage")
+        return Body(b"".join(pieces), "unarrived")
+    return Body(b"".join(pieces), "end" if inflater.ended else "damage")
+
+
+def _one_gzip_member(raw: bytes, limit: int) -> bytes | None:
+    """Nearly every compressed page is this, which takes one call where an `Inflater` takes dozens."""
+    stream = _fast_zlib.decompressobj(16 + zlib.MAX_WBITS)
+    try:
+        data: bytes = stream.decompress(raw, limit)
+    except _fast_zlib.error:
+        return None
+    return data if stream.eof and not stream.unused_data else None
+
+
+read_sample = read_body  # TEMPORARY
+Sample = Body  # TEMPORARY

@@ -24,7 +24,10 @@ _LONGEST_META_BYTES = 4096
 
 _BOMS = {b"\xef\xbb\xbf": "UTF-8", b"\xff\xfe": "UTF-16LE", b"\xfe\xff": "UTF-16BE"}
 _WIDE_PROLOGS = {b"<\0?\0x\0": "UTF-16LE", b"\0<\0?\0x": "UTF-16BE"}
-_SNIFFED_TYPES = (None, "unknown/unknown", "application/unknown")
+_SNIFFED_TYPES = (None, *media_types.UNKNOWN)
+_WRITTEN_LABEL = rb"(?i:charset|encoding)\s*[=:\"]\W{0,4}([\w.:-]{1,40})"
+_WRITTEN_BYTES = 8192  # It only serves the log, so a later label is not worth a longer search.
+_BODY_TAG = re.compile(rb"(?!<meta)</?[a-z][^>]*+>", re.IGNORECASE)
 
 
 class Declaration(NamedTuple):
@@ -86,6 +89,25 @@ def document_declaration(body: _Bytes, content_type: str | None = None) -> Decla
             break
         missed = missed or meant
     return Declaration(missed, "document", honoured=False) if missed else None
+
+
+def written_label(body: bytes, content_type: str | None) -> str | None:
+    """The first label in the header or near the document's start, as the server spelt it."""
+    found = re.search(_WRITTEN_LABEL, (content_type or "").encode(errors="replace"))
+    found = found or re.search(rb"(?:<meta|<\?xml|@)[^<>]*?" + _WRITTEN_LABEL, body[:_WRITTEN_BYTES], re.IGNORECASE)
+    return found[1].decode() if found else None
+
+
+def head_is_over(start: bytes) -> bool:
+    """Whether the start of a page reaches a tag that belongs to its body, so that no label is still to come."""
+    scanner, position = _scanner(), 0
+    for _ in range(_MOST_META_TAGS):
+        skipped = scanner.page.head.match(start, position, _MOST_HEAD_BYTES)
+        position = skipped.end() if skipped else position
+        if not (tag := scanner.meta.match(start, position)):
+            break
+        position = tag.end()
+    return _BODY_TAG.match(start, position) is not None
 
 
 def _labels(body: _Bytes, essence: str | None) -> Iterator[_Label]:

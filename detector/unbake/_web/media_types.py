@@ -13,11 +13,14 @@ _TOKEN = r"[!#$%&'*+.^_`|~0-9A-Za-z-]++"
 _INSIDE_QUOTES = r'(?:[^"\\]++|\\.?)*+'
 # Compiled on first use, by `re`'s own cache.
 _VALUE = rf'(?s)(?:[^",]++|"{_INSIDE_QUOTES}"?)++'
-_ESSENCE = rf"({_TOKEN}/{_TOKEN})[{_SPACE}]*+(?=;|\Z)"
+# The standard refuses "text/html charset=gbk", but Chromium and Firefox take the type and drop the rest.
+_ESSENCE = rf"({_TOKEN}/{_TOKEN})(?:[{_SPACE}][^;]*+)?(?=;|\Z)"
 _PARAMETER = rf'(?s);[{_SPACE}]*+([^;=]*+)(?:=(?:"({_INSIDE_QUOTES})[^;]*+|([^;]*+)))?'
 # Characters. Real values are few and short; long ones stay out of the cache to bound its memory.
 _LONGEST_CACHED = 200
 
+# Browsers sniff these as they do a response with no type.
+UNKNOWN = ("unknown/unknown", "application/unknown")
 _TEXT_APPLICATIONS = frozenset(
     f"application/{subtype}"
     for subtype in ("xml", "json", "javascript", "x-javascript", "ecmascript", "x-ecmascript")

@@ -20,10 +20,12 @@ _DISPUTED = re.compile(
 _BINARY = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 
 
-def sniffed_type(body: bytes, path: str) -> str | None:
+def sniffed_type(body: bytes, path: str, *, is_whole: bool) -> str | None:
     start = body[:_RESOURCE_HEADER_BYTES]
     if _HTML.match(start[:_MARKUP_BYTES]):
         return "text/html"
+    if not is_whole and len(start) < _RESOURCE_HEADER_BYTES:
+        return None
     if start.startswith(b"<?xml"):
         # Chromium takes a closer look at feeds and XHTML.
         return None if re.search(rb"<(?:rss|feed|html|rdf)", start, re.IGNORECASE) else "text/xml"

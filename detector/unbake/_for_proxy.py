@@ -1,0 +1,23 @@
+"""All that the proxy may use of the library beyond its public names. It changes with the proxy."""
+
+from unbake._detection.priors import Hints, gather
+from unbake._detection.site_memory import site_of
+from unbake._encodings.decoders import decode_as
+from unbake._encodings.labels import intended_encoding, require_encoding
+from unbake._encodings.table import ENCODINGS
+from unbake._methods.engine import ENGINE_NAME
+from unbake._response.case import LEAVE, Known, Mode
+from unbake._response.edits import edited_fields
+from unbake._response.exchange import Exchange, Headers, by_name, read_exchange
+from unbake._response.mending import would_mend
+from unbake._response.plan import Plan, is_page, plan
+from unbake._response.rules import MAX_BODY_BYTES, Action, Flag
+from unbake._text.output import printable
+from unbake._web.content_codings import Body, read_body
+from unbake._web.declarations import written_label
+
+__all__ = [
+    "ENCODINGS", "ENGINE_NAME", "LEAVE", "MAX_BODY_BYTES", "Action", "Body", "Exchange", "Flag", "Headers", "Hints",
+    "Known", "Mode", "Plan", "by_name", "decode_as", "edited_fields", "gather", "intended_encoding", "is_page", "plan",
+    "printable", "read_body", "read_exchange", "require_encoding", "site_of", "would_mend", "written_label",
+]

@@ -1,0 +1,80 @@
+"""Gives a download whose name is in a legacy encoding a `filename*` that browsers can read (RFC 6266)."""
+
+import re
+import unicodedata
+from urllib.parse import quote, unquote_to_bytes
+
+from unbake._detection.precedence import weigh_on_site
+from unbake._detection.result import Detection
+from unbake._encodings.decoders import decode_as
+from unbake._encodings.table import ENCODINGS
+from unbake._methods.engine import load_engine
+from unbake._response import inertness
+from unbake._response.case import Known
+
+# Bytes. File systems stop at 255 for a name, which is three times that with percent escapes.
+_MAX_HEADER_BYTES = 1024
+# Browsers read raw bytes as Latin-1. Where that has this chance of being right, it is left to them.
+_LATIN_1_CHANCE = 0.1
+# The last quote ends the name, since a backslash before it may be half of a Shift_JIS or Big5 character.
+_FILENAME = re.compile(rb'(?i)(?:\A|;)\s*(filename\s*=\s*(?:"(.*?)"(?=\s*(?:;|\Z))|([^";][^;]*)))')
+_HIGH_ESCAPE = re.compile(rb"%[89A-F][0-9A-F]|(?:%[89a-f][0-9a-f]){2}")  # not "50%de.txt"
+
+
+def with_readable_name(disposition: bytes, known: Known) -> tuple[bytes, str] | None:
+    """The new Content-Disposition and the name's encoding, or None where it is best left alone."""
+    found = len(disposition) <= _MAX_HEADER_BYTES and _FILENAME.search(disposition)
+    if not found or b"filename*" in disposition.lower():
+        return None
+    written = (found[2] or found[3] or b"").strip()
+    is_escaped = written.isascii()
+    raw = unquote_to_bytes(written) if is_escaped and _HIGH_ESCAPE.search(written) else written
+    if inertness.is_utf8(raw + b"\n") or not (encoding := _encoding_of(raw, known, is_escaped=is_escaped)):
+        return None
+    # Some servers escape that backslash as if it stood alone.
+    names = (decode_as(each, encoding) for each in (raw, raw.replace(b"\\\\", b"\\")))
+    name = next((name for name in names if _is_only_a_name(name, written)), None)
+    if name is None:
+        return None
+    extended = f"filename*=UTF-8''{quote(name, safe='')}".encode()
+    if b"\\" in written:  # To a browser, the quotes may not close, and would swallow what follows.
+        return disposition[: found.start(1)] + extended + b"; " + disposition[found.start(1) :], encoding
+    return disposition.rstrip(b"; ") + b"; " + extended, encoding
+
+
+def _encoding_of(raw: bytes, known: Known, *, is_escaped: bool) -> str | None:
+    if known.pin:
+        return known.pin
+    line = raw + b"\n"  # The line end says that the last character is whole.
+    verdict, _ = weigh_on_site(line, load_engine().survey(line), known.hints, [], known.counts, known.referrer)
+    # Browsers have no codec for the others, so no web server would have put them in a header.
+    chances = {
+        name: chance
+        for name, chance in Detection(line, verdict, known.hints).candidates
+        if name and inertness.is_plain(name) and ENCODINGS[name].family != "utf-8"
+    }
+    best = max(chances, key=chances.__getitem__, default=None)
+    if best is None or chances[best] < known.min_confidence:
+        return None
+    as_latin_1 = raw.decode("latin-1")
+    rival = sum(chance for name, chance in chances.items() if name != best and decode_as(raw, name) == as_latin_1)
+    return best if is_escaped or rival < _LATIN_1_CHANCE else None
+
+
+def _is_only_a_name(name: str, written: bytes) -> bool:
+    """Decoding may add no separator or control, nor change the extension."""
+    _, dot, extension = written.rpartition(b".")
+    keeps_extension = name.count(".") == written.count(b".") and (
+        not dot or name.rpartition(".")[2].encode() == extension or _is_no_extension(name.rpartition(".")[2])
+    )
+    is_plain_text = not any(
+        character in '/\\:"\ufffd' or unicodedata.category(character) in ("Cc", "Cf", "Co", "Zl", "Zp")
+        for character in name
+    )
+    has_letters = any(character.isalpha() and not character.isascii() for character in name)
+    return keeps_extension and is_plain_text and has_letters
+
+
+def _is_no_extension(suffix: str) -> bool:
+    """No program is chosen by such a suffix, even where Windows folds full-width letters."""
+    return not unicodedata.normalize("NFKC", suffix).isascii()
