@@ -87,8 +87,12 @@ class Hooks:
         flow.request.headers.update({name.replace("_", "-"): value for name, value in asked.items()})
         flow.response.status_code, flow.response.raw_content = reply.status, reply.body
         flow.response.headers.fields = tuple((name.encode(), value.encode()) for name, value in reply.headers)
-        self.addon.response(flow)
+        self.pass_on(flow)
         return flow
+
+    def pass_on(self, flow):
+        if long_work := self.addon.response(flow):
+            self.context.master.event_loop.run_until_complete(long_work)
 
 
 @pytest.fixture

@@ -15,7 +15,9 @@ QUICK_BYTES = 128 * 1024
 class Passage:
     __slots__ = ("exchange", "flow", "known", "response", "seconds", "site")
 
-    def __init__(self, flow: http.HTTPFlow, response: http.Response, site: Site, exchange: Exchange, known: Known) -> None:
+    def __init__(
+        self, flow: http.HTTPFlow, response: http.Response, site: Site, exchange: Exchange, known: Known
+    ) -> None:
         self.flow, self.response, self.site, self.exchange, self.known = flow, response, site, exchange, known
         self.seconds = 0.0  # spent on plans
 

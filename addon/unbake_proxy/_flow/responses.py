@@ -89,7 +89,9 @@ class Responses:
         assert self._sites
         request, answered = flow.request.data, by_name(response.data.headers.fields)
         asked, path = by_name(request.headers.fields), clean_path(request.path)
-        exchange = read_exchange(response.data.status_code, answered, asked, path, is_head=request.method == b"HEAD")
+        exchange = read_exchange(
+            response.data.status_code, answered, asked, path, is_head=request.method == b"HEAD"
+        )
         if not (exchange.media.is_text or b"content-disposition" in answered):
             return None
         site = self._sites.of(flow.request, asked)
@@ -103,7 +105,9 @@ class Responses:
         passage = self._open(flow, response)
         site = passage.site if passage else self._sites.of(flow.request, by_name(flow.request.headers.fields))
         is_observed = site.mode == "observe"
-        streams = bool(response.stream) or (not is_observed and (self._settings.stream or _is_event_stream(response)))
+        streams = bool(response.stream) or (
+            not is_observed and (self._settings.stream or _is_event_stream(response))
+        )
         if passage is None:
             response.stream = response.stream or streams
             return None
@@ -203,7 +207,9 @@ class Responses:
         site, flow = passage.site, passage.flow
         if lesson := made.lesson:
             self._journal.memory._learn(site.name, lesson)
-        self._recorder.note((flow, site.name, site.url, query_of(flow.request), passage.exchange, made, passage.seconds))
+        self._recorder.note(
+            (flow, site.name, site.url, query_of(flow.request), passage.exchange, made, passage.seconds)
+        )
 
 
 def _is_event_stream(response: http.Response) -> bool:

@@ -44,7 +44,9 @@ class Site:
         encoding = made.charset or _read_without_us(made)
         key, pages = hash(target), self._read_as
         pages.pop(key, None)
-        if encoding is None or (encoding and ENCODINGS[encoding].family == "wide"):  # Nothing inherits UTF-16.
+        if encoding is None or (
+            encoding and ENCODINGS[encoding].family == "wide"
+        ):  # Nothing inherits UTF-16.
             return
         pages[key] = encoding
         if len(pages) > _MAX_PAGES:
@@ -52,7 +54,9 @@ class Site:
         if encoding and encoding not in self._page_encodings and made.action != "pinned":
             self._page_encodings |= {encoding}
 
-    def known(self, flow: http.HTTPFlow, asked: Headers, path: str, journal: Journal, min_confidence: float) -> Known:
+    def known(
+        self, flow: http.HTTPFlow, asked: Headers, path: str, journal: Journal, min_confidence: float
+    ) -> Known:
         pin = journal.pins.find(self.name, path, query_of(flow.request)) if self.has_pins else None
         if referer := asked.get(b"referer"):
             referrer, is_unseen = self.referrer(flow, referer)

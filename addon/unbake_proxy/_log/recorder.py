@@ -74,7 +74,8 @@ class Recorder:
                     made.case.body.data,
                     url=url,
                     query=query,
-                    is_markup=exchange.media.kind not in ("script", "style") and made.case.essence != "text/plain",
+                    is_markup=exchange.media.kind not in ("script", "style")
+                    and made.case.essence != "text/plain",
                     is_private=b"no-store" in caching or b"private" in caching,
                 )
             if on_flow:

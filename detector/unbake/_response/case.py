@@ -63,7 +63,9 @@ class Case:
         if family not in ("single-byte", "multi-byte"):
             return False
         high = self._high_bytes()
-        letters = sum(map(str.isalpha, decode_as(high, self.encoding))) if family == "single-byte" else len(high)
+        letters = (
+            sum(map(str.isalpha, decode_as(high, self.encoding))) if family == "single-byte" else len(high)
+        )
         return letters < _FIRM_LETTERS
 
     @property
@@ -117,7 +119,9 @@ def open_case(exchange: Exchange, body: Body, known: Known, waited: float) -> Ca
     )  # fmt: skip
 
 
-def _by_precedence(header: Declaration | None, document: Declaration | None, blanks: bool) -> list[Declaration]:
+def _by_precedence(
+    header: Declaration | None, document: Declaration | None, blanks: bool
+) -> list[Declaration]:
     if not (header and document):
         return [label for label in (header, document) if label]
     if header.honoured or not document.honoured:

@@ -46,7 +46,9 @@ def _encoding_of(raw: bytes, known: Known, *, is_escaped: bool) -> str | None:
     if known.pin:
         return known.pin
     line = raw + b"\n"  # The line end says that the last character is whole.
-    verdict, _ = weigh_on_site(line, load_engine().survey(line), known.hints, [], known.counts, known.referrer)
+    verdict, _ = weigh_on_site(
+        line, load_engine().survey(line), known.hints, [], known.counts, known.referrer
+    )
     # Browsers have no codec for the others, so no web server would have put them in a header.
     chances = {
         name: chance
@@ -57,7 +59,9 @@ def _encoding_of(raw: bytes, known: Known, *, is_escaped: bool) -> str | None:
     if best is None or chances[best] < known.min_confidence:
         return None
     as_latin_1 = raw.decode("latin-1")
-    rival = sum(chance for name, chance in chances.items() if name != best and decode_as(raw, name) == as_latin_1)
+    rival = sum(
+        chance for name, chance in chances.items() if name != best and decode_as(raw, name) == as_latin_1
+    )
     return best if is_escaped or rival < _LATIN_1_CHANCE else None
 
 

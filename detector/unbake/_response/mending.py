@@ -9,7 +9,11 @@ _MARKUP = ("text/html", "application/xhtml+xml")
 
 
 def may_mend(case: Case) -> bool:
-    return case.essence in (*_MARKUP, "text/plain") and is_about_to_be_shown(case) and case.exchange.may_transform
+    return (
+        case.essence in (*_MARKUP, "text/plain")
+        and is_about_to_be_shown(case)
+        and case.exchange.may_transform
+    )
 
 
 def would_mend(case: Case, encoding: str) -> bool:

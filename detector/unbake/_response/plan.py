@@ -10,7 +10,7 @@ from unbake._response.case import LEAVE, Case, Known, open_case
 from unbake._response.exchange import Exchange
 from unbake._response.file_names import with_readable_name
 from unbake._response.mending import mended
-from unbake._response.rules import Action, Flag, Ruling, Step
+from unbake._response.rules import Action, Flag, Step
 from unbake._response.utf8_readers import for_utf8_reader, reads_only_utf8
 from unbake._web.content_codings import Body
 

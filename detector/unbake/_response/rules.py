@@ -9,7 +9,9 @@ from unbake._response.case import Case
 from unbake._web.declarations import Declaration, head_is_over
 
 Step = Literal["keep", "label", "transcode", "wait"]
-Action = Literal["labelled", "corrected", "transcoded", "mended", "renamed", "pinned", "observed", "untouched"]
+Action = Literal[
+    "labelled", "corrected", "transcoded", "mended", "renamed", "pinned", "observed", "untouched"
+]
 Flag = Literal["unsure", "suspect", "mendable"]
 
 # Bytes of a body that are looked at, after inflating. Few pages pass 2 MB.
@@ -110,7 +112,9 @@ def _pinned(case: Case, pin: str) -> Ruling:
     ruling = _change(case, "pinned", f"pin {case.known.pin_pattern}", pin)
     is_sound = not case.is_ascii and (case.lesson == "UTF-8" or _label_stands(case))
     if ruling.step != "wait" and is_sound and not case.reads_alike_in(pin):
-        return ruling._replace(reason=f"{ruling.reason}, though it reads well as {case.encoding}", flag="suspect")
+        return ruling._replace(
+            reason=f"{ruling.reason}, though it reads well as {case.encoding}", flag="suspect"
+        )
     return ruling
 
 
@@ -165,7 +169,9 @@ def _surrounding_encoding(case: Case) -> tuple[str | None, str]:
         return case.ignored.encoding, f"the {case.ignored.source}'s mistyped label"
     if known.referrer:
         return known.referrer, "the referring page"
-    do_agree = len({*known.counts, *known.page_encodings}) == 1 and sum(known.counts.values()) >= _AGREEING_PAGES
+    do_agree = (
+        len({*known.counts, *known.page_encodings}) == 1 and sum(known.counts.values()) >= _AGREEING_PAGES
+    )
     return next(iter(known.counts)) if do_agree else None, "its site"
 
 

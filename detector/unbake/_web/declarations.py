@@ -94,7 +94,9 @@ def document_declaration(body: _Bytes, content_type: str | None = None) -> Decla
 def written_label(body: bytes, content_type: str | None) -> str | None:
     """The first label in the header or near the document's start, as the server spelt it."""
     found = re.search(_WRITTEN_LABEL, (content_type or "").encode(errors="replace"))
-    found = found or re.search(rb"(?:<meta|<\?xml|@)[^<>]*?" + _WRITTEN_LABEL, body[:_WRITTEN_BYTES], re.IGNORECASE)
+    found = found or re.search(
+        rb"(?:<meta|<\?xml|@)[^<>]*?" + _WRITTEN_LABEL, body[:_WRITTEN_BYTES], re.IGNORECASE
+    )
     return found[1].decode() if found else None
 
 

@@ -223,7 +223,7 @@ def test_a_fault_lets_the_response_pass_with_one_line(hooks, monkeypatch, caplog
 def test_the_users_comment_is_kept(hooks):
     flow = hooks.respond(reply(CP1251))
     flow.comment = f"mine\n{flow.comment}"
-    hooks.addon.response(flow)
+    hooks.pass_on(flow)
     assert [line[:4] for line in flow.comment.splitlines()] == ["mine", "unba"]
 
 
@@ -282,5 +282,5 @@ def test_a_second_pass_changes_nothing(hooks, sent, mode):
     hooks.configure(unbake_mode=mode)
     flow = hooks.respond(sent)
     once = flow.response.get_state()
-    hooks.addon.response(flow)
+    hooks.pass_on(flow)
     assert flow.response.get_state() == once

@@ -1,0 +1,3 @@
+"""TEMPORARY"""
+
+from unbake._for_proxy import MAX_BODY_BYTES  # noqa: F401
