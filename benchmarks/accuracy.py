@@ -17,7 +17,7 @@ import platformdirs
 import unbake
 from benchmarks.corpus import ALL_SETS, Case, codec_of, is_right, load_sets
 from benchmarks.detectors import CALLS, WEB_CHARDET, detector
-from benchmarks.tables import percent, show
+from benchmarks.tables import percent, show, write_into
 from unbake._encodings.labels import intended_encoding
 
 # Percent. Each lies a case or two under the figure in docs/accuracy.md, so that any real drop fails.
@@ -122,6 +122,17 @@ def show_accuracy(title: str, groups: dict[str, list[Result]]) -> None:
     names = list(next(iter(groups.values()))[0].right)
     rows = ([key, len(group), *(share_right(group, name) for name in names)] for key, group in groups.items())
     show(f"Percent right by {title}", [title, "cases", *names], rows)
+
+
+def show_detectors(by_set: dict[str, list[Result]]) -> None:
+    rows = (
+        [
+            name if name == "unbake" else f"{name} {version(name.split()[0])}",
+            *(share_right(results, name) for results in by_set.values()),
+        ]
+        for name in ("unbake", *PEERS)
+    )
+    show("Percent right", ["", *by_set], rows)
 
 
 def first_difference(case: Case, answer: str | None) -> list[str]:
@@ -238,6 +249,7 @@ def main() -> None:
     parser.add_argument("--misses", action="store_true", help="run unbake alone, and only list its faults")
     parser.add_argument("--check", action="store_true", help="run unbake alone, and fail under a floor")
     parser.add_argument("--plot", type=Path, metavar="PNG", help="draw errors against non-ASCII bytes")
+    parser.add_argument("--write", type=Path, metavar="PAGE", help="put the tables into docs/accuracy.md")
     arguments = parser.parse_args()
     peers = [] if arguments.check or arguments.misses else list(PEERS)
     results = measure(load_sets(arguments.corpus, tuple(arguments.sets)), peers)
@@ -251,7 +263,7 @@ def main() -> None:
     by_bytes = banded(results, BYTE_BANDS, non_ascii_bytes)
     if peers:
         by_encoding = grouped(results, lambda result: codec_of(result.case.encoding or "binary"))
-        show_accuracy("set", by_set)
+        show_detectors(by_set)
         show_accuracy("non-ASCII bytes", by_bytes)
         show_accuracy("encoding", dict(sorted(by_encoding.items(), key=lambda item: -len(item[1]))))
     show_calibration(results)
@@ -259,6 +271,8 @@ def main() -> None:
     show("unbake's figures", ["figure", "percent", "floor"], figures)
     if arguments.plot:
         plot({band: group for band, group in by_bytes.items() if band != "0"}, arguments.plot)
+    if arguments.write:
+        write_into(arguments.write)
     dropped = [name for name, figure, floor in figures if figure == "-" or float(figure) < floor]
     if arguments.check and dropped:
         raise SystemExit(f"Accuracy has dropped: {', '.join(dropped)}")

@@ -15,7 +15,7 @@ from pathlib import Path
 import unbake
 from benchmarks.corpus import codec_of, load_sets
 from benchmarks.detectors import CALLS, Detect, detector
-from benchmarks.tables import show
+from benchmarks.tables import show, write_into
 from unbake._methods.engine import ENGINE_NAME
 
 ROUNDS = 7
@@ -69,7 +69,8 @@ def _decoder_that_is_told(codec_by_body: dict[bytes, str]) -> Detect:
 def show_sets(corpus: Path) -> None:
     detectors = {name: detector(*call) for name, call in CALLS.items()}
     detectors["unbake, with .language"] = lambda body: unbake.detect(body).language
-    for name, cases in load_sets(corpus).items():
+    ratios = []
+    for name, cases in load_sets(corpus, ("pages", "wild", "classic", "sentences", "titles")).items():
         told = _decoder_that_is_told({case.body: codec_of(case.encoding or "latin-1") for case in cases})
         results = race(detectors | {"bytes.decode": told}, [case.body for case in cases])
         rows = (
@@ -82,6 +83,9 @@ def show_sets(corpus: Path) -> None:
             for who, times in results.items()
         )
         show(f"Microseconds a body: {name}", ["", "mean", "median", "p99", "mean over unbake's"], rows)
+        fastest = min((peer for peer in CALLS if peer != "unbake"), key=lambda peer: sum(results[peer]))
+        ratios.append([name, fastest, f"{sum(results[fastest]) / sum(results['unbake']):.2f}"])
+    show("Against the fastest peer", ["set", "fastest peer", "its time over unbake's"], ratios)
 
 
 def cold_start(set_up: str, call: str) -> tuple[float, float]:
@@ -129,15 +133,30 @@ def show_scaling() -> None:
     show("A body ten times larger", ["", "µs, 1 MB", "µs, 10 MB", "ratio", "kB, 1 MB", "kB, 10 MB"], rows)
 
 
+def show_false_labels() -> None:
+    row = "<tr><td>フェリーは朝七時に出ます。切符は早めに買ってください。</td></tr>\n".encode("cp932")
+    body = row * ((8 << 20) // len(row))
+    rows = []
+    for label in ("Shift_JIS", "EUC-JP", "ISO-2022-KR", "ISO-8859-1", "UTF-8", "UTF-16"):
+        detect = detector("import unbake", f"unbake.detect(body, content_type='text/html; charset={label}')")
+        rows.append([label, f"{min(one_pass(detect, [body] * ROUNDS)):,.0f}"])
+    show("8 MiB of Shift_JIS under a label", ["label", "µs"], rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
     parser.add_argument("corpus", type=Path, help="a folder as benchmarks/corpus.py describes")
-    corpus = parser.parse_args().corpus
-    versions = ", ".join(f"{name} {version(name)}" for name in CALLS)
-    print(f"Python {platform.python_version()} on {platform.machine()}; {ENGINE_NAME}; {versions}")
-    show_sets(corpus)
+    parser.add_argument("--write", type=Path, metavar="PAGE", help="put the tables into docs/speed.md")
+    arguments = parser.parse_args()
+    versions = ", ".join(f"{name} {version(name)}" for name in CALLS if name != "unbake")
+    setting = [f"{platform.python_version()} on {platform.machine()}", ENGINE_NAME, versions]
+    show("Setting", ["Python", "engine", "peers"], [setting])
+    show_sets(arguments.corpus)
     show_cold_start()
     show_scaling()
+    show_false_labels()
+    if arguments.write:
+        write_into(arguments.write)
 
 
 if __name__ == "__main__":

@@ -20,6 +20,8 @@ _SIGNATURES = {
     "ISO-2022-KR": re.compile(rb"\x1b\$\)C"),
     "ISO-2022-CN": re.compile(rb"\x1b\$(?:\)[AEG]|\*H)"),
 }
+# Joining encoded strings leaves these. Browsers call each an error, but it is no sign of another encoding.
+_IDLE_ESCAPE = re.compile(rb"\x1b(?:\([BJI]|\$[@B])(?=\x1b)")
 _HZ_RUN = re.compile(rb"~\{(?:[!-w][!-~]){1,200}+(?:~\}|[!-~]?\Z|(?<=[!-~]{400}))")
 
 
@@ -34,7 +36,9 @@ def _iso_2022(body: bytes, first: int) -> Verdict | None:
         if found := signature.search(body, first, first + REACH):
             # Korean names its set once, at the top, however far down it first shifts to it.
             shift = max(found.end(), body.find(b"\x0e")) if encoding == "ISO-2022-KR" else found.end()
-            starts = (found[0] + body[shift : shift + size] for size in (GLANCE, WINDOW))
+            starts = (
+                found[0] + _IDLE_ESCAPE.sub(b"", body[shift : shift + size]) for size in (GLANCE, WINDOW)
+            )
             if any(_holds_together(decode_as(start, encoding)) for start in starts):
                 return Verdict(encoding, "coding-scheme", CERTAIN)
     return None

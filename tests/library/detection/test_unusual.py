@@ -100,3 +100,8 @@ def test_national_ebcdic(text, encoding):
 )
 def test_a_page_of_ebcdic_that_we_lack_is_never_trusted(text, codec):
     assert unbake.detect(text.encode(codec, "replace")).confidence < 0.9
+
+
+def test_joined_strings_of_iso_2022_jp():
+    body = b"".join(part.encode("iso2022_jp") for part in ("明日の", "朝は", "田舎へ", "行く"))
+    assert unbake.detect(body).encoding == "ISO-2022-JP"
