@@ -45,7 +45,7 @@ def new_proxy(tmp_path_factory, origin, tls_origin):
 
 @pytest.fixture(scope="package")
 def proxy(new_proxy):
-    with new_proxy() as running:
+    with new_proxy(unbake_stream="true") as running:
         yield running
     assert "Traceback" not in running.output()
     assert "a fault" not in running.output()

@@ -64,8 +64,8 @@ def test_a_form_is_still_sent_in_the_pages_encoding(origin, proxy, new_tab, host
     assert tab.url.endswith("q=%D6%D0")
 
 
-@pytest.mark.parametrize("start", ["Loading", POLISH], ids=["ascii-start", "telling-start"])
-def test_a_slow_page_renders_as_it_comes(origin, proxy, new_tab, host, start):
+def test_a_slow_page_renders_as_it_comes(origin, proxy, new_tab, host):
+    start = POLISH
     has_shown_start, has_shown_more = threading.Event(), threading.Event()
 
     def body():

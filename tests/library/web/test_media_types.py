@@ -11,7 +11,7 @@ from unbake._web.media_types import is_text, parse, with_charset
         (None, None, None),
         ("", None, None),
         ("html; charset=gbk", None, None),
-        ("text/html charset=gbk", None, None),
+        ("text/html charset=gbk", "text/html", None),
         (" Text/HTML ;\tCharSet=GBK ", "text/html", "GBK"),
         ('text/html;charset="g\\bk"junk', "text/html", "gbk"),
         ('text/html;charset="gbk', "text/html", "gbk"),

@@ -80,6 +80,9 @@ def test_codings_that_cannot_be_read_pass_untouched(origin, proxy, coding, body,
         ["text/plain; charset=koi8-r", "text/html"],
         ["text/html", "text/html"],
         [""],
+        ["html"],
+        ["*/*"],
+        ["text/html charset=utf-8"],
         ["TEXT/HTML;"],
         ["text/html; charset="],
         ['text/html; charset=""'],
@@ -98,8 +101,6 @@ def test_odd_content_types_end_as_one_clean_label(origin, proxy, values):
     [
         (['text/html; charset="windows-1251"'], "label fits"),
         (["text/html; charset=windows-1251", "text/html"], "label fits"),
-        (["text/plain charset=x"], "malformed"),
-        (["html"], "malformed"),
         (["text/html" + "; a=b" * 300], "past the limit"),
     ],
 )
@@ -149,7 +150,7 @@ def test_a_websocket_passes(origin, new_proxy, stream):
         assert answer.read(len(frame)) == frame
 
 
-@pytest.mark.parametrize("start", [b"<p>ascii", PAGE], ids=["converted", "labelled"])
+@pytest.mark.parametrize("start", [b"<p>ascii", PAGE], ids=["untouched", "labelled"])
 def test_a_server_that_hangs_up_midway_is_seen_to(origin, proxy, start):
     has_started = threading.Event()
 
@@ -165,12 +166,16 @@ def test_a_server_that_hangs_up_midway_is_seen_to(origin, proxy, start):
             response.read()
 
 
-def test_a_server_that_hangs_up_at_once_gives_mitmproxys_own_error(origin, proxy):
+def test_what_came_before_a_server_hung_up_is_passed_on(origin, proxy):
     def body():
         yield PAGE
         raise ConnectionResetError
 
-    assert fetch(proxy, origin.serve(reply(body()))).status == 502
+    with opened(proxy, origin.serve(reply(body()))) as response:
+        assert response.headers["Content-Type"] == LABELLED
+        with pytest.raises(http.client.IncompleteRead) as cut:
+            response.read()
+    assert cut.value.partial == PAGE
 
 
 @pytest.mark.parametrize("reads_first", [False, True])

@@ -124,11 +124,14 @@ def test_an_unsure_guess_is_left_to_the_browser(hooks):
     ("essence", "asked"),
     [("text/javascript", {}), ("text/css", {}), ("text/plain", {"Sec_Fetch_Dest": "script"})],
 )
-def test_scripts_and_styles_are_labelled_only_in_repair(hooks, essence, asked):
+def test_sure_scripts_and_styles_are_labelled(hooks, host, essence, asked):
     sent = reply(f'/* x */ a = "{CHINESE}";'.encode("gbk"), essence)
-    assert is_untouched(hooks.respond(sent, **asked), sent)
-    hooks.configure(unbake_mode="repair")
-    assert outcome(hooks.respond(sent, **asked)) == ("labelled", None, f"{essence}; charset=GBK")
+    flow = hooks.respond(sent, host=host, **asked)
+    assert outcome(flow) == ("labelled", None, f"{essence}; charset=GBK")
+    assert flow.response.raw_content == sent.body
+    assert hooks.addon.journal.memory.counts(f"{host}:80") == {}
+    weak = reply('a = "© 2004";'.encode("cp1251"), essence)
+    assert is_untouched(hooks.respond(weak, **asked), weak)
 
 
 def test_json_that_is_not_utf8_is_labelled_but_teaches_nothing(hooks, host):
@@ -156,13 +159,14 @@ def test_a_type_is_added_only_where_browsers_would_sniff_it(hooks, start, path, 
 def test_transcoding_keeps_the_headers_true(hooks, content_type):
     body = gzip.compress(page(CHINESE, "hz"))
     stale = {"Content_Encoding": "gzip", "Content_Digest": "sha-256=:x:", "Accept_Ranges": "bytes"}
+    stale["Last_Modified"] = "Sat, 01 May 2004 10:00:00 GMT"
     flow = hooks.respond(reply(body, content_type, Content_Length=str(len(body)), ETag='"a"', **stale))
     utf8 = page(CHINESE, "utf-8")
     assert flow.response.raw_content == utf8
     assert dict(flow.response.headers) == {
         "Content-Type": "text/html; charset=UTF-8",
         "Content-Length": str(len(utf8)),
-        "ETag": 'W/"a"',
+        "Vary": "Accept, Sec-Fetch-Dest",
     }
 
 
@@ -200,8 +204,13 @@ def test_a_short_page_follows_its_site_and_a_clear_one_does_not(hooks, host):
 
 def test_a_pin_beats_everything_but_a_bom(hooks, host):
     pin(hooks, host, "koi8r")
-    for sent in (reply(CP1251), reply(CP1251, "text/html; charset=windows-1251"), reply(b"ascii")):
-        assert outcome(hooks.respond(sent, host=host)) == ("pinned", None, "text/html; charset=KOI8-R")
+    for sent, flag in (
+        (reply(CP1251), None),
+        (reply(b"ascii"), None),
+        (reply(CP1251, "text/html; charset=windows-1251"), "suspect"),
+        (reply(page(RUSSIAN, "utf-8")), "suspect"),
+    ):
+        assert outcome(hooks.respond(sent, host=host)) == ("pinned", flag, "text/html; charset=KOI8-R")
     marked = reply(page(RUSSIAN, "utf-8-sig"))
     assert is_untouched(hooks.respond(marked, host=host), marked)
 
@@ -214,10 +223,48 @@ def test_a_pin_can_leave_alone_or_transcode(hooks, host):
 
 
 def test_a_fault_lets_the_response_pass_with_one_line(hooks, monkeypatch, caplog):
-    monkeypatch.setattr(hooks.addon.journal, "record", lambda decision: 1 / 0)
+    monkeypatch.setattr("unbake_proxy._flow.passage.edited_fields", lambda *_: 1 / 0)
     sent = reply(page(CHINESE, "hz"), ETag='"a"')
     assert is_untouched(hooks.respond(sent), sent)
     assert ["ZeroDivisionError" in message for message in caplog.messages] == [True]
+
+
+def test_a_large_compressed_page_teaches_its_site_once(hooks, host):
+    body = gzip.compress(page(RUSSIAN * 2000, "cp855"))
+    assert outcome(hooks.respond(reply(body, Content_Encoding="gzip"), host=host))[0] == "transcoded"
+    assert hooks.addon.journal.memory.counts(f"{host}:80") == {"IBM855": 1}
+
+
+def test_changed_and_doubtful_flows_are_marked(hooks):
+    sent = (reply(CP1251), reply(CP1251, "text/html; charset=latin1"), reply(b"ascii"))
+    assert [hooks.respond(each).marked for each in sent] == [":pencil2:", ":question:", ""]
+
+
+def test_the_log_has_the_label_as_it_was_written(hooks):
+    for sent in (reply(CP1251, "text/html; charset=Win-1251"), reply(b"<META CHARSET='Win-1251'>" + CP1251)):
+        assert hooks.respond(sent).metadata["unbake"]["label"] == "Win-1251"
+
+
+def test_a_page_that_mending_would_help_is_flagged_and_a_sites_mode_mends_it(hooks, host):
+    twice = page(POLISH.encode().decode("latin-1"), "utf-8", "<meta charset=utf-8>")
+    assert outcome(hooks.respond(reply(twice), host=host))[:2] == ("untouched", "mendable")
+    pin(hooks, host, "mend")
+    flow = hooks.respond(reply(twice), host=host)
+    assert outcome(flow)[:2] == ("mended", None)
+    assert flow.response.raw_content == page(POLISH, "utf-8", "<meta charset=utf-8>")
+
+
+def test_a_frame_and_an_ascii_page_follow_the_page_that_refers_to_them(hooks, host):
+    def linked(body, referrer):
+        asked = {"Host": host, "Upgrade_Insecure_Requests": "1", "Referer": referrer}
+        return outcome(hooks.respond(reply(body), host=host, path="/part", **asked))[2]
+
+    frameset = reply(b"<meta charset=windows-1251><title>Home</title><frameset></frameset>")
+    hooks.respond(frameset, host=host, path="/set?a", Host=host)
+    for body in (b"<p>\xa9 2004", b"<form></form>"):
+        assert linked(body, f"http://{host}/set?a") == "text/html; charset=windows-1251"
+        assert linked(body, f"http://{host}/cached") == "text/html"
+    assert linked(b"<form></form>", "http://other.test/set?a") == "text/html"
 
 
 def test_the_users_comment_is_kept(hooks):

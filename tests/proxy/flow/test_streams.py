@@ -5,6 +5,7 @@ import itertools
 import socket
 import sys
 import threading
+import time
 import zlib
 from typing import NamedTuple
 
@@ -15,7 +16,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import unbake
 from benchmarks.rig import MITMDUMP, UNBAKE_PROXY, tls_context
 from proxy.kit import (
     CHINESE,
@@ -30,8 +30,6 @@ from proxy.kit import (
     trusting_anyone,
 )
 from unbake._web.content_codings import Inflater
-from unbake_proxy._flow.streams import Converter
-from unbake_proxy._flow.subject import Subject
 
 ASCII_START = "<!doctype html><body><p>Loading</p>"
 TELLING_START = f"<!doctype html><body><p>{RUSSIAN}</p>"
@@ -85,47 +83,56 @@ def test_a_slow_page_is_labelled_from_its_start(origin, proxy, host, is_zipped):
     assert got == body.first + body.second
 
 
+def paused(first, second, seconds=0.6):
+    yield first
+    time.sleep(seconds)
+    yield second
+
+
+@pytest.mark.parametrize("start", [ASCII_START, "<html><head>", "<body>Top » Links © 2004"])
+def test_a_page_is_held_for_its_text(origin, proxy, host, start):
+    parts = start.encode("cp1251"), REST.encode("cp1251")
+    got = fetch(proxy, origin.serve(reply(paused(*parts), ETag='"a"'), host=host))
+    assert (got.type, got.headers["ETag"], got.body) == (
+        "text/html; charset=windows-1251",
+        '"a"',
+        b"".join(parts),
+    )
+
+
+def test_a_late_label_is_waited_for(origin, proxy, host):
+    fetch(proxy, origin.serve(reply(page(RUSSIAN, "cp1251")), host=host))
+    parts = b"<html><head>", f"<meta charset=shift_jis><p>{JAPANESE}".encode("sjis")
+    got = fetch(proxy, origin.serve(reply(paused(*parts)), host=host))
+    assert (got.type, got.body) == ("text/html", b"".join(parts))
+
+
+def test_once_its_time_is_up_a_page_takes_its_sites_encoding_and_keeps_its_bytes(origin, proxy, host):
+    for _ in range(2):
+        fetch(proxy, origin.serve(reply(page(CHINESE, "gbk")), host=host))
+    body = TwoParts(ASCII_START.encode(), CHINESE.encode("gbk"))
+    headers, got = receive(proxy, origin.serve(reply(body), host=host), body, len(ASCII_START))
+    assert (headers["Content-Type"], got) == ("text/html; charset=GBK", body.first + body.second)
+
+
 @pytest.mark.parametrize(
-    ("essence", "is_zipped", "has_length"),
-    [("text/html", False, False), ("text/html", True, True), ("text/plain", False, True)],
+    ("start", "content_type"),
+    [(b"<meta charset=koi8-r>", "text/html"), (b"<p>", "text/html; charset=koi8-r")],
 )
-def test_an_ascii_start_does_not_hold_a_page_back(origin, proxy, host, essence, is_zipped, has_length):
-    body = (gzipped_parts if is_zipped else TwoParts)(ASCII_START.encode(), REST.encode("cp1251"))
-    extra = {"Content_Encoding": "gzip"} if is_zipped else {}
-    extra |= {"Content_Length": str(len(body.first + body.second))} if has_length else {}
-    url = origin.serve(reply(body, essence, ETag='"a"', **extra), host=host)
-    headers, got = receive(proxy, url, body, len(ASCII_START))
-    assert got.decode() == ASCII_START + REST
-    assert dict(headers) == {
-        "Content-Type": f"{essence}; charset=UTF-8",
-        "ETag": 'W/"a"',
-        "Transfer-Encoding": "chunked",
-    }
+def test_a_labelled_page_streams_and_is_still_logged_by_its_text(origin, proxy, host, start, content_type):
+    body = TwoParts(start, REST.encode("cp1251"))
+    url = origin.serve(reply(body, content_type), host=host)
+    headers, got = receive(proxy, url, body, len(start))
+    assert (headers["Content-Type"], got) == (content_type, body.first + body.second)
+    assert "suspect" in logged(proxy, url)
 
 
-def test_a_slow_page_keeps_the_one_encoding_of_its_site(origin, proxy, host):
-    fetch(proxy, origin.serve(reply(page(CHINESE, "gbk")), host=host))
-    text = f"{ASCII_START}<p>{CHINESE}</p>"
-    for promised in ("UTF-8", "GBK"):  # The first slow page is the site's second sure one.
-        body = TwoParts(ASCII_START.encode(), text.removeprefix(ASCII_START).encode("gbk"))
-        headers, got = receive(proxy, origin.serve(reply(body), host=host), body, len(ASCII_START))
-        assert (headers["Content-Type"], got) == (f"text/html; charset={promised}", text.encode(promised))
-
-
-@pytest.mark.parametrize(
-    ("start", "headers"),
-    [("<meta charset=koi8-r>", {}), (ASCII_START, {"Cache_Control": "no-transform"})],
-)
-def test_a_slow_page_that_we_must_not_change_flows_untouched(origin, proxy, start, headers):
-    body = TwoParts(start.encode(), REST.encode("koi8-r"))
-    got_headers, got = receive(proxy, origin.serve(reply(body, **headers)), body, len(start))
-    assert (got_headers["Content-Type"], got) == ("text/html", body.first + body.second)
-
-
-def test_a_slow_page_in_an_encoding_that_browsers_lack(origin, proxy, host):
-    body = TwoParts(TELLING_START.encode("cp855"), REST.encode("cp855"))
-    _, got = receive(proxy, origin.serve(reply(body), host=host), body, len(TELLING_START.encode()))
-    assert got.decode() == TELLING_START + REST
+@pytest.mark.parametrize("options", [{}, {"unbake_stream": "true", "unbake_mode": "observe"}])
+def test_without_streaming_mitmproxy_still_gets_the_whole_body(origin, new_proxy, options):
+    with new_proxy("--modify-body", "/~s/Loading/Changed", body_size_limit="1000", **options) as proxy:
+        slow = origin.serve(reply(paused(ASCII_START.encode(), REST.encode("cp1251"), 1)))
+        assert b"Changed" in fetch(proxy, slow).body
+        assert fetch(proxy, origin.serve(reply(paused(b"<p>", b"a" * 2000, 0.1)))).status == 502
 
 
 def test_an_endless_page_that_never_pauses(origin, proxy, host):
@@ -150,7 +157,7 @@ def test_under_stream_large_bodies(origin, new_proxy):
         assert fetch(proxy, origin.serve(reply(page(CHINESE * 9, "hz")))).body == page(CHINESE * 9, "utf-8")
         url = origin.serve(reply([body], "text/css"))
         assert fetch(proxy, url).body == body
-        assert "inherit" in logged(proxy, url)
+        assert "labelled" in logged(proxy, url)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads peak memory from /proc")
@@ -171,23 +178,20 @@ def test_the_command_streams_a_download_at_once_in_no_memory(origin, new_proxy):
         assert proxy.peak_megabytes() < 200
 
 
-def test_without_a_view_of_the_body_pages_still_come_right(origin, new_proxy, tmp_path):
+def test_without_a_view_of_the_body_nothing_breaks(origin, new_proxy, tmp_path):
     script = tmp_path / "blind.py"
     script.write_text(
-        "from unbake_proxy import _addon\n_addon.watch = lambda flow: None\naddons = [_addon.Unbake()]\n"
+        "from unbake_proxy import _addon\n"
+        "from unbake_proxy._flow import responses\n"
+        "responses.watch = lambda flow: None\n"
+        "addons = [_addon.Unbake()]\n"
     )
-    with new_proxy(command=(*MITMDUMP, "-s", str(script))) as proxy:
+    with new_proxy(command=(*MITMDUMP, "-s", str(script)), unbake_stream="true") as proxy:
         body = TwoParts(ASCII_START.encode(), REST.encode("cp1251"))
         assert (
-            receive(proxy, origin.serve(reply(body)), body, len(ASCII_START))[1].decode()
-            == ASCII_START + REST
+            receive(proxy, origin.serve(reply(body)), body, len(ASCII_START))[1] == body.first + body.second
         )
         assert fetch(proxy, origin.serve(reply(page(RUSSIAN, "koi8-r")))).type == "text/html; charset=KOI8-R"
-        for number, (text, codec) in enumerate([(RUSSIAN, "koi8-r"), (CHINESE, "gbk")]):
-            got = fetch(
-                proxy, origin.serve(reply(cut_up(page(text, codec), [40])), host=f"blind{number}.test")
-            )
-            assert (got.type, got.body) == ("text/html; charset=UTF-8", page(text, "utf-8"))
 
 
 class Http2Peer(NamedTuple):
@@ -256,7 +260,7 @@ def test_framing_on_http2(new_proxy, tls_origin, tmp_path):
         return TwoParts(start.encode(codec), REST.encode(codec))
 
     bodies = {
-        ASCII_START + REST: slow(ASCII_START, "koi8-r"),
+        ASCII_START + REST: paused(ASCII_START.encode(), REST.encode("koi8-r")),
         TELLING_START + REST: slow(TELLING_START, "cp1251"),
         TELLING_START: [TELLING_START.encode("cp855")],
     }
@@ -266,15 +270,15 @@ def test_framing_on_http2(new_proxy, tls_origin, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
         threading.Thread(target=serve_http2, args=(listener, tls, served), daemon=True).start()
-        with new_proxy(ports=[port], connection_strategy="lazy") as proxy:
+        with new_proxy(ports=[port], connection_strategy="lazy", unbake_stream="true") as proxy:
             client = http2_client(proxy, port)
             for number, (text, body) in enumerate(bodies.items()):
                 assert http2_text(client, port, f"/{number}", body) == text
 
             # An HTTP/2 client of an HTTP/1.1 server.
-            tls_origin.serve(reply(body := slow(ASCII_START, "cp1251")), path="/mixed")
+            tls_origin.serve(reply(body := slow(TELLING_START, "cp1251")), path="/mixed")
             client = http2_client(proxy, tls_origin.port)
-            assert http2_text(client, tls_origin.port, "/mixed", body) == ASCII_START + REST
+            assert http2_text(client, tls_origin.port, "/mixed", body) == TELLING_START + REST
 
 
 def cut_up(data, sizes):
@@ -283,39 +287,7 @@ def cut_up(data, sizes):
         yield data[start : (start := start + next(sizes))]
 
 
-def converter(codings=(), faults=None):
-    subject = Subject("http://a.test/", "a.test:80", "/", "text/html", "text/html", codings=codings)
-    return Converter(
-        subject,
-        unbake.SiteMemory(),
-        source=None,
-        target="UTF-8",
-        on_fault=pytest.fail if faults is None else faults.append,
-        on_cut=lambda: faults.append("cut"),
-    )
-
-
 chunk_sizes = st.lists(st.integers(1, 80), min_size=1, max_size=6)
-
-
-@given(
-    st.sampled_from(
-        [
-            (RUSSIAN, "koi8-r"),
-            (RUSSIAN, "utf-8"),
-            (CHINESE, "gbk"),
-            (JAPANESE, "shift_jis"),
-            (JAPANESE, "euc_jp"),
-        ]
-    ),
-    chunk_sizes,
-)
-def test_any_chunking_converts_to_the_same_text(sample, sizes):
-    text, codec = f"{ASCII_START}<p>{sample[0]}</p>\n<p>{sample[0]}", sample[1]
-    convert = converter()
-    pieces = [piece for chunk in [*cut_up(text.encode(codec), sizes), b""] for piece in convert(chunk)]
-    assert all(pieces)
-    assert b"".join(pieces).decode() == text
 
 
 @given(st.lists(st.sampled_from(list(COMPRESS)), max_size=3), chunk_sizes)
@@ -336,16 +308,3 @@ def test_any_chunking_gets_the_same_label_and_keeps_its_bytes(origin, proxy, sam
     whole, in_chunks = (fetch(proxy, origin.serve(reply(sent))) for sent in (body, cut_up(body, sizes)))
     assert "charset" in whole.type
     assert (in_chunks.type, in_chunks.body) == (whole.type, body)
-
-
-def test_a_converted_stream_that_inflates_without_end_is_cut():
-    faults = []
-    convert = converter(("zstd",), faults)
-    assert convert(COMPRESS["zstd"](bytes(40 << 20))) == []
-    assert faults == ["one chunk inflates past the limit, so the response is cut off", "cut"]
-
-
-def test_a_converted_page_is_never_read_in_an_escape_encoding():
-    body = page(JAPANESE, "iso2022_jp")
-    convert = converter()
-    assert b"".join(convert(body) + convert(b"")) == body
