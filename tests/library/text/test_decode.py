@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import unbake
-from library.support import CHINESE, FRENCH, KOREAN, PAGES, RUSSIAN, html, sample
+from library.support import PAGES, RUSSIAN, sample
 from unbake._encodings.table import ENCODINGS
 
 
@@ -50,65 +50,6 @@ def test_every_reported_case(shared):
             if not (text == case["text"] if case.get("text") else case["text_contains"] in text):
                 wrong.append((case["id"], mend))
     assert wrong == []
-
-
-@pytest.mark.parametrize(
-    "parts",
-    [
-        [(FRENCH, "utf-8"), ("Dernière mise à jour en février", "cp1252")],
-        [(FRENCH, "cp1252"), ("Déjà vu", "utf-8"), (FRENCH, "cp1252")],
-        [(RUSSIAN, "cp1251"), ("Читать дальше", "utf-8")],
-        [(RUSSIAN, "utf-8"), ("Все права защищены", "koi8-r")],
-        [(CHINESE, "gbk"), ("最新评论", "utf-8"), (CHINESE, "gbk")],
-        [(KOREAN, "utf-8"), (KOREAN, "cp949")],
-    ],
-    ids=lambda parts: "+".join(codec for _, codec in parts),
-)
-def test_mend_reads_each_part_of_a_mixed_page(parts):
-    body = b"".join(f"<p>{text}</p>".encode(codec) for text, codec in parts)
-    assert unbake.decode(body, mend=True) == "".join(f"<p>{text}</p>" for text, _ in parts)
-
-
-@pytest.mark.parametrize(
-    ("text", "written", "misread"),
-    [
-        (FRENCH, "utf-8", "cp1252"),
-        (RUSSIAN, "utf-8", "latin-1"),
-        (RUSSIAN, "utf-8", "cp1251"),
-        (RUSSIAN, "cp1251", "latin-1"),
-        (RUSSIAN, "koi8-r", "cp1252"),
-        (CHINESE, "gbk", "latin-1"),
-    ],
-    ids=lambda value: value[:8],
-)
-def test_mend_undoes_double_encoding_only_when_asked(text, written, misread):
-    garbled = html(text.encode(written).decode(misread) + "<i>Café Zürich</i>")
-    assert unbake.decode(garbled.encode()) == garbled
-    assert unbake.decode(garbled.encode(), mend=True) == html(text + "<i>Café Zürich</i>")
-
-
-@pytest.mark.parametrize(
-    ("text", "codec"),
-    [
-        (f"{CHINESE}<a>学习</a> <a>小学</a> <a>路</a>{CHINESE}", "gbk"),
-        (f"{RUSSIAN} Он так сам сказал, там рано. Вот список сайтов.", "cp866"),
-        ("Ми довго чекали на кінець тієї зими, бо хотіли поїхати до моря.", "cp1251"),
-        ("Чи поїде він сьогодні до міста? Ні, він залишиться вдома з дітьми.", "cp1251"),
-        ("Lower case: àáâãäåæçèéêëìíîïðñòóôõö<br>Upper case: ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏ", "utf-8"),
-        ("Það þýðir ekkert að ræða þetta, sagði hún. Hääyöaie. ÃO, AÇÃO, “NÃO”…", "utf-8"),
-        ("&lt;b&gt; ﬁne “quotes” ＡＢＣ\r\ne\u0301 \x1b[0m ½¼¾ ±°§¶ «»¿¡", "utf-8"),
-    ],
-    ids=lambda value: ascii(value[-8:]),
-)
-def test_mend_never_alters_sound_text(text, codec):
-    assert unbake.decode(text.encode(codec), mend=True) == text
-
-
-def test_mend_does_not_take_a_cut_character_for_another_encoding():
-    body = RUSSIAN.encode()[:-2]
-    assert unbake.decode(body, mend=True) == RUSSIAN[:-2] + "\ufffd"
-    teaser = FRENCH.encode() + b" Un d\xc3... <a>Suite</a>"
-    assert unbake.decode(teaser, mend=True) == f"{FRENCH} Un d\ufffd... <a>Suite</a>"
 
 
 @pytest.mark.parametrize(

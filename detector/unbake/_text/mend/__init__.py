@@ -14,7 +14,7 @@ from unbake._encodings.decoders import browser_codec, decode_as
 from unbake._encodings.table import ENCODINGS
 from unbake._methods.engine import load_engine
 from unbake._text.mend.page import Page
-from unbake._text.mend.readings import as_utf8
+from unbake._text.mend.readings import Reading, as_utf8
 from unbake._text.mend.search import Detect, Faults, find_faults
 from unbake._text.mend.suspects import GLANCE
 from unbake._text.mend.undoing import Undoer
@@ -49,6 +49,8 @@ def mend_text(
     page = Page(body, encoding, references=True)
     if not (faults := find_faults(page, hinted)):
         return page.shown(body)
+    if not page.is_utf8 and Reading("UTF-8") in faults.readings and as_utf8(body):
+        return mend_text(body, "UTF-8", url=url, language=language)
     runs = list(_runs(body, [(0, len(body), True)]))
     texts = _mended(page, faults, runs, hinted)
     if not (is_labelled or page.is_utf8) and any(each.read_as is None for each in faults.readings):

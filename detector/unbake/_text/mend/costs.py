@@ -19,20 +19,23 @@ LOST = 18 * BIT  # a bad byte, a control or a private character: nobody means to
 # Art, tables of symbols and languages that we do not know cost a lot, yet are sound. So text is never taken
 # to cost more than random characters would, and a reading must give language, not just other nonsense.
 NOISE_LETTER = 5 * BIT
-NOISE_BYTE = 8 * BIT
-NOISE_UTF8_BYTE = 14 * BIT  # noise must also happen to keep to UTF-8's rules
+NOISE_BYTE = 9 * BIT
+NOISE_UTF8_BYTE = 15 * BIT  # noise must also happen to keep to UTF-8's rules
 NOISE_WORD = 3 * BIT
 # Nineteen sound words in twenty cost less than this.
 FAIR_WORD = 12 * BIT
 FAIR_LETTER = 3 * BIT
-FAIR_SYLLABLE = 6 * BIT  # kana and Hangul
+FAIR_SYLLABLE = 7 * BIT  # kana and Hangul
 FAIR_IDEOGRAPH = 11 * BIT
 # Line drawing: a piece that joins the one before it, one that starts a figure, and an arm that meets nothing.
-JOINED, APART, LOOSE_END = 1 * BIT, 10 * BIT, 4 * BIT
+JOINED, APART, LOOSE_END = 1 * BIT, 10 * BIT, 8 * BIT
 APART_IN_ART = 4 * BIT  # on a page that is known to have some
 
 _LOST = re.compile("[\x80-\x9f\ud800-\uf8ff\ufffd]")
 _DRAWING = re.compile("[\u2500-\u25a0]+")
+_FIGURE = re.compile("[\u2500-\u25a0]{2}")
+_LETTER_ROWS = re.compile(r"([^\W\0-\x7f])\1\1+")
+_STRAY_PIECE = re.compile("[├┬┼╞╟╠╦╤╨](?=[^\0-\x7f\u2500-\u25a0])")
 _NOT_LANGUAGE = re.compile("[\x80-\x9f\u2500-\u25a0\ud800-\uf8ff\ufffd]")
 _REPEATS = re.compile(r"([^\ufffd\udc80-\udcff].??)\1\1+")
 _LONG_WORD = re.compile("[^ ]{48}")  # the engine reads only the start of a longer one
@@ -68,6 +71,7 @@ def language_costs(text: str, *, in_art: bool = False) -> tuple[Costs, int]:
         shared = LOST * lost + sum(
             _drawing_cost(figure, APART_IN_ART if in_art else APART) for figure in _DRAWING.findall(text)
         )
+        shared += LOOSE_END * len(_STRAY_PIECE.findall(text))
         text = _DRAWING.sub(" ", text)
     if len(text) > 48:
         text = _LONG_WORD.sub(r"\g<0> ", text)
@@ -97,7 +101,13 @@ def is_damaged(text: str) -> bool:
 
 
 def has_art(text: str) -> bool:
-    return bool(_DRAWING.search(text))
+    return bool(_FIGURE.search(text))
+
+
+def is_pattern(text: str) -> bool:
+    """Whether the text is mostly letters in rows, as art is when it is read as language."""
+    rows = _LETTER_ROWS.sub("", text[:PRICED])
+    return 3 * (len(text[:PRICED]) - len(rows)) > len(text[:PRICED])
 
 
 def fair_cost(text: str) -> int:

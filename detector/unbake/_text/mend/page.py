@@ -47,15 +47,19 @@ class Page:
             return b""
 
     def is_open(self, word: bytes) -> bool:
-        """Whether a reading could change the word. A teaser that was cut inside a character is past help."""
-        if word.isascii():
-            return self.references and b"&" in word and not resolved(word.decode(), spaces=False).isascii()
+        """Whether a reading could change the word."""
+        if not word.isascii():
+            return True
+        return self.references and b"&" in word and not resolved(word.decode(), spaces=False).isascii()
+
+    def is_cut(self, word: bytes) -> bool:
+        """Whether the word is like the last of a teaser, which was cut inside a character."""
         if self.is_utf8:
             try:
                 word.rstrip(b" ?").decode()
             except UnicodeDecodeError as error:
-                return error.reason != "unexpected end of data" or word[error.start] not in self._utf8_bytes
-        return True
+                return error.reason == "unexpected end of data" and word[error.start] in self._utf8_bytes
+        return False
 
     @lazy_attribute
     def _utf8_bytes(self) -> set[int]:

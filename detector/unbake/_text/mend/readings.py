@@ -23,8 +23,8 @@ MISREADERS = {
 }
 # What a misreading must gain before it is believed. `python -m benchmarks.mend` shows both sides of these.
 # UTF-8 needs less, since few other bytes keep to its rules; bytes that break them need almost nothing.
-UTF8_MISREAD = 10 * BIT
-LEGACY_MISREAD = 20 * BIT
+UTF8_MISREAD = 6 * BIT
+LEGACY_MISREAD = 18 * BIT
 LEGACY_IN_UTF8 = 1 * BIT
 PART_OF_A_LINE = 8 * BIT  # a legacy misreading seldom stops in the middle of a line,
 PART_OF_A_LINE_UTF8 = 3 * BIT  # though UTF-8 is pasted anywhere
@@ -68,7 +68,11 @@ class Reading(NamedTuple):
             cost = LEGACY_IN_UTF8
         else:
             cost = UTF8_MISREAD if self.is_utf8 else LEGACY_MISREAD
-        cost += BIT * MISREADERS.get(self.read_as or "", 0) + REFERENCES_AS_BYTES * self.references
+        if self.read_as:
+            cost += BIT * MISREADERS[self.read_as] + REFERENCES_AS_BYTES * self.references
+        elif self.is_utf8 and page_encoding != "UTF-8":
+            # A page in a rare encoding is older than UTF-8.
+            cost += BIT * MISREADERS.get(page_encoding, max(MISREADERS.values()))
         if is_art and self.written_in == "IBM437":
             return cost
         model = load_model()
@@ -104,10 +108,12 @@ class Reading(NamedTuple):
             text = resolved(text, spaces=True)
         if self.is_read_in_pairs(page_encoding):
             return _with_lost_bytes(text, self.read_as) if self.read_as else None
-        if not _utf8_start(read_as).search(text):
+        # Outside Windows' code pages, capitals pass for UTF-8 all the time.
+        if not (read_as.startswith("windows") and _utf8_start(read_as).search(text)):
             return None
-        # One byte for each character, so that places in the two agree.
-        data = codecs.charmap_encode(text.replace("\ufffd", _LOST), "replace", _byte_values(read_as))[0]
+        if self.read_as or len(data) != len(text):
+            # One byte for each character, so that places in the two agree.
+            data = codecs.charmap_encode(text.replace("\ufffd", _LOST), "replace", _byte_values(read_as))[0]
         parts: list[str] = []
         done = 0
         for found in (_WORN_UTF8_CHARACTER if read_as == "windows-1252" else _UTF8_CHARACTER).finditer(data):
@@ -169,7 +175,8 @@ def bytes_of(text: str, read_as: str) -> bytes | None:
             # Windows reads the byte 80 as the euro sign. Four-byte codes would give any text some bytes.
             data = b"\x80".join(part.encode(row.codec) for part in text.split("€"))
             return data if len(data) <= 2 * len(text) - len(text.encode("ascii", "ignore")) else None
-        return text.encode(row.codec)
+        # The Japanese codecs write these two as ASCII, which is never misread.
+        return None if "¥" in text or "‾" in text else text.encode(row.codec)
     except UnicodeEncodeError:
         return None
 

@@ -31,7 +31,8 @@ MAX_READINGS = 8  # on one page
 RIVALS = 2  # legacy encodings that are priced, of those that the detector finds for some bytes
 MAX_ALPHABET = 400  # bytes: no longer word is one
 CONTEXT_WORDS = 12
-FIT = 1.25  # times a fair cost: the most that a reading's text may cost, where nothing else vouches for it
+CHANCE_UTF8 = 8  # bytes of nonsense hold less than one continuation byte of valid UTF-8
+FIT = 1.5  # times a fair cost: the most that a reading's text may cost, where nothing else vouches for it
 
 AGAIN = 4 * BIT  # a known reading, on another run
 AGAIN_EVERYWHERE = -2 * BIT  # the same, where it explains the page as a whole
@@ -42,6 +43,8 @@ CONTEXT_LIMIT = 16 * BIT  # the most that ASCII words can count against a langua
 _MISREAD_IN_PART = ("windows-1252", "windows-1251", "GBK")
 _ASCII_WORD = re.compile(r"(?<![^ ])[A-Za-z]{2,20}(?![^ ,.!?])")
 _LETTER = re.compile(r"[^\W\0-\xbf]")
+# Initials, and the bare letters of Korean chat: sound, though they follow no spelling.
+_SHORTHAND = re.compile("[А-ЯΑ-Ω]{2,4}|[ㄱ-ㅣ_^~]+")
 _DOS_DRAWING = re.compile(rb"\xc4\xc4|\xcd\xcd|[\xc0\xc3]\xc4|\xb0\xb1|\xb1\xb2|\xb2\xb1")
 
 Detect = Callable[[bytes], Detection]
@@ -111,20 +114,19 @@ class _Search:
             failures += not self._learn(finding or self._best_for_part(words, context, word), AGAIN)
 
     def _best_for_part(self, words: list[bytes], context: Costs, suspect: bytes) -> _Finding | None:
-        """For a line that is sound in part: its odd words alone, and then the suspect alone."""
+        """For a line that is sound in part: its words of UTF-8, its odd words, or the suspect alone."""
         if len(words) == 1:
             return None
         odd = [word for word in words if costs.excess(self._page.shown(word), context) > 0]
-        for part in (odd, [word for word in odd if suspect in word]):
-            if 0 < len(part) < len(words):
-                if finding := self._best(part, context, is_part=True):
-                    return finding
-                words = part
+        pasted = [] if self._page.is_utf8 or is_broken(suspect) else [w for w in words if not is_broken(w)]
+        for part in dict.fromkeys(map(tuple, (pasted, odd, [word for word in odd if suspect in word]))):
+            if 0 < len(part) < len(words) and (finding := self._best(list(part), context, is_part=True)):
+                return finding
         return None
 
     def _best(self, words: list[bytes], context: Costs, *, is_part: bool = False) -> _Finding | None:
         """The reading of these words that gains most, if any pays for itself."""
-        data = b" ".join(words)
+        data = b" ".join(words) + b" "
         text = self._page.shown(data)
         share = costs.priced_share(text)
         shown = costs.plain(text, share)
@@ -138,12 +140,12 @@ class _Search:
                 prices[mended] = costs.cost(mended, context)
             rarity = reading.rarity(self._page.encoding, is_art=costs.has_art(mended)) + surcharge
             charge = prices[mended] + self._known.get(reading, rarity) + is_part * reading.change_cost
-            if charge >= as_it_stands:
+            if charge >= as_it_stands or (not reading.is_utf8 and costs.is_pattern(written)):
                 continue
             gain = min(as_it_stands, costs.noise_cost(shown, as_utf8=reading.is_utf8)) - charge
             is_vouched_for = is_damaged or (reading.is_utf8 and reading.undo(data, text) is not None)
             if gain > (best.gain if best else 0) and (
-                is_vouched_for or _is_language(mended, prices[mended], reading)
+                is_vouched_for or _is_language(mended, prices[mended], reading, shown)
             ):
                 best = _Finding(gain, reading, written)
         return best
@@ -169,7 +171,7 @@ class _Search:
             for name, surcharge in surcharges.items():
                 reading = Reading(name, read_as, references)
                 written = reading.undo_in_part(data, text, self._page.encoding)
-                if written is not None and written != text:
+                if written is not None and written != text and name != read_as:
                     yield reading, written, surcharge
 
     def _sources(self, data: bytes, text: str) -> Iterator[tuple[str | None, bool, bytes | None]]:
@@ -178,6 +180,8 @@ class _Search:
         if not data.isascii():
             if not page.is_utf8 or is_broken(data):
                 yield None, False, data
+            if not page.is_utf8 and any(not (each.isascii() or is_broken(each)) for each in data.split()):
+                return  # bytes that are UTF-8 as they stand need no more explaining
             for name in dict.fromkeys([*misreaders_of(text), *_MISREAD_IN_PART]):
                 if name != page.encoding:
                     yield name, False, bytes_of(text, name)
@@ -223,7 +227,7 @@ class _Search:
         """The distinct words that one reading could change along with the suspect."""
         page = self._page
         words = list(dict.fromkeys(word.rstrip(b" ") for word in WORD.findall(page.bytes_of(text))))
-        words = [word for word in words if page.is_open(word)]
+        words = [word for word in words if page.is_open(word) and not page.is_cut(word)]
         if page.is_utf8:
             is_suspect_broken = is_broken(suspect)
             words = [word for word in words if is_broken(word) == is_suspect_broken]
@@ -235,16 +239,21 @@ class _Search:
             return True
         text = resolved(self._page.shown(word), spaces=True)
         if len(text) == 1:
-            return costs.is_damaged(text) or (not self._page.is_utf8 and len(word) > 1)
+            return costs.is_damaged(text) or not (self._page.is_utf8 or word.isascii() or is_broken(word))
+        if _SHORTHAND.fullmatch(text):
+            return False
         if len(text) < 4 or ord(text[2]) - ord(text[1]) != 1:
             return True
         return 2 * sum(ord(second) - ord(first) == 1 for first, second in pairwise(text)) <= len(text)
 
 
-def _is_language(text: str, cost: int, reading: Reading) -> bool:
+def _is_language(text: str, cost: int, reading: Reading, before: str) -> bool:
     """Whether a reading gives words or a drawing, and not just other symbols or other nonsense."""
-    has_words = reading.is_utf8 or bool(_LETTER.search(text)) or costs.has_art(text)
-    return has_words and cost <= FIT * costs.fair_cost(text)
+    if cost > FIT * costs.fair_cost(text):
+        return False
+    if reading.is_utf8:  # in part, which any long nonsense is here and there
+        return CHANCE_UTF8 * (len(before) - len(text)) >= len(before) - len(before.encode("ascii", "ignore"))
+    return bool(_LETTER.search(text)) or costs.has_art(text)
 
 
 def _context(passage: str) -> Costs:

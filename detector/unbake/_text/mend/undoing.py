@@ -14,6 +14,7 @@ CAREFUL_WORDS = 24  # a page's first runs are read word by word, however they lo
 GLANCED = 12  # characters at each end of a run
 HABIT = 8  # runs: a reading that has had this many is no longer in doubt where the bytes keep to its rules
 DENSE = 8  # non-ASCII characters: no Western text has this many, and more than it has ASCII ones
+CUT = 2 * BIT  # a bad byte that is the start of a character which was cut off
 OTHER_LANGUAGE = 4 * BIT  # one that the page has not shown so far
 
 _OPEN_WORD = re.compile(r"(?<![A-Za-z])[A-Za-z]*+[^\0-\x7f]")
@@ -122,7 +123,8 @@ class Undoer:
         if word not in self._word_options:
             text = self._page.shown(word)
             share = costs.priced_share(text)
-            options: _Options = {None: (self._price(text, share), text)}
+            excuse = costs.LOST - CUT if self._page.is_cut(word) else 0
+            options: _Options = {None: (self._price(text, share) - excuse, text)}
             for reading in self._readings:
                 written = reading.undo_in_part(word, text, self._page.encoding)
                 if written == text:
