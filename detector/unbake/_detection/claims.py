@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from unbake._detection import priors
-from unbake._detection.confidence import probabilities
+from unbake._detection.confidence import Curve, probabilities
 from unbake._detection.from_bytes import judge
 from unbake._detection.priors import Hints
 from unbake._detection.verdict import CERTAIN, Verdict
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 REFUTED = 0.1  # the chance left to a label below which it loses: breaking a true one is the worse fault
 MAX_ERROR_SHARE = 1 / 16  # of the non-ASCII characters: a label that loses more of them does not fit
+# Steps from a non-ASCII byte to one just above it. In text, about one step in ten is such.
+MIN_CHART_RISES, CHART_SHARE = 6, 0.6
 # Bytes from the first that is not ASCII. Nearly all readings part within a glance, and the time is bounded.
 GLANCE, COMPARED_BYTES = 512, 1 << 15
 COMPARED_SINGLE_BYTES = 1 << 20  # two tables can be compared without decoding
@@ -38,6 +40,9 @@ _BINARY_START = re.compile(rb"%[PF]DF-\d\.\d[ \t]*[\r\n%]|!<arch>\n")
 MARKS = (*_BOMS, *_SIGNATURES)
 
 _LABEL_LEAD = priors.LABEL_BITS * BIT
+_FOR_LABELS = Curve(trusted_lead=4 * BIT, slope=0.5, noise_bonus=0, lowest_lead=-8 * BIT)
+_BY_LANGUAGE = ("distribution", "sequence")
+_ASCII = bytes(range(0x80))
 _NOT_ASCII = re.compile(rb"[\x80-\xff]")
 
 
@@ -82,30 +87,45 @@ def _disputed(
     """The bytes prefer another reading to the first label's. Only visible text can refute that label."""
     from unbake._detection.shown import without_hidden_text
 
-    first = labels[0]
-    doubted = Verdict(first.encoding, first.source, BIT)
+    first, of_shown = labels[0], verdict
     if _keeps_ascii(first.encoding) and verdict.encoding and _keeps_ascii(verdict.encoding):
         if (shown := without_hidden_text(body)) is not body:
             body, survey = shown, load_engine().survey(shown)
             of_shown = judge(body, survey, hints)
-            if _reads_alike(body, first.encoding, of_shown):
-                return doubted if of_shown.method == "ascii" else _upheld(first, of_shown)
-            # Hidden text may still choose among encodings that show the same.
-            if not _reads_alike(body, verdict.encoding, of_shown):
+            # Hidden text may still choose among the readings that the visible text allows.
+            if not _allows(body, of_shown, verdict.encoding):
                 verdict = of_shown
-        if first.encoding == "UTF-8" and not survey[2]:
+        if first.encoding == "UTF-8" and survey[0] and not survey[2]:
             return _upheld(first, Verdict(None, "", 0))  # legacy text is seldom valid UTF-8 by chance
     for label in labels[1:]:
-        if _reads_alike(body, label.encoding, verdict):
+        if _reads_alike(body, label.encoding, verdict) and not _reads_alike(body, first.encoding, of_shown):
             return _upheld(label, verdict)
-    if _chance_of(first.encoding, verdict) > REFUTED and _decodes(body, first.encoding):
-        return doubted._replace(settled=verdict.settled)
+    if _allows(body, of_shown, first.encoding):
+        return Verdict(first.encoding, first.source, BIT, settled=of_shown.settled)
     return verdict
+
+
+def _allows(body: bytes, verdict: Verdict, encoding: str) -> bool:
+    if _reads_alike(body, encoding, verdict):
+        return True
+    is_open = _chance_of(encoding, verdict) > REFUTED or (
+        verdict.method in _BY_LANGUAGE and _is_a_chart(body)
+    )
+    return is_open and _decodes(body, encoding)
+
+
+def _is_a_chart(body: bytes) -> bool:
+    """A list of characters in the order of their codes is as good in one encoding as in another."""
+    start = _first_non_ascii(body)
+    codes = body[start : start + COMPARED_BYTES].translate(None, _ASCII)[:GLANCE]
+    # Capital and small letters may take turns.
+    rises = max(sum(0 < b - a <= 3 for a, b in zip(codes, codes[gap:], strict=False)) for gap in (1, 2))
+    return rises >= max(MIN_CHART_RISES, CHART_SHARE * len(codes))
 
 
 def _chance_of(label: str, verdict: Verdict) -> float:
     """Text that fits none of our languages counts for its label, since we know no better."""
-    chances = probabilities(verdict)
+    chances = probabilities(verdict, _FOR_LABELS)
     if not verdict.answers:
         return 1 - chances[0]
     rivals = zip(chances, verdict.answers, strict=True)
