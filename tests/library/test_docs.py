@@ -12,7 +12,7 @@ import pytest
 
 from library.support import ROOT, SAMPLES, pack, sample_records
 
-PAGES = ["library", "decoding", "scrapy", "http-clients", "chardet", "command", "archives"]
+PAGES = ["library", "decoding", "scrapy", "http-clients", "chardet", "command", "archives", "recipes"]
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 

@@ -94,7 +94,7 @@ class StreamDecoder:
     def _pass_known(self) -> str:
         """The text up to the first news, where a hold starts."""
         waiting = self._waiting
-        news = [waiting.translate(None, self._known)[:1], *self._shifts]
+        news = [bytes(waiting.translate(None, self._known)[:1]), *self._shifts]
         start = min((at for each in news if each and (at := waiting.find(each)) >= 0), default=None)
         if start is None:
             may_shift = any(waiting.endswith(shift[:1]) for shift in self._shifts)

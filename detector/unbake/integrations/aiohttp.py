@@ -28,7 +28,8 @@ def install(
     """Make the session's responses decode themselves with unbake, and return the session."""
     crawl = new_crawl(language, candidates, memory, summary)
     # aiohttp takes `response_class` only in the constructor. Its own hook is not asked about false labels.
-    base = combined(_Response, session._response_class)
+    theirs: type = session._response_class
+    base = combined(_Response, theirs)
     session._response_class = type(base.__name__, (base,), {"_crawl": crawl})
     return session
 

@@ -78,8 +78,8 @@ class Converter:
         if not is_forced and (doubt := self._doubt(body, found, encoding, text)):
             raise RefusedError(f"{doubt}, or use --force")
         harm = formats.harm(source.relative, body, text, result, encoding) if result != body else None
-        if harm and self.writes_files and not arguments.force:
-            raise RefusedError(f"{harm}; use --force if that does not matter")
+        if harm and self.writes_files and (source.in_folder or not arguments.force):
+            raise RefusedError(f"{harm}; if that does not matter, name it with --force")
         return Checked(encoding, result, harm)
 
     def convert(self, source: Input, body: bytes, encoding: str) -> bytes:

@@ -13,7 +13,7 @@ from unbake._encodings.table import ENCODINGS
 
 # Binary formats that need hold no control character.
 _BINARY_START = re.compile(
-    rb"P[4-7]\s+(?:#.*\s+)*\d+\s+\d+\s|RIFF....[A-Z]{3}|!<arch>\n|d\d+:(?:announce|info)"
+    rb"P[4-7]\s+(?:#.*+\s++)*\d+\s+\d+\s|RIFF....[A-Z]{3}|!<arch>\n|d\d+:(?:announce|info)"
 )
 _BINARY_SUFFIXES = ".au .bin .bmp .dbf .key .mo .mp3 .npy .pcm .pickle .pkl .raw .torrent .ul .wav"
 
@@ -22,7 +22,7 @@ _COUNTS_BYTES = "which counts its bytes"
 _HEADER = r"[!-9;-~]+:[^\n]*\n(?:[ \t][^\n]*\n)*"
 _BY_CONTENT = {
     f"it is mail or a saved HTTP message, {_NAMES_ENCODING} or counts its bytes": (
-        rf"(?i)\A\s*(?:(?:From |HTTP/|WARC/|[A-Z]+ /|\d+[ \t]*(?=\r?\n))[^\n]*\n)?(?:{_HEADER})*?"
+        rf"(?i)\A\s*(?:(?:From |HTTP/|WARC/|[A-Z]+ /|\d+[ \t]*(?=\r?\n))[^\n]*\n)?(?:{_HEADER}){{0,500}}?"
         r"(?:mime-version|content-(?:type|length|transfer-encoding)|received|message-id|dkim-signature):"
     ),
     "it is signed": r"(?m)^-----BEGIN PGP SIGNED MESSAGE|^\W{1,5}SIG \W{1,2} Begin signature block",
@@ -45,9 +45,10 @@ _BY_SUFFIX = {
     "Windows does not read such a file as UTF-8": ".bat .cmd .inf .reg .vbs .rc .frm .bas .cls",
     "it is part of a spelling dictionary, whose .aff file names the encoding": ".aff .dic",
 }
-# In SQL, LaTeX, server pages, editors' mode lines and many a configuration file.
+# In SQL, LaTeX, server pages, mode lines and many a configuration file.
 _SETTING = re.compile(
-    r"(?i)(?:charset|character[ _]set(?:_\w+)?|coding|code_?page|set names|\bfenc|\bCA(?=\[)|\\begin\{CJK\*?\})"
+    r"(?i)(?:charset|character[ _]set(?:_\w+)?|coding|code_?page|set names|\bfenc"
+    r"|\bCA(?=\[)|\\begin\{CJK\*?\})"
     r"""[ \t]{0,9}[=:(\[{ ][=> \t]{0,9}["']?([\w-]{3,20})"""
 )
 _SERVER_CODE = re.compile(r"(?s)<\?(?!xml).*?(?:\?>|\Z)|<%.*?(?:%>|\Z)")

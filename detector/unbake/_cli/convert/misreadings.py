@@ -64,7 +64,11 @@ def mixture(body: bytes, encoding: str, text: str, *, is_mended: bool) -> str | 
     if family not in ("single-byte", "multi-byte"):
         return None
     left = set(re.findall(_PART, text)) if is_mended else None
-    for part in dict.fromkeys(itertools.filterfalse(bytes.isascii, re.findall(_PART.encode(), body))):
+    parts = itertools.filterfalse(bytes.isascii, re.findall(_PART.encode(), body))
+    kinds: dict[bytes, bytes] = {}
+    for part in parts:  # those that differ only in their numbers, as a log's lines do, need one look
+        kinds.setdefault(part.translate(None, b"0123456789"), part)
+    for part in kinds.values():
         if left is not None and decode_as(part, encoding) not in left:
             continue
         if other := _other_encoding(part, encoding):

@@ -66,7 +66,7 @@ class Site:
                 self._loads_of[load.loaded].append(load)
 
     def detect(self, source: Input, body: bytes) -> Detection:
-        """Neighbours count only where a file alone is unsure, and never turn a likely answer round."""
+        """Neighbours count only where a file alone is unsure, and never for a reading that it rules out."""
         converter = self._converter
         alone = converter.detect(source, body)
         if converter.is_sure(alone) or alone.encoding in (None, "UTF-8") or source.name == STDIN:
@@ -77,7 +77,9 @@ class Site:
         read_as = {load.label or load.page_encoding for load in self._loads_of[source.place]}
         label = read_as.pop() if len(read_as) == 1 and read_as.isdisjoint({"UTF-8", "US-ASCII"}) else None
         helped = converter.detect(source, body, url=url, memory=memory, label=label)
-        return helped if helped.encoding and _could_be(helped.encoding, alone, body) else alone
+        if helped.encoding and (helped.encoding == label or _could_be(helped.encoding, alone, body)):
+            return helped
+        return alone
 
     def loads_others(self, source: Input) -> bool:
         return source.place in self._loads_by_page
