@@ -26,6 +26,7 @@ MALFORMED = {
     "/both": _START + b"Content-Length: 3\r\n" + _CHUNKED,
     "/colon": _START + b"<b>printer ready\r\n" + _LENGTH + b"\r\n" + PAGE,
     "/twice": _START + _LENGTH * 2 + b"\r\n" + PAGE,
+    "/bare": PAGE,
 }
 
 

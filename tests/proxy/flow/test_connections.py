@@ -6,6 +6,7 @@ import itertools
 import re
 import select
 import shlex
+import ssl
 import threading
 
 import pytest
@@ -195,6 +196,7 @@ def test_a_browser_goes_from_the_error_page_through_the_dashboard_to_the_device(
         ("/space", "a header with an illegal name", "browse</code> accepts it"),
         ("/both", "a Content-Length beside chunked data", "browse</code> accepts it"),
         ("/colon", "a header line with no colon", "browse --direct printer.test:"),
+        ("/bare", "malformed HTTP", "browse --direct printer.test:"),
         ("/twice", "repeated its Content-Length", "browse --direct printer.test:"),
     ],
 )
@@ -204,6 +206,15 @@ def test_malformed_headers_get_their_cause_and_a_way_round(proxy, old_device, pa
     assert cause in got.body.decode()
     assert way_round in got.body.decode()
     assert b"<b>" not in got.body
+
+
+def test_tls_that_the_proxy_refuses_is_left_to_the_browser(proxy, device, folder, host):
+    device.tls = certify("camera", host).context(folder)
+    device.tls.maximum_version = ssl.TLSVersion.TLSv1_2
+    device.tls.set_ciphers("ECDHE-ECDSA-AES128-CCM")  # which mitmproxy does not offer
+    refused = fetch(proxy, f"https://{host}:{device.port}/")
+    assert b"uses TLS that the proxy refuses" in refused.body
+    assert command_in(refused.body, "pin") == ["pin", f"{host}:{device.port}", "bypass"]
 
 
 def test_other_errors_keep_mitmproxys_page(proxy):
