@@ -1,5 +1,6 @@
 """What is settled once for a TLS connection: whether it is tunnelled, and which certificate will do."""
 
+import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -14,6 +15,9 @@ from unbake_proxy._flow.bypass import is_any_bypassed, site_at
 from unbake_proxy._flow.curtain import Curtain
 from unbake_proxy._log.journal import Journal
 from unbake_proxy._options import Settings
+
+# A connection this new is about to carry a request, which its client would not send again.
+_NEW_SECONDS = 2.0
 
 
 class _Decrypted(NamedTuple):
@@ -76,7 +80,10 @@ class Connections:
 
 
 def _is_busy(context: Context, outer_layers: int) -> bool:
-    """Whether a request is under way, or HTTP/2's flow control still holds a part of a response."""
+    """Whether a request is due or under way, or HTTP/2's flow control still holds a part of a response."""
+    ready_since = context.client.timestamp_tls_setup
+    if ready_since is None or time.time() - ready_since < _NEW_SECONDS:
+        return True
     for layer in context.layers[outer_layers:]:
         if isinstance(layer, HttpLayer):
             http2: Any = getattr(layer.connections.get(context.client), "h2_conn", None)
