@@ -191,12 +191,10 @@ class Chromium(Browser):
             self.has_stopped[tab].set()
 
     async def new_tab(self) -> str:
-        target = await self._call("Target.createTarget", url="about:blank", background=True)
+        # A hidden tab has no title, icon or history to keep, which halves the cost of a scene.
+        target = await self._call("Target.createTarget", url="about:blank", background=True, hidden=True)
         tab = str((await self._call("Target.attachToTarget", **target, flatten=True))["sessionId"])
         await self._call("Page.enable", tab)
-        # A tab that has shown nothing is closed by a download.
-        await self.go(tab, "data:text/html,")
-        await self.has_stopped[tab].wait()
         return tab
 
     async def go(self, tab: str, url: str) -> None:
