@@ -18,9 +18,10 @@ from typing import NamedTuple
 import psutil
 
 from benchmarks import corpus, tables
-from benchmarks.rig import MITMDUMP, Origin, Proxy, Reply
+from benchmarks.rig import MITMDUMP, ROOT, Origin, Proxy, Reply
 
 _PAGE_BYTES = range(20_000, 50_001)
+_LEAST = (*MITMDUMP, "-s", str(ROOT / "benchmarks/least_addon.py"))
 _CONNECTIONS = 8
 # Short runs, taken in turn, share whatever else the machine is doing.
 _RUN_SECONDS = 1
@@ -76,8 +77,14 @@ def measure(replies: list[Reply], sites: list[int], rounds: int, flags: list[str
         ]
         proxies = {
             "bare mitmdump": stack.enter_context(Proxy(folder, *flags, command=MITMDUMP)),
-            "addon, database off": stack.enter_context(Proxy(folder, *flags, unbake_db="off")),
-            "addon with the site log": stack.enter_context(Proxy(folder, *flags)),
+            "only sets the header": stack.enter_context(Proxy(folder, *flags, command=_LEAST)),
+            "calls detect, sets the header": stack.enter_context(
+                Proxy(folder, *flags, command=_LEAST, least_detects="true")
+            ),
+            "unbake, with the site log": stack.enter_context(Proxy(folder, *flags)),
+            "the same with unbake_stream": stack.enter_context(
+                Proxy(folder, *flags, unbake_stream="true", unbake_db=folder / "other.db")
+            ),
         }
         runs: dict[str, list[Run]] = {name: [] for name in proxies}
         for _ in range(1 + rounds):

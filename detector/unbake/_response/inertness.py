@@ -4,11 +4,14 @@ A site escapes what its users write as ASCII or UTF-8. Read in an encoding that 
 ASCII bytes, the same page can have tags that the site never let through.
 """
 
+import codecs
 import re
 from collections import Counter
 
 from unbake._encodings.decoders import decode_as
 from unbake._encodings.table import ENCODINGS
+
+_Tags = Counter[tuple[str, ...]]  # the groups of _MARKUP
 
 # Fewer characters than this can be typed into any form field, so they say little about the page.
 _MIN_SHIFTED_CHARACTERS = 4
@@ -30,13 +33,35 @@ _MARKUP = re.compile(
 )
 _ATTRIBUTE = re.compile(r"""([^\s/=]++)(?:\s*+=\s*+("[^"]*+"?|'[^']*+'?|\S*+))?""", re.ASCII)
 
+# What ISO-2022-JP and ASCII parse alike: text, two-byte runs in it that hold no end tag, and tags with no run.
+_ALIKE = (
+    r"[^<\x1b\x0e\x0f]*+(?:<(?![sStTxX](?i:cript|tyle|extarea|itle|mp))/?[a-zA-Z]"
+    r"""[^>"'\x1b]*+(?:(?<==)"[^"\x1b]*+"[^>"'\x1b]*+|(?!))*+>"""
+    r"|\x1b\$[@B][!-;=-~]*+(?:<(?!/)[!-;=-~]*+|(?!))*+\x1b\(B)"
+)
+# After some of that, a piece that may parse otherwise. Where it ends is a guess, which _PROBE then checks.
+_NEXT_DOUBT = re.compile(
+    rf"(?:{_ALIKE}|(?!)){{0,2000}}+[^<\x1b\x0e\x0f]*+"
+    r"(<!--.*?(?:-->|\Z)|(?i:<(script|style|textarea|title|xmp).*?(?:</\2>|\Z))"
+    r"|(?:[^>\x1b]++|\x1b\$[^\x1b]*+|\x1b|(?!))*+>?)",
+    re.DOTALL | re.ASCII,
+)
+_PROBE = "unbake-probe"
+_SOME_KANJI = re.compile(rf"\x1b\$[@B][!-~]{{{2 * _MIN_SHIFTED_CHARACTERS}}}")
+# Bytes or characters handled in one call, during which no other thread runs.
+_STEP = 256 * 1024
+
 
 def is_utf8(body: bytes) -> bool:
     """True for UTF-8 or ASCII, which may be cut inside its last character."""
+    if body.isascii():
+        return True
+    decoder = codecs.getincrementaldecoder("utf-8")()
     try:
-        body.decode()
-    except UnicodeDecodeError as error:
-        return error.reason == "unexpected end of data"
+        for start in range(0, len(body), _STEP):
+            decoder.decode(body[start : start + _STEP])
+    except UnicodeDecodeError:
+        return False
     return True
 
 
@@ -54,14 +79,16 @@ def is_risky(body: bytes, encoding: str) -> bool:
 def stays_inert(body: bytes, encoding: str) -> bool:
     """For a risky body: True if reading it in this encoding makes no markup out of text."""
     plain = body.decode(errors="replace")
-    if encoding == "ISO-2022-JP" and (text := _with_kanji_masked(plain)):
-        return not _adds_live_parts(text, _defused(plain))
+    if encoding == "ISO-2022-JP" and _doubtful_pieces_stay_inert(plain):
+        return True
     text = decode_as(body, encoding)
     match ENCODINGS[encoding].family:
         case "multi-byte":
             return _NOT_ASCII.sub("", text) == _NOT_ASCII.sub("", plain)
         case "escape":
-            return _is_clean_shifting(plain, text) and not _adds_live_parts(text, _defused(plain))
+            return _is_clean_shifting(plain, text) and not _adds_live_parts(
+                _tags(text), _tags(_defused(plain))
+            )
         case _:
             # UTF-16 and -32. A page that starts as ASCII markup cannot start as markup in these too.
             return text.lstrip("\ufeff \t\r\n").startswith("<") and not re.search(
@@ -69,12 +96,21 @@ def stays_inert(body: bytes, encoding: str) -> bool:
             )
 
 
-def _with_kanji_masked(plain: str) -> str | None:
-    """For a page of ASCII and closed two-byte runs alone: its markup, in a tenth of the time of decoding."""
-    masked, runs = _CLOSED_KANJI_RUN.subn("字", plain)
-    shifted = (len(plain) - len(masked) - 5 * runs) // 2  # A run loses six escape bytes and gains the mask.
-    is_regular = plain.isascii() and not any(control in masked for control in "\x0e\x0f\x1b")
-    return masked if is_regular and shifted >= _MIN_SHIFTED_CHARACTERS else None
+def _doubtful_pieces_stay_inert(plain: str) -> bool:
+    """Clears most ISO-2022-JP pages in one pass. False says nothing."""
+    if not plain.isascii() or not _SOME_KANJI.search(plain) or _PROBE in plain:
+        return False
+    pieces = [found[1] for found in _NEXT_DOUBT.finditer(plain)]
+    # Where both readings see every probe as a tag, each piece ends outside markup, as the cutting assumed.
+    short = "".join(f"{piece}<{_PROBE}>" for piece in pieces[:-2]) + "".join(pieces[-2:])
+    masked = _CLOSED_KANJI_RUN.sub("字", short)
+    if any(control in masked for control in "\x0e\x0f\x1b"):
+        return False
+    tags, original_tags = _tags(masked), _tags(_defused(short))
+    probe = ("", "", _PROBE, "")
+    return tags[probe] == original_tags[probe] == len(pieces[:-2]) and not _adds_live_parts(
+        tags, original_tags
+    )
 
 
 def _is_clean_shifting(plain: str, text: str) -> bool:
@@ -92,12 +128,15 @@ def _defused(plain: str) -> str:
     )
 
 
-def _adds_live_parts(page: str, original: str) -> bool:
-    tags, original_tags = Counter(_MARKUP.findall(page)), Counter(_MARKUP.findall(original))
+def _tags(page: str) -> _Tags:
+    return Counter(found.groups("") for found in _MARKUP.finditer(page))
+
+
+def _adds_live_parts(tags: _Tags, original_tags: _Tags) -> bool:
     return bool(_live_parts(tags - original_tags) - _live_parts(original_tags - tags))
 
 
-def _live_parts(tags: Counter[tuple[str, str, str, str]]) -> Counter[str]:
+def _live_parts(tags: _Tags) -> Counter[str]:
     """The elements, event handlers and script URLs among matches of _MARKUP."""
     parts: Counter[str] = Counter()
     for (raw_text_tag, raw_text_attributes, other_tag, other_attributes), count in tags.items():
