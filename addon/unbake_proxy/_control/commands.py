@@ -10,11 +10,10 @@ from mitmproxy.flow import Flow
 from mitmproxy.log import ALERT
 
 import unbake
-from unbake._web.content_codings import parse as parse_codings
-from unbake._web.content_codings import read_sample
+from unbake._for_proxy import MAX_BODY_BYTES, by_name, read_body, read_exchange
 from unbake_proxy import _options
 from unbake_proxy._control import orders, reports
-from unbake_proxy._flow.bypass import site_at
+from unbake_proxy._flow.sites import locate
 from unbake_proxy._log.decision import Decision
 from unbake_proxy._log.journal import Journal
 from unbake_proxy._log.pins import Pattern
@@ -24,8 +23,6 @@ from unbake_proxy._log.summaries import summaries
 logger = logging.getLogger(__name__)
 
 _LOG_LINES = 500
-# Of a body after inflating: as much as the proxy itself looks at.
-_EXPLAINED_BYTES = 8 * 1024 * 1024
 
 
 class Commands:
@@ -69,9 +66,9 @@ class Commands:
         headers = flow.response.headers
         decision = Decision(**noted) if (noted := flow.metadata.get("unbake")) else None
         lines = [decision.summary()] if decision else []
-        codings = parse_codings(headers.get("content-encoding", ""))
+        codings = read_exchange(flow.response.status_code, by_name(headers.fields), {}).codings
         raw = flow.response.raw_content or b""
-        body = b"" if codings is None else read_sample(raw, codings, _EXPLAINED_BYTES, arrived=True).data
+        body = b"" if codings is None else read_body(raw, codings, MAX_BODY_BYTES, arrived=True).data
         if not body:
             return "\n\n".join(
                 [*lines, "No body to explain: it is empty, was streamed or cannot be inflated."]
@@ -79,7 +76,7 @@ class Commands:
         content_type = headers.get("content-type")
         if decision and decision.changed_the_response:  # Our own label would only confirm itself.
             content_type = decision.type
-        url = f"{flow.request.scheme}://{_site_of(flow)}/"
+        url = locate(flow.request)[0]
         explanation = unbake.explain(body, content_type=content_type, url=url, memory=self._journal().memory)
         lines.append(str(explanation) if explanation.detection.encoding else "This response is not text.")
         return "\n\n".join(lines)
@@ -105,11 +102,8 @@ def _sites(typed: str) -> list[str]:
     if "view.flows.resolve" not in ctx.master.commands.commands:
         raise ValueError(f"there is no flow list here for {typed!a}. Write the site")
     flows = ctx.master.commands.call("view.flows.resolve", typed.strip())
-    if sites := list(dict.fromkeys(_site_of(flow) for flow in flows if isinstance(flow, http.HTTPFlow))):
+    if sites := list(
+        dict.fromkeys(locate(flow.request)[1] for flow in flows if isinstance(flow, http.HTTPFlow))
+    ):
         return sites
     raise ValueError(f"{typed!a} selects no HTTP flow")
-
-
-def _site_of(flow: http.HTTPFlow) -> str:
-    noted = flow.metadata.get("unbake")
-    return str(noted["site"]) if noted else site_at(flow.request.pretty_host, flow.request.port)

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from tabulate import tabulate
 
-from unbake._text.output import printable
+from unbake._for_proxy import printable
 from unbake_proxy._log.decision import Decision
 from unbake_proxy._log.pins import BYPASS, MODES, Pin
 from unbake_proxy._log.summaries import SiteSummary

@@ -2,10 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-Action = Literal[
-    "labelled", "corrected", "transcoded", "mended", "renamed", "pinned", "observed", "untouched"
-]
-Flag = Literal["unsure", "suspect", "mendable"]
+from unbake._for_proxy import Action, Flag
+
 Role = Literal["page", "script", "style", "feed", "data", "track", "download", "error"]
 
 

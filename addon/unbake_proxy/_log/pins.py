@@ -8,14 +8,14 @@ import re
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 from urllib.parse import quote, urlsplit
 
-from unbake._encodings.labels import require_encoding
+from unbake._for_proxy import LEAVE as LEAVE
+from unbake._for_proxy import Mode, require_encoding
 
-LEAVE = "leave"
 BYPASS = "bypass"
-MODES = ("observe", "fill", "repair", "mend")  # each includes the one before it
+MODES: tuple[str, ...] = get_args(Mode)  # each includes the one before it
 _SPELLINGS_OF_LEAVE = {"leave", "leavealone", "none", "off"}
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 # Characters kept of a path. Servers refuse request lines from about 8,000; few real paths pass 200.

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import unbake
-from unbake._encodings.table import ENCODINGS
+from unbake._for_proxy import ENCODINGS
 from unbake_proxy._log.decision import Decision
 from unbake_proxy._log.pins import clean_query
 
@@ -31,13 +31,7 @@ class KeptBody(NamedTuple):
     is_private: bool  # kept only because the user asked
 
 
-Preview = lambda *fields: None  # noqa: E731 (until the flow calls `offer`)
-
-
 class Previews:
-    def add(self, *fields: object) -> None:
-        """Until the flow calls `offer`."""
-
     def __init__(self) -> None:
         self._asked_for: frozenset[str] = frozenset()
         self._pages: OrderedDict[tuple[str, str, str], KeptBody] = OrderedDict()

@@ -5,8 +5,7 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from unbake._encodings.labels import intended_encoding
-from unbake._encodings.table import ENCODINGS
+from unbake._for_proxy import ENCODINGS, intended_encoding
 from unbake_proxy._log.language_names import LANGUAGE_NAMES
 from unbake_proxy._log.pins import Pattern
 from unbake_proxy._log.store import AMONG, Store

@@ -1,11 +1,12 @@
 """What the database holds: decisions, site totals, flags, site memory, pins and trusted certificates."""
 
+import itertools
 import json
 import sqlite3
 import time
 from collections.abc import Mapping, Sequence
 
-from unbake._encodings.table import ENCODINGS
+from unbake._for_proxy import ENCODINGS, printable
 from unbake_proxy._log.database import Database, StoreError, database_path
 from unbake_proxy._log.decision import Decision
 from unbake_proxy._log.pins import BYPASS, LEAVE, MODES, Pattern, Pin, query_checksum
@@ -24,8 +25,13 @@ def _items(count: int) -> str:
 
 
 _COLUMNS = ", ".join(Decision._fields)
-# One statement for a whole batch: sqlite3 gives up and retakes the GIL for each, which slows the event loop.
-_INSERT = f"INSERT INTO decisions ({_COLUMNS}) SELECT {_items(len(Decision._fields))} FROM json_each(?)"
+_ROW = f"({', '.join('?' * len(Decision._fields))})"
+# Many rows to a statement, since sqlite3 gives up and retakes the GIL for each, which slows the event loop.
+# A few fixed sizes keep the statements in its cache.
+_INSERTS = {
+    rows: f"INSERT INTO decisions ({_COLUMNS}) VALUES {', '.join([_ROW] * rows)}"
+    for rows in (256, 64, 16, 4, 1)
+}
 _BATCH = """
     SELECT site, iif(role = 'page', ifnull(encoding, ''), '') AS its_encoding,
         iif(role = 'page', ifnull(language, ''), '') AS its_language, action, ifnull(flag, ''),
@@ -66,7 +72,6 @@ class Store(Database):
         queries: Sequence[str] = (),
     ) -> None:
         """`queries` go with `decisions`, to tell pages apart. They are not stored."""
-        rows, counts = json.dumps(decisions, check_circular=False), json.dumps(memory)
         latest = {
             (decision.site, decision.path, query): decision
             for decision, query in zip(decisions, queries or [""] * len(decisions), strict=True)
@@ -79,7 +84,7 @@ class Store(Database):
         ]
         with self._writing() as db:
             (last_id,) = db.execute("SELECT ifnull(max(id), 0) FROM decisions").fetchone()
-            newest_id = db.execute(_INSERT, (rows,)).lastrowid or 0
+            newest_id = _insert(db, decisions)
             db.execute(_ADD_TO_TOTALS, (last_id,))
             db.execute(_ADD_TO_SITES, (last_id,))
             _clear_flags(db, list(latest))
@@ -87,7 +92,7 @@ class Store(Database):
                 db.execute(_RAISE_FLAGS, (json.dumps(raised),))
                 db.execute("DELETE FROM flags WHERE time < ?", (time.time() - FLAG_SECONDS,))
             if memory:
-                db.execute(_SAVE_MEMORY, (time.time(), counts))
+                db.execute(_SAVE_MEMORY, (time.time(), json.dumps(memory)))
             if newest_id > max_decisions:
                 db.execute("DELETE FROM decisions WHERE id <= ?", (newest_id - max_decisions,))
 
@@ -191,6 +196,20 @@ class Store(Database):
             for table in ("pins", "modes", "removed_pins"):
                 db.execute(f"DELETE FROM {table} WHERE pattern {AMONG}", (json.dumps([*map(str, patterns)]),))
             db.execute("UPDATE revisions SET pins = pins + 1, memory = memory + 1")
+
+
+def _insert(db: sqlite3.Connection, decisions: Sequence[Decision]) -> int:
+    """Returns the last id."""
+    start = last_id = 0
+    for rows, statement in _INSERTS.items():
+        while start + rows <= len(decisions):
+            values = list(itertools.chain.from_iterable(decisions[start : start + rows]))
+            try:
+                cursor = db.execute(statement, values)
+            except UnicodeEncodeError:  # A header's bytes that were not UTF-8 are lone surrogates here.
+                cursor = db.execute(statement, [printable(v) if isinstance(v, str) else v for v in values])
+            start, last_id = start + rows, cursor.lastrowid or 0
+    return last_id
 
 
 def _asks_for_a_look(decision: Decision) -> bool:

@@ -4,8 +4,7 @@ import re
 import time
 from urllib.parse import unquote_to_bytes
 
-from unbake._encodings.decoders import decode_as
-from unbake._encodings.table import ENCODINGS
+from unbake._for_proxy import ENCODINGS, decode_as
 from unbake_proxy._control.reports import clock
 from unbake_proxy._log.language_names import LANGUAGE_NAMES
 from unbake_proxy._log.pins import BYPASS, LEAVE, MODES, Pattern, readable_site

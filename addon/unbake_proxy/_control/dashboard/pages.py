@@ -10,7 +10,7 @@ from flask import request
 from flask.typing import ResponseReturnValue
 
 import unbake
-from unbake._encodings.table import ENCODINGS
+from unbake._for_proxy import ENCODINGS
 from unbake_proxy._control.dashboard import changes, display, site_page
 from unbake_proxy._control.dashboard.readings import readings
 from unbake_proxy._flow.bypass import is_bypassed

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bs4 import BeautifulSoup
 
 import unbake
-from unbake._encodings.decoders import decode_as
+from unbake._for_proxy import decode_as
 from unbake_proxy._log.previews import KeptBody
 
 _MAX_READINGS = 6
