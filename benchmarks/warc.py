@@ -7,6 +7,7 @@ import argparse
 import io
 import itertools
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -21,16 +22,15 @@ from warcio.archiveiterator import ArchiveIterator
 from warcio.warcwriter import WARCWriter
 
 from benchmarks import corpus, tables
-from unbake._detection.filters import TextFilter
 from unbake._methods.engine import ENGINE_NAME
 from unbake._text.output import json_line
-from unbake._warc.archive import Archive, Record
+from unbake._warc.archive import Archive
 from unbake._warc.responses import Response, text_response
-from unbake._warc.survey import Options, Survey
+from unbake._warc.scan import Options, Scan
 
 LARGE_PAGE_BYTES = 100_000
-CRAWL_PAGES = 3_000_000_000
 ROUNDS = 5
+COPIES = 10  # of the archive, so that the command's start counts for little
 # A process starts with its parent's peak memory on record, so a small one stands between.
 PEAK_OF_CHILDREN = """
 import resource, subprocess, sys
@@ -65,9 +65,7 @@ def write_archive(path: Path, bodies: list[bytes], content_type: str) -> None:
 
 def responses(path: Path) -> Iterator[Response]:
     with Archive.open(path) as archive:
-        for item in archive.read(0, archive.size):
-            if isinstance(item, Record) and (response := text_response(item)):
-                yield response
+        yield from filter(None, map(text_response, archive.records()))
 
 
 def read_with_fastwarc(path: Path, out: BinaryIO) -> None:
@@ -88,9 +86,8 @@ def read_alone(path: Path, out: BinaryIO) -> None:
 
 
 def with_unbake(path: Path, out: BinaryIO) -> None:
-    options = Options(with_text=False, as_summary=False, min_confidence=0.99, wanted=TextFilter())
     with Archive.open(path) as archive:
-        Survey(path.name, options).run(archive, 0, archive.size, out, None)
+        Scan(path.name, Options()).run(archive, 0, archive.size, out, None)
 
 
 def with_chardet(path: Path, out: BinaryIO) -> None:
@@ -115,11 +112,26 @@ def report_speed(title: str, path: Path, pages: int) -> None:
                 start = time.process_time()
                 job(path, out)
                 best[name] = min(best[name], time.process_time() - start)
-    rows = [
-        (name, f"{pages / seconds:,.0f}", f"{seconds / pages * CRAWL_PAGES / 3600:,.0f}")
-        for name, seconds in best.items()
-    ]
-    tables.show(title, ("Job", "Responses a second a core", "Core-hours for 3 billion (estimate)"), rows)
+    rows = [(name, f"{pages / seconds:,.0f}") for name, seconds in best.items()]
+    tables.show(title, ("Job", "Responses a second a core"), rows)
+
+
+def cpu_seconds(python: str, path: Path) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    command = [python, "-I", "-m", "unbake", "warc", "--jobs=1", str(path)]
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def report_beside(other: str, path: Path, pages: int) -> None:
+    """The whole command, with its start, from this installation and another."""
+    longer = path.with_name("longer.warc.gz")
+    longer.write_bytes(path.read_bytes() * COPIES)
+    rounds = [[cpu_seconds(python, longer) for python in (sys.executable, other)] for _ in range(ROUNDS)]
+    ours, theirs = (pages * COPIES / min(seconds) for seconds in zip(*rounds, strict=True))
+    row = (f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.2f}")
+    tables.show("The command, responses a second", ("This one", other, "Ratio"), [row])
 
 
 def report_scaling(path: Path) -> None:
@@ -138,7 +150,9 @@ def report_scaling(path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="a folder that holds pages.jsonl or pages.jsonl.xz")
-    cases = corpus.load_sets(parser.parse_args().corpus, ("pages",))["pages"]
+    parser.add_argument("--beside", metavar="PYTHON", help="compare with the unbake that this Python has")
+    arguments = parser.parse_args()
+    cases = corpus.load_sets(arguments.corpus, ("pages",))["pages"]
     workloads = (
         ("Large pages in UTF-8, declared", list(large_pages(cases)), "text/html; charset=utf-8"),
         ("The corpus's pages, undeclared", [case.body for case in cases], "text/html"),
@@ -152,6 +166,8 @@ def main() -> None:
             report_speed(
                 f"{title}: {len(bodies):,} of {mean_size / 1000:.0f} KB on average", path, len(bodies)
             )
+        if arguments.beside:
+            report_beside(arguments.beside, path, len(bodies))
         report_scaling(path)
 
 

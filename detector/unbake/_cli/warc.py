@@ -7,6 +7,8 @@ from unbake._extras import needs_extra
 
 
 def run(arguments: argparse.Namespace, outcome: Outcome) -> None:
+    if arguments.visible_text and arguments.summary:
+        raise UsageError("argument --visible-text: not allowed with argument --summary")
     if arguments.scheduler and not arguments.output_dir:
         raise UsageError("--scheduler needs --output-dir: a folder or URL that every worker can write to")
     if arguments.output_dir and "-" in arguments.paths:

@@ -4,7 +4,7 @@ import argparse
 
 from unbake._cli.shared_arguments import add_filters, add_min_confidence
 
-ABOUT = "print a JSON line for each text response in WARC or ARC archives"
+ABOUT = "print a JSON line for each text response in WARC, WACZ or ARC archives"
 
 
 def add_to(parser: argparse.ArgumentParser) -> None:
@@ -17,6 +17,9 @@ def add_to(parser: argparse.ArgumentParser) -> None:
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--text", action="store_true", help="add the decoded text to each line")
     form.add_argument("--summary", action="store_true", help="print a line for each site instead")
+    parser.add_argument(
+        "--visible-text", action="store_true", help="add the text without markup to each line"
+    )
     parser.add_argument(
         "-o", "--output-dir", metavar="DIR", help="write DIR/NAME.jsonl for each archive, and skip those done"
     )

@@ -6,8 +6,8 @@ import itertools
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Executor, Future, wait
+from dataclasses import replace
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from tqdm import tqdm
 
@@ -15,13 +15,14 @@ from unbake._cli.inputs import Input, find_inputs, refuse_clashes, text_filter
 from unbake._cli.outcome import Outcome, UsageError, reason
 from unbake._cli.warc_workers import cluster, cores, processes
 from unbake._text.output import json_line
-from unbake._warc import storage
+from unbake._warc import storage, wacz
+from unbake._warc.revisits import corrections_for
+from unbake._warc.scan import Findings, Options, Scan
 from unbake._warc.sharing import Pool
 from unbake._warc.summary import CrawlSummary
-from unbake._warc.survey import Findings, Options, Survey
 from unbake._warc.tasks import Task, run_whole
 
-_ARCHIVE_SUFFIXES = (".warc", ".warc.gz", ".arc", ".arc.gz")
+_ARCHIVE_SUFFIXES = (*wacz.ARCHIVE_SUFFIXES, ".wacz")
 # Archives handed to a cluster at a time: more than it has cores, yet few enough to wait on cheaply.
 _CLUSTER_BACKLOG = 10_000
 
@@ -34,7 +35,13 @@ class Run:
 
     def start(self) -> None:
         arguments = self._arguments
-        options = Options(arguments.text, arguments.summary, arguments.min_confidence, text_filter(arguments))
+        options = Options(
+            arguments.text,
+            arguments.visible_text,
+            arguments.summary,
+            arguments.min_confidence,
+            text_filter(arguments),
+        )
         results, copies = (
             place and storage.Folder(place) for place in (arguments.output_dir, arguments.corrected)
         )
@@ -43,7 +50,7 @@ class Run:
             refuse_clashes(sources)
         tasks = [
             Task(
-                Survey(each.name, options),
+                Scan(each.name, options),
                 storage.absolute(each.name),
                 each.relative.as_posix(),
                 results,
@@ -56,7 +63,7 @@ class Run:
                 if folder:
                     with _as_os_error(place):
                         stack.enter_context(folder)
-            self._work(self._unfinished(tasks), stack)
+            self._work(tasks, stack)
         sys.stdout.buffer.writelines(map(json_line, self._summary.rows()))
 
     def _sources(self) -> Iterator[Input]:
@@ -64,7 +71,7 @@ class Run:
             if storage.is_url(place):
                 with self._reporting_failure(place):
                     for url in storage.expand(place):
-                        yield Input(url, Path(Path(urlsplit(url).path).name or "archive"), in_folder=False)
+                        yield Input(url, Path(storage.name_in(url)), in_folder=False)
                 continue
             found = [
                 source
@@ -80,9 +87,7 @@ class Run:
     def _unfinished(self, tasks: list[Task]) -> list[Task]:
         for task in tasks:
             if task.copies and storage.is_same_file(task.place, task.copies.place_of(task.name)):
-                raise UsageError(
-                    f"the corrected copy would replace {task.survey.name!r}; name another folder"
-                )
+                raise UsageError(f"the corrected copy would replace {task.scan.name!r}; name another folder")
         unfinished = [task for task in tasks if not task.is_finished()]
         if skipped := len(tasks) - len(unfinished):
             self._outcome.tell(
@@ -90,8 +95,8 @@ class Run:
             )
         return unfinished
 
-    def _work(self, tasks: list[Task], stack: contextlib.ExitStack) -> None:
-        if not tasks:
+    def _work(self, all_tasks: list[Task], stack: contextlib.ExitStack) -> None:
+        if not (tasks := self._unfinished(all_tasks)):
             return
         # disable=None draws the bar only on a terminal. Lines on that same terminal would tear it.
         shows_lines = sys.stdout.isatty() and not (self._arguments.output_dir or self._arguments.summary)
@@ -108,14 +113,30 @@ class Run:
             return
         jobs = self._arguments.jobs or cores()
         pool = Pool(stack.enter_context(processes(jobs)), jobs) if jobs > 1 else None
+        if self._arguments.corrected:
+            tasks = self._with_revisits(tasks, all_tasks, pool)
         if pool and self._arguments.output_dir and len(tasks) >= 2 * jobs:
             self._hand_out(tasks, pool.executor, 2 * jobs, advance)
             return
         for task in tasks:
-            with self._reporting_failure(task.survey.name):
+            with self._reporting_failure(task.scan.name):
                 for findings in task.steps(sys.stdout.buffer, pool, advance):
                     sys.stdout.flush()
                     self._take(task, findings)
+
+    def _with_revisits(self, tasks: list[Task], all_tasks: list[Task], pool: Pool | None) -> list[Task]:
+        """Local archives lend each other payloads. A remote one stands alone, to be fetched once."""
+        places = [task.place for task in all_tasks if storage.is_local_file(task.place)]
+        if len(places) < 2:
+            return tasks
+        found = {}
+        with self._reporting_failure(self._arguments.corrected):
+            each = pool.executor.map if pool else map
+            paths = list(map(Path, places))
+            found = dict(
+                zip(places, corrections_for(paths, self._arguments.min_confidence, each), strict=True)
+            )
+        return [replace(task, scan=replace(task.scan, revisits=found.get(task.place))) for task in tasks]
 
     def _hand_out(
         self, tasks: list[Task], executor: Executor, backlog: int, advance: Callable[[float], None]
@@ -130,14 +151,14 @@ class Run:
                 return
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 task = running.pop(future)
-                with self._reporting_failure(task.survey.name):
+                with self._reporting_failure(task.scan.name):
                     self._take(task, future.result())
                 advance(1)
 
     def _take(self, task: Task, findings: Findings) -> None:
         self._summary.merge(findings.summary)
-        for offset, what in findings.damage:
-            self._fail(task.survey.name, f"broken record at offset {offset}: {what}")
+        for message in findings.damage:
+            self._fail(task.scan.name, message)
 
     def _fail(self, name: str, message: str) -> None:
         with tqdm.external_write_mode(sys.stderr):

@@ -1,26 +1,20 @@
-"""The records of a WARC or ARC file, from any offset, and on past damage.
+"""The records of a WARC or ARC file, from any offset, and on past damage, with every byte accounted for.
 
-warcio parses each record. Its iterator is not used, since it ends at the first broken record, reads a corrupt
-gzip member as plain data, and refuses a file that was gzipped whole.
+warcio and FastWARC end at the first broken record, and do not tell which bytes they passed over.
 """
 
 import contextlib
 import io
-import logging
 import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from warcio.exceptions import ArchiveLoadFailed
-from warcio.limitreader import LimitReader
-from warcio.recordloader import ArcWarcRecordLoader
-from warcio.statusandheaders import StatusAndHeaders
 from zlib_ng import zlib_ng
 
-# Bytes. Servers and browsers refuse headers well short of this.
-MAX_HEAD_BYTES = 1 << 20
+from unbake._warc import heads
+
 GZIP_WINDOW = 16 + zlib_ng.MAX_WBITS
 _STEP_BYTES = 1 << 20
 _INFLATE_STEP_BYTES = 16 << 10
@@ -29,39 +23,50 @@ _FIRST_LINE_BYTES = 8 << 10
 _MEMBER_IN_MEMORY_BYTES = 4 << 20
 
 _GZIP_MAGIC = b"\x1f\x8b\x08"
-_WARC_LINE = rb"WARC/\d\.\d+\r?\n(?=[A-Za-z-]+:)"
+_WARC_LINE = rb"WARC/\d\.\d+\r{0,2}\n(?=[A-Za-z-]+:)"
 _ARC_LINE = rb"[A-Za-z][\w+.-]{1,15}:[^\n]{1,8000} [\w.:-]+ \d{14} \S+ \d+\r?\n"
-_RECORD_HERE = re.compile(rb"[\r\n]*+(?:(?P<warc>%b)|%b)" % (_WARC_LINE, _ARC_LINE))
+_RECORD_HERE = re.compile(rb"[\r\n]*+(?:(?P<warc>%b)|(?P<arc>%b))" % (_WARC_LINE, _ARC_LINE))
 _RECORD_AHEAD = re.compile(rb"%b|(?<=\n)%b" % (_WARC_LINE, _ARC_LINE))
 _MEMBER_AHEAD = re.compile(_GZIP_MAGIC)
+_LONGEST_LENGTH = 20  # digits
 
 _GzipError: type[Exception] = zlib_ng.error  # type: ignore[assignment]  # its stub takes it for an instance
-_LOADER = ArcWarcRecordLoader(arc2warc=False)
-# Else it would print a site's raw URL on the terminal, to say that it has a space.
-logging.getLogger("warcio").addHandler(logging.NullHandler())
 
 
-class NotAnArchiveError(Exception):
+class NotAnArchiveError(ValueError):
     pass
 
 
+class Span(NamedTuple):
+    """Some bytes of the file, or of an inflated member. They can be read until the next record is."""
+
+    stream: BinaryIO
+    start: int
+    stop: int
+    is_inflated: bool = False
+
+    def pieces(self) -> Iterator[bytes]:
+        for position in range(self.start, self.stop, _STEP_BYTES):
+            self.stream.seek(position)
+            yield self.stream.read(min(_STEP_BYTES, self.stop - position))
+
+
 class Record(NamedTuple):
-    """A whole record. Its stream is valid until the next record is asked for."""
+    """A whole record. An ARC record's line is given as the fields that WARC would have."""
 
     offset: int  # in the file: of the record, or of its gzip member
-    kind: str | None  # WARC-Type
-    url: str | None
-    headers: StatusAndHeaders
+    kind: str
+    url: str
+    head: bytes
+    fields: dict[str, str]
     is_arc: bool
     stream: BinaryIO
-    start: int  # in the stream, like the two below
-    block_start: int
+    block_start: int  # in the stream, like `end`
     end: int
 
-    def pieces(self, start: int, end: int) -> Iterator[bytes]:
-        for position in range(start, end, _STEP_BYTES):
-            self.stream.seek(position)
-            yield self.stream.read(min(_STEP_BYTES, end - position))
+    def block(self, start: int | None = None, stop: int | None = None) -> Iterator[bytes]:
+        start, stop = self.block_start if start is None else start, self.end if stop is None else stop
+        return Span(self.stream, start, stop).pieces()
 
 
 class Damage(NamedTuple):
@@ -81,7 +86,7 @@ class Archive:
     @classmethod
     @contextlib.contextmanager
     def open(cls, path: Path) -> Iterator["Archive"]:
-        with path.open("rb") as file:
+        with path.open("rb", buffering=8 * _INFLATE_STEP_BYTES) as file:
             yield cls(file)
 
     def next_start(self, offset: int, stop: int) -> int:
@@ -90,15 +95,23 @@ class Archive:
             return next(_matches(self._file, _RECORD_AHEAD, offset, stop), stop)
         return next(filter(self._member_has_record, _matches(self._file, _MEMBER_AHEAD, offset, stop)), stop)
 
-    def read(self, start: int, stop: int) -> Iterator[Record | Damage]:
-        """The records that start from `start`, which must be the start of one, up to `stop`."""
+    def read(self, start: int, stop: int) -> Iterator[tuple[Record | Damage | None, Span | None]]:
+        """What starts from `start`, which must be the start of a record, up to `stop`, and its bytes.
+
+        The spans cover all that is read. A record in a broken gzip member has none, since the damage that
+        follows has the whole member; an empty member has nothing but its span.
+        """
         self.position = start
-        while self.position < min(stop, self.size):
+        while (offset := self.position) < min(stop, self.size):
             if self.is_gzip:
-                yield from self._read_member(self.position)
+                yield from self._read_member(offset)
             else:
-                item, self.position = _read_record(self._file, self.position, self.size, self.position)
-                yield item
+                item, self.position = _read_record(self._file, offset, self.size, offset)
+                yield item, Span(self._file, offset, self.position)
+
+    def records(self) -> Iterator[Record]:
+        """All those that are sound."""
+        return (item for item, span in self.read(0, self.size) if span and isinstance(item, Record))
 
     def _is_gzip(self) -> bool:
         """By the first record, since the file's name may mislead and its start may be damaged."""
@@ -110,7 +123,7 @@ class Archive:
             return True
         if any(_matches(self._file, _RECORD_AHEAD, 0, stop)):
             return False
-        raise NotAnArchiveError("not a WARC or ARC (version 1) archive, plain or gzipped")
+        raise NotAnArchiveError("not a WARC, WACZ or ARC (version 1) archive, plain or gzipped")
 
     def _member_has_record(self, offset: int) -> bool:
         self._file.seek(offset)
@@ -121,19 +134,26 @@ class Archive:
             return False
         return _RECORD_HERE.match(start) is not None
 
-    def _read_member(self, offset: int) -> Iterator[Record | Damage]:
-        with contextlib.ExitStack() as cleanup:
-            content, fault = self._inflate_member(offset, cleanup)
-            size, position = content.tell(), 0
-            while position < size:
-                item, position = _read_record(content, position, size, offset)
-                if not (fault and position == size):  # the fault is in the last record, or cuts it
-                    yield item
+    def _read_member(self, offset: int) -> Iterator[tuple[Record | Damage | None, Span | None]]:
+        content, fault = self._inflate_member(offset)
+        with content:
+            size, start = content.tell(), 0
+            while start < size:
+                item, stop = _read_record(content, start, size, offset)
+                if fault:
+                    if stop < size:  # else the fault is in this record, or cuts it
+                        yield item, None
+                elif stop - start == size:
+                    yield item, Span(self._file, offset, self.position)
+                else:
+                    yield item, Span(content, start, stop, is_inflated=True)
+                start = stop
         if fault:
             self.position = self.next_start(offset + 1, self.size)
-            yield Damage(offset, fault)
+        if fault or not size:
+            yield Damage(offset, fault) if fault else None, Span(self._file, offset, self.position)
 
-    def _inflate_member(self, offset: int, cleanup: contextlib.ExitStack) -> tuple[BinaryIO, str | None]:
+    def _inflate_member(self, offset: int) -> tuple[BinaryIO, str | None]:
         content: BinaryIO = io.BytesIO()
         inflater = zlib_ng.decompressobj(GZIP_WINDOW)
         self._file.seek(offset)
@@ -146,9 +166,9 @@ class Archive:
             if not data and not piece:
                 return content, "the gzip data is cut short"
             content.write(piece)
-            if isinstance(content, io.BytesIO) and content.tell() > _MEMBER_IN_MEMORY_BYTES:
-                on_disk = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-                on_disk.write(content.getbuffer())
+            if content.tell() > _MEMBER_IN_MEMORY_BYTES and isinstance(content, io.BytesIO):
+                on_disk = tempfile.TemporaryFile()  # noqa: SIM115 (the caller closes it)
+                on_disk.write(content.getvalue())
                 content = on_disk
         self.position = self._file.tell() - len(inflater.unused_data)
         return content, None
@@ -163,8 +183,8 @@ def _read_record(stream: BinaryIO, start: int, size: int, offset: int) -> tuple[
         gap = len(after) - len(after.lstrip(b"\r\n"))
         # Writers differ in the line ends that they add, so a record right behind will do as well.
         if (
-            after.startswith(b"\n" if item.is_arc else b"\r\n\r\n")
-            or gap == len(after)
+            gap == len(after)
+            or after.startswith(b"\n" if item.is_arc else b"\r\n\r\n")
             or _RECORD_HERE.match(after)
         ):
             return item, item.end + gap
@@ -178,24 +198,38 @@ def _parse(stream: BinaryIO, start: int, size: int, offset: int) -> Record | Dam
     first = _RECORD_HERE.match(stream.read(_FIRST_LINE_BYTES))
     if first is None:
         return Damage(offset, "no record starts here")
-    is_arc = not first["warc"]
-    start = stream.seek(start + first.end() - len(first[0].lstrip(b"\r\n")))
-    try:
-        parsed = _LOADER.parse_record_stream(
-            LimitReader(stream, MAX_HEAD_BYTES),
-            known_format="arc" if is_arc else "warc",
-            no_record_parse=True,
-        )
-    except ArchiveLoadFailed:
-        return Damage(offset, "the record's header cannot be read")
-    url = parsed.rec_headers.get_header("uri" if is_arc else "WARC-Target-URI")
-    if parsed.length is None:
+    if is_arc := first.lastgroup == "arc":
+        start, head = start + first.start("arc"), first["arc"]
+        fields = _arc_fields(head)
+    else:
+        start += first.start("warc")
+        head = heads.read(stream, start, size)
+        fields = heads.fields_of(head, join_repeats=False)
+    url, length = url_in(fields, "warc-target-uri"), fields.get("content-length", "")
+    if not length.isdecimal() or len(length) > _LONGEST_LENGTH:
         return Damage(offset, f"{url or 'the record'} has no Content-Length")
-    block_start = stream.tell()
-    end = block_start + parsed.length
+    block_start = start + len(head)
+    end = block_start + int(length)
     if end > size:
         return Damage(offset, f"{url or 'the record'} is cut short")
-    return Record(offset, parsed.rec_type, url, parsed.rec_headers, is_arc, stream, start, block_start, end)
+    kind = fields.get("warc-type", "").lower()
+    return Record(offset, kind, url, head, fields, is_arc, stream, block_start, end)
+
+
+def url_in(fields: dict[str, str], name: str) -> str:
+    """WARC 1.0's grammar put angle brackets round it, and some crawlers leave spaces in."""
+    url = fields.get(name, "")
+    return (url[1:-1] if url.startswith("<") and url.endswith(">") else url).replace(" ", "%20")
+
+
+def _arc_fields(line: bytes) -> dict[str, str]:
+    url, _, date, _, length = heads.text_of(line).rstrip().rsplit(" ", 4)
+    return {
+        "warc-type": "warcinfo" if url.startswith("filedesc:") else "response",
+        "warc-target-uri": url,
+        "warc-date": f"{date[:4]}-{date[4:6]}-{date[6:8]}T{date[8:10]}:{date[10:12]}:{date[12:]}Z",
+        "content-length": length,
+    }
 
 
 def _matches(stream: BinaryIO, pattern: re.Pattern[bytes], start: int, stop: int) -> Iterator[int]:

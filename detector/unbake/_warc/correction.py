@@ -1,40 +1,128 @@
-"""A copy of an archive in which every text response names an encoding that shows it right.
+"""Carrying out a plan on a record: a new Content-Type and, where no label could help, a new payload."""
 
-As in the proxy, only the header changes, unless browsers cannot decode the body.
-"""
-
-import base64
-import hashlib
 import itertools
-import re
+import uuid
 from collections.abc import Callable, Iterable, Mapping
-from typing import BinaryIO
+from typing import NamedTuple
 
-from zlib_ng import zlib_ng
-
-import unbake
+from unbake._detection.precedence import detect
+from unbake._detection.result import Detection
 from unbake._encodings.decoders import decode_as
 from unbake._encodings.labels import browser_encoding
 from unbake._encodings.table import ENCODINGS
 from unbake._response import inertness
-from unbake._warc.archive import GZIP_WINDOW, Record
-from unbake._warc.responses import Response
+from unbake._warc import digests, heads
+from unbake._warc.archive import Record
+from unbake._warc.copy import Replacement
+from unbake._warc.responses import ORIGINAL_MARK, HttpHead, Response, unchunked
 from unbake._web import media_types
 from unbake._web.declarations import document_declaration, header_declaration
 
-# They describe the bytes that the server sent.
 _STALE_HEADERS = (
-    *("Transfer-Encoding", "Content-Encoding", "ETag", "Content-MD5"),
+    *("Content-Encoding", "ETag", "Content-MD5"),
     *("Digest", "Content-Digest", "Repr-Digest", "Unencoded-Digest"),
 )
+_OLD_TYPE = "Unbake-Original-Content-Type"
 
 
-def needs_correction(response: Response, found: unbake.Detection, min_confidence: float) -> bool:
+class DigestError(Exception):
+    """The record is not what was archived, and a fresh digest would hide that."""
+
+
+class Correction(NamedTuple):
+    """What a response needs. Its revisits need the same, but have no payload."""
+
+    content_type: str
+    payload: bytes | None = None
+    payload_size: int = 0
+    payload_digest: str | None = None  # of a new payload
+
+
+def correction_for(response: Response, min_confidence: float) -> Correction | None:
+    record = response.record
+    # A segment's continuations count its bytes, and a digest that cannot be checked cannot be renewed.
+    if "warc-segment-number" in record.fields:
+        return None
+    if not digests.can_compute(record.fields.get("warc-block-digest", "sha1:")):
+        return None
+    found = detect(response.body, content_type=response.content_type, url=record.url)
+    if not found.encoding or not needs_correction(response, found, min_confidence):
+        return None
+    _check_digests(response)
+    if ENCODINGS[found.encoding].in_browsers:
+        return Correction(media_types.with_charset(response.content_type, found.encoding))
+    payload = decode_as(response.body, found.encoding).encode()
+    digest = digests.like(record.fields.get("warc-payload-digest"), [payload])
+    return Correction(media_types.with_charset(response.content_type, "UTF-8"), payload, len(payload), digest)
+
+
+def _check_digests(response: Response) -> None:
+    record = response.record
+    if digest := record.fields.get("warc-block-digest"):
+        if not digests.holds(digest, record.block()):
+            raise DigestError("its block digest is wrong, so it is copied as it is")
+    elif response.is_whole and digests.can_compute(digest := record.fields.get("warc-payload-digest", "")):
+        payload = b"".join(record.block(response.http.stop))
+        # The standard leaves out the chunks' framing, and most crawlers do not.
+        if not any(digests.holds(digest, [each]) for each in (payload, (unchunked(payload) or [payload])[0])):
+            raise DigestError("its payload digest is wrong, so it is copied as it is")
+
+
+def corrected(record: Record, http: HttpHead, correction: Correction) -> Replacement:
+    """A response, resource or revisit with the correction made."""
+    own: dict[str, str | None] = {}
+    served: dict[str, str | None] = {}
+    is_resource = record.kind == "resource"
+    if old_type := (record.fields if is_resource else http.fields).get("content-type"):
+        (served if record.is_arc else own)[_OLD_TYPE] = old_type
+    (own if is_resource else served)["Content-Type"] = correction.content_type
+    if correction.payload_digest:
+        own["WARC-Payload-Digest"] = correction.payload_digest
+        served |= dict.fromkeys(_STALE_HEADERS)
+        served |= {"Transfer-Encoding": None, "Content-Length": str(correction.payload_size)}
+    http_head = http.data and heads.with_fields(http.data, served)
+
+    def block() -> Iterable[bytes]:
+        payload = record.block(http.stop) if correction.payload is None else [correction.payload]
+        return itertools.chain(record.block(stop=http.start), [http_head], payload)
+
+    pieces = itertools.chain([_head_for(record, block, own)], block())
+    original = None if correction.payload is None else _original(record)
+    return Replacement(pieces, correction.payload_digest, original)
+
+
+def _head_for(
+    record: Record, block: Callable[[], Iterable[bytes]], fields: Mapping[str, str | None]
+) -> bytes:
+    size = sum(map(len, block()))
+    if record.is_arc:
+        return b"%b %d\n" % (record.head.rpartition(b" ")[0], size)
+    fields = {**fields, "Content-Length": str(size)}
+    digest = record.fields.get("warc-block-digest")
+    # Some crawlers give a revisit a digest that never held. That one stays.
+    if digest and (record.kind != "revisit" or digests.holds(digest, record.block())):
+        fields["WARC-Block-Digest"] = digests.like(digest, block())
+    return heads.with_fields(record.head, fields)
+
+
+def _original(record: Record) -> Iterable[bytes]:
+    """The record, under a URL that indexes file beside the old one: any revisit still finds its payload."""
+    if record.is_arc:
+        url, *rest = record.head.rsplit(b" ", 4)
+        head = b" ".join([url + ORIGINAL_MARK.encode(), *rest])
+    else:
+        name = uuid.uuid5(uuid.NAMESPACE_URL, record.fields.get("warc-record-id", record.url) + ORIGINAL_MARK)
+        fields = {"WARC-Target-URI": record.url + ORIGINAL_MARK, "WARC-Record-ID": f"<{name.urn}>"}
+        head = heads.with_fields(record.head, fields)
+    return itertools.chain([head], record.block())
+
+
+def needs_correction(response: Response, found: Detection, min_confidence: float) -> bool:
     """True where a browser is not told the right encoding, and it is safe to tell it."""
     encoding, body = found.encoding, response.body
     media = media_types.parse(response.content_type)
     # A range may start inside a character, and a made-up type could turn a file into a page.
-    if encoding is None or media.essence is None or response.status == 206:
+    if encoding is None or media.essence is None or response.http.status == 206:
         return False
     asks_for_raw_bytes = browser_encoding(media.charset or "") == "x-user-defined"
     if asks_for_raw_bytes or found.confidence < min_confidence:
@@ -60,75 +148,3 @@ def _shows_right(response: Response, encoding: str) -> bool:
     if in_force == encoding or encoding.startswith("ISO-8859-8"):  # whose two orders decode alike
         return in_force == encoding
     return decode_as(body, in_force) == decode_as(body, encoding)
-
-
-class Copy:
-    """Writes records in the original's format. If that is gzip, each gets a member of its own."""
-
-    def __init__(self, file: BinaryIO, *, is_gzip: bool) -> None:
-        self._file = file
-        self._is_gzip = is_gzip
-
-    def keep(self, record: Record) -> None:
-        self._write(record, record.pieces(record.start, record.end))
-
-    def correct(self, response: Response, encoding: str) -> None:
-        record = response.record
-        head = b"".join(record.pieces(record.block_start, response.payload_start))
-        if ENCODINGS[encoding].in_browsers:
-            # The payload and its digest stay as they are, so revisit records still point at it.
-            head = _with_fields(
-                head, {"Content-Type": media_types.with_charset(response.content_type, encoding)}
-            )
-            size = len(head) + record.end - response.payload_start
-            self._rewrite(
-                record,
-                lambda: itertools.chain([head], record.pieces(response.payload_start, record.end)),
-                size,
-                {},
-            )
-            return
-        payload = decode_as(response.body, encoding).encode()
-        fields = {
-            **dict.fromkeys(_STALE_HEADERS),
-            "Content-Type": media_types.with_charset(response.content_type, "UTF-8"),
-            "Content-Length": str(len(payload)),
-        }
-        block = _with_fields(head, fields) + payload
-        self._rewrite(record, lambda: [block], len(block), {"WARC-Payload-Digest": _digest([payload])})
-
-    def _rewrite(
-        self, record: Record, block: Callable[[], Iterable[bytes]], size: int, fields: Mapping[str, str]
-    ) -> None:
-        head = b"".join(record.pieces(record.start, record.block_start))
-        if record.is_arc:
-            head = b"%b %d\n" % (head.rpartition(b" ")[0], size)
-        else:
-            head = _with_fields(
-                head, {**fields, "WARC-Block-Digest": _digest(block()), "Content-Length": str(size)}
-            )
-        self._write(record, itertools.chain([head], block()))
-
-    def _write(self, record: Record, pieces: Iterable[bytes]) -> None:
-        pieces = itertools.chain(pieces, [b"\n" if record.is_arc else b"\r\n\r\n"])
-        if not self._is_gzip:
-            self._file.writelines(pieces)
-            return
-        deflater = zlib_ng.compressobj(wbits=GZIP_WINDOW)
-        self._file.writelines(map(deflater.compress, pieces))
-        self._file.write(deflater.flush())
-
-
-def _with_fields(head: bytes, fields: Mapping[str, str | None]) -> bytes:
-    """Set or remove fields. The others keep their bytes, which a parser and writer would normalise."""
-    names = "|".join(fields).encode()
-    kept = re.sub(rb"(?im)^(?:%b)[ \t]*:.*\n(?:[ \t]+\S.*\n)*" % names, b"", head.rstrip() + b"\r\n")
-    added = "".join(f"{name}: {value}\r\n" for name, value in fields.items() if value is not None)
-    return kept + added.encode() + b"\r\n"
-
-
-def _digest(pieces: Iterable[bytes]) -> str:
-    sha1 = hashlib.sha1(usedforsecurity=False)
-    for piece in pieces:
-        sha1.update(piece)
-    return "sha1:" + base64.b32encode(sha1.digest()).decode()

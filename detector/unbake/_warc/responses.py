@@ -1,83 +1,118 @@
-"""The HTTP response in a record, with its chunking and content coding undone."""
+"""The text that a record holds, with its chunking and content coding undone."""
 
-import io
+import re
 from typing import NamedTuple
 
-from warcio.bufferedreaders import ChunkedDataReader
-from warcio.limitreader import LimitReader
-from warcio.statusandheaders import StatusAndHeaders, StatusAndHeadersParser
-
-import unbake
-from unbake._warc.archive import MAX_HEAD_BYTES, Record
+from unbake._detection.precedence import detect
+from unbake._warc import heads
+from unbake._warc.archive import Record
 from unbake._web import content_codings, media_types
 
 # Bytes of a body that are read, before inflating and after. The rest is left out, and the line says so.
 MAX_BODY_BYTES = 32 << 20
-_PARSER = StatusAndHeadersParser([], verify=False)
+# Ends the URL under which a corrected copy keeps a record whose payload it has replaced.
+ORIGINAL_MARK = "#unbake-original"
+
+_STATUS = re.compile(rb"(?i)HTTP/\S*[ \t]*(\d{3}(?!\S))?")
+_CHUNK_START = re.compile(rb"(?:\r?\n)?([0-9A-Fa-f]{1,16})[ \t]*(?:;[^\n]*|\r)?\n")
+_CUT_CHUNK_START = re.compile(rb"\r?\n?(?:[0-9A-Fa-f]{1,16}[ \t]*(?:;[^\n]*|\r)?)?")
+# Crawlers store their own logs, look-ups and screenshots as resources under other schemes.
+_SCHEMES = {"response": ("http:", "https:"), "resource": ("http:", "https:", "ftp:", "ftps:", "file:")}
 
 
 class UnreadableBodyError(Exception):
     pass
 
 
+class HttpHead(NamedTuple):
+    """The head of the final response. It is empty in a resource, in HTTP/0.9 and in some revisits."""
+
+    data: bytes
+    start: int  # in the record's stream
+    status: int | None
+    fields: dict[str, str]
+
+    @property
+    def stop(self) -> int:
+        return self.start + len(self.data)
+
+
 class Response(NamedTuple):
     record: Record
-    status: int | None
-    headers: StatusAndHeaders
+    http: HttpHead
     content_type: str | None
-    payload_start: int  # in the record's stream
     body: bytes
     is_whole: bool
 
 
 def text_response(record: Record) -> Response | None:
-    """The record's response, if it has a body and its type is text or not given."""
-    if record.kind != "response" or not (record.url or "").lower().startswith(("http:", "https:")):
+    """The record's response or resource, if it has a body and its type is text or not given."""
+    schemes = _SCHEMES.get(record.kind)
+    if not schemes or not record.url.lower().startswith(schemes) or record.url.endswith(ORIGINAL_MARK):
         return None
-    headers = _http_headers(record)
-    content_type = _joined(headers, "content-type") or None
+    http = http_head(record)
+    content_type = (record.fields if record.kind == "resource" else http.fields).get("content-type") or None
     essence = media_types.parse(content_type).essence
     if essence is not None and not media_types.is_text(essence):
         return None
 
-    payload_start = record.stream.tell()
-    payload = record.stream.read(min(record.end - payload_start, MAX_BODY_BYTES))
-    body, is_whole = _body(payload, headers)
-    is_whole &= payload_start + len(payload) == record.end and "WARC-Truncated" not in record.headers
-    code = headers.get_statuscode()
-    status = int(code) if len(code) == 3 and code.isdecimal() else None
-    return Response(record, status, headers, content_type, payload_start, body, is_whole) if body else None
+    size = record.end - record.stream.seek(http.stop)
+    body, is_whole = _body(record.stream.read(min(size, MAX_BODY_BYTES)), http.fields)
+    if size > MAX_BODY_BYTES or "warc-truncated" in record.fields or "warc-segment-number" in record.fields:
+        is_whole = False
+    return Response(record, http, content_type, body, is_whole) if body else None
 
 
-def _http_headers(record: Record) -> StatusAndHeaders:
-    """Leaves the stream at the payload."""
-    stream, size = record.stream, record.end - record.block_start
-    stream.seek(record.block_start)
-    has_headers = stream.read(min(size, 5)).upper() == b"HTTP/"
-    stream.seek(record.block_start)
-    if has_headers:
-        return _PARSER.parse(LimitReader(stream, min(size, MAX_HEAD_BYTES)))
-    return StatusAndHeaders("", [])  # HTTP/0.9, in the oldest archives
+def http_head(record: Record) -> HttpHead:
+    start = record.block_start
+    while record.kind != "resource":
+        data = heads.read(record.stream, start, record.end)
+        if not (first := _STATUS.match(data)):
+            break
+        status = int(first[1]) if first[1] else None
+        if status is None or not 100 <= status < 200 or status == 101:
+            return HttpHead(data, start, status, heads.fields_of(data, join_repeats=True))
+        start += len(data)  # 100 Continue or 103 Early Hints
+    return HttpHead(b"", start, None, {})
 
 
-def _joined(headers: StatusAndHeaders, wanted: str) -> str:
-    return ", ".join(value for name, value in headers.headers if name.lower() == wanted)
+def unchunked(payload: bytes) -> tuple[bytes, bool] | None:
+    """The chunks' data without the trailers, and whether the last chunk came; None if it is not chunked."""
+    chunks, position = [], 0
+    while start := _CHUNK_START.match(payload, position):
+        if not (size := int(start[1], 16)):
+            return b"".join(chunks), True
+        position = min(start.end() + size, len(payload))
+        chunks.append(payload[start.end() : position])
+    if not chunks:
+        return None
+    if not _CUT_CHUNK_START.fullmatch(payload, position):  # the framing is broken, but the rest is still text
+        chunks.append(payload[position:])
+    return b"".join(chunks), False
 
 
-def _body(payload: bytes, headers: StatusAndHeaders) -> tuple[bytes, bool]:
-    transfer = _joined(headers, "transfer-encoding").lower()
+def _body(payload: bytes, fields: dict[str, str]) -> tuple[bytes, bool]:
+    transfer = fields.get("transfer-encoding", "").lower()
     if "chunked" in transfer:
-        payload = ChunkedDataReader(io.BytesIO(payload)).read()
-    named = f"{_joined(headers, 'content-encoding')},{transfer.replace('chunked', '')}"
+        payload, is_whole = unchunked(payload) or (
+            payload,
+            True,
+        )  # some crawlers undo it, and keep the header
+    else:
+        length = fields.get("content-length", "").partition(",")[0]
+        is_whole = not length.isdecimal() or float(length) <= len(payload)
+    if not payload or not (transfer or "content-encoding" in fields):
+        return payload, is_whole
+    named = f"{fields.get('content-encoding', '')},{transfer.replace('chunked', '')}"
     codings = content_codings.parse(named)
-    if codings == () or not payload:
-        return payload, True
+    if codings == ():
+        return payload, is_whole
     sample = content_codings.read_sample(payload, codings or (), MAX_BODY_BYTES, arrived=True)
     if codings and sample.stop != "damage":
         return sample.data, sample.stop == "end"
-    # Crawlers inflate a body and keep its header, and servers name codings such as "utf-8" and "none".
-    if unbake.detect(payload).encoding is not None:
-        return payload, True
+    # Crawlers inflate a body and keep its headers, and servers name codings such as "utf-8" and "none".
+    if detect(payload).encoding is not None:
+        return payload, is_whole or bool(codings)
     if codings and sample.data:
         return sample.data, False
     raise UnreadableBodyError(f"its content coding ({named.strip(', ')}) cannot be undone")

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from unbake._warc.archive import Archive
-from unbake._warc.survey import Findings, Survey
+from unbake._warc.scan import Findings, Scan
 
 # Bytes. A stretch is long enough to dwarf the cost of handing it over, yet keeps the output flowing.
 _SHORTEST_STRETCH, _LONGEST_STRETCH = 256 << 10, 8 << 20
@@ -28,7 +28,7 @@ class Pool(NamedTuple):
 
 
 class _Stretch(NamedTuple):
-    survey: Survey
+    scan: Scan
     path: Path
     start: int
     stop: int
@@ -42,15 +42,16 @@ class _Done(NamedTuple):
     findings: Findings
 
 
-def survey_archive(
-    survey: Survey,
+def scan_archive(
+    scan: Scan,
     path: Path,
     lines: BinaryIO,
     copy: BinaryIO | None,
     pool: Pool | None,
     advance: Callable[[float], object],
+    share: float = 1,
 ) -> Iterator[Findings]:
-    """Survey the whole archive, in order. `advance` is told each share of it that is done."""
+    """Scan the whole archive, in order. `advance` is told each part of `share` that is done."""
     with Archive.open(path) as archive, contextlib.ExitStack() as cleanup:
         length = archive.size // (pool.size * _STRETCHES_PER_PROCESS) if pool else archive.size // 100
         length = min(max(length, _SHORTEST_STRETCH), _LONGEST_STRETCH)
@@ -60,7 +61,7 @@ def survey_archive(
             folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="unbake-")))
             stretches = (
                 _Stretch(
-                    survey,
+                    scan,
                     path,
                     at,
                     at + length,
@@ -80,10 +81,10 @@ def survey_archive(
                 if stretch.copy and copy:
                     _append(stretch.copy, copy)
             else:
-                findings = survey.run(archive, position, stop, lines, copy)
+                findings = scan.run(archive, position, stop, lines, copy)
                 position = archive.position
             yield findings
-            advance((stop - start) / archive.size)
+            advance(share * (stop - start) / archive.size)
 
 
 def _in_order(stretches: Iterator[_Stretch], pool: Pool) -> Generator[tuple[_Stretch, _Done], None, None]:
@@ -92,7 +93,7 @@ def _in_order(stretches: Iterator[_Stretch], pool: Pool) -> Generator[tuple[_Str
     try:
         while True:
             for stretch in itertools.islice(stretches, 2 * pool.size - len(running)):
-                running.append((stretch, pool.executor.submit(_survey_stretch, stretch)))
+                running.append((stretch, pool.executor.submit(_scan_stretch, stretch)))
             if not running:
                 return
             stretch, future = running.popleft()
@@ -101,14 +102,14 @@ def _in_order(stretches: Iterator[_Stretch], pool: Pool) -> Generator[tuple[_Str
         wait([future for _, future in running if not future.cancel()])
 
 
-def _survey_stretch(stretch: _Stretch) -> _Done:
+def _scan_stretch(stretch: _Stretch) -> _Done:
     with (
         Archive.open(stretch.path) as archive,
         stretch.lines.open("wb") as lines,
         stretch.copy.open("wb") if stretch.copy else contextlib.nullcontext() as copy,
     ):
         first = archive.next_start(stretch.start, stretch.stop) if stretch.start else 0
-        findings = stretch.survey.run(archive, first, stretch.stop, lines, copy)
+        findings = stretch.scan.run(archive, first, stretch.stop, lines, copy)
         return _Done(first, archive.position, findings)
 
 

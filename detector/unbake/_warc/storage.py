@@ -2,14 +2,15 @@
 
 import contextlib
 import os
+import re
 import shutil
-import stat
 import sys
 import tempfile
 import uuid
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO
+from urllib.parse import urlsplit
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
@@ -19,6 +20,10 @@ STDIN = "-"
 
 def is_url(place: str) -> bool:
     return "://" in place
+
+
+def is_local_file(place: str) -> bool:
+    return place != STDIN and not is_url(place) and os.path.isfile(place)  # noqa: PTH113 (never raises)
 
 
 def absolute(place: str) -> str:
@@ -35,12 +40,33 @@ def _locate(place: str) -> tuple[Any, str]:
 
 def expand(url: str) -> list[str]:
     """The files that a URL with wildcards stands for. A shell cannot list them."""
-    if "*" not in url or url.startswith(("http:", "https:")):
+    head, chain = _split_chain(url)
+    if "*" not in head or head.startswith(("http:", "https:")):
         return [url]
     filesystem, pattern = _locate(url)
     found = filesystem.glob(pattern, detail=True)
     files = sorted(path for path, about in found.items() if about["type"] == "file")
-    return [filesystem.unstrip_protocol(path) for path in files] or [url]
+    protocol = head.partition("://")[0]
+    return [
+        f"{protocol}://{path}{chain}" if chain else filesystem.unstrip_protocol(path) for path in files
+    ] or [url]
+
+
+def name_in(url: str) -> str:
+    """The name of the file that a URL stands for."""
+    parts = urlsplit(_split_chain(url)[0])
+    return (
+        PurePosixPath(parts.path).name
+        or (parts.scheme not in ("http", "https") and parts.netloc)
+        or "archive"
+    )
+
+
+def _split_chain(url: str) -> tuple[str, str]:
+    """Of "simplecache::zip://a.warc::s3://b.zip": the link that names the file, and those that hold it."""
+    match = re.fullmatch(r"(?s)(?:\w+::)*((?:\[[^]]*\]|.)*?)(::.*)?", url)
+    assert match
+    return match[1], match[2] or ""
 
 
 def is_same_file(first: str, second: str) -> bool:
@@ -53,21 +79,29 @@ def is_same_file(first: str, second: str) -> bool:
 @contextlib.contextmanager
 def local_file(place: str) -> Iterator[Path]:
     """Reading needs to seek, so a pipe or a remote file is first copied to a temporary one."""
-    if place != STDIN and not is_url(place) and stat.S_ISREG(Path(place).stat().st_mode):
+    if is_local_file(place):
         yield Path(place).resolve()
         return
     with tempfile.TemporaryDirectory(prefix="unbake-") as folder:
         local = Path(folder, "archive")
-        if is_url(place):
+        if is_url(place) and _split_chain(place)[0] == place:
             filesystem, path = _locate(place)
             filesystem.get_file(path, str(local))
         else:
-            with (
-                local.open("wb") as copy,
-                Path(place).open("rb") if place != STDIN else sys.stdin.buffer as pipe,
-            ):
-                shutil.copyfileobj(pipe, copy)
+            with local.open("wb") as copy, _stream(place) as source:
+                shutil.copyfileobj(source, copy)
         yield local
+
+
+@contextlib.contextmanager
+def _stream(place: str) -> Iterator[BinaryIO]:
+    if is_url(place):  # a chain, whose `get_file` takes the path for a folder
+        filesystem, path = _locate(place)  # held here, since a ZIP's closes its file when dropped
+        with filesystem.open(path, "rb") as file:
+            yield file
+    else:
+        with sys.stdin.buffer if place == STDIN else Path(place).open("rb") as pipe:
+            yield pipe
 
 
 class Folder:

@@ -1,19 +1,19 @@
 """What a crawl found on each site."""
 
 import re
-import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from unbake._detection.result import Detection
 from unbake._detection.site_memory import site_of
+from unbake._forks import ForkSafeLock
 from unbake._web import media_types
 
 _COUNTS = ("responses", "undeclared", "mislabelled", "unsure")
 # Servers send these as plain text, or with no type.
 _NOT_A_PAGE = re.compile(r"(?i)[^?#]*/(?:robots\.txt|[^/?#]*\.(?:css|m?js|json|xml|rss|atom))(?:[?#]|\Z)")
 # One for all summaries, which go between processes and so cannot hold their own.
-_LOCK = threading.Lock()
+_LOCK = ForkSafeLock()
 
 
 class CrawlSummary:

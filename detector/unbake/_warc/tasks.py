@@ -1,20 +1,25 @@
 """One archive's share of a run: the unit that is skipped when finished, and that a cluster hands out."""
 
 import contextlib
+import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import BinaryIO
 
 from unbake._text.output import json_line
-from unbake._warc.sharing import Pool, survey_archive
+from unbake._warc import wacz
+from unbake._warc.copy import Move
+from unbake._warc.revisits import corrections_for
+from unbake._warc.scan import Findings, Scan
+from unbake._warc.sharing import Pool, scan_archive
 from unbake._warc.storage import Folder, local_file
 from unbake._warc.summary import CrawlSummary
-from unbake._warc.survey import Findings, Survey
 
 
 @dataclass(frozen=True)
 class Task:
-    survey: Survey
+    scan: Scan
     place: str  # an absolute path or a URL
     name: str  # within the output folders
     results: Folder | None
@@ -43,12 +48,39 @@ class Task:
             copy = stack.enter_context(self.copies.create(self.name)) if self.copies else None
             assert lines is not None
             summary = CrawlSummary()
-            for findings in survey_archive(self.survey, path, lines, copy, pool, advance):
+            for findings in self._scan_parts(path, lines, copy, pool, advance):
                 if self.results:
                     summary.merge(findings.summary)
                     findings.summary = CrawlSummary()
                 yield findings
             lines.writelines(map(json_line, summary.rows()))
+
+    def _scan_parts(
+        self,
+        path: Path,
+        lines: BinaryIO,
+        copy: BinaryIO | None,
+        pool: Pool | None,
+        advance: Callable[[float], object],
+    ) -> Iterator[Findings]:
+        scan = self.scan
+        if copy and scan.revisits is None:
+            scan = replace(scan, revisits=corrections_for([path], scan.options.min_confidence)[0])
+        if not wacz.is_zip(path):
+            yield from scan_archive(scan, path, lines, copy, pool, advance)
+            return
+        with tempfile.TemporaryDirectory(prefix="unbake-") as scratch:
+            repacking = wacz.Repacking(path, Path(scratch))
+            for local, member, share in wacz.parts_of(path):
+                assert member
+                moves: list[Move] = []
+                with repacking.archive(member, moves) if copy else contextlib.nullcontext() as draft:
+                    part = replace(scan, member=member)
+                    for findings in scan_archive(part, local, lines, draft, pool, advance, share):
+                        moves += findings.moves
+                        yield findings
+            if copy:
+                repacking.write(copy)
 
 
 def run_whole(task: Task) -> Findings:

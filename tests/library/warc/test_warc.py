@@ -10,6 +10,7 @@ import struct
 import subprocess
 import termios
 import threading
+import zipfile
 import zlib
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from warcio.archiveiterator import ArchiveIterator
 from library.support import (
     CHINESE,
     PAGES,
+    ROOT,
     RUSSIAN,
     UNBAKE,
     arc_header,
@@ -34,26 +36,9 @@ from library.support import (
     sample_records,
     warc_record,
 )
-from unbake._encodings.decoders import decode_as
+from library.warc.archives import BODY, FORMS, archive, names, page, raw_record
 from unbake._warc import responses
-
-BODY = html(RUSSIAN).encode("koi8-r")
-FORMS = ["plain", "members", "whole"]
-
-
-def archive(records, form="members", name="a.warc.gz"):
-    path = Path(name)
-    path.parent.mkdir(exist_ok=True)
-    path.write_bytes(pack(records, form))
-    return path
-
-
-def page(name, block=None):
-    return warc_record(f"http://example.org/{name}", block or http(BODY))
-
-
-def names(result):
-    return [row["url"].rpartition("/")[2] for row in result.rows]
+from unbake.integrations import warc
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -70,7 +55,8 @@ def test_every_sample_page(command, kind, form):
 
 def test_a_line(command):
     first = warc_record("http://example.org/a", b"GET /a HTTP/1.1\r\n\r\n", "request")
-    path = archive([first, page("a", http(BODY, "text/html; charset=latin1"))])
+    path = archive([first, second := page("a", http(BODY, "text/html; charset=latin1"))])
+    fields = next(ArchiveIterator(io.BytesIO(second))).rec_headers
     assert command("warc", path).rows == [
         {
             "url": "http://example.org/a",
@@ -84,6 +70,9 @@ def test_a_line(command):
             "truncated": False,
             "file": "a.warc.gz",
             "offset": len(gzip.compress(first, 1)),
+            "date": fields["WARC-Date"],
+            "record_id": fields["WARC-Record-ID"],
+            "payload_digest": fields["WARC-Payload-Digest"],
         }
     ]
 
@@ -197,56 +186,97 @@ def test_summary_and_filter(command):
     assert [row["encoding"] for row in command("warc", "--language", "zh", *paths).rows] == ["GBK"]
 
 
-def read_back(path):
-    """Each response's charset and body, by another reader, which checks the digests."""
-    found = {}
-    with path.open("rb") as file:
-        for record in ArchiveIterator(file, check_digests="raise"):
-            body = record.content_stream().read()
-            assert record.format == "arc" or record.digest_checker.passed
-            if record.rec_type == "response":
-                url = record.rec_headers.get("WARC-Target-URI") or record.rec_headers.get("uri")
-                found[url.rpartition("/")[2]] = (
-                    record.http_headers["Content-Type"].partition("charset=")[2],
-                    body,
-                )
-    return found
+@pytest.mark.parametrize(
+    "interim", ["100 Continue", "103 Early Hints\r\nLink: </a.css>\r\nContent-Type: a/b"]
+)
+def test_an_interim_response_is_passed_over(command, interim):
+    start = f"HTTP/1.1 {interim}\r\n\r\n".encode() * 2
+    path = archive([raw_record("http://example.org/a", start + http(BODY))])
+    (row,) = command("warc", "--text", path, "--corrected", "fixed").rows
+    assert (row["status"], row["text"], row["corrected"]) == (200, html(RUSSIAN), True)
+    assert start + http(BODY, "text/html; charset=KOI8-R") in gzip.decompress(
+        Path("fixed", path).read_bytes()
+    )
 
 
-@pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("kind", ["warc", "arc"])
-def test_the_corrected_copy_declares_every_page_rightly(command, kind, form):
-    make, records = (warc_record, []) if kind == "warc" else (arc_record, [arc_header()])
-    headers = ("Transfer-Encoding: chunked", "Content-Encoding: gzip")
-    for each in PAGES:
-        block = http(chunked(gzip.compress(sample(each["file"]))), "text/html", *headers)
-        records.append(make(f"http://example.org/{each['file']}", block))
-    assert command("warc", archive(records, form), "--corrected", "fixed").code == 0
+@pytest.mark.parametrize(
+    ("payload", "header", "body", "truncated"),
+    [
+        (chunked(BODY)[:-2] + b"Server-Timing: 3\r\n\r\n", "Transfer-Encoding: chunked", BODY, False),
+        (chunked(BODY).replace(b"32\r\n", b"32 ;a=b\n"), "Transfer-Encoding: chunked", BODY, False),
+        (chunked(BODY)[:-5], "Transfer-Encoding: chunked", BODY, True),
+        (chunked(BODY)[: 56 * 3 + 1], "Transfer-Encoding: chunked", BODY[:150], True),
+        (chunked(BODY)[: 56 * 2 + 44], "Transfer-Encoding: chunked", BODY[:140], True),
+        (BODY, f"Content-Length: {len(BODY)}", BODY, False),
+        (BODY[:-9], f"content-length : {len(BODY)}", BODY[:-9], True),
+        (BODY, "Content-Length: many", BODY, False),
+        (BODY, "Content-Length: " + "9" * 5000, BODY, True),
+    ],
+    ids=["trailer", "extension", "no-end", "cut-size", "cut-data", "whole", "short", "word", "huge"],
+)
+def test_framing(command, payload, header, body, truncated):
+    (row,) = command("warc", "--text", archive([page("a", http(payload, "text/html", header))])).rows
+    assert (row["text"], row["truncated"]) == (body.decode("koi8-r"), truncated)
 
-    copy = read_back(Path("fixed/a.warc.gz"))
-    for each in PAGES:
-        charset, body = copy[each["file"]]
-        assert charset or each["file"].endswith("bom.html")
-        assert each["text"] in decode_as(body, charset or each["encoding"])
-        is_transcoded = each["encoding"] in ("HZ-GB-2312", "ISO-2022-CN", "ISO-2022-KR", "EUC-TW", "IBM855")
-        assert charset == "UTF-8" if is_transcoded else body == sample(each["file"])
-    assert not any(row["corrected"] for row in command("warc", "fixed", "--corrected", "again").rows)
+
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\r\n"])
+def test_heads_as_other_writers_spell_them(command, line_end):
+    block = http(BODY, "text/html;\r\n\tcharset=latin1", "Server: \xe9").replace(b"\r\n", line_end)
+    head = "WARC/1.0\nwarc-type:Response\nWARC-Target-URI: <http://example.org/я я>\n"
+    head += f"content-length: {len(block)}\n\n"
+    path = archive([head.encode().replace(b"\n", line_end) + block + line_end * 2] * 2, "plain")
+    rows = command("warc", path, "--corrected", "fixed").rows
+    assert [(row["url"], row["declared"]) for row in rows] == [
+        ("http://example.org/я%20я", "windows-1252")
+    ] * 2
+    assert [row["declared"] for row in command("warc", "fixed").rows] == ["KOI8-R"] * 2
 
 
-def test_the_corrected_copy_keeps_all_else_byte_for_byte(command):
-    records = [
-        warc_record("http://example.org/a", b"GET /a HTTP/1.1\r\n\r\n", "request"),
-        page("true", http(BODY, "text/html; charset=koi8-r")),
-        page("ascii", http(b"plain")),
-        page("raw", http(BODY, "text/plain; charset=x-user-defined")),
-        page("json", http(f'"{RUSSIAN}"'.encode(), "application/json")),
-        page("unsure", http(b"\xe8 \xf8")),
-        page("range", http(BODY, status="206 Partial Content")),
-        page("untyped", http(BODY, None)),
-        page("video", http(random.Random(0).randbytes(5 << 20), "video/mp4")),
+def test_resources_are_listed_but_not_the_crawlers_own(command):
+    urls = ("ftp://example.org/a", "file:///b", "metadata://gnu.org/wget.log", "urn:pageinfo:http://a/")
+    records = [raw_record(url, BODY, "resource", Content_Type="text/html") for url in urls]
+    rows = command("warc", "--text", archive(records)).rows
+    assert [(row["url"], row["status"], row["text"]) for row in rows] == [
+        (url, None, html(RUSSIAN)) for url in urls[:2]
     ]
-    assert command("warc", "-j1", archive(records), "--corrected", "fixed").code == 0
-    assert gzip.decompress(Path("fixed/a.warc.gz").read_bytes()) == b"".join(records)
+
+
+def test_visible_text(command):
+    marked = html(f"{RUSSIAN}<script>x()</script> &lt;3").encode("koi8-r")
+    records = [page("a", http(marked)), page("b", http(marked, None)), page("c", http(marked, "text/plain"))]
+    seen = [row["visible_text"] for row in command("warc", "--visible-text", archive(records)).rows]
+    assert seen == [f"News {RUSSIAN} <3"] * 2 + [marked.decode("koi8-r")]
+    assert command("warc", "--visible-text", "--summary", "a.warc.gz").code == 2
+
+
+def test_the_iterator_gives_the_commands_records(command):
+    path = archive([page("a"), b"junk\r\n", *sample_records()])
+    with pytest.warns(UserWarning, match="a.warc.gz: broken record at offset"):
+        captures = list(warc.read(path))
+    lines = [each.as_dict() | {"text": each.text} for each in captures]
+    assert lines == command("warc", "--text", path).rows
+    assert (captures[0].body, captures[0].detection.language) == (BODY, "ru")
+    messages = []
+    assert len(list(warc.read(f"file://{path.absolute()}", on_damage=messages.append))) == len(captures)
+    assert len(messages) == 1
+    with pytest.raises(ValueError, match="not a WARC"):
+        next(warc.read(ROOT / "LICENSE"))
+
+
+def test_chained_urls(command, origin):
+    with zipfile.ZipFile("all.zip", "w") as package:
+        for name in "ab":
+            package.writestr(f"{name}.warc.gz", pack([page(name)], "members"))
+    holder = Path("all.zip").absolute().as_uri()
+    remote = origin.add("/chained.warc", page("c"), "application/warc")
+    assert names(command("warc", f"zip://b.warc.gz::{holder}", f"simplecache::{remote}")) == ["b", "c"]
+    assert command("warc", "-j1", f"zip://*.gz::{holder}", f"simplecache::{remote}", "-o", "out").code == 0
+    assert sorted(path.name for path in Path("out").iterdir()) == [
+        "a.warc.gz.jsonl",
+        "b.warc.gz.jsonl",
+        "chained.warc.jsonl",
+    ]
+    assert command("warc", f"zip://gone.warc::{holder}").code == 1
 
 
 @pytest.mark.parametrize("form", FORMS)

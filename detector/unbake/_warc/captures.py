@@ -1,0 +1,82 @@
+"""A text response in an archive, as programs and the command's lines see it."""
+
+from dataclasses import dataclass, field
+
+from unbake._detection.precedence import detect
+from unbake._detection.result import Detection
+from unbake._encodings.decoders import decode_as
+from unbake._text.output import detection_fields
+from unbake._warc.responses import Response
+from unbake._web import markup, media_types
+
+
+@dataclass(slots=True)
+class Capture:
+    """One text response or resource. `body` has its chunking and content coding undone."""
+
+    url: str
+    detection: Detection
+    status: int | None
+    content_type: str | None
+    truncated: bool
+    date: str | None
+    record_id: str | None
+    payload_digest: str | None
+    file: str
+    member: str | None  # the WARC file within a WACZ
+    offset: int
+    body: bytes = field(repr=False)
+
+    @property
+    def text(self) -> str:
+        """The body, decoded."""
+        assert self.detection.encoding
+        return decode_as(self.body, self.detection.encoding)
+
+    @property
+    def visible_text(self) -> str:
+        """Of HTML or XML, what a reader sees, on one line. Of other types, the text."""
+        text, essence = self.text, media_types.parse(self.content_type).essence
+        if essence is None:
+            is_markup = text.lstrip().startswith("<")
+        else:
+            is_markup = essence == "text/html" or media_types.is_xml(essence)
+        return markup.visible_text(text, len(text)) if is_markup else text
+
+    def as_dict(self) -> dict[str, object]:
+        """The line that `unbake warc` prints."""
+        return {
+            "url": self.url,
+            **detection_fields(self.detection),
+            "status": self.status,
+            "content_type": self.content_type,
+            "truncated": self.truncated,
+            "file": self.file,
+            **({"member": self.member} if self.member else {}),
+            "offset": self.offset,
+            "date": self.date,
+            "record_id": self.record_id,
+            "payload_digest": self.payload_digest,
+        }
+
+
+def capture_of(response: Response, file: str, member: str | None) -> Capture | None:
+    """None for a binary body. No site memory is used, so the result depends on the record alone."""
+    record = response.record
+    found = detect(response.body, content_type=response.content_type, url=record.url)
+    if found.encoding is None:
+        return None
+    return Capture(
+        record.url,
+        found,
+        response.http.status,
+        response.content_type,
+        not response.is_whole,
+        record.fields.get("warc-date"),
+        record.fields.get("warc-record-id"),
+        record.fields.get("warc-payload-digest"),
+        file,
+        member,
+        record.offset,
+        response.body,
+    )

@@ -1,0 +1,91 @@
+"""Corrections for revisit records, which have their own headers and borrow a payload by its digest.
+
+The payload may be anywhere, so archives are read once for their revisits and, if they have any, again for
+the payloads.
+"""
+
+import contextlib
+import functools
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from unbake._warc import wacz
+from unbake._warc.archive import Archive, NotAnArchiveError, Record, url_in
+from unbake._warc.correction import Correction, DigestError, correction_for
+from unbake._warc.responses import HttpHead, UnreadableBodyError, http_head, text_response
+from unbake._web import media_types
+
+
+class Revisit(NamedTuple):
+    """All that a revisit's correction depends on."""
+
+    digest: str
+    original_url: str
+    content_type: str | None
+
+    @classmethod
+    def of(cls, record: Record, http: HttpHead) -> "Revisit":
+        url = url_in(record.fields, "warc-refers-to-target-uri") or record.url
+        return cls(record.fields.get("warc-payload-digest", ""), url, http.fields.get("content-type"))
+
+
+Corrections = Mapping[Revisit, Correction]
+
+
+def corrections_for(
+    paths: Sequence[Path], min_confidence: float, each: Callable[..., Iterable[Any]] = map
+) -> list[Corrections]:
+    """For each archive, what its revisits need. `each` is a `map`, perhaps a pool's."""
+    revisits: list[set[Revisit]] = list(each(_revisits_in, paths))
+    by_digest = defaultdict(list)
+    for revisit in set(itertools.chain.from_iterable(revisits)):
+        by_digest[revisit.digest].append(revisit)
+    found: dict[Revisit, Correction] = {}
+    if by_digest:
+        search = functools.partial(_corrections_in, by_digest=by_digest, min_confidence=min_confidence)
+        for revisit, correction in itertools.chain.from_iterable(each(search, paths)):
+            if correction.payload_digest or revisit not in found:
+                found[revisit] = correction
+    return [{revisit: found[revisit] for revisit in own if revisit in found} for own in revisits]
+
+
+def _revisits_in(path: Path) -> set[Revisit]:
+    found = (Revisit.of(record, http_head(record)) for record in _records(path) if record.kind == "revisit")
+    return {
+        revisit
+        for revisit in found
+        if revisit.digest and media_types.is_text(media_types.parse(revisit.content_type).essence or "text/")
+    }
+
+
+def _corrections_in(
+    path: Path, by_digest: Mapping[str, list[Revisit]], min_confidence: float
+) -> list[tuple[Revisit, Correction]]:
+    found = []
+    for record in _records(path):
+        revisits = by_digest.get(record.fields.get("warc-payload-digest", ""))
+        with contextlib.suppress(UnreadableBodyError, DigestError):
+            if not revisits or not (response := text_response(record)):
+                continue
+            by_type = {
+                content_type: correction_for(response._replace(content_type=content_type), min_confidence)
+                for content_type in {response.content_type, *(each.content_type for each in revisits)}
+            }
+            own = by_type[response.content_type]
+            for revisit in revisits:
+                if own and own.payload_digest and revisit.original_url == record.url:
+                    found.append((revisit, own._replace(payload=None)))
+                elif revisit.content_type and (label := by_type[revisit.content_type]) and not label.payload:
+                    found.append((revisit, label))
+    return found
+
+
+def _records(path: Path) -> Iterator[Record]:
+    """An archive that cannot be read is reported when its own turn comes."""
+    with contextlib.suppress(OSError, NotAnArchiveError):
+        for part in wacz.parts_of(path):
+            with contextlib.suppress(NotAnArchiveError), Archive.open(part.path) as archive:
+                yield from archive.records()

@@ -1,0 +1,118 @@
+"""The work itself: from a stretch of an archive to lines, counts and a corrected copy."""
+
+from dataclasses import dataclass, field
+from typing import BinaryIO
+
+from unbake._detection.filters import TextFilter
+from unbake._text.output import json_line
+from unbake._warc.archive import Archive, Damage, Record, Span
+from unbake._warc.captures import Capture, capture_of
+from unbake._warc.copy import Copy, Move, Replacement
+from unbake._warc.correction import DigestError, corrected, correction_for
+from unbake._warc.responses import Response, UnreadableBodyError, http_head, text_response
+from unbake._warc.revisits import Corrections, Revisit
+from unbake._warc.summary import CrawlSummary
+
+
+@dataclass(frozen=True)
+class Options:
+    with_text: bool = False
+    with_visible_text: bool = False
+    as_summary: bool = False
+    min_confidence: float = 0.99
+    wanted: TextFilter = field(default_factory=TextFilter)
+
+
+@dataclass
+class Findings:
+    damage: list[str] = field(default_factory=list)
+    summary: CrawlSummary = field(default_factory=CrawlSummary)
+    moves: list[Move] = field(default_factory=list)
+
+    def merge(self, other: "Findings") -> None:
+        self.damage += other.damage
+        self.summary.merge(other.summary)
+
+
+@dataclass(frozen=True)
+class Scan:
+    name: str  # of the archive, as the lines give it
+    options: Options
+    member: str | None = None  # of a WACZ
+    revisits: Corrections | None = None
+
+    def run(
+        self, archive: Archive, start: int, stop: int, lines: BinaryIO, copy: BinaryIO | None
+    ) -> Findings:
+        options = self.options
+        findings = Findings(summary=CrawlSummary(options.min_confidence))
+        writer = None if copy is None else Copy(copy, is_gzip=archive.is_gzip)
+        for item, span in archive.read(start, stop):
+            response, capture = self.read(item, findings.damage)
+            is_corrected = writer and self._copy(item, span, response, writer, findings)
+            if capture and options.wanted.allows(capture.body, capture.detection, capture.content_type):
+                if options.as_summary:
+                    findings.summary.add(
+                        capture.url,
+                        capture.detection,
+                        status=capture.status,
+                        content_type=capture.content_type,
+                    )
+                else:
+                    lines.write(self._line(capture, is_corrected))
+        return findings
+
+    def read(self, item: Record | Damage | None, damage: list[str]) -> tuple[Response | None, Capture | None]:
+        """The text in what an archive gave, if any. A message about what is broken is added to `damage`."""
+        if isinstance(item, Damage):
+            damage.append(self._message(*item))
+        elif item:
+            try:
+                if response := text_response(item):
+                    return response, capture_of(response, self.name, self.member)
+            except UnreadableBodyError as error:
+                damage.append(self._message(item.offset, f"{item.url}: {error}"))
+        return None, None
+
+    def _copy(
+        self,
+        item: Record | Damage | None,
+        span: Span | None,
+        response: Response | None,
+        writer: Copy,
+        findings: Findings,
+    ) -> bool:
+        """True if it was corrected on the way."""
+        if span is None:
+            return False
+        if isinstance(item, Record):
+            try:
+                if replacement := self._replacement(item, response):
+                    findings.moves.append(writer.replace(item, span, replacement))
+                    return True
+            except DigestError as error:
+                findings.damage.append(self._message(item.offset, f"{item.url}: {error}"))
+        writer.keep(span)
+        return False
+
+    def _replacement(self, record: Record, response: Response | None) -> Replacement | None:
+        if response and (correction := correction_for(response, self.options.min_confidence)):
+            return corrected(record, response.http, correction)
+        if self.revisits and record.kind == "revisit":
+            http = http_head(record)
+            if correction := self.revisits.get(Revisit.of(record, http)):
+                return corrected(record, http, correction)
+        return None
+
+    def _message(self, offset: int, reason: str) -> str:
+        return f"broken record at offset {offset}{f' of {self.member}' if self.member else ''}: {reason}"
+
+    def _line(self, capture: Capture, is_corrected: bool | None) -> bytes:
+        fields = capture.as_dict()
+        if is_corrected is not None:
+            fields["corrected"] = is_corrected
+        if self.options.with_text:
+            fields["text"] = capture.text
+        if self.options.with_visible_text:
+            fields["visible_text"] = capture.visible_text
+        return json_line(fields)

@@ -1,0 +1,143 @@
+"""WACZ: a ZIP of WARC files, with an index of their records and a list of every file's hash."""
+
+import contextlib
+import hashlib
+import json
+import shutil
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import BinaryIO, NamedTuple
+
+from unbake._warc.archive import NotAnArchiveError
+from unbake._warc.copy import Move
+from unbake._warc.wacz_index import Shifts, rewrite_blocks, rewrite_lines
+
+ARCHIVE_SUFFIXES = (".warc", ".warc.gz", ".arc", ".arc.gz")
+_PACKAGE, _PACKAGE_DIGEST = "datapackage.json", "datapackage-digest.json"
+
+
+class Part(NamedTuple):
+    path: Path
+    member: str | None  # its name in the ZIP
+    share: float  # of the whole, by size
+
+
+def is_zip(path: Path) -> bool:
+    """By its start: `zipfile` looks at the end, where a WARC may hold a ZIP."""
+    with path.open("rb") as file:
+        return file.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
+
+
+def parts_of(path: Path) -> Iterator[Part]:
+    """The file itself or, of a WACZ, each WARC file, which lasts until the next is asked for."""
+    if not is_zip(path):
+        yield Part(path, None, 1)
+        return
+    with _opened(path) as package, tempfile.TemporaryDirectory(prefix="unbake-") as folder:
+        members = [each for each in package.infolist() if each.filename.lower().endswith(ARCHIVE_SUFFIXES)]
+        if not members:
+            raise NotAnArchiveError("a ZIP file that holds no WARC file")
+        total, local = sum(each.file_size for each in members) or 1, Path(folder, "archive")
+        for member in members:
+            with package.open(member) as source, local.open("wb") as target:
+                shutil.copyfileobj(source, target)
+            yield Part(local, member.filename, member.file_size / total)
+
+
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
+    try:
+        with zipfile.ZipFile(path) as package:
+            yield package
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise NotAnArchiveError(f"a ZIP file that is cut or damaged: {error}") from error
+
+
+class Repacking:
+    """A WACZ whose WARC files are being corrected. Its index and hashes follow; all else is copied."""
+
+    def __init__(self, original: Path, scratch: Path) -> None:
+        self._original = original
+        self._scratch = scratch
+        self._drafts: dict[str, Path] = {}
+        self._shifts: dict[str, Shifts] = {}
+
+    @contextlib.contextmanager
+    def archive(self, member: str, moves: list[Move]) -> Iterator[BinaryIO]:
+        """Where a WARC file's copy goes. `moves` is to be filled meanwhile."""
+        with self._draft(member).open("wb") as file:
+            yield file
+        if moves:
+            self._shifts[PurePosixPath(member).name] = Shifts(moves, self._drafts[member])
+        else:
+            self._drafts.pop(member).unlink()
+
+    def write(self, out: BinaryIO) -> None:
+        result = self._original
+        if self._shifts:
+            result = self._scratch / "result"  # `out` may be unable to seek
+            with _opened(self._original) as old, zipfile.ZipFile(result, "w") as new:
+                self._draft_indexes(old)
+                added = self._draft_package(old)
+                for member in [*old.infolist(), *map(zipfile.ZipInfo, added)]:
+                    self._copy(member, old, new)
+        with result.open("rb") as file:
+            shutil.copyfileobj(file, out)
+
+    def _draft(self, member: str) -> Path:
+        """A member's name is never used as a path."""
+        self._drafts[member] = self._scratch / hashlib.sha256(member.encode()).hexdigest()
+        return self._drafts[member]
+
+    def _draft_indexes(self, old: zipfile.ZipFile) -> None:
+        names = old.namelist()
+        for name in names:
+            if not name.startswith("indexes/") or not name.endswith((".cdx", ".cdxj", ".cdx.gz", ".cdxj.gz")):
+                continue
+            table = name.rpartition(".cdx")[0] + ".idx"
+            with old.open(name) as source, self._draft(name).open("wb") as target:
+                if name.endswith(".gz") and table in names:
+                    self._draft(table).write_bytes(
+                        rewrite_blocks(old.read(table), source, target, self._shifts)
+                    )
+                else:
+                    rewrite_lines(source, target, self._shifts, is_gzip=name.endswith(".gz"))
+
+    def _draft_package(self, old: zipfile.ZipFile) -> list[str]:
+        """Returns the names of new members."""
+        if _PACKAGE not in old.namelist():
+            return []
+        package = json.loads(old.read(_PACKAGE))
+        resources, added = package.setdefault("resources", []), []
+        # A signature cannot hold for the copy, so it is set aside with the list that it signed.
+        if _PACKAGE_DIGEST in old.namelist() and "signedData" in json.loads(old.read(_PACKAGE_DIGEST)):
+            for name in (_PACKAGE, _PACKAGE_DIGEST):
+                added.append(f"original/{name}")
+                self._draft(added[-1]).write_bytes(old.read(name))
+                resources.append(
+                    {"name": f"original-{name}", "path": added[-1], "hash": resources[0]["hash"]}
+                )
+        for resource in resources:
+            if draft := self._drafts.get(resource.get("path")):
+                resource.update(hash=_hash_of(draft, resource.get("hash", "")), bytes=draft.stat().st_size)
+        self._draft(_PACKAGE).write_text(json.dumps(package, indent=2))
+        digest = {"path": _PACKAGE, "hash": _hash_of(self._drafts[_PACKAGE], "")}
+        self._draft(_PACKAGE_DIGEST).write_text(json.dumps(digest, indent=2))
+        return added
+
+    def _copy(self, member: zipfile.ZipInfo, old: zipfile.ZipFile, new: zipfile.ZipFile) -> None:
+        draft = self._drafts.get(member.filename)
+        entry = zipfile.ZipInfo(member.filename, member.date_time)
+        entry.compress_type, entry.external_attr = member.compress_type, member.external_attr
+        entry.file_size = draft.stat().st_size if draft else member.file_size  # which decides on ZIP64
+        with draft.open("rb") if draft else old.open(member) as source, new.open(entry, "w") as target:
+            shutil.copyfileobj(source, target)
+
+
+def _hash_of(path: Path, old: str) -> str:
+    algorithm = old.partition(":")[0] if ":" in old else "sha256"
+    with path.open("rb") as file:
+        return f"{algorithm}:{hashlib.file_digest(file, algorithm).hexdigest()}"

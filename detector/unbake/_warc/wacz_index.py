@@ -1,0 +1,105 @@
+"""A WACZ's index (CDXJ), rewritten for records that have moved.
+
+A line is a key, a time and a JSON object. A large index is gzipped in blocks, which a table (.idx) lists.
+"""
+
+import bisect
+import contextlib
+import gzip
+import io
+import itertools
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from unbake._warc import digests
+from unbake._warc.archive import Span
+from unbake._warc.copy import Move
+from unbake._warc.responses import ORIGINAL_MARK
+
+
+class Shifts:
+    """Where the records of one WARC file are in its copy."""
+
+    def __init__(self, moves: list[Move], copy: Path) -> None:
+        self._moves = moves
+        self._copy = copy
+        growths = (len(move.place) + len(move.original_place) - move.old_size for move in moves)
+        self._growth_before = [0, *itertools.accumulate(growths)]
+
+    def entries_for(self, entry: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        offset = int(entry["offset"])
+        number = bisect.bisect_left(self._moves, offset, key=lambda move: move.offset)
+        start = offset + self._growth_before[number]
+        if number == len(self._moves) or (move := self._moves[number]).offset != offset:
+            yield entry | {"offset": type(entry["offset"])(start)}
+            return
+        changed = self._placed(entry, start, move)
+        if move.payload_digest and "digest" in entry:
+            changed["digest"] = (
+                move.payload_digest if ":" in entry["digest"] else move.payload_digest.split(":")[1]
+            )
+        yield changed
+        if move.original_place:
+            kept = self._placed(entry, start, move._replace(place=move.original_place))
+            yield kept | {"url": entry.get("url", "") + ORIGINAL_MARK}
+
+    def _placed(self, entry: dict[str, Any], start: int, move: Move) -> dict[str, Any]:
+        kind = type(entry["offset"])  # writers differ on whether numbers are strings
+        # In a plain file, some leave the line ends after a record out of its length.
+        length = len(move.place) + int(entry.get("length", move.old_size)) - move.old_size
+        start += move.place.start
+        entry = entry | {"offset": kind(start), "length": kind(length)}
+        if "recordDigest" in entry:
+            with self._copy.open("rb") as file:
+                entry["recordDigest"] = digests.like(
+                    entry["recordDigest"], Span(file, start, start + length).pieces()
+                )
+        return entry
+
+
+def rewrite_lines(
+    source: IO[bytes], target: IO[bytes], shifts: Mapping[str, Shifts], *, is_gzip: bool
+) -> None:
+    with (
+        gzip.GzipFile(fileobj=source) if is_gzip else contextlib.nullcontext(source) as old,
+        gzip.GzipFile("", "wb", fileobj=target, mtime=0)
+        if is_gzip
+        else contextlib.nullcontext(target) as new,
+    ):
+        for line in old:
+            key, entry = _parsed(line)
+            if entry and (moved := shifts.get(PurePosixPath(entry.get("filename", "")).name)):
+                line = b"".join(_line(key, each) for each in moved.entries_for(entry))
+            new.write(line)
+
+
+def rewrite_blocks(table: bytes, source: IO[bytes], target: IO[bytes], shifts: Mapping[str, Shifts]) -> bytes:
+    """Returns the new table."""
+    lines = []
+    for line in table.splitlines(keepends=True):
+        key, entry = _parsed(line)
+        if entry:
+            source.seek(entry["offset"])
+            block = io.BytesIO()
+            rewrite_lines(io.BytesIO(source.read(entry["length"])), block, shifts, is_gzip=True)
+            entry.update(offset=target.tell(), length=target.write(block.getvalue()))
+            if "digest" in entry:
+                entry["digest"] = digests.like(entry["digest"], [block.getvalue()])
+            line = _line(key, entry)
+        lines.append(line)
+    return b"".join(lines)
+
+
+def _parsed(line: bytes) -> tuple[bytes, dict[str, Any] | None]:
+    key, brace, rest = line.partition(b" {")
+    if line.startswith(b"!") or not line.strip():
+        return key, None
+    if not brace:
+        raise ValueError("its index is not CDXJ, so a corrected copy could not be replayed")
+    return key, json.loads(b"{" + rest)
+
+
+def _line(key: bytes, entry: dict[str, Any]) -> bytes:
+    return b"%b %b\n" % (key, json.dumps(entry).encode())
