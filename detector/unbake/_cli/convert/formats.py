@@ -30,7 +30,6 @@ _BY_CONTENT = {
         r"(?m)^(?:@@ -\d+(?:,\d+)? \+\d|\*{15}\r?\n\*{3} \d)"
     ),
     f"it is a repository's dump, {_COUNTS_BYTES}": r"\ASVN-fs-dump|(?m:^committer .*\ndata \d+$)",
-    f"it holds data that PHP serialized, {_COUNTS_BYTES}": r'\bs:\d+:(?:\\?"|&quot;)',
     "it is RTF, PostScript or PDF, whose fonts fix its bytes": r"\A\s*(?:\{\\rtf|\x04?%!)|(?m:^%[PF]DF-\d)",
     f"it is GEDCOM, {_NAMES_ENCODING}": r"(?m)^1 CHAR (?!UTF-?8)",
     f"it is a DXF drawing, {_NAMES_ENCODING}": r"(?m)^\$DWGCODEPAGE",
@@ -40,6 +39,8 @@ _BY_CONTENT = {
     f"it is a TeX source, {_NAMES_ENCODING}": r"(?m)^[^%\n]*?\\usepackage\[(?!utf8)[^]\n]*\]\{inputenc\}",
     f"it is a vCard or vCalendar, {_NAMES_ENCODING}": r"(?im)^[A-Z][\w.;=,-]*;CHARSET=(?!UTF-8)",
 }
+_HEAD_CHARACTERS = 1 << 20  # the signs above come early, and a search for them all is slow
+_PHP_STRING = re.compile(r's:(?<!\ws:)\d+:(?:\\?"|&quot;)')
 _BY_SUFFIX = {
     "Java reads such a file as ISO-8859-1": ".properties",
     "Windows does not read such a file as UTF-8": ".bat .cmd .inf .reg .vbs .rc .frm .bas .cls",
@@ -72,8 +73,10 @@ def harm(name: Path, body: bytes, text: str, result: bytes, encoding: str) -> st
     is_page = _has_suffix(name, _PAGE_SUFFIXES)
     for why, pattern in _BY_CONTENT.items():
         # A page may quote any of them.
-        if re.match(pattern, text) if is_page else re.search(pattern, text):
+        if re.match(pattern, text) if is_page else re.search(pattern, text[:_HEAD_CHARACTERS]):
             return why
+    if not is_page and _PHP_STRING.search(text):
+        return f"it holds data that PHP serialized, {_COUNTS_BYTES}"
     for why, suffixes in _BY_SUFFIX.items():
         if _has_suffix(name, suffixes):
             return why
