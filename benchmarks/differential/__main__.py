@@ -48,9 +48,7 @@ def _report(verdicts: Sequence[Verdict]) -> None:
         "Worse in one play of three": lambda verdict: verdict.worse_once,
         "Replayed, and the direct result varied": lambda verdict: verdict.varies_direct,
         "Not streamed, and as bad through bare mitmproxy": lambda verdict: verdict.lost_by_mitmproxy,
-        "A play never ended": lambda verdict: any(
-            str(seen.get("stopped")).startswith("no end") for seen in verdict.direct + verdict.proxied
-        ),
+        "A play never ended": lambda verdict: verdict.has_hung,
     }
     rows = []
     for remark, applies in remarks.items():
@@ -83,7 +81,7 @@ def main() -> int:
 
     def tell(verdict: Verdict) -> None:
         is_miss = options.misses and not verdict.is_right_proxied
-        if options.only or verdict.has_failed or verdict.worse_once or is_miss:
+        if options.only or verdict.has_failed or verdict.worse_once or verdict.has_hung or is_miss:
             print(verdict, flush=True)
 
     started = time.monotonic()

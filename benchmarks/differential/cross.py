@@ -153,8 +153,8 @@ class _Author:
             pauses[self._chance.choice(offsets)] = self._draw(_PAUSE_SECONDS)
             if self._maybe(0.2):
                 pauses.setdefault(self._chance.choice(offsets), 0.2)
-        if is_cut and self._maybe(0.7):
-            pauses.setdefault(size, 0.2)
+        if is_cut and self._maybe(0.8):  # Chromium drops what it has not parsed when the cut comes.
+            pauses.setdefault(size, self._draw(_PAUSE_SECONDS))
         if pauses:
             scene.facets["pauses"] = f"{pauses} of {size} bytes"
         scene.files[path] = replace(

@@ -105,10 +105,11 @@ def _early_hang_up(scene: Scene) -> None:
     _curl(scene, Response(body, pauses={12: 1.5}, cut_at=len(body) // 2, framing="HTTP/1.0"), 18)
 
 
-def _no_last_chunk(scene: Scene) -> None:
-    _show(scene, Page("windows-1251", _RUSSIAN.sentences, _RUSSIAN.title))
+def _no_last_chunk(texts: list[str], scene: Scene) -> None:
+    """The server waits before it hangs up, since Chromium drops what it has not parsed by then."""
+    _show(scene, Page("windows-1251", texts))
     size = len(scene.files["/"].body)
-    scene.files["/"] = replace(scene.files["/"], framing="chunked", pauses={size: 0.3}, cut_at=size)
+    scene.files["/"] = replace(scene.files["/"], framing="chunked", pauses={size: 2.5}, cut_at=size)
 
 
 def _legacy_comment(scene: Scene) -> None:
@@ -248,7 +249,8 @@ _WRITERS: dict[str, dict[str, _Writer]] = {
         "curl-installer": _installer,
         "curl-resume": _resumed_table,
         "curl-early-hang-up": _early_hang_up,
-        "no-last-chunk": _no_last_chunk,
+        "no-last-chunk": partial(_no_last_chunk, _RUSSIAN.sentences),
+        "no-last-chunk-while-held": partial(_no_last_chunk, [*pages.ASCII_SENTENCES]),
         "slow-after-ascii-head": _slow_ascii_head,
         "slow-after-symbols": _slow_after_symbols,
         "router-script": _router_script,

@@ -73,6 +73,10 @@ class Verdict:
         return len({frozenset(self.scene.wrong_in(seen)) for seen in self.direct}) > 1
 
     @property
+    def has_hung(self) -> bool:
+        return any(str(seen.get("stopped")).startswith("no end") for seen in self.direct + self.proxied)
+
+    @property
     def has_failed(self) -> bool:
         return bool(self.worse or (self.scene.must_come_right and self.wrong))
 
