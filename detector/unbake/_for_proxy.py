@@ -10,7 +10,7 @@ from unbake._response.case import LEAVE, Known, Mode
 from unbake._response.edits import edited_fields
 from unbake._response.exchange import Exchange, Headers, by_name, read_exchange
 from unbake._response.mending import would_mend
-from unbake._response.plan import Plan, is_page, plan
+from unbake._response.plan import Plan, plan
 from unbake._response.rules import MAX_BODY_BYTES, Action, Flag
 from unbake._text.output import printable
 from unbake._web.content_codings import Body, read_body
@@ -35,7 +35,6 @@ __all__ = [
     "edited_fields",
     "gather",
     "intended_encoding",
-    "is_page",
     "plan",
     "printable",
     "read_body",

@@ -38,11 +38,13 @@ class Passage:
     def carry_out(self, made: Plan) -> None:
         response = self.response
         if made.action != "untouched":
-            response.headers.fields = tuple(edited_fields(response.headers.fields, made))
+            headers = response.data.headers
+            headers.fields = tuple(edited_fields(headers.fields, made))
             if (body := made.body) is not None:
                 if response.stream:
                     # `b""` would end a chunked response.
                     response.stream = lambda chunk: [] if chunk else [body]
                 else:
                     response.raw_content = body
-        self.site.remember(self.flow.request.data.path, made)
+        if made.case and self.exchange.is_page:
+            self.site.remember(self.flow.request.data.path, made)

@@ -13,7 +13,7 @@ from unbake._for_proxy import MAX_BODY_BYTES, Plan, by_name, plan, read_body, re
 from unbake_proxy._flow.arrivals import Arrivals, watch
 from unbake_proxy._flow.long_work import LongWork
 from unbake_proxy._flow.passage import QUICK_BYTES, Passage
-from unbake_proxy._flow.sites import Sites, query_of
+from unbake_proxy._flow.sites import Sites
 from unbake_proxy._flow.tap import Tap
 from unbake_proxy._log.journal import Journal
 from unbake_proxy._log.pins import clean_path
@@ -23,7 +23,7 @@ from unbake_proxy._options import Settings
 logger = logging.getLogger(__name__)
 
 _MEDIA = (b"image/", b"video/", b"audio/", b"font/")
-# A page that trickles in is planned again and again, so each plan is followed by this many times its cost in rest.
+# A page that trickles in is planned again and again, so we rest this many times as long as each plan took.
 _REST = 10
 
 
@@ -52,7 +52,7 @@ class Responses:
         if not flow.live or request.method != "GET" or asked.get(b"accept", b"").startswith(_MEDIA):
             return
         site = self._sites.of(request, asked)
-        is_ours = site.mode != "observe" and not site.is_bypassed
+        is_ours = site.known.mode != "observe" and not site.is_bypassed
         if is_ours and self._journal.wants_fresh(site.name, clean_path(request.data.path)):
             request.headers.pop("if-none-match", None)
             request.headers.pop("if-modified-since", None)
@@ -97,14 +97,13 @@ class Responses:
         site = self._sites.of(flow.request, asked)
         if site.is_bypassed:
             return None
-        known = site.known(flow, asked, path, self._journal, self._settings.min_confidence)
-        return Passage(flow, response, site, exchange, known)
+        return Passage(flow, response, site, exchange, site.known_for(flow, asked, path))
 
     def _route(self, flow: http.HTTPFlow, response: http.Response) -> Awaitable[None] | None:
         assert self._sites
         passage = self._open(flow, response)
         site = passage.site if passage else self._sites.of(flow.request, by_name(flow.request.headers.fields))
-        is_observed = site.mode == "observe"
+        is_observed = site.known.mode == "observe"
         streams = bool(response.stream) or (
             not is_observed and (self._settings.stream or _is_event_stream(response))
         )
@@ -131,7 +130,7 @@ class Responses:
         return None
 
     async def _hold(self, passage: Passage, arrivals: Arrivals, *, streams: bool) -> None:
-        """Leave a response that ends in time to be buffered for `on_body`. Stream any other, once it has a plan."""
+        """Leave a response that ends in time to be buffered. Stream any other, once it has a plan."""
         response = passage.response
         if not arrivals:
             await asyncio.sleep(0)  # What came in one packet with the headers is queued meanwhile.
@@ -188,7 +187,16 @@ class Responses:
             late = plan(passage.exchange, body, passage.known._replace(mode=mode))
             if late.action != "untouched":
                 reason = f"its text came too late, else it would be {late.action}: {late.reason}"
-                late = Plan("keep", "untouched", reason, late.encoding, late.flag or "unsure", 0, late.case)
+                late = Plan(
+                    "keep",
+                    "untouched",
+                    reason,
+                    late.encoding,
+                    late.flag or "unsure",
+                    0,
+                    late.case,
+                    late.lesson,
+                )
             self._record(passage, late if body.data else early)
         except Exception as error:  # Raising in a stream callable would hang the client.
             _report_fault(passage.flow, error)
@@ -204,12 +212,10 @@ class Responses:
             self._record(passage, made)
 
     def _record(self, passage: Passage, made: Plan) -> None:
-        site, flow = passage.site, passage.flow
-        if lesson := made.lesson:
-            self._journal.memory._learn(site.name, lesson)
-        self._recorder.note(
-            (flow, site.name, site.url, query_of(flow.request), passage.exchange, made, passage.seconds)
-        )
+        site = passage.site
+        if made.lesson:
+            site.learn(made.lesson, self._journal.memory)
+        self._recorder.note((passage.flow, site.name, site.url, passage.exchange, made, passage.seconds))
 
 
 def _is_event_stream(response: http.Response) -> bool:

@@ -1,9 +1,12 @@
 """What the proxy knows of each site, ready for `plan`."""
 
+from typing import cast
+
 from mitmproxy import http
 from mitmproxy.proxy.mode_specs import ReverseMode
 
-from unbake._for_proxy import ENCODINGS, Headers, Known, Mode, Plan, by_name, gather, is_page, site_of
+from unbake import SiteMemory
+from unbake._for_proxy import Headers, Known, Mode, Plan, by_name, gather, site_of
 from unbake_proxy._flow.bypass import is_bypassed
 from unbake_proxy._log.journal import Journal
 from unbake_proxy._log.pins import PinSet, clean_path
@@ -13,72 +16,79 @@ _MAX_AUTHORITY = 300  # Bytes. A host name has at most 253.
 # A referrer is nearly always a page of the last minutes. At these limits they take under 10 MB.
 _MAX_SITES = 1000
 _MAX_PAGES = 100
+_ENOUGH_PAGES = 16  # sure ones, all in one encoding. More would not strengthen the prior
+_NOT_INHERITED = ("UTF-16LE", "UTF-16BE")
 _BROWSERS_DEFAULT = ""  # how an ASCII page with no label is read
 
 
 class Site:
     def __init__(self, scheme: bytes, named: bytes, address: str, port: int) -> None:
         self.url, self.name = _url_and_name(scheme, named, address, port)
-        self.origin = b"%b://%b/" % (scheme, named)
-        self.hints = gather(self.name, None, None)
-        self.pins: PinSet | None = None  # those that the next three follow
-        self.mode: Mode = "fill"
+        self.pins: PinSet | None = None  # those that `follow` was last given
         self.is_bypassed = False
-        self.has_pins = False
+        self.known = Known("observe", 1)  # for a page with no pin and no referrer
+        self._has_pins = False
+        self._origin = b"%b://%b/" % (scheme, named)
         self._read_as: dict[int, str] = {}  # by the hash of a page's path and query
-        self._page_encodings: frozenset[str] = frozenset()
 
-    def referrer(self, flow: http.HTTPFlow, referer: bytes) -> tuple[str | None, bool]:
-        """How a referring page of this origin was read, and whether there is one that we know nothing of."""
+    def follow(self, journal: Journal, settings: Settings) -> None:
+        self.pins = pins = journal.pins
+        self.is_bypassed = is_bypassed(self.name, pins, settings)
+        if self._has_pins:  # What a pin made of a page must not outlast it.
+            self._read_as = {}
+        self._has_pins = bool(pins.on_site(self.name))
+        self.known = self.known._replace(
+            mode=cast(Mode, pins.mode_of(self.name) or settings.mode),
+            min_confidence=settings.min_confidence,
+            hints=gather(self.name, None, None),
+            counts=journal.memory.counts(self.name),
+        )
+
+    def known_for(self, flow: http.HTTPFlow, asked: Headers, path: str) -> Known:
+        known = self.known
+        if (
+            self._has_pins
+            and self.pins
+            and (pin := self.pins.find(self.name, path, flow.request.path.partition("?")[2]))
+        ):
+            known = known._replace(pin=pin.encoding, pin_pattern=str(pin.pattern))
+        referer = asked.get(b"referer")
+        if referer is None:
+            is_hidden = asked.get(b"sec-fetch-site") == b"same-origin"
+            return known._replace(has_unseen_referrer=True) if is_hidden else known
         # A reverse proxy rewrites the Host header, and has only one site.
-        if not (referer.startswith(self.origin) or isinstance(flow.client_conn.proxy_mode, ReverseMode)):
-            return None, False
-        encoding = self._read_as.get(hash(b"/" + referer.split(b"/", 3)[-1]))
-        return encoding or None, encoding is None
+        if not (referer.startswith(self._origin) or isinstance(flow.client_conn.proxy_mode, ReverseMode)):
+            return known
+        target = b"/" + referer.split(b"/", 3)[-1]
+        if target == flow.request.data.path:  # A page that reloads itself is no witness of itself.
+            return known
+        encoding = self._read_as.get(hash(target))
+        return known._replace(referrer=encoding or None, has_unseen_referrer=encoding is None)
 
     def remember(self, target: bytes, made: Plan) -> None:
         """Note how a page is read, for the frames, scripts and pages that it refers to."""
-        case = made.case
-        if case is None or not is_page(case.exchange):
-            return
-        encoding = made.charset or _read_without_us(made)
         key, pages = hash(target), self._read_as
         pages.pop(key, None)
-        if encoding is None or (
-            encoding and ENCODINGS[encoding].family == "wide"
-        ):  # Nothing inherits UTF-16.
+        encoding = made.charset or _read_without_us(made)
+        if encoding is None or encoding in _NOT_INHERITED:
             return
         pages[key] = encoding
         if len(pages) > _MAX_PAGES:
             del pages[next(iter(pages))]
-        if encoding and encoding not in self._page_encodings and made.action != "pinned":
-            self._page_encodings |= {encoding}
+        if made.case and made.case.in_force and not made.charset and encoding not in self.known.page_labels:
+            self.known = self.known._replace(page_labels=self.known.page_labels | {encoding})
 
-    def known(
-        self, flow: http.HTTPFlow, asked: Headers, path: str, journal: Journal, min_confidence: float
-    ) -> Known:
-        pin = journal.pins.find(self.name, path, query_of(flow.request)) if self.has_pins else None
-        if referer := asked.get(b"referer"):
-            referrer, is_unseen = self.referrer(flow, referer)
-        else:
-            referrer, is_unseen = None, asked.get(b"sec-fetch-site") == b"same-origin"
-        return Known(
-            self.mode,
-            min_confidence,
-            self.hints,
-            journal.memory.counts(self.name),
-            pin and pin.encoding,
-            str(pin.pattern) if pin else "",
-            referrer,
-            is_unseen,
-            self._page_encodings,
-        )
+    def learn(self, lesson: str, memory: SiteMemory) -> None:
+        counts = self.known.counts
+        if len(counts) != 1 or counts.get(lesson, 0) < _ENOUGH_PAGES:
+            memory._learn(self.name, lesson)
+            self.known = self.known._replace(counts=memory.counts(self.name))
 
 
 def _read_without_us(made: Plan) -> str | None:
     case = made.case
     assert case
-    if case.detection.method == "bom":
+    if case.has_bom:
         return case.encoding
     if case.in_force:
         return case.in_force.encoding
@@ -105,10 +115,7 @@ class Sites:
         if site.pins is not journal.pins:
             if len(self._sites) > _MAX_SITES:
                 del self._sites[next(iter(self._sites))]
-            site.pins = pins = journal.pins
-            site.mode = pins.mode_of(site.name) or self._settings.mode  # type: ignore[assignment]
-            site.is_bypassed = is_bypassed(site.name, pins, self._settings)
-            site.has_pins = bool(pins.on_site(site.name))
+            site.follow(journal, self._settings)
         return site
 
 
@@ -117,10 +124,6 @@ def locate(request: http.Request) -> tuple[str, str, str]:
     data = request.data
     named = data.authority or by_name(request.headers.fields).get(b"host", b"")
     return *_url_and_name(data.scheme, named[:_MAX_AUTHORITY], data.host, data.port), clean_path(data.path)
-
-
-def query_of(request: http.Request) -> str:
-    return request.data.path.partition(b"?")[2].decode("utf-8", "surrogateescape")
 
 
 def _url_and_name(scheme: bytes, named: bytes, address: str, port: int) -> tuple[str, str]:

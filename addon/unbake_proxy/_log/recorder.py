@@ -15,8 +15,8 @@ from unbake_proxy._log.time_share import TimeShare
 
 logger = logging.getLogger(__name__)
 
-# The flow, its site, the site's URL, the query, the exchange, its plan and the seconds that took.
-Outcome = tuple[http.HTTPFlow, str, str, str, Exchange, Plan, float]
+# The flow, its site, the site's URL, the exchange, its plan and the seconds that took.
+Outcome = tuple[http.HTTPFlow, str, str, Exchange, Plan, float]
 
 # In a batch the same work costs a fraction, since mitmproxy does not empty the processor's caches in between.
 _BATCH_SECONDS = 0.05
@@ -63,8 +63,9 @@ class Recorder:
             self._record(when, outcome, on_flow=False)
 
     def _record(self, when: float, outcome: Outcome, *, on_flow: bool = True) -> None:
-        flow, site, url, query, exchange, made, seconds = outcome
+        flow, site, url, exchange, made, seconds = outcome
         try:
+            query = flow.request.path.partition("?")[2]
             decision = self._decision(when, site, exchange, made, seconds)
             self._journal.record(decision, query)
             if made.case and made.case.body.data:

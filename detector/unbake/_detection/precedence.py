@@ -61,7 +61,7 @@ def detect(
 
     labels = _declarations(body, content_type, may_declare)
     if memory and site:
-        verdict, lesson = weigh_on_site(body, survey, hints, labels, memory.counts(site))
+        verdict, _, lesson = weigh_on_site(body, survey, hints, labels, memory.counts(site))
         if lesson:
             memory._learn(site, lesson)
     else:
@@ -76,18 +76,21 @@ def weigh_on_site(
     labels: "list[Declaration]",
     counts: dict[str, int],
     referrer: str | None = None,
-) -> tuple[Verdict, str | None]:
-    """The verdict, given the encodings of the site and of the referring page, and what the site may learn."""
+) -> tuple[Verdict, float, str | None]:
+    """Given the encodings of the site and the referring page: the verdict, its confidence and its lesson."""
     verdict = weigh(body, survey, hints, labels)
+    confidence = confidence_of(verdict)
+    encoding, method, answers = verdict.encoding, verdict.method, verdict.answers
+    is_open = answers and method not in ("header", "document")  # Memory never refutes a label.
     # Memory learns only from what was sure without it, so it cannot talk itself into a mistake.
-    lesson = verdict.encoding if (survey[0] or survey[2]) and _is_lesson(verdict) else None
-    if not verdict.answers or verdict.method in ("header", "document"):  # Memory never refutes a label.
-        return verdict, lesson
+    is_sure = confidence >= SURE and method != "bom" and (survey[0] or survey[2])
+    lesson = encoding if is_sure and (not is_open or _has_no_close_look_alike(*answers[0][1:])) else None
     expected = referrer or (max(counts, key=counts.__getitem__) if counts else None)
-    if expected in (None, lesson):
-        return verdict, lesson
-    favoured = [*priors.site_bits(counts), *([(referrer, REFERRER_BITS)] if referrer else [])]
-    return weigh(body, survey, hints.favouring(favoured), labels), lesson
+    if is_open and expected not in (None, lesson):
+        favoured = [*priors.site_bits(counts), *([(referrer, REFERRER_BITS)] if referrer else [])]
+        verdict = weigh(body, survey, hints.favouring(favoured), labels)
+        confidence = confidence_of(verdict)
+    return verdict, confidence, lesson
 
 
 def _declarations(body: bytes, content_type: str | None, may_declare: bool) -> "list[Declaration]":
@@ -100,14 +103,6 @@ def _declarations(body: bytes, content_type: str | None, may_declare: bool) -> "
     document = document_declaration(body, content_type) if may_declare else None
     found = [label for label in (header, document) if label]
     return sorted(found, key=lambda label: not label.honoured)
-
-
-def _is_lesson(verdict: Verdict) -> bool:
-    if verdict.method == "bom" or confidence_of(verdict) < SURE:
-        return False
-    if not verdict.answers or verdict.method in ("header", "document"):
-        return True
-    return _has_no_close_look_alike(*verdict.answers[0][1:])
 
 
 @lru_cache(maxsize=1024)

@@ -36,7 +36,7 @@ class Known(NamedTuple):
     pin_pattern: str = ""
     referrer: str | None = None  # what the referring page, of the same origin, was read as
     has_unseen_referrer: bool = False  # there may be one, but we do not know how it was read
-    page_encodings: frozenset[str] = frozenset()  # of the site's recent pages, ASCII ones with a label too
+    page_labels: frozenset[str] = frozenset()  # what the site's recent pages declared, ASCII ones too
 
 
 @dataclass(slots=True)
@@ -52,6 +52,7 @@ class Case:
     encoding: str | None
     confidence: float
     is_ascii: bool  # and read as that
+    has_bom: bool
     in_force: Declaration | None  # the label that a browser would follow
     ignored: Declaration | None  # a label that it would not
     lesson: str | None  # the encoding, where the bytes alone leave no doubt of it
@@ -104,7 +105,9 @@ def open_case(exchange: Exchange, body: Body, known: Known, waited: float) -> Ca
         labels = _by_precedence(header, document, media.blanks_the_page)
         in_force = labels[0] if labels[0].honoured and not media.blanks_the_page else None
         ignored = None if in_force else header or document
-    verdict, lesson = weigh_on_site(data, survey, known.hints, labels, known.counts, known.referrer)
+    verdict, confidence, lesson = weigh_on_site(
+        data, survey, known.hints, labels, known.counts, known.referrer
+    )
     detection = Detection(data, verdict, known.hints, labels[0].encoding if labels else None)
     encoding = verdict.encoding
     is_ascii = (
@@ -114,8 +117,8 @@ def open_case(exchange: Exchange, body: Body, known: Known, waited: float) -> Ca
         and data.isascii()
     )
     return Case(
-        exchange, body, known, waited, essence, detection, encoding, detection.confidence, is_ascii,
-        in_force, ignored, lesson,
+        exchange, body, known, waited, essence, detection, encoding, confidence, is_ascii,
+        verdict.method == "bom", in_force, ignored, lesson,
     )  # fmt: skip
 
 

@@ -22,8 +22,8 @@ def edited_fields(fields: Fields, plan: Plan) -> Fields:
     """Fields that the plan does not concern keep their bytes and their order."""
     if plan.disposition:
         fields = _with_field(fields, b"Content-Disposition", plan.disposition)
-    if plan.case and (charset := plan.charset):
-        value = _content_type(plan.case.exchange.media.value, plan.case.essence, charset)
+    if plan.case and plan.charset:
+        value = _content_type(plan.case.exchange.media.value, plan.case.essence, plan.charset)
         fields = _with_field(fields, b"Content-Type", value)
     if plan.body is not None:
         kept = (field for field in fields if field[0].lower() not in _STALE)
@@ -35,7 +35,7 @@ def edited_fields(fields: Fields, plan: Plan) -> Fields:
 
 @functools.lru_cache(maxsize=256)
 def _content_type(value: str | None, sniffed: str | None, charset: str) -> bytes:
-    # "unknown/unknown" stays: Chromium obeys a charset on it, and Firefox, which saves it, must go on doing so.
+    # "unknown/unknown" stays: Chromium obeys a charset on it, and Firefox must go on saving it.
     given = value if media_types.parse(value).essence else sniffed
     return media_types.with_charset(given, charset).encode("utf-8", "surrogateescape")
 

@@ -56,6 +56,7 @@ class Exchange(NamedTuple):
     media: Media
     codings: tuple[str, ...]
     exemption: str | None  # why the body is not looked at
+    is_page: bool  # and so speaks for its site, as feeds, APIs, libraries and error pages do not
     asked: Headers
     answered: Headers
 
@@ -107,7 +108,8 @@ def read_exchange(
         exemption = "download"
     else:
         exemption = media.exemption or (None if media.essence else _unsniffable(answered, reader))
-    return Exchange(reader, status, path, media, codings or (), exemption, asked, answered)
+    is_page = media.kind == "page" and status < 400 and reader not in ("script", "track", "fetch")
+    return Exchange(reader, status, path, media, codings or (), exemption, is_page, asked, answered)
 
 
 def _unsniffable(answered: Headers, reader: Reader) -> str | None:

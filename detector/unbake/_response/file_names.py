@@ -46,7 +46,7 @@ def _encoding_of(raw: bytes, known: Known, *, is_escaped: bool) -> str | None:
     if known.pin:
         return known.pin
     line = raw + b"\n"  # The line end says that the last character is whole.
-    verdict, _ = weigh_on_site(
+    verdict, *_ = weigh_on_site(
         line, load_engine().survey(line), known.hints, [], known.counts, known.referrer
     )
     # Browsers have no codec for the others, so no web server would have put them in a header.

@@ -45,6 +45,6 @@ def _read_as(case: Case, ruling: Ruling) -> str | None:
     """None where that is left to the browser's guess."""
     if ruling.step != "keep":
         return "UTF-8" if ruling.step == "transcode" else ruling.encoding
-    if case.detection.method == "bom":
+    if case.has_bom:
         return ruling.encoding
     return case.in_force.encoding if case.in_force else "US-ASCII" if case.is_ascii else None

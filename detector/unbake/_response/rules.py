@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from unbake._detection.precedence import SURE
 from unbake._encodings.table import ENCODINGS
 from unbake._response import inertness
-from unbake._response.case import Case
+from unbake._response.case import LEAVE, Case
 from unbake._web.declarations import Declaration, head_is_over
 
 Step = Literal["keep", "label", "transcode", "wait"]
@@ -28,7 +28,7 @@ _STREAMED_FETCH_HOLD = 0.02  # where it is not, each piece may be awaited
 _AGREEING_PAGES = 2  # sure pages, all in one encoding, before a site's other pages are taken to be in it
 _BROWSER_BOMS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
 _WINDOWS = ("page", "frame", "page or frame", "page or download", "client")
-_MAY_INHERIT = ("frame", "page or frame", "fetch")
+_MAY_INHERIT = ("frame", "page or frame", "fetch", "script")
 # Chromium and Firefox both display these. They save some other text types, such as text/csv.
 _DISPLAYED = frozenset(
     (
@@ -53,9 +53,13 @@ def keep(reason: str, encoding: str | None = None, flag: Flag | None = None) -> 
 
 def rule(case: Case) -> Ruling:
     body, encoding = case.body, case.encoding
+    if case.known.pin == LEAVE:
+        return keep(f"pin {case.known.pin_pattern} says to leave it alone")
+    if case.exchange.reader == "python":
+        return keep("Python needs no label", encoding)
     if not body.data and body.stop != "unarrived":
         return keep(_NO_TEXT[body.stop])
-    if case.detection.method == "bom":
+    if case.has_bom:
         assert encoding
         if ENCODINGS[encoding].in_browsers and body.data.startswith(_BROWSER_BOMS):
             return keep("has a byte order mark", encoding)
@@ -144,7 +148,7 @@ def _labelled(case: Case, label: Declaration, encoding: str) -> Ruling:
 
 
 def _overlooks_the_document(case: Case, encoding: str) -> bool:
-    """Chromium shows a feed as plain text, and a script gets a fragment as UTF-8 whatever its meta tag says."""
+    """Chromium shows a feed as plain text, and a script reads a fragment as UTF-8 despite its meta."""
     is_fragment = case.exchange.reader == "fetch" and case.essence == "text/html" and encoding != "UTF-8"
     return is_fragment or case.exchange.media.kind == "feed"
 
@@ -169,9 +173,7 @@ def _surrounding_encoding(case: Case) -> tuple[str | None, str]:
         return case.ignored.encoding, f"the {case.ignored.source}'s mistyped label"
     if known.referrer:
         return known.referrer, "the referring page"
-    do_agree = (
-        len({*known.counts, *known.page_encodings}) == 1 and sum(known.counts.values()) >= _AGREEING_PAGES
-    )
+    do_agree = len({*known.counts, *known.page_labels}) == 1 and sum(known.counts.values()) >= _AGREEING_PAGES
     return next(iter(known.counts)) if do_agree else None, "its site"
 
 
@@ -181,7 +183,11 @@ def _unlabelled(case: Case, encoding: str) -> Ruling:
         return keep("it is read as UTF-8 anyway", encoding)
     if known.referrer and exchange.reader != "script" and case.reads_alike_in(known.referrer):
         encoding = known.referrer
-    if doubt := _slow_doubt(case, encoding) or _inherits(case, encoding) or _doubt(case, encoding, 0):
+    if case.body.stop == "unarrived" and (doubt := _slow_doubt(case, encoding)):
+        return doubt
+    if exchange.reader in _MAY_INHERIT and (doubt := _inherits(case, encoding)):
+        return doubt
+    if doubt := _doubt(case, encoding, 0):
         return doubt
     if case.ignored:
         is_suspect = ENCODINGS[case.ignored.encoding].in_browsers or case.ignored.encoding != encoding
@@ -193,8 +199,6 @@ def _unlabelled(case: Case, encoding: str) -> Ruling:
 
 def _slow_doubt(case: Case, encoding: str) -> Ruling | None:
     """For a page that has used up its time. A header cannot be taken back, so the start must be enough."""
-    if case.body.stop != "unarrived":
-        return None
     if ENCODINGS[encoding].family == "single-byte" or not case.is_firm:
         if _may_yet_declare(case):
             return keep("slow, and a label may still come", encoding, "unsure")
@@ -204,12 +208,12 @@ def _slow_doubt(case: Case, encoding: str) -> Ruling | None:
 
 
 def _inherits(case: Case, encoding: str) -> Ruling | None:
-    """Weak evidence must not part a frame or a script from its page, unless the page's encoding cannot be it."""
+    """Weak evidence must not part a frame or a script from its page, unless that cannot decode it."""
     known, reader = case.known, case.exchange.reader
     if reader == "script":
         is_lost = known.referrer and case.confidence >= LIKELY and case.is_illegal_in(known.referrer)
         return None if case.is_firm or is_lost else keep("not sure, so it follows its page", encoding)
-    if reader not in _MAY_INHERIT or encoding == known.referrer or case.exchange.media.kind != "page":
+    if encoding == known.referrer or case.exchange.media.kind != "page":
         return None
     if known.referrer:
         may_be_right = not case.is_illegal_in(known.referrer)

@@ -6,7 +6,7 @@ from unbake._response.case import Case
 from unbake._response.rules import LIKELY, Ruling, transcode, wait
 
 
-def reads_only_utf8(case: Case) -> bool:
+def _reads_only_utf8(case: Case) -> bool:
     reader, kind = case.exchange.reader, case.exchange.media.kind
     if reader == "fetch":  # A script that fetches a table or the like is more apt to save it than to show it.
         return kind in ("page", "track") or (case.essence or "").endswith(("json", "xml"))
@@ -17,7 +17,7 @@ def for_utf8_reader(case: Case, ruling: Ruling) -> Ruling:
     """Amend the ruling on the label of such a body."""
     # A site that works today decodes what it fetches by itself, so only `mend` changes that.
     is_wanted = case.exchange.reader == "track" or case.known.mode == "mend"
-    if ruling.step in ("wait", "transcode"):
+    if ruling.step in ("wait", "transcode") or not _reads_only_utf8(case):
         return ruling
     if case.is_ascii:
         return (wait(case, "no text yet") if is_wanted else None) or ruling

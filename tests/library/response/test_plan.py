@@ -29,11 +29,11 @@ def fields_of(headers):
 
 
 def planned(
-    body, content_type="text/html", *, asked={}, sent={}, status=200, waited=None, mode="fill", **known
-):  # noqa: B006
+    body, content_type="text/html", *, asked=(), sent=(), status=200, waited=None, mode="fill", **known
+):
     """The plan and the headers that go out. With `waited`, more of the body is to come."""
-    fields = fields_of({"Content-Type": content_type, **sent})
-    exchange = read_exchange(status, by_name(fields), by_name(fields_of(asked)))
+    fields = fields_of({"Content-Type": content_type, **dict(sent)})
+    exchange = read_exchange(status, by_name(fields), by_name(fields_of(dict(asked))))
     read = read_body(body, exchange.codings, 8 << 20, arrived=waited is None)
     made = plan(exchange, read, Known(mode, 0.3, **known), math.inf if waited is None else waited)
     return made, {name.decode(): value.decode("latin-1") for name, value in edited_fields(fields, made)}
@@ -112,7 +112,7 @@ def test_an_ascii_page_follows_its_referrer_before_its_site():
     assert charset(form, counts=site) == "Shift_JIS"
     assert charset(form, counts=site, referrer="EUC-JP") == "EUC-JP"
     assert charset(form, counts={"Shift_JIS": 1}) is None
-    assert charset(form, counts=site, page_encodings=frozenset(["UTF-8"])) is None
+    assert charset(form, counts=site, page_labels=frozenset(["UTF-8"])) is None
     assert charset(form, counts=site, asked=FETCH) is None
     assert charset(form, "application/xhtml+xml", counts=site) is None
 
