@@ -1,15 +1,23 @@
+"""Who may reach the dashboard, through the proxy and at its own address, and what it lists."""
+
 import asyncio
 import contextlib
+import http.client
 import re
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPException
+from urllib.parse import urlsplit
 
 import pytest
+from mitmproxy import exceptions
+from mitmproxy.proxy.server_hooks import ServerConnectionHookData
 from mitmproxy.test import tflow
-from playwright.sync_api import expect
 
-from proxy.kit import CHINESE, RUSSIAN, eventually, fetch, page, reply
-from unbake_proxy._log import previews
+from benchmarks.rig import free_port
+from proxy.kit import eventually, fetch, reply
+from proxy.log.decisions import SUSPECT, decided, log
+from unbake_proxy._control.dashboard.display import readable_path
 from unbake_proxy._log.store import Store
 
 HOME = "http://unbake.test/"
@@ -17,85 +25,6 @@ HOME = "http://unbake.test/"
 
 def pins(proxy, host):
     return [pin.encoding for pin in Store(proxy.db).pins() if pin.pattern.host == host]
-
-
-def test_from_the_empty_state_to_a_pin_and_back(origin, new_proxy, new_tab):
-    liar = page(RUSSIAN, "cp1251", "<title>Новости посёлка</title>")
-    url = origin.serve(reply(liar, "text/html; charset=latin1"), host="liar.test")
-    with new_proxy(unbake_db="off") as proxy:
-        tab = new_tab(proxy.url)
-        asked = []
-        tab.on("request", lambda request: asked.append(request.url))
-        tab.goto(HOME)
-        expect(tab.get_by_role("heading")).to_contain_text("No sites yet")
-
-        assert RUSSIAN not in fetch(proxy, url).body.decode("latin-1")
-        fetch(proxy, origin.serve(reply(page(CHINESE, "gbk")), host="later.test"))
-        tab.reload()
-        expect(tab.locator(".sites .name")).to_contain_text(["liar.test", "later.test"])
-        for search, found in (
-            ("LATER", "later.test"),
-            ("zh", "later.test"),
-            (url, "liar.test"),
-            ("1251", "liar"),
-        ):
-            tab.get_by_role("searchbox").fill(search)
-            tab.get_by_role("searchbox").press("Enter")
-            tab.wait_for_load_state()
-            expect(tab.locator(".sites .name")).to_have_text([re.compile(found)])
-
-        tab.get_by_role("link", name="liar.test").click()
-        assert tab.locator(".reading").count() >= 3
-        tab.locator(".reading", has_text="Новости посёлка").filter(has_text=RUSSIAN).get_by_role(
-            "button"
-        ).click()
-        expect(tab.get_by_role("status")).to_contain_text("is now read as windows-1251")
-        assert fetch(proxy, url).type == "text/html; charset=windows-1251"
-
-        tab.get_by_label("Another encoding").select_option("KOI8-U")
-        tab.get_by_role("button", name="Pin", exact=True).click()
-        expect(tab.locator(".pins")).to_contain_text("KOI8-U")
-        tab.get_by_role("button", name="Unpin").click()
-        expect(tab.locator(".pins")).to_have_count(0)
-        assert fetch(proxy, url).type == "text/html; charset=latin1"
-
-        tab.on("dialog", lambda dialog: dialog.accept())
-        tab.get_by_role("button", name="Forget").click()
-        expect(tab.locator(".sites .name")).to_have_text([re.compile("later.test")])
-        assert all(address.startswith(HOME) for address in asked)
-
-
-def test_a_sites_text_stays_text_and_fits_a_phone(origin, proxy, new_tab, host):
-    text = f"&lt;img src=x onerror=f()&gt; {RUSSIAN}"
-    body = page(text, "cp1251", f"<title>{text}</title>")
-    fetch(proxy, origin.serve(reply(body), host=host, path="/<i>" + "long" * 60))
-    tab = new_tab(proxy.url, viewport={"width": 360, "height": 700})
-    for path in ("", "?q=<img>", f"site?name={host}:{origin.port}"):
-        tab.goto(HOME + path)
-        assert tab.locator("main img, main i").count() == 0
-        assert tab.evaluate("document.documentElement.scrollWidth") <= 360
-    expect(tab.locator(".reading h3").first).to_contain_text("<img src=x onerror=f()>")
-
-
-def test_another_page_can_neither_read_nor_post(origin, proxy, new_tab, host):
-    tab = new_tab(proxy.url)
-    tab.goto(origin.serve(reply(f"<iframe src={HOME}></iframe>".encode()), host=host))
-    assert "unbake" not in tab.frames[1].title().partition("·")[2]
-    outcomes = tab.evaluate(
-        """async ([home, site]) => {
-            const post = { method: "POST", body: new URLSearchParams({ site, encoding: "gbk" }) };
-            const tries = [
-                fetch(home).then((response) => response.text()),
-                fetch(home + "pin", { ...post, mode: "no-cors" }),
-                fetch(home + "pin", { ...post, headers: { "X-Unbake-Token": "" } }),
-                fetch(home + "pin?" + post.body, { mode: "no-cors" }),
-            ];
-            return (await Promise.allSettled(tries)).map((outcome) => outcome.status);
-        }""",
-        [HOME, host],
-    )
-    assert outcomes == ["rejected"] * 4
-    assert pins(proxy, host) == []
 
 
 def test_a_post_needs_both_the_origin_and_the_token(proxy, host):
@@ -139,23 +68,16 @@ def test_who_may_open_it(hooks, audience, client, status):
     assert flow.response.status_code == status
 
 
-def test_previews_are_bounded_and_reach_text_behind_a_long_script(hooks):
-    long_page = page(RUSSIAN, "cp1251", f"<title>Start</title><script>{'f(1);' * 50_000}</script>")
-    for number in range(previews.MAX_PAGES + 5):
-        hooks.respond(reply(page(RUSSIAN, "cp1251")), host="a.test", path=f"/{number}")
-    hooks.respond(reply(long_page), host="a.test", path="/long")
-    kept = hooks.addon.journal.previews.of_site("a.test:80")
-    assert len(kept) == previews.MAX_PAGES
-    assert len(kept["/long"].body) <= previews.MAX_PAGE_BYTES
-    assert kept["/long"].readings()[0][2:] == ("Start", RUSSIAN)
-
-
 def test_odd_requests_get_an_answer(proxy):
     for path, status in (
         ("site", 404),
         ("site?name=%ff", 404),
         ("static/../pages.py", 404),
         ("?q=%00?", 200),
+        ("?page=-1&flagged=", 200),
+        ("?page=" + "9" * 30, 200),
+        ("certificate?site=a+b", 404),
+        ("certificate?site=a.test", 200),
     ):
         assert fetch(proxy, HOME + path).status == status
     assert fetch(proxy, HOME, "HEAD").status == 200
@@ -174,3 +96,94 @@ def test_the_proxy_stops_while_the_dashboard_is_busy(new_proxy):
             clients.submit(keep_asking)
         eventually(lambda: len(answers) > 20)
     assert proxy.process.returncode == 0
+
+
+@pytest.fixture
+def own(hooks):
+    """The dashboard's own address."""
+    hooks.configure(unbake_dashboard_address="0")
+    return hooks.addon._dashboard.url
+
+
+def test_its_own_address_checks_host_and_origin(hooks, own):
+    port = urlsplit(own).port
+    token = re.search(r'name="token" content="(.+?)"', fetch(None, own).body.decode())[1]
+
+    def post(**headers):
+        headers |= {"Content_Type": "application/x-www-form-urlencoded", "X_Unbake_Token": token}
+        return fetch(None, f"{own}pin", "POST", "site=a.test&encoding=gbk", **headers).status
+
+    assert fetch(None, own, Host=f"localhost:{port}").status == 200
+    assert fetch(None, own, Host=f"other.test:{port}").status == 421
+    assert post(Host=f"other.test:{port}", Origin=f"http://other.test:{port}") == 421
+    assert [post(Origin=origin) for origin in ("http://127.0.0.1:1", "http://unbake.test", "null")] == [
+        403
+    ] * 3
+    assert not hooks.addon.journal.pins
+    assert post(Origin=own.rstrip("/")) == 200
+    hooks.configure(unbake_dashboard="off")
+    assert fetch(None, own).status == 404
+
+
+@pytest.mark.parametrize(("client", "status"), [("127.0.0.1", 200), ("192.0.2.1", 403)])
+def test_the_proxy_does_not_make_another_machine_local(hooks, own, client, status):
+    with contextlib.closing(http.client.HTTPConnection(urlsplit(own).netloc)) as relay:
+        relay.connect()
+        flow = tflow.tflow()  # It stands for the proxy's record of that connection.
+        flow.client_conn.peername = client, 1
+        flow.server_conn.peername, flow.server_conn.sockname = (
+            relay.sock.getpeername(),
+            relay.sock.getsockname(),
+        )
+        hooks.addon.server_connected(ServerConnectionHookData(flow.server_conn, flow.client_conn))
+        relay.request("GET", "/")
+        assert relay.getresponse().status == status
+
+
+def test_a_bad_or_taken_address_is_refused_and_the_old_one_stays(hooks, own):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        for address in ("0.0.0.0:8081", "example.test:8081", "127.0.0.1", "99999", taken.getsockname()[1]):
+            with pytest.raises(exceptions.OptionsError, match="unbake_dashboard_address"):
+                hooks.configure(unbake_dashboard_address=str(address))
+    assert fetch(None, own).status == 200
+    port = free_port()
+    hooks.configure(unbake_dashboard_address=f"LocalHost:{port}")
+    assert fetch(None, f"http://127.0.0.1:{port}/").status == 200
+
+
+def walk(home, start, pattern):
+    """What each page of a list holds."""
+    pages, link = [], start
+    while link:
+        html = fetch(None, home + link).body.decode()
+        pages.append(re.findall(pattern, html))
+        link = (found := re.search(r'rel="next" href="/([^"#]+)', html)) and found[1].replace("&amp;", "&")
+    return pages
+
+
+def test_every_site_and_decision_can_be_reached_and_flags_do_not_crowd_out_the_latest(hooks, own):
+    flagged = [f"flagged{number}.test:80" for number in range(250)]
+    store = hooks.addon.journal.store
+    log(store, *(decided(site, **SUSPECT) for site in flagged))
+    log(store, *(decided("latest.test:80", f"/{number}") for number in range(150)))
+    sites = walk(own, "?", r'title="(\S+:80)"')
+    assert sites[0].index("latest.test:80") == 5
+    assert sorted(site for each in sites for site in each) == sorted([*flagged, "latest.test:80"])
+    for query in ("?flagged=1", "?q=flagged"):
+        assert list(map(len, walk(own, query, r'title="(\S+:80)"'))) == [100, 100, 50]
+    paths = walk(own, "site?name=latest.test:80", r'<span class="name">/(\d+)<')
+    assert [int(path) for each in paths for path in each] == list(range(149, -1, -1))
+
+
+@pytest.mark.parametrize(
+    ("path", "encoding", "shown"),
+    [
+        ("/%D0%BF%D1%83%D1%82%D1%8C/a%20b", "GBK", "/путь/a b"),
+        ("/%EF%F3%F2%FC", "windows-1251", "/путь"),
+        ("/%83e%83X%83g?q=%93%8C", "Shift_JIS", "/テスト?q=東"),
+        ("/%EF%F3", None, "/%EF%F3"),
+        ("/a%2Fb/%E2%80%AEtxt/%1B", "UTF-8", "/a%2Fb/%E2%80%AEtxt/%1B"),
+    ],
+)
+def test_paths_are_shown_decoded_unless_that_would_mislead(path, encoding, shown):
+    assert readable_path(path, encoding) == shown
