@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from unbake._detection.precedence import detect
 from unbake._detection.result import Detection
 from unbake._encodings.decoders import decode_as
-from unbake._text.output import detection_fields
 from unbake._warc.responses import Response
 from unbake._web import markup, media_types
 
@@ -47,7 +46,7 @@ class Capture:
         """The line that `unbake warc` prints."""
         return {
             "url": self.url,
-            **detection_fields(self.detection),
+            **self.detection.as_dict(),
             "status": self.status,
             "content_type": self.content_type,
             "truncated": self.truncated,

@@ -1,28 +1,25 @@
-"""Carrying out a plan on a record: a new Content-Type and, where no label could help, a new payload."""
+"""Carrying out `plan()` on a record, as the proxy does in repair mode for a page that a browser opens."""
 
 import itertools
+import re
 import uuid
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-from unbake._detection.precedence import detect
-from unbake._detection.result import Detection
-from unbake._encodings.decoders import decode_as
-from unbake._encodings.labels import browser_encoding
-from unbake._encodings.table import ENCODINGS
-from unbake._response import inertness
+from unbake._detection import priors
+from unbake._detection.site_memory import site_of
+from unbake._response.case import Known
+from unbake._response.edits import edited_fields
+from unbake._response.exchange import by_name, read_exchange
+from unbake._response.plan import plan
 from unbake._warc import digests, heads
 from unbake._warc.archive import Record
 from unbake._warc.copy import Replacement
-from unbake._warc.responses import ORIGINAL_MARK, HttpHead, Response, unchunked
-from unbake._web import media_types
-from unbake._web.declarations import document_declaration, header_declaration
+from unbake._warc.responses import MAX_BODY_BYTES, ORIGINAL_MARK, HttpHead, Response, unchunked
+from unbake._web.content_codings import Body
 
-_STALE_HEADERS = (
-    *("Content-Encoding", "ETag", "Content-MD5"),
-    *("Digest", "Content-Digest", "Repr-Digest", "Unencoded-Digest"),
-)
-_OLD_TYPE = "Unbake-Original-Content-Type"
+_PATH = re.compile(r"(?:[^/?#]*//[^/?#]*)?([^?#]*)")
+_KEPT_ON_RECORD = ("Content-Type", "Content-Disposition")
 
 
 class DigestError(Exception):
@@ -30,70 +27,87 @@ class DigestError(Exception):
 
 
 class Correction(NamedTuple):
-    """What a response needs. Its revisits need the same, but have no payload."""
-
-    content_type: str
-    payload: bytes | None = None
-    payload_size: int = 0
-    payload_digest: str | None = None  # of a new payload
+    http_head: bytes
+    payload: bytes | None = None  # a new one. A revisit has only its digest
+    payload_digest: str | None = None
 
 
 def correction_for(response: Response, min_confidence: float) -> Correction | None:
-    record = response.record
+    """Raises DigestError where one is needed and the record is damaged."""
+    record, http = response.record, response.http
     # A segment's continuations count its bytes, and a digest that cannot be checked cannot be renewed.
     if "warc-segment-number" in record.fields:
         return None
     if not digests.can_compute(record.fields.get("warc-block-digest", "sha1:")):
         return None
-    found = detect(response.body, content_type=response.content_type, url=record.url)
-    if not found.encoding or not needs_correction(response, found, min_confidence):
+    head = http.data
+    if record.kind == "resource":
+        head = f"HTTP/1.1 200 OK\r\nContent-Type: {response.content_type or ''}\r\n\r\n".encode()
+    correction = planned(head, http.status, response, min_confidence)
+    if correction:
+        _check_digests(record, http)
+    return correction
+
+
+def planned(head: bytes, status: int | None, response: Response, min_confidence: float) -> Correction | None:
+    """What the response's body needs when it is served under this head."""
+    if not head:
         return None
-    _check_digests(response)
-    if ENCODINGS[found.encoding].in_browsers:
-        return Correction(media_types.with_charset(response.content_type, found.encoding))
-    payload = decode_as(response.body, found.encoding).encode()
-    digest = digests.like(record.fields.get("warc-payload-digest"), [payload])
-    return Correction(media_types.with_charset(response.content_type, "UTF-8"), payload, len(payload), digest)
-
-
-def _check_digests(response: Response) -> None:
     record = response.record
+    path = _PATH.match(record.url)
+    assert path
+    exchange = read_exchange(
+        status or 200, by_name(heads.raw_fields(head)), {}, path[1] or "/", reader="page"
+    )
+    known = Known("repair", min_confidence, priors.gather(site_of(record.url), None, None))
+    made = plan(exchange, Body(response.body, "end" if response.is_whole else "damage"), known)
+    if made.action == "untouched":
+        return None
+    head = heads.edited(head, lambda fields: edited_fields(fields, made))
+    if made.body is None:
+        return Correction(head)
+    return Correction(head, made.body, digests.like(record.fields.get("warc-payload-digest"), [made.body]))
+
+
+def _check_digests(record: Record, http: HttpHead) -> None:
+    is_whole = "warc-truncated" not in record.fields
     if digest := record.fields.get("warc-block-digest"):
         if not digests.holds(digest, record.block()):
             raise DigestError("its block digest is wrong, so it is copied as it is")
-    elif response.is_whole and digests.can_compute(digest := record.fields.get("warc-payload-digest", "")):
-        payload = b"".join(record.block(response.http.stop))
-        # The standard leaves out the chunks' framing, and most crawlers do not.
-        if not any(digests.holds(digest, [each]) for each in (payload, (unchunked(payload) or [payload])[0])):
+    elif is_whole and digests.can_compute(digest := record.fields.get("warc-payload-digest", "")):
+        if digests.holds(digest, record.block(http.stop)):
+            return
+        # The standard leaves out the chunks' framing, though most crawlers do not.
+        chunks = unchunked(b"".join(record.block(http.stop, min(record.end, http.stop + MAX_BODY_BYTES))))
+        if not (chunks and digests.holds(digest, [chunks[0]])):
             raise DigestError("its payload digest is wrong, so it is copied as it is")
 
 
 def corrected(record: Record, http: HttpHead, correction: Correction) -> Replacement:
     """A response, resource or revisit with the correction made."""
-    own: dict[str, str | None] = {}
-    served: dict[str, str | None] = {}
-    is_resource = record.kind == "resource"
-    if old_type := (record.fields if is_resource else http.fields).get("content-type"):
-        (served if record.is_arc else own)[_OLD_TYPE] = old_type
-    (own if is_resource else served)["Content-Type"] = correction.content_type
+    http_head = correction.http_head
+    old, new = http.fields, heads.fields_of(http_head, join_repeats=True)
+    fields = {}
+    if record.kind == "resource":
+        old, http_head, fields = record.fields, b"", {"Content-Type": new["content-type"]}
+    for name in _KEPT_ON_RECORD:
+        if (value := old.get(name.lower())) and value != new.get(name.lower()):
+            fields[f"Unbake-Original-{name}"] = value
+    if record.is_arc:  # which has no fields of its own
+        http_head = heads.with_fields(http_head, fields)
     if correction.payload_digest:
-        own["WARC-Payload-Digest"] = correction.payload_digest
-        served |= dict.fromkeys(_STALE_HEADERS)
-        served |= {"Transfer-Encoding": None, "Content-Length": str(correction.payload_size)}
-    http_head = http.data and heads.with_fields(http.data, served)
+        fields["WARC-Payload-Digest"] = correction.payload_digest
 
     def block() -> Iterable[bytes]:
         payload = record.block(http.stop) if correction.payload is None else [correction.payload]
         return itertools.chain(record.block(stop=http.start), [http_head], payload)
 
-    pieces = itertools.chain([_head_for(record, block, own)], block())
+    pieces = itertools.chain([_head_for(record, block, fields)], block())
     original = None if correction.payload is None else _original(record)
     return Replacement(pieces, correction.payload_digest, original)
 
 
-def _head_for(
-    record: Record, block: Callable[[], Iterable[bytes]], fields: Mapping[str, str | None]
-) -> bytes:
+def _head_for(record: Record, block: Callable[[], Iterable[bytes]], fields: Mapping[str, str]) -> bytes:
     size = sum(map(len, block()))
     if record.is_arc:
         return b"%b %d\n" % (record.head.rpartition(b" ")[0], size)
@@ -115,36 +129,3 @@ def _original(record: Record) -> Iterable[bytes]:
         fields = {"WARC-Target-URI": record.url + ORIGINAL_MARK, "WARC-Record-ID": f"<{name.urn}>"}
         head = heads.with_fields(record.head, fields)
     return itertools.chain([head], record.block())
-
-
-def needs_correction(response: Response, found: Detection, min_confidence: float) -> bool:
-    """True where a browser is not told the right encoding, and it is safe to tell it."""
-    encoding, body = found.encoding, response.body
-    media = media_types.parse(response.content_type)
-    # A range may start inside a character, and a made-up type could turn a file into a page.
-    if encoding is None or media.essence is None or response.http.status == 206:
-        return False
-    asks_for_raw_bytes = browser_encoding(media.charset or "") == "x-user-defined"
-    if asks_for_raw_bytes or found.confidence < min_confidence:
-        return False
-    row = ENCODINGS[encoding]
-    if found.method == "bom":
-        return not row.in_browsers and response.is_whole
-    if (body.isascii() and row.family not in ("escape", "wide")) or _shows_right(response, encoding):
-        return False
-    if media.essence != "text/plain" and inertness.is_risky(body, encoding):
-        return response.is_whole and inertness.stays_inert(body, encoding)
-    return row.in_browsers or response.is_whole
-
-
-def _shows_right(response: Response, encoding: str) -> bool:
-    body, content_type = response.body, response.content_type
-    labels = (header_declaration(content_type), document_declaration(body, content_type))
-    in_force = next((label.encoding for label in labels if label and label.honoured), None)
-    if in_force is None and (media_types.parse(content_type).essence or "").endswith(("json", "xml")):
-        in_force = "UTF-8"
-    if in_force is None:
-        return False
-    if in_force == encoding or encoding.startswith("ISO-8859-8"):  # whose two orders decode alike
-        return in_force == encoding
-    return decode_as(body, in_force) == decode_as(body, encoding)

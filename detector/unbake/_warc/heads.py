@@ -1,12 +1,15 @@
 """The head of a WARC record or an HTTP response: a first line, fields, and a blank line."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import BinaryIO
+
+from unbake._response.exchange import Fields
 
 # Bytes. Nearly every head fits the first; servers and browsers refuse one well short of the second.
 USUAL_HEAD_BYTES, _MAX_HEAD_BYTES = 4 << 10, 1 << 20
 _END = re.compile(rb"\n[ \t\r]*\n")
+_FIELD_START = re.compile(rb"(?<!\r)(?=\r*\n[^ \t])")
 _FOLD = re.compile(r"\r{0,2}\n[ \t]+")
 
 
@@ -46,14 +49,32 @@ def text_of(line: bytes) -> str:
         return line.decode("latin-1")
 
 
-def with_fields(head: bytes, fields: Mapping[str, str | None]) -> bytes:
-    """Set or remove fields. The others keep their bytes and order, which a parser and writer would not."""
+def edited(head: bytes, edit: Callable[[Fields], Fields]) -> bytes:
+    """The fields that `edit` leaves keep their bytes, which a parser and writer would normalise."""
     lines = head.rstrip(b" \t\r\n")
-    ending, line_end = head[len(lines) :], b"\r\n" if b"\r\n" in head else b"\n"
-    for name, value in fields.items():
-        pattern = rb"(?i)\r{0,2}\n(%b)[ \t]*:[^\r\n]*(?:\r{0,2}\n[ \t][^\r\n]*)*" % name.encode()
-        before, *rest = re.split(pattern, lines)
-        spelling = rest[0] if rest else name.encode()
-        field = b"" if value is None else b"%b%b: %b" % (line_end, spelling, value.encode())
-        lines = b"".join([before, field, *rest[1::2]])
-    return lines + ending
+    first, *written = _FIELD_START.split(lines)
+    fields = list(map(_field, written))
+    spellings = dict(zip(fields, written, strict=True))
+    line_end = b"\r\n" if b"\r\n" in head else b"\n"
+    new = (spellings.get(field) or line_end + b": ".join(field) for field in edit(fields))
+    return b"".join([first, *new, head[len(lines) :]])
+
+
+def raw_fields(head: bytes) -> Fields:
+    return list(map(_field, _FIELD_START.split(head.rstrip(b" \t\r\n"))[1:]))
+
+
+def with_fields(head: bytes, values: Mapping[str, str]) -> bytes:
+    """Each is set where it stands, or added."""
+
+    def edit(fields: Fields) -> Fields:
+        new = {name.lower().encode(): (name.encode(), value.encode()) for name, value in values.items()}
+        kept = [(name, new.pop(name.lower(), (name, value))[1]) for name, value in fields]
+        return [*kept, *new.values()]
+
+    return edited(head, edit)
+
+
+def _field(line: bytes) -> tuple[bytes, bytes]:
+    name, _, value = line.partition(b":")
+    return name.strip(), b" ".join(part.strip() for part in value.split(b"\n")).strip()

@@ -45,10 +45,14 @@ class Response(NamedTuple):
     is_whole: bool
 
 
+def is_capture(record: Record) -> bool:
+    schemes = _SCHEMES.get(record.kind, ())
+    return record.url.lower().startswith(schemes) and not record.url.endswith(ORIGINAL_MARK)
+
+
 def text_response(record: Record) -> Response | None:
     """The record's response or resource, if it has a body and its type is text or not given."""
-    schemes = _SCHEMES.get(record.kind)
-    if not schemes or not record.url.lower().startswith(schemes) or record.url.endswith(ORIGINAL_MARK):
+    if not is_capture(record):
         return None
     http = http_head(record)
     content_type = (record.fields if record.kind == "resource" else http.fields).get("content-type") or None
@@ -107,12 +111,12 @@ def _body(payload: bytes, fields: dict[str, str]) -> tuple[bytes, bool]:
     codings = content_codings.parse(named)
     if codings == ():
         return payload, is_whole
-    sample = content_codings.read_sample(payload, codings or (), MAX_BODY_BYTES, arrived=True)
-    if codings and sample.stop != "damage":
-        return sample.data, sample.stop == "end"
+    inflated = content_codings.read_body(payload, codings or (), MAX_BODY_BYTES, arrived=True)
+    if codings and inflated.stop != "damage":
+        return inflated.data, inflated.stop == "end"
     # Crawlers inflate a body and keep its headers, and servers name codings such as "utf-8" and "none".
     if detect(payload).encoding is not None:
         return payload, is_whole or bool(codings)
-    if codings and sample.data:
-        return sample.data, False
+    if codings and inflated.data:
+        return inflated.data, False
     raise UnreadableBodyError(f"its content coding ({named.strip(', ')}) cannot be undone")

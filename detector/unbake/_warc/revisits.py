@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from unbake._warc import wacz
 from unbake._warc.archive import Archive, NotAnArchiveError, Record, url_in
-from unbake._warc.correction import Correction, DigestError, correction_for
+from unbake._warc.correction import Correction, DigestError, correction_for, planned
 from unbake._warc.responses import HttpHead, UnreadableBodyError, http_head, text_response
 from unbake._web import media_types
 
@@ -24,12 +24,13 @@ class Revisit(NamedTuple):
 
     digest: str
     original_url: str
-    content_type: str | None
+    http_head: bytes
+    status: int | None
 
     @classmethod
     def of(cls, record: Record, http: HttpHead) -> "Revisit":
         url = url_in(record.fields, "warc-refers-to-target-uri") or record.url
-        return cls(record.fields.get("warc-payload-digest", ""), url, http.fields.get("content-type"))
+        return cls(record.fields.get("warc-payload-digest", ""), url, http.data, http.status)
 
 
 Corrections = Mapping[Revisit, Correction]
@@ -53,12 +54,14 @@ def corrections_for(
 
 
 def _revisits_in(path: Path) -> set[Revisit]:
-    found = (Revisit.of(record, http_head(record)) for record in _records(path) if record.kind == "revisit")
-    return {
-        revisit
-        for revisit in found
-        if revisit.digest and media_types.is_text(media_types.parse(revisit.content_type).essence or "text/")
-    }
+    found = set()
+    for record in _records(path):
+        if record.kind == "revisit" and "warc-payload-digest" in record.fields:
+            http = http_head(record)
+            essence = media_types.parse(http.fields.get("content-type")).essence
+            if essence is None or media_types.is_text(essence):
+                found.add(Revisit.of(record, http))
+    return found
 
 
 def _corrections_in(
@@ -70,16 +73,17 @@ def _corrections_in(
         with contextlib.suppress(UnreadableBodyError, DigestError):
             if not revisits or not (response := text_response(record)):
                 continue
-            by_type = {
-                content_type: correction_for(response._replace(content_type=content_type), min_confidence)
-                for content_type in {response.content_type, *(each.content_type for each in revisits)}
-            }
-            own = by_type[response.content_type]
+            own = correction_for(response, min_confidence)
+            new_digest = own.payload_digest if own else None
             for revisit in revisits:
-                if own and own.payload_digest and revisit.original_url == record.url:
-                    found.append((revisit, own._replace(payload=None)))
-                elif revisit.content_type and (label := by_type[revisit.content_type]) and not label.payload:
-                    found.append((revisit, label))
+                if revisit.http_head:
+                    needed = planned(revisit.http_head, revisit.status, response, min_confidence)
+                else:  # it borrows the head as well
+                    needed = Correction(b"", None, new_digest) if new_digest else None
+                # It can take a new payload only if the record that it points at has that payload.
+                offered = (None, new_digest) if revisit.original_url == record.url else (None,)
+                if needed and needed.payload_digest in offered:
+                    found.append((revisit, needed._replace(payload=None)))
     return found
 
 

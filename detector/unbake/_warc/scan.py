@@ -9,7 +9,7 @@ from unbake._warc.archive import Archive, Damage, Record, Span
 from unbake._warc.captures import Capture, capture_of
 from unbake._warc.copy import Copy, Move, Replacement
 from unbake._warc.correction import DigestError, corrected, correction_for
-from unbake._warc.responses import Response, UnreadableBodyError, http_head, text_response
+from unbake._warc.responses import Response, UnreadableBodyError, http_head, is_capture, text_response
 from unbake._warc.revisits import Corrections, Revisit
 from unbake._warc.summary import CrawlSummary
 
@@ -96,6 +96,11 @@ class Scan:
         return False
 
     def _replacement(self, record: Record, response: Response | None) -> Replacement | None:
+        if not response and is_capture(record):  # whose file name may need correcting
+            http = http_head(record)
+            response = (
+                Response(record, http, None, b"", False) if "content-disposition" in http.fields else None
+            )
         if response and (correction := correction_for(response, self.options.min_confidence)):
             return corrected(record, response.http, correction)
         if self.revisits and record.kind == "revisit":

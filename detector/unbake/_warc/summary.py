@@ -40,7 +40,7 @@ class CrawlSummary:
             keys.append(("mislabelled", ""))
         if found.confidence < self._min_confidence:
             keys.append(("unsure", ""))
-        if is_page(url, status, content_type):
+        if _speaks_for_its_site(url, status, content_type):
             keys += [("encodings", found.encoding), ("languages", found.language or "und")]
         with _LOCK:
             self._counts[site_of(url) or ""].update(keys)
@@ -66,7 +66,7 @@ class CrawlSummary:
             yield {"site": site or None, **{name: counts[name, ""] for name in _COUNTS}, **shares}
 
 
-def is_page(url: str, status: int | None, content_type: str | None) -> bool:
+def _speaks_for_its_site(url: str, status: int | None, content_type: str | None) -> bool:
     """False for errors, redirects, styles, scripts, feeds and data, which other hands often wrote."""
     if status is not None and not 200 <= status < 300:
         return False

@@ -1,27 +1,36 @@
 """Right `response.text` for Scrapy: `ADDONS = {"unbake.integrations.scrapy.Addon": 0}`."""
 
+from collections import deque
+from pathlib import Path
 from typing import Any, Self
 
-import unbake
+from unbake._detection import priors
 from unbake._detection.filters import LanguageFilter
-from unbake._encodings.decoders import decode_as
-from unbake._encodings.table import ENCODINGS
+from unbake._detection.result import Detection
+from unbake._detection.site_memory import SiteMemory, site_of
+from unbake._drafts import check_replaceable, replacing
 from unbake._extras import needs_extra
-from unbake._web import media_types
+from unbake._response.case import Known
+from unbake._response.exchange import by_name, read_exchange
+from unbake._response.plan import Plan, plan
+from unbake._text.output import json_line
+from unbake._warc.summary import CrawlSummary
+from unbake._web.content_codings import Body
 
 with needs_extra("scrapy"):
-    from scrapy import Request
+    from scrapy import Request, signals
     from scrapy.crawler import Crawler
     from scrapy.exceptions import IgnoreRequest
     from scrapy.http import HtmlResponse, Response, TextResponse
-    from scrapy.responsetypes import responsetypes
     from scrapy.settings import BaseSettings
     from scrapy.utils.httpobj import urlparse_cached
 
-__all__ = ["Addon", "DecodingMiddleware", "LanguageMiddleware"]
+    # isort: split
+    from itemadapter.adapter import DictAdapter, ItemAdapter
 
-# Left on a response when decompression is switched off, or Scrapy lacks the library for it.
-_COMPRESSIONS = (b"gzip", b"x-gzip", b"deflate", b"br", b"zstd")
+    from unbake.integrations._scrapy_text import read_as
+
+__all__ = ["Addon", "DecodingMiddleware", "LanguageMiddleware"]
 
 
 class Addon:
@@ -48,54 +57,59 @@ class _Middleware:
 
 
 class DecodingMiddleware(_Middleware):
-    """Sets each text response's encoding, and puts the `Detection` in `meta["unbake"]`."""
+    """Sets each text response's encoding, and puts the `Detection` in `meta["unbake"]`.
+
+    The body and headers never change: pipelines save them, and XML parsers read the prolog.
+    """
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._memory = unbake.SiteMemory()
+        self._memory = SiteMemory()
+        self._summary = None
+        if path := crawler.settings.get("UNBAKE_SUMMARY"):
+            self._summary, self._summary_path = CrawlSummary(), Path(path).absolute()
+            # Now, and not at the end of a long crawl.
+            self._summary_path.parent.mkdir(parents=True, exist_ok=True)
+            check_replaceable(self._summary_path)
+            crawler.signals.connect(self._write_summary, signals.spider_closed)
 
     def process_response(self, request: Request, response: Response, spider: Any = None) -> Response:
         request.meta.pop("unbake", None)  # redirects and retries inherit it
-        content_type = _content_type_of(response)
-        essence = media_types.parse(content_type).essence
-        may_be_text = isinstance(response, TextResponse) or essence is None or media_types.is_text(essence)
-        is_compressed = (response.headers.get("Content-Encoding") or b"").lower() in _COMPRESSIONS
-        if not may_be_text or is_compressed or not response.body:
+        made = self._plan(response)
+        if not (made and made.case and (found := made.detection)):
             return response
-
-        found = unbake.detect(response.body, content_type=content_type, url=response.url, memory=self._memory)
         request.meta["unbake"] = found
         self._count(f"method/{found.method}")
-        if found.encoding is None:
+        if made.encoding is None:
             return response
-        self._count(f"encoding/{found.encoding}")
-        if found.declared not in (None, found.encoding):
+        self._count(f"encoding/{made.encoding}")
+        if found.declared not in (None, made.encoding):
             self._count("overruled")
-        return self._readable(response, found.encoding)
+        if self._summary:
+            content_type = made.case.exchange.media.value
+            self._summary.add(response.url, found, status=response.status, content_type=content_type)
+        return read_as(response, made.encoding)
 
-    def _readable(self, response: Response, encoding: str) -> Response:
-        text = decode_as(response.body, encoding)
-        row = ENCODINGS[encoding]
-        # Links and forms are sent in the response's encoding, so it is kept wherever a browser keeps it.
-        if isinstance(response, TextResponse) and row.in_browsers and row.family != "wide":
-            labelled = _rebuilt(
-                response, type(response), encoding="utf-8" if row.family == "ascii" else row.codec
-            )
-            if labelled.text == text:
-                return labelled
+    def _plan(self, response: Response) -> Plan | None:
+        headers = by_name([(name, value) for name, values in response.headers.items() for value in values])
+        exchange = read_exchange(
+            response.status, headers, {}, urlparse_cached(response).path, reader="python"
+        )
+        if exchange.codings:  # decompression is switched off, or Scrapy lacks the library for it
+            return None
+        if isinstance(response, TextResponse):  # also by its file name or its start
+            exchange = exchange._replace(media=exchange.media._replace(is_text=True))
+        site = site_of(response.url) or ""
+        known = Known("repair", 0, priors.gather(site or None, None, None), self._memory.counts(site))
+        made = plan(exchange, Body(response.body, "end"), known)
+        if site and made.lesson:
+            self._memory._learn(site, made.lesson)
+        return made
 
-        self._count("transcoded")
-        body = text.encode()
-        headers = response.headers.copy()
-        if "Content-Length" in headers:
-            headers["Content-Length"] = str(len(body))
-        if media_types.parse(content_type := _content_type_of(response)).essence:
-            headers["Content-Type"] = media_types.with_charset(content_type, "utf-8").encode("latin-1")
-        kind = type(response)
-        if not issubclass(kind, TextResponse):
-            guess = responsetypes.from_body(body)
-            kind = guess if issubclass(guess, TextResponse) else TextResponse
-        return _rebuilt(response, kind, body=body, headers=headers, encoding="utf-8")
+    def _write_summary(self) -> None:
+        assert self._summary
+        with replacing(self._summary_path) as file:
+            file.writelines(map(json_line, self._summary.rows()))
 
 
 class LanguageMiddleware(_Middleware):
@@ -119,11 +133,19 @@ class LanguageMiddleware(_Middleware):
         raise IgnoreRequest(f"{response.url} is in {found.language}, which is not in UNBAKE_LANGUAGES")
 
 
-def _rebuilt(response: Response, kind: type[TextResponse], **changes: Any) -> TextResponse:
-    """`Response.replace` would first ask for the old encoding, and so run Scrapy's own detector."""
-    kept = {name: getattr(response, name) for name in response.attributes if name not in changes}
-    return kind(**kept, **changes)
+class _DetectionAdapter(DictAdapter):
+    """Makes a `Detection` an item, which Scrapy's exporters and `ItemAdapter.asdict` write as a dict."""
+
+    def __init__(self, item: Detection) -> None:
+        super().__init__(item.as_dict())
+
+    @classmethod
+    def is_item(cls, item: Any) -> bool:
+        return isinstance(item, Detection)
+
+    @classmethod
+    def is_item_class(cls, item_class: type) -> bool:
+        return issubclass(item_class, Detection)
 
 
-def _content_type_of(response: Response) -> str:
-    return b", ".join(response.headers.getlist("Content-Type")).decode("latin-1")
+ItemAdapter.ADAPTER_CLASSES = deque([*ItemAdapter.ADAPTER_CLASSES, _DetectionAdapter])

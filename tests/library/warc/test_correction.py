@@ -3,6 +3,7 @@ import hashlib
 import io
 import random
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 from hypothesis import given
@@ -65,7 +66,8 @@ def test_the_corrected_copy_keeps_all_else_byte_for_byte(command):
         page("json", http(f'"{RUSSIAN}"'.encode(), "application/json")),
         page("unsure", http(b"\xe8 \xf8")),
         page("range", http(BODY, status="206 Partial Content")),
-        page("untyped", http(BODY, None)),
+        page("untyped", http(BODY, None, "X-Content-Type-Options: nosniff")),
+        page("download", http(BODY, "text/html", "Content-Disposition: attachment")),
         page("video", http(random.Random(0).randbytes(5 << 20), "video/mp4")),
     ]
     assert command("warc", "-j1", archive(records), "--corrected", "fixed").code == 0
@@ -207,8 +209,18 @@ def test_revisits_follow_their_payloads(command, apart):
         "text/html; charset=KOI8-R",
     )
     assert rare[0]["WARC-Payload-Digest"] == bare[0]["WARC-Payload-Digest"] == digest_of(RARE_IN_UTF8)
-    assert rare[1].headers == [
+    assert rare[1].headers[:2] == [
         ("Content-Type", "text/html; charset=UTF-8"),
         ("Content-Length", str(len(RARE_IN_UTF8))),
     ]
     assert revisits[-1] in gzip.decompress(Path("fixed/a.warc.gz").read_bytes())
+
+
+def test_a_downloads_name_is_corrected_and_its_payload_stays(command):
+    name = "Расписание поездов на завтра.zip"
+    header = f'Content-Disposition: attachment; filename="{name}"'.encode("cp1251").decode("latin-1")
+    command(
+        "warc", archive([raw_record(URL, http(b"PK", "application/zip", header))]), "--corrected", "fixed"
+    )
+    ((_, served, payload),) = parsed("fixed/a.warc.gz")
+    assert (quote(name) in served["Content-Disposition"], payload) == (True, b"PK")
