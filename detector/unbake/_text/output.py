@@ -4,14 +4,14 @@ import json
 import re
 from collections.abc import Mapping
 
-import unbake
+from unbake._detection.result import Detection
 
 # JSON leaves these as they are, but terminals obey them and some readers end a line at them.
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029]")
 _to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
-def detection_fields(detection: unbake.Detection) -> dict[str, object]:
+def detection_fields(detection: Detection) -> dict[str, object]:
     return {
         "encoding": detection.encoding,
         "declared": detection.declared,

@@ -67,6 +67,10 @@ class StreamDecoder:
             yield text
 
     def feed(self, chunk: bytes) -> str:
+        # In slices, since each hold searches all that is waiting.
+        return "".join(self._take(chunk[at : at + MOST_HELD]) for at in range(0, len(chunk), MOST_HELD))
+
+    def _take(self, chunk: bytes) -> str:
         self._waiting += chunk
         if self._is_opening and not self._is_final:
             if _PLAIN_OPENING.match(self._waiting):
