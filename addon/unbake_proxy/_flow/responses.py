@@ -5,6 +5,7 @@ import functools
 import logging
 import math
 from collections.abc import Awaitable
+from weakref import WeakKeyDictionary
 
 from mitmproxy import ctx, http
 from mitmproxy.utils import human
@@ -25,6 +26,7 @@ logger = logging.getLogger(__name__)
 _MEDIA = (b"image/", b"video/", b"audio/", b"font/")
 # A page that trickles in is planned again and again, so we rest this many times as long as each plan took.
 _REST = 10
+_PARSING_SECONDS = 0.5  # for a browser to start a page and take in its text, on a busy machine
 
 
 class Responses:
@@ -32,6 +34,7 @@ class Responses:
         self._long_work = LongWork()
         self._recorder = Recorder()
         self._sites: Sites | None = None
+        self._seconds_held: WeakKeyDictionary[http.HTTPFlow, float] = WeakKeyDictionary()
 
     def configure(self, journal: Journal, settings: Settings) -> None:
         if self._sites is None or (journal, settings) != (self._journal, self._settings):
@@ -83,6 +86,11 @@ class Responses:
         except Exception as error:
             _report_fault(flow, error)
         return None
+
+    def on_error(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
+        """Chromium drops what it has not parsed at a break, so that is held for as long as the text was."""
+        held = self._seconds_held.pop(flow, None)
+        return None if held is None else asyncio.sleep(held + _PARSING_SECONDS)
 
     def _open(self, flow: http.HTTPFlow, response: http.Response) -> Passage | None:
         """None for a response that is none of our business."""
@@ -155,6 +163,8 @@ class Responses:
             assert made
             if made.step != "wait":
                 self._stream(passage, made)
+                if passage.exchange.is_page and passage.exchange.reader != "client":
+                    self._seconds_held[passage.flow] = arrivals.waited if arrivals.size else 0
                 return
             if (rest := min(_REST * (passage.seconds - spent), made.patience - arrivals.waited)) > 0.005:
                 await asyncio.sleep(rest)

@@ -5,8 +5,10 @@ ASCII bytes, the same page can have tags that the site never let through.
 """
 
 import codecs
+import contextlib
 import re
 from collections import Counter
+from collections.abc import Iterator
 
 from unbake._encodings.decoders import decode_as
 from unbake._encodings.table import ENCODINGS
@@ -18,7 +20,6 @@ _MIN_SHIFTED_CHARACTERS = 4
 # Pages joined from parts have two escapes in a row here and there, which a browser shows as U+FFFD.
 _SHIFTED_CHARACTERS_PER_ERROR = 50
 
-_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 # The two-byte runs of ISO-2022-JP, of ISO-2022-KR and -CN, and of HZ.
 _SHIFTED_RUN = re.compile(r"\x1b\$[@B(][^\x1b]*+|\x0e[^\x0f]*+|~\{(?:[^~][\s\S])*+")
 _CLOSED_KANJI_RUN = re.compile(r"\x1b\$[@B](?:[!-~][!-~])++\x1b\(B")
@@ -41,7 +42,7 @@ _ALIKE = (
 )
 # After some of that, a piece that may parse otherwise. Where it ends is a guess, which _PROBE then checks.
 _NEXT_DOUBT = re.compile(
-    rf"(?:{_ALIKE}|(?!)){{0,2000}}+[^<\x1b\x0e\x0f]*+"
+    rf"(?:{_ALIKE}|(?!)){{0,200}}+[^<\x1b\x0e\x0f]*+"
     r"(<!--.*?(?:-->|\Z)|(?i:<(script|style|textarea|title|xmp).*?(?:</\2>|\Z))"
     r"|(?:[^>\x1b]++|\x1b\$[^\x1b]*+|\x1b|(?!))*+>?)",
     re.DOTALL | re.ASCII,
@@ -49,7 +50,12 @@ _NEXT_DOUBT = re.compile(
 _PROBE = "unbake-probe"
 _SOME_KANJI = re.compile(rf"\x1b\$[@B][!-~]{{{2 * _MIN_SHIFTED_CHARACTERS}}}")
 # Bytes or characters handled in one call, during which no other thread runs.
-_STEP = 256 * 1024
+_STEP = 512 * 1024
+_LONGEST_OPENER = len("<textarea ")
+
+
+class _LongPieceError(Exception):
+    """One tag, script or comment is longer than a step, so the page is not checked."""
 
 
 def is_utf8(body: bytes) -> bool:
@@ -78,13 +84,19 @@ def is_risky(body: bytes, encoding: str) -> bool:
 
 def stays_inert(body: bytes, encoding: str) -> bool:
     """For a risky body: True if reading it in this encoding makes no markup out of text."""
+    with contextlib.suppress(_LongPieceError):
+        return _stays_inert(body, encoding)
+    return False
+
+
+def _stays_inert(body: bytes, encoding: str) -> bool:
     plain = body.decode(errors="replace")
     if encoding == "ISO-2022-JP" and _doubtful_pieces_stay_inert(plain):
         return True
     text = decode_as(body, encoding)
     match ENCODINGS[encoding].family:
         case "multi-byte":
-            return _NOT_ASCII.sub("", text) == _NOT_ASCII.sub("", plain)
+            return text.encode("ascii", "ignore") == plain.encode("ascii", "ignore")
         case "escape":
             return _is_clean_shifting(plain, text) and not _adds_live_parts(
                 _tags(text), _tags(_defused(plain))
@@ -100,7 +112,7 @@ def _doubtful_pieces_stay_inert(plain: str) -> bool:
     """Clears most ISO-2022-JP pages in one pass. False says nothing."""
     if not plain.isascii() or not _SOME_KANJI.search(plain) or _PROBE in plain:
         return False
-    pieces = [found[1] for found in _NEXT_DOUBT.finditer(plain)]
+    pieces = [found[1] for found in _matches(_NEXT_DOUBT, plain)]
     # Where both readings see every probe as a tag, each piece ends outside markup, as the cutting assumed.
     short = "".join(f"{piece}<{_PROBE}>" for piece in pieces[:-2]) + "".join(pieces[-2:])
     masked = _CLOSED_KANJI_RUN.sub("字", short)
@@ -114,7 +126,7 @@ def _doubtful_pieces_stay_inert(plain: str) -> bool:
 
 
 def _is_clean_shifting(plain: str, text: str) -> bool:
-    shifted = len(text) - len(_NOT_ASCII.sub("", text))
+    shifted = len(text) - len(text.encode("ascii", "ignore"))
     # JIS Roman has a yen sign for the backslash, which would let a quote end a script's string.
     unescapes_a_quote = "\x1b(J" in plain and re.search("¥[\"'`]", text)
     needed = max(_MIN_SHIFTED_CHARACTERS, _SHIFTED_CHARACTERS_PER_ERROR * text.count("\ufffd"))
@@ -128,8 +140,24 @@ def _defused(plain: str) -> str:
     )
 
 
+def _matches(pattern: re.Pattern[str], page: str) -> Iterator[re.Match[str]]:
+    """Like `finditer`, a step at a time."""
+    start = 0
+    while (end := start + _STEP) < len(page):
+        resume = end - _LONGEST_OPENER
+        for found in pattern.finditer(page, start, end):
+            if found.end() > resume:  # It may go on past the step.
+                resume = min(resume, found.start())
+                break
+            yield found
+        if resume == start:
+            raise _LongPieceError
+        start = resume
+    yield from pattern.finditer(page, start)
+
+
 def _tags(page: str) -> _Tags:
-    return Counter(found.groups("") for found in _MARKUP.finditer(page))
+    return Counter(found.groups("") for found in _matches(_MARKUP, page))
 
 
 def _adds_live_parts(tags: _Tags, original_tags: _Tags) -> bool:

@@ -37,3 +37,10 @@ def test_the_short_check_clears_an_ordinary_page():
         == inertness.stays_inert(page.encode(), "ISO-2022-JP")
         is True
     )
+
+
+def test_a_long_page_is_checked_to_its_end_but_one_huge_script_is_refused():
+    start = f'<p class="a">{KANJI}<!-- {KANJI} -->' * 9000
+    assert inertness.stays_inert(start.encode(), "ISO-2022-JP")
+    assert not inertness.stays_inert(f"{start}<\x1b(Bb>".encode(), "ISO-2022-JP")
+    assert not inertness.stays_inert(f"<p>{KANJI}<script>{'f();' * 200_000}</script>".encode(), "ISO-2022-JP")
