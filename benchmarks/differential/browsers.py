@@ -41,7 +41,6 @@ class Browser(abc.ABC):
         self._proxy_script_url = f"data:application/x-ns-proxy-autoconfig;base64,{script}"
         self._serials = itertools.count(1)
         self._answers: dict[int, asyncio.Future[dict[str, Any]]] = {}
-        self._begun: dict[str, tuple[str, str]] = {}  # the URL and name of each download
         self.downloads: dict[str, asyncio.Queue[Download]] = collections.defaultdict(asyncio.Queue)  # by URL
         self.has_stopped: dict[str, asyncio.Event] = collections.defaultdict(asyncio.Event)  # by tab
 
@@ -99,10 +98,8 @@ class Browser(abc.ABC):
             raise BrowserError(answer)
         return answer["result"]
 
-    def _end_download(self, key: str, file: Path | None) -> None:
-        if key in self._begun:
-            url, name = self._begun.pop(key)
-            self.downloads[url].put_nowait(Download(name, file.read_bytes() if file else None))
+    def _end_download(self, url: str, name: str, file: Path | None) -> None:
+        self.downloads[url].put_nowait(Download(name, file.read_bytes() if file else None))
         if file:
             file.unlink(missing_ok=True)
 
@@ -174,6 +171,7 @@ class Chromium(Browser):
         return f"ws://127.0.0.1:{port}{path}"
 
     async def _begin(self) -> None:
+        self._begun: dict[str, tuple[str, str]] = {}  # the URL and name of each download
         self._loading: set[str] = set()  # top frames with a new document
         saving = {"behavior": "allowAndName", "downloadPath": str(self._saved), "eventsEnabled": True}
         await self._call("Browser.setDownloadBehavior", **saving)
@@ -182,8 +180,9 @@ class Chromium(Browser):
         if event == "Browser.downloadWillBegin":
             self._begun[details["guid"]] = details["url"], details["suggestedFilename"]
         elif event == "Browser.downloadProgress" and details["state"] != "inProgress":
-            file = self._saved / details["guid"]
-            self._end_download(details["guid"], file if details["state"] == "completed" else None)
+            file = self._saved / details["guid"] if details["state"] == "completed" else None
+            if begun := self._begun.pop(details["guid"], None):
+                self._end_download(*begun, file)
         elif event == "Page.frameNavigated" and "parentId" not in details["frame"]:
             self._loading.add(details["frame"]["id"])
         elif event == "Page.frameStoppedLoading" and details["frameId"] in self._loading:
@@ -263,15 +262,11 @@ class Firefox(Browser):
 
     async def _begin(self) -> None:
         await self._call("session.new", capabilities={"alwaysMatch": {"acceptInsecureCerts": True}})
-        events = ["browsingContext.downloadWillBegin", "browsingContext.downloadEnd"]
-        await self._call("session.subscribe", events=events)
+        await self._call("session.subscribe", events=["browsingContext.downloadEnd"])
 
     def _notice(self, event: str, details: dict[str, Any], tab: str) -> None:
-        if event == "browsingContext.downloadWillBegin":
-            self._begun[details["url"]] = details["url"], details["suggestedFilename"]
-        elif event == "browsingContext.downloadEnd":
-            is_complete = details["status"] == "complete"
-            self._end_download(details["url"], Path(details["filepath"]) if is_complete else None)
+        file = Path(details["filepath"]) if details["status"] == "complete" else None
+        self._end_download(details["url"], file.name if file else "", file)
 
     async def new_tab(self) -> str:
         return str((await self._call("browsingContext.create", type="tab", background=True))["context"])
