@@ -34,7 +34,7 @@ _MARKUP = re.compile(
 )
 _ATTRIBUTE = re.compile(r"""([^\s/=]++)(?:\s*+=\s*+("[^"]*+"?|'[^']*+'?|\S*+))?""", re.ASCII)
 
-# What ISO-2022-JP and ASCII parse alike: text, two-byte runs in it that hold no end tag, and tags with no run.
+# What ISO-2022-JP and ASCII parse alike: text, two-byte runs in it with no end tag, and tags with no run.
 _ALIKE = (
     r"[^<\x1b\x0e\x0f]*+(?:<(?![sStTxX](?i:cript|tyle|extarea|itle|mp))/?[a-zA-Z]"
     r"""[^>"'\x1b]*+(?:(?<==)"[^"\x1b]*+"[^>"'\x1b]*+|(?!))*+>"""

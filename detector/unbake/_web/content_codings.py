@@ -171,7 +171,3 @@ def _one_gzip_member(raw: bytes, limit: int) -> bytes | None:
     except _fast_zlib.error:
         return None
     return data if stream.eof and not stream.unused_data else None
-
-
-read_sample = read_body  # TEMPORARY
-Sample = Body  # TEMPORARY
