@@ -121,9 +121,10 @@ class Unbake:
     def response(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
         return None if flow.request.data.host.lower() == DASHBOARD_HOST else self._responses.on_body(flow)
 
-    def error(self, flow: http.HTTPFlow) -> None:
+    def error(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
         if self._settings.mode != "observe":
             error_pages.explain(flow, self.journal, self._dashboard_url())
+        return self._responses.on_error(flow)
 
     def _dashboard_url(self) -> str | None:
         return None if self._settings.dashboard == "off" else self._dashboard.url

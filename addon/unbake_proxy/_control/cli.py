@@ -10,8 +10,7 @@ from importlib import metadata, resources
 from pathlib import Path
 
 import unbake
-from unbake._methods.engine import ENGINE_NAME
-from unbake._text.output import printable
+from unbake._for_proxy import ENGINE_NAME, printable
 from unbake_proxy._control import orders, reports
 from unbake_proxy._control.browse import browsers
 from unbake_proxy._log.pins import Pattern
