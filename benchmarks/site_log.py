@@ -61,12 +61,13 @@ def _cost_per_decision(path: Path) -> None:
 def _listing(path: Path, count: int) -> None:
     chance = random.Random(2)
     names = [f"site{chance.getrandbits(40):x}.test:443" for _ in range(count)]
+    names[::100] = [f"сайт{n}".encode("idna").decode() + ".test:443" for n in range(0, count, 100)]
     with contextlib.closing(Store(path)) as store:
         for start in range(0, count, 10_000):
             store.append([_decision(name, "/", chance) for name in names[start : start + 10_000]], {}, count)
     with contextlib.closing(Journal(path, count)) as journal:
         client = create_app(lambda: journal, Settings, lambda mode: None).test_client()
-        searches = ("ru", "Russian", "sjis", "site12", "nowhere", "test&page=1000000")
+        searches = ("ru", "Russian", "sjis", "site12", "nowhere", "сайт12", "test&page=1000000")
         pages = ("/", "/?page=1000000", "/?flagged=1", f"/site?name={names[0]}")
         for page in (*pages, *(f"/?q={search}" for search in searches)):
             assert client.get(page).status_code == 200

@@ -153,10 +153,20 @@ class Database:
             # Asked again, since another process may have got here first.
             for version in range(self._version(db) + 1, SCHEMA_VERSION + 1):
                 script = resources.files("unbake_proxy._log") / "schema" / f"{version}.sql"
-                for statement in script.read_text().split(";"):  # `executescript` would commit.
+                for statement in _statements(script.read_text()):
                     db.execute(statement)
             db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
             db.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
+
+
+def _statements(script: str) -> Iterator[str]:
+    """One by one, since `executescript` would commit."""
+    statement = ""
+    for line in script.splitlines(keepends=True):
+        statement += line
+        if sqlite3.complete_statement(statement):
+            yield statement
+            statement = ""
 
 
 _parsed = functools.lru_cache(maxsize=4096)(Pattern.parse)

@@ -66,7 +66,8 @@ class Journal:
             return False
         if site in self._fresh_until or None in self._fresh_until:
             return True
-        return any(path.startswith(pin.pattern.path) for pin in self._once_pinned.on_site(site))
+        patterns = (pin.pattern for pin in self._once_pinned.on_site(site))
+        return any(pattern.covers_page(path, pattern.query or "") for pattern in patterns)
 
     def ask_afresh(self, site: str | None = None) -> None:
         """For a while, have the pages of a site, or of all, sent whole."""

@@ -184,7 +184,7 @@ class PinSet:
 
 def readable_site(site: str) -> str:
     """A site or a host with its international labels in their own script."""
-    return re.sub(r"(?<![^.])xn--([a-z0-9-]+)", _readable_label, site)
+    return re.sub(r"(?<![\w/%-])xn--([a-z0-9-]+)", _readable_label, site)
 
 
 def _readable_label(match: re.Match[str]) -> str:

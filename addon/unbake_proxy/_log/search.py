@@ -69,8 +69,9 @@ class Search:
         tests = ["instr(terms, ?)"] * len(terms)
         self._values += [f" {term} " for term in terms]
         if name is not None:
-            tests += ["instr(site, ?)", "instr(readable, ?)"]
-            self._values += [name, name]
+            in_its_script = "instr(site, 'xn--') AND instr(readable_site(site), ?)"
+            tests.append("instr(site, ?)" if name.isascii() else in_its_script)
+            self._values.append(name)
         return f"({' OR '.join(tests)})"
 
     def _at(self, pattern: Pattern) -> str:

@@ -32,25 +32,13 @@ _INSERTS = {
     rows: f"INSERT INTO decisions ({_COLUMNS}) VALUES {', '.join([_ROW] * rows)}"
     for rows in (256, 64, 16, 4, 1)
 }
-_BATCH = """
-    SELECT site, iif(role = 'page', ifnull(encoding, ''), '') AS its_encoding,
-        iif(role = 'page', ifnull(language, ''), '') AS its_language, action, ifnull(flag, ''),
-        count(*) AS count, max(time) AS time
-    FROM decisions NOT INDEXED WHERE id > ? GROUP BY 1, 2, 3, 4, 5"""
-_ADD_TO_TOTALS = f"""
-    INSERT INTO totals {_BATCH}
+_ADD_TO_TOTALS = """
+    INSERT INTO totals
+    SELECT site, iif(role = 'page', ifnull(encoding, ''), ''), iif(role = 'page', ifnull(language, ''), ''),
+        action, ifnull(flag, ''), count(*), max(time)
+    FROM decisions NOT INDEXED WHERE id > ? GROUP BY 1, 2, 3, 4, 5
     ON CONFLICT (site, encoding, language, action, flag)
     DO UPDATE SET count = count + excluded.count, last_seen = max(last_seen, excluded.last_seen)"""
-_ADD_TO_SITES = f"""
-    INSERT INTO sites
-    SELECT site, CASE WHEN instr(site, 'xn--') THEN readable_site(site) END,
-        ' ' || its_encoding || ' ' || its_language || ' ',
-        count, iif(action IN ('untouched', 'observed'), 0, count), time
-    FROM ({_BATCH}) WHERE true
-    ON CONFLICT (site) DO UPDATE SET
-        terms = iif(instr(terms, excluded.terms), terms, terms || excluded.terms),
-        responses = responses + excluded.responses, changed = changed + excluded.changed,
-        last_seen = max(last_seen, excluded.last_seen)"""
 _CLEAR_FLAGS = f"DELETE FROM flags WHERE (site, path, query) IN (SELECT {_items(3)} FROM json_each(?))"
 _RAISE_FLAGS = f"REPLACE INTO flags SELECT {_items(6)}, 0 FROM json_each(?)"
 _SAVE_MEMORY = "REPLACE INTO memory SELECT key, value, ? FROM json_each(?)"
@@ -86,7 +74,6 @@ class Store(Database):
             (last_id,) = db.execute("SELECT ifnull(max(id), 0) FROM decisions").fetchone()
             newest_id = _insert(db, decisions)
             db.execute(_ADD_TO_TOTALS, (last_id,))
-            db.execute(_ADD_TO_SITES, (last_id,))
             _clear_flags(db, list(latest))
             if raised:
                 db.execute(_RAISE_FLAGS, (json.dumps(raised),))
@@ -191,7 +178,8 @@ class Store(Database):
     def forget(self, sites: Sequence[str], patterns: Sequence[Pattern]) -> None:
         """Delete every row about these. Their bytes last until `scrub`."""
         with self._writing() as db:
-            for table in ("decisions", "totals", "sites", "flags", "memory", "certificates"):
+            # A trigger on `totals` sees to `sites` and `flags`.
+            for table in ("decisions", "totals", "memory", "certificates"):
                 db.execute(f"DELETE FROM {table} WHERE site {AMONG}", (json.dumps(sites),))
             for table in ("pins", "modes", "removed_pins"):
                 db.execute(f"DELETE FROM {table} WHERE pattern {AMONG}", (json.dumps([*map(str, patterns)]),))

@@ -124,3 +124,11 @@ def test_a_damaged_one_is_not_migrated(path, store):
         store.pins()
     assert trouble.value.is_lasting
     assert path.read_bytes() == damaged
+
+
+def test_what_a_proxy_of_that_release_goes_on_writing_can_be_listed_and_forgotten(path, store):
+    with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as still_running:
+        store.pins()
+        still_running.execute("INSERT INTO totals VALUES ('late.test:80', 'GBK', '', 'labelled', '', 1, 1)")
+    assert Search("gbk late").count(store) == 1
+    assert orders.forget(store, "late.test") == "Forgot late.test:80."

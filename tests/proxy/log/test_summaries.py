@@ -124,3 +124,10 @@ def test_the_figures_agree_with_the_totals(store):
 
 def test_every_language_has_a_name():
     assert set(load_model().languages) <= set(LANGUAGE_NAMES)
+
+
+def test_a_batch_of_any_size_is_stored_in_order_even_with_bytes_that_are_not_text(store):
+    batch = [decided(path=f"/{number}") for number in range(343)]
+    log(store, *batch, decided(type="text/\udcff"))
+    *stored, odd = store.decisions().values()
+    assert (stored, odd.type) == (batch, r"text/\udcff")

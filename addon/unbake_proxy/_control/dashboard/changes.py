@@ -7,6 +7,7 @@ from flask import request
 from flask.typing import ResponseReturnValue
 
 from unbake_proxy._control import orders
+from unbake_proxy._control.dashboard.display import readable_message
 from unbake_proxy._control.dashboard.site_page import Page, pins_in_the_way
 from unbake_proxy._log.journal import Journal
 from unbake_proxy._log.pins import BYPASS, MODES, Pattern, PinSet
@@ -14,6 +15,8 @@ from unbake_proxy._options import Settings
 
 # A reload asks the server for the page alone, and takes its frames, scripts and styles from the cache.
 _RELOAD = "Reload the page to see it. For a frame or a script, hold Shift as you reload."
+# In observe mode requests pass as they are, so a 304 keeps the label that we gave before.
+_HARD_RELOAD = "Hold Shift and reload the page to see it."
 
 
 def blueprint(
@@ -24,9 +27,10 @@ def blueprint(
     def field(name: str) -> str:
         return request.form.get(name, "")
 
-    def with_advice(message: str) -> ResponseReturnValue:
-        is_idle = orders.NO_EFFECT in message
-        return {"message": message if is_idle else f"{message} {_RELOAD}"}
+    def told(message: str, choice: str = "", *, needs_reload: bool = False) -> dict[str, object]:
+        is_idle = not needs_reload or choice == BYPASS or orders.NO_EFFECT in message
+        advice = "" if is_idle else f" {_HARD_RELOAD if choice == 'observe' else _RELOAD}"
+        return {"message": readable_message(message, choice) + advice}
 
     @forms.errorhandler(ValueError)
     def refused(error: ValueError) -> ResponseReturnValue:
@@ -42,12 +46,12 @@ def blueprint(
                 pins_in_the_way(PinSet(store.pins()), field("name"), page, scope) if page.path else []
             )
             message = orders.pin(store, field("site"), choice, settings=settings(), instead_of=in_the_way)
-        return {"message": message} if choice == BYPASS else with_advice(message)
+        return told(message, choice, needs_reload=True)
 
     @forms.post("/unpin")
     def unpin() -> ResponseReturnValue:
         with journal().current() as store:
-            return {"message": orders.unpin(store, field("site"), field("choice") or None)}
+            return told(orders.unpin(store, field("site"), field("choice") or None), field("choice"))
 
     @forms.post("/mode")
     def mode() -> ResponseReturnValue:
@@ -63,10 +67,10 @@ def blueprint(
         with journal().current() as store:
             if mode:
                 message = orders.pin(store, site, mode, settings=settings())
-                return {"message": message} if mode == BYPASS else with_advice(message)
+                return told(message, mode, needs_reload=True)
             pattern = Pattern.parse(site)
             own = next((pin for pin in store.pins() if pin.pattern == pattern and not pin.encoding), None)
-            return {"message": orders.unpin(store, site, own.choice) if own else "Nothing changed."}
+            return told(orders.unpin(store, site, own.choice) if own else "Nothing changed.")
 
     @forms.post("/previews")
     def previews() -> ResponseReturnValue:
@@ -84,19 +88,16 @@ def blueprint(
         with journal().current() as store:
             message = orders.forget(store, site, then_bypass=bool(field("bypass")))
             wider = orders.wider_pins(store, site)
-        return {
-            "message": message,
-            "offers": [{"site": str(pin.pattern), "choice": pin.choice} for pin in wider],
-        }
+        return told(message) | {"offers": [{"site": str(pin.pattern), "choice": pin.choice} for pin in wider]}
 
     @forms.post("/trust")
     def trust() -> ResponseReturnValue:
         with journal().current() as store:
-            return {"message": orders.trust(store, field("site"), field("fingerprint"))}
+            return told(orders.trust(store, field("site"), field("fingerprint")))
 
     @forms.post("/distrust")
     def distrust() -> ResponseReturnValue:
         with journal().current() as store:
-            return {"message": orders.distrust(store, field("site"))}
+            return told(orders.distrust(store, field("site")))
 
     return forms

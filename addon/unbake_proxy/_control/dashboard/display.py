@@ -37,7 +37,21 @@ def readable_pattern(pattern: Pattern, encoding: str | None = None) -> str:
 
 
 def reach(pattern: Pattern) -> str:
-    return "one page" if pattern.query is not None else "and all under it" if pattern.path else ""
+    if pattern.query is not None:
+        return "one page"
+    return (
+        ""
+        if not pattern.path
+        else "and all under it"
+        if pattern.path.endswith("/")
+        else "and all that starts so"
+    )
+
+
+def readable_message(message: str, encoding: str | None) -> str:
+    """An order's message, which has patterns as they are typed, with them as the dashboard shows them."""
+    words = (readable_path(readable_site(word), encoding) for word in message.split(" "))
+    return " ".join(words).replace(" =", " the page ")
 
 
 def choice(name: str) -> str:

@@ -4,8 +4,6 @@ import re
 import warnings
 from typing import NamedTuple
 
-from bs4 import BeautifulSoup
-
 import unbake
 from unbake._for_proxy import decode_as
 from unbake_proxy._log.previews import KeptBody
@@ -94,6 +92,8 @@ def _title_and_text(source: str, is_markup: bool) -> tuple[str, str]:
 
 
 def _stripped(markup: str) -> str:
+    from bs4 import BeautifulSoup  # slow to import, and most runs show no card
+
     with warnings.catch_warnings(action="ignore"):  # about feeds, and text that looks like a file name
         soup = BeautifulSoup(markup, "html.parser")
     for block in soup.find_all(_BLOCKS.split()):

@@ -6,15 +6,14 @@ WHERE type = 'text/css' OR type LIKE '%script' OR type LIKE '%json';
 -- What `totals` holds, by site alone, so that a list of sites can be sorted, searched and paged here.
 CREATE TABLE sites (
     site TEXT PRIMARY KEY,
-    readable TEXT, -- an international name in its own script
     terms TEXT NOT NULL, -- its encodings and languages, each between spaces
     responses INTEGER NOT NULL,
     changed INTEGER NOT NULL,
     last_seen REAL NOT NULL
 ) WITHOUT ROWID;
-CREATE INDEX sites_by_time ON sites (last_seen, readable, terms);
+CREATE INDEX sites_by_time ON sites (last_seen, terms);
 INSERT INTO sites
-SELECT site, CASE WHEN instr(site, 'xn--') THEN readable_site(site) END,
+SELECT site,
     ' ' || replace(group_concat(DISTINCT encoding) || ',' || group_concat(DISTINCT language), ',', ' ') || ' ',
     sum(count), sum(iif(action IN ('untouched', 'observed'), 0, count)), max(last_seen)
 FROM totals GROUP BY site;
@@ -38,6 +37,28 @@ SELECT site, path, 0, flag, time, 0, EXISTS (
 FROM decisions
 WHERE id IN (SELECT max(id) FROM decisions WHERE encoding IS NOT NULL GROUP BY site, path)
     AND (flag = 'unsure' OR flag = 'suspect' AND action IN ('untouched', 'observed'));
+
+-- Triggers, so that this also holds for a proxy of the last release that still has the file open.
+CREATE TRIGGER new_total AFTER INSERT ON totals BEGIN
+    INSERT INTO sites VALUES (
+        new.site, ' ' || new.encoding || ' ' || new.language || ' ',
+        new.count, iif(new.action IN ('untouched', 'observed'), 0, new.count), new.last_seen
+    ) ON CONFLICT (site) DO UPDATE SET
+        terms = iif(instr(terms, excluded.terms), terms, terms || excluded.terms),
+        responses = responses + excluded.responses, changed = changed + excluded.changed,
+        last_seen = max(last_seen, excluded.last_seen);
+END;
+CREATE TRIGGER greater_total AFTER UPDATE ON totals BEGIN
+    UPDATE sites SET
+        responses = responses + new.count - old.count,
+        changed = changed + iif(new.action IN ('untouched', 'observed'), 0, new.count - old.count),
+        last_seen = max(last_seen, new.last_seen)
+    WHERE site = new.site;
+END;
+CREATE TRIGGER forgotten_total AFTER DELETE ON totals BEGIN
+    DELETE FROM sites WHERE site = old.site;
+    DELETE FROM flags WHERE site = old.site;
+END;
 
 -- A mode or "bypass". It stands beside the pattern's row in `pins`, if there is one.
 CREATE TABLE modes (
