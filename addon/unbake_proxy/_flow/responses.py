@@ -181,7 +181,7 @@ class Responses:
 
     def _stream(self, passage: Passage, made: Plan) -> None:
         response, case = passage.response, made.case
-        has_text_to_come = case is not None and case.is_ascii and case.body.stop == "unarrived"
+        has_text_to_come = case is not None and case.body.stop == "unarrived"
         if made.action == "untouched" and has_text_to_come and not callable(response.stream):
             passage.carry_out(made)
             response.stream = Tap(QUICK_BYTES, functools.partial(self._record_streamed, passage, made))

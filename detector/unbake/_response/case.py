@@ -102,8 +102,9 @@ def open_case(exchange: Exchange, body: Body, known: Known, waited: float) -> Ca
     in_force = ignored = None
     labels = []
     if header or document:
-        labels = _by_precedence(header, document, media.blanks_the_page)
-        in_force = labels[0] if labels[0].honoured and not media.blanks_the_page else None
+        blanks = media.by_browser == "replacement"  # A browser shows one U+FFFD for hz-gb-2312 and the like.
+        labels = _by_precedence(header, document, blanks)
+        in_force = labels[0] if labels[0].honoured and not blanks else None
         ignored = None if in_force else header or document
     verdict, confidence, lesson = weigh_on_site(
         data, survey, known.hints, labels, known.counts, known.referrer

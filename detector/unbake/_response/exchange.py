@@ -45,7 +45,9 @@ class Media(NamedTuple):
     kind: Kind
     is_text: bool
     label: Declaration | None
-    blanks_the_page: bool  # A browser shows one U+FFFD for labels such as hz-gb-2312.
+    by_browser: (
+        str | None
+    )  # what a browser makes of the label, which may be "replacement" or "x-user-defined"
     exemption: str | None
 
 
@@ -120,9 +122,10 @@ def _unsniffable(answered: Headers, reader: Reader) -> str | None:
 
 
 def _reader(asked: Headers, kind: Kind) -> Reader:
-    if kind in ("script", "style"):
+    destination = asked.get(b"sec-fetch-dest")
+    if kind in ("script", "style") and destination != b"empty":
         return "script"
-    if destination := asked.get(b"sec-fetch-dest"):
+    if destination:
         reader = _READERS_BY_DESTINATION.get(destination)
         if reader == "frame" and asked.get(b"sec-fetch-site") != b"same-origin":
             return "page"
@@ -154,19 +157,15 @@ def _top_level(asked: Headers) -> Reader:
 def _media(raw: bytes) -> Media:
     if len(raw) > MAX_CONTENT_TYPE:
         reason = f"Content-Type is past the limit of {MAX_CONTENT_TYPE} characters"
-        return Media(None, None, "page", True, None, False, reason)
+        return Media(None, None, "page", True, None, None, reason)
     value = raw.decode("utf-8", "surrogateescape") or None
     essence, charset = media_types.parse(value)
     essence = None if essence is None or essence in media_types.UNKNOWN else essence[:_MAX_ESSENCE]
     by_browser = browser_encoding(charset) if charset else None
-    exemption = None
-    if essence == "text/event-stream":
-        exemption = "event stream"
-    elif by_browser == "x-user-defined":
-        exemption = "the header asks for raw bytes"
+    exemption = "event stream" if essence == "text/event-stream" else None
     is_text = essence is None or media_types.is_text(essence)
     label = header_declaration(value)
-    return Media(value, essence, _kind(essence), is_text, label, by_browser == "replacement", exemption)
+    return Media(value, essence, _kind(essence), is_text, label, by_browser, exemption)
 
 
 def _kind(essence: str | None) -> Kind:

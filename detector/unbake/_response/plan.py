@@ -43,7 +43,10 @@ def plan(exchange: Exchange, body: Body, known: Known, waited: float = math.inf)
         ruling = rules.keep(exchange.exemption or "not text")
     else:
         case = open_case(exchange, body, known, waited)
-        lesson = case.lesson if exchange.is_page and not known.pin else None
+        if case.lesson and exchange.is_page and not known.pin:
+            # A few symbols may confirm what is known of a site, but not bring it news.
+            is_solid = case.lesson in known.counts or case.in_force or not case.is_thin
+            lesson = case.lesson if is_solid else None
         ruling = rules.rule(case)
         if exchange.reader in ("fetch", "track") and known.pin != LEAVE:
             ruling = for_utf8_reader(case, ruling)

@@ -68,6 +68,8 @@ def rule(case: Case) -> Ruling:
         return _pinned(case, case.known.pin)
     if encoding is None:
         return keep("binary")
+    if case.exchange.media.by_browser == "x-user-defined":
+        return keep("the header asks for raw bytes")
     if case.in_force:
         return _labelled(case, case.in_force, encoding)
     if body.stop == "unarrived" and (ruling := _wait_for_text(case)):
@@ -86,12 +88,20 @@ def wait(case: Case, reason: str, seconds: float = _HOLD) -> Ruling | None:
     """None once there is no more to come, or no more time."""
     if case.body.stop != "unarrived":
         return None
-    if case.exchange.reader == "fetch" and (case.is_ascii or case.known.mode != "mend"):
+    if _is_read_as_it_comes(case):
         has_length = b"content-length" in case.exchange.answered
         seconds = min(seconds, _FETCH_HOLD if has_length else _STREAMED_FETCH_HOLD)
     elif not case.body.data:
         seconds = _FIRST_BYTE_HOLD
     return Ruling("wait", "untouched", reason, patience=seconds) if case.waited < seconds else None
+
+
+def _is_read_as_it_comes(case: Case) -> bool:
+    """Whether a program, which may be awaiting each piece, asked for it."""
+    exchange = case.exchange
+    if exchange.reader == "client":
+        return case.essence not in (None, "text/html") and exchange.asked.get(b"accept") == b"*/*"
+    return exchange.reader == "fetch" and (case.is_ascii or case.known.mode != "mend")
 
 
 def _wait_for_text(case: Case) -> Ruling | None:

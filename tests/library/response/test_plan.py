@@ -81,6 +81,8 @@ def test_only_what_is_about_to_be_shown_is_transcoded(asked, content_type, is_tr
         (b"<p>" + RUSSIAN.encode(), "text/html; charset=utf-8", "repair", {}, 0),
         (b"var a;", "text/javascript", "fill", {}, 3),
         (b"token", "text/plain", "fill", FETCH, 0.02),
+        (b'{"token": ', "application/json", "fill", {"User-Agent": "curl/8", "Accept": "*/*"}, 0.02),
+        (b"f(1);", "text/javascript", "fill", {"Sec-Fetch-Dest": "empty"}, 0.02),
         (b"", "application/json", "mend", FETCH, 0.02),
     ],
 )
@@ -130,6 +132,13 @@ def test_an_ascii_page_follows_its_referrer_before_its_site():
 def test_only_pages_teach_their_site(content_type, details, teaches):
     assert planned(JAPANESE.encode("sjis"), content_type, **details)[0].lesson == (
         "Shift_JIS" if teaches else None
+    )
+
+
+def test_a_few_symbols_teach_a_site_nothing_new():
+    assert (
+        planned(b"<p>Copyright \xa9 2004 by the owners of this site", counts={"windows-1251": 3})[0].lesson
+        is None
     )
 
 
