@@ -101,16 +101,15 @@ class _Search:
             if not words or self._is_explained(words):
                 continue
             context = _context(passage)
-            everything = None
+            finding = self._best(words, context)
             if place == 0 and not self._known:
                 # Each line may say too little, as with Hungarian õ for ő, where all of them together do not.
                 drawn = " ".join(text[each.start : each.end] for each in draws)
                 everything = list(dict.fromkeys(words + self._words_like(word, drawn)))
-                if self._learn(self._best(everything, context), AGAIN_EVERYWHERE) and (
-                    everything == words or self._is_explained(words)
-                ):
+                overall = finding if everything == words else self._best(everything, context)
+                if overall and overall.gain >= (finding.gain if finding else 0):
+                    self._learn(overall, AGAIN_EVERYWHERE)
                     continue
-            finding = self._best(words, context) if words != everything else None
             failures += not self._learn(finding or self._best_for_part(words, context, word), AGAIN)
 
     def _best_for_part(self, words: list[bytes], context: Costs, suspect: bytes) -> _Finding | None:
@@ -252,7 +251,8 @@ def _is_language(text: str, cost: int, reading: Reading, before: str) -> bool:
     if cost > FIT * costs.fair_cost(text):
         return False
     if reading.is_utf8:  # in part, which any long nonsense is here and there
-        return CHANCE_UTF8 * (len(before) - len(text)) >= len(before) - len(before.encode("ascii", "ignore"))
+        high = len(before) - len(before.encode("ascii", "ignore"))
+        return CHANCE_UTF8 * (len(before) - len(text)) >= high - 1
     return bool(_LETTER.search(text)) or costs.has_art(text)
 
 

@@ -27,6 +27,12 @@ _TELLING = re.compile(f"[^{_COMMON}]")
 _IDEOGRAPH = re.compile("[\u4e00-\ud7a3]")
 _WORD_PART = re.compile(r"(?:[^\0-/:-?]|&#?\w{2,8};)*+", re.ASCII)
 _WORD_PART_BACKWARDS = re.compile(r"(?:[^\0-/:-?]|;\w{2,8}#?&)*+", re.ASCII)
+# Bad bytes, controls, and the commonest marks of UTF-8, which can be too short to cost much.
+_PLAINLY_ODD = re.compile("[\x80-\x9f\ud800-\uf8ff\ufffd]|[ÂÃ][\xa0-\xbf]")
+# In UTF-8, the first bytes of the alphabets from Greek to Arabic.
+_SCRIPTS = bytes.maketrans(
+    bytes([*range(0x61, 0x7B), *range(0xCE, 0xDC), 0x2A]), b"a" * 26 + b"*" * 14 + b" "
+)
 _BREAKS = "\n\r<>"
 _BREAK = re.compile(f"[{_BREAKS}]")
 _LONGEST_REFERENCE = 8  # characters, of those that stand for a byte
@@ -72,7 +78,7 @@ def draw(text: str, effort: Effort, seen: set[str], *, references: bool) -> tupl
     draws = []
     for (word, span), (each, shared) in zip(spans.items(), priced, strict=True):
         excess = each[language] + shared - costs.fair_cost(word)
-        draws.append(Draw(excess, *span, excess > effort.odd or bool(shared and costs.is_damaged(word))))
+        draws.append(Draw(excess, *span, excess > effort.odd or bool(_PLAINLY_ODD.search(word))))
     return sorted(draws, reverse=True), language
 
 
@@ -97,6 +103,7 @@ def _places(text: str, seen: set[str], references: bool) -> Iterator[int]:
             else _TELLING
         )
         high = _without_ascii(text)
+        yield from _mixed_word(text)
         for step in range(SPREAD_DRAWS):
             character = high[len(high) * (2 * step + 1) // (2 * SPREAD_DRAWS)]
             if character not in seen:
@@ -113,6 +120,13 @@ def _places(text: str, seen: set[str], references: bool) -> Iterator[int]:
             character = character_of(reference)
             if character not in seen and len(character) == 1 and "\xa0" < character <= "\xff":
                 yield text.rfind(reference)
+
+
+def _mixed_word(text: str) -> Iterator[int]:
+    """The last place where a small Latin letter runs into another alphabet, as in "cafй"."""
+    data = text.encode(errors="ignore")
+    if (place := data.translate(_SCRIPTS).rfind(b"aa*")) >= 0:
+        yield max(0, text.rfind(data[place : place + 4].decode(errors="ignore")))
 
 
 def _without_ascii(text: str) -> str:
