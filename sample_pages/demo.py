@@ -68,7 +68,9 @@ class _Pages(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(reply.body)))
         self.send_header("Cache-Control", "no-store")
         if reply.file_name:
-            self.send_header("Content-Disposition", f'attachment; filename="{reply.file_name.decode("latin-1")}"')
+            self.send_header(
+                "Content-Disposition", f'attachment; filename="{reply.file_name.decode("latin-1")}"'
+            )
         self.end_headers()
         self.wfile.write(reply.body)
 
@@ -101,7 +103,9 @@ def _comparison(chosen: str, site: _Site) -> str:
 
 def _free_ports(*names: str) -> dict[str, int]:
     with contextlib.ExitStack() as stack:
-        return {name: stack.enter_context(socket.create_server((_LOOPBACK, 0))).getsockname()[1] for name in names}
+        return {
+            name: stack.enter_context(socket.create_server((_LOOPBACK, 0))).getsockname()[1] for name in names
+        }
 
 
 def _is_listening(port: int) -> bool:
@@ -113,7 +117,10 @@ def _is_listening(port: int) -> bool:
 def _proxy(site: _Site, mode: str) -> Iterator[subprocess.Popen[bytes]]:
     """A reverse proxy needs no browser setting, and this one leaves no log or certificate behind."""
     with tempfile.TemporaryDirectory() as confdir:
-        flags = ["--mode", f"reverse:http://{_LOOPBACK}:{site.server_port}@{_LOOPBACK}:{site.proxy_ports[mode]}"]
+        flags = [
+            "--mode",
+            f"reverse:http://{_LOOPBACK}:{site.server_port}@{_LOOPBACK}:{site.proxy_ports[mode]}",
+        ]
         settings = (f"confdir={confdir}", f"unbake_mode={mode}", "unbake_db=off", "unbake_dashboard=off")
         for setting in (*settings, "flow_detail=0"):
             flags += ["--set", setting]
@@ -141,7 +148,9 @@ def main() -> int:
         while fill.poll() is None and mend.poll() is None:
             if not is_ready and (is_ready := all(map(_is_listening, site.proxy_ports.values()))):
                 # A frame of the same origin would inherit this page's encoding, so the two names differ.
-                print(f"\nOpen http://localhost:{site.server_port}/ in a browser. Ctrl-C stops.\n", flush=True)
+                print(
+                    f"\nOpen http://localhost:{site.server_port}/ in a browser. Ctrl-C stops.\n", flush=True
+                )
             time.sleep(0.1)
         return fill.returncode or mend.returncode or 0
     return 0

@@ -156,13 +156,19 @@ _FORECAST = {"today": "오늘 서울은 맑겠고, 저녁부터 바람이 강하
 FILES = {
     "router": Reply(_page(_ROUTER)),
     "lang.js": Reply(_ROUTER_WORDS.encode("gbk"), "application/javascript"),
-    "router.css": Reply('.notice::before { content: "保存以后，请重新启动设备。" }'.encode("gbk"), "text/css"),
+    "router.css": Reply(
+        '.notice::before { content: "保存以后，请重新启动设备。" }'.encode("gbk"), "text/css"
+    ),
     "club": Reply(_page(_CLUB, "cp932")),
     "guestbook": Reply(_page(_GUEST_BOOK)),
     "feed": Reply(_FEED.encode("koi8-r"), "application/rss+xml"),
-    "odd": Reply(_page("<h1>Öffnungszeiten</h1><p>Die Bücherei schließt um fünf.</p>", "utf-8"), "unknown/unknown"),
+    "odd": Reply(
+        _page("<h1>Öffnungszeiten</h1><p>Die Bücherei schließt um fünf.</p>", "utf-8"), "unknown/unknown"
+    ),
     "downloads": Reply(_page("<h1>Downloads</h1><p><a href=manual>The manual</a></p>")),
-    "manual": Reply(b"Switch it off and on again.\n", "application/octet-stream", "取扱説明書.txt".encode("cp932")),
+    "manual": Reply(
+        b"Switch it off and on again.\n", "application/octet-stream", "取扱説明書.txt".encode("cp932")
+    ),
     "film": Reply(_page(_FILM)),
     "film.wav": Reply(_silence(), "audio/wav"),
     "film.vtt": Reply(_CUES.encode("cp1251"), "text/vtt"),

@@ -40,7 +40,7 @@ def demo_url(proxy_ports):
 @pytest.fixture
 def show(demo_url, proxy_ports, new_tab):
     """Opens an exhibit by its link, and gives the tab and its two frames."""
-    tab = new_tab()
+    tab = new_tab(viewport={"width": 1700, "height": 900})  # Playwright misplaces clicks in a zoomed frame.
     tab.goto(demo_url)
 
     def show(name):
