@@ -30,7 +30,7 @@ EXHIBITS = {
     "club": Exhibit(
         "guest book",
         "A guest book that expects Shift_JIS",
-        "On each side, follow the link and press Sign. The form's page is ASCII, so it gives no clue.",
+        "On each side, follow the link, which opens a tab, and press Sign. The form's page is ASCII, so it gives no clue.",
     ),
     "feed": Exhibit(
         "feed",
@@ -119,8 +119,9 @@ document.querySelector("h1").textContent = lang.title;
 for (const row of lang.rows) document.querySelector("table").insertRow().insertCell().textContent = row;
 </script>"""
 _ROUTER_WORDS = 'var lang = {title: "无线路由器设置", rows: ["运行状态", "修改登录密码", "恢复出厂设置"]};'
+# The guest book opens in a tab: in a frame it could inherit its parent's encoding, so it gets no label.
 _CLUB = """<h1>鉄道写真の会</h1><p>ようこそ。毎月第一日曜日に、駅前の公民館で集まっています。</p>
-<p><a href=guestbook>掲示板に書き込む (guest book)</a></p>"""
+<p><a href=guestbook target=_blank>掲示板に書き込む (guest book)</a></p>"""
 _GUEST_BOOK = """<h1>Guest book</h1>
 <form method=post action=sign>Your town: <input name=town value="&#26481;&#20140;"> <button>Sign</button></form>"""
 _FEED = """<?xml version="1.0" encoding="KOI8-R"?>

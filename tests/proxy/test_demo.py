@@ -73,11 +73,12 @@ def test_the_old_site_reads_right_only_through_the_proxy(show):
 
 
 def test_the_guest_book_gets_the_bytes_that_it_expects(show):
-    _, before, after = show("guest book")
+    tab, before, after = show("guest book")
     for side, stored in ((before, "&#26481;&#20140;"), (after, "%93%8C%8B%9E")):
-        side.get_by_role("link").click()
-        side.get_by_role("button").click()
-        expect(side).to_contain_text(stored)
+        with tab.expect_popup() as opened:
+            side.get_by_role("link").click()
+        opened.value.get_by_role("button").click()
+        expect(opened.value.locator("body")).to_contain_text(stored)
 
 
 def test_the_download_keeps_its_name(show):
