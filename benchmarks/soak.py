@@ -16,9 +16,10 @@ import tempfile
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from http.client import HTTPConnection, HTTPException
+from dataclasses import dataclass
+from http.client import HTTPConnection, HTTPException, IncompleteRead
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,10 +35,12 @@ from unbake_proxy._control import orders
 from unbake_proxy._log.store import Store
 
 _CONNECTIONS = 50
-_REQUESTS_A_VISIT = 5  # to one site, on one connection
-_MOST_GROWTH = 1.05  # of memory, from the third fifth of the run to the last
+# To one site, on one connection. Every site is then met by the end of the second fifth of a default run.
+_REQUESTS_A_VISIT = 2
+_MOST_GROWTH = 1.03  # of memory, from the third fifth of the run to the last
 _IN_BROWSERS = [name for name, encoding in ENCODINGS.items() if encoding.in_browsers]
 _FRAMING = ("Content-Length", "Transfer-Encoding")
+_CUT = b"(cut)"  # stands after a body whose transfer broke off
 
 
 class Kind(NamedTuple):
@@ -48,6 +51,23 @@ class Kind(NamedTuple):
     content_type: str
     synonyms: Container[str] = ()  # labels that give the same text, which a site's memory may prefer
     is_logged: bool = True
+    added: Sequence[tuple[str, str]] = ()  # headers
+
+
+@dataclass
+class _Slowly:
+    """A chunked body with one pause, which can be sent again and again."""
+
+    start: bytes
+    seconds: float
+    rest: bytes | None  # With None, the server hangs up.
+
+    def __iter__(self) -> Iterator[bytes]:
+        yield self.start
+        time.sleep(self.seconds)
+        if self.rest is None:
+            raise ConnectionAbortedError
+        yield self.rest
 
 
 def kinds() -> list[Kind]:
@@ -58,7 +78,8 @@ def kinds() -> list[Kind]:
         if unbake.detect(body).method == "bom":
             found.append(Kind(Reply(body), body, "text/html"))
         elif not ENCODINGS[encoding].in_browsers:
-            found.append(Kind(Reply(body), decode_as(body, encoding).encode(), "text/html; charset=UTF-8"))
+            as_utf8, vary = decode_as(body, encoding).encode(), ("Vary", "Accept, Sec-Fetch-Dest")
+            found.append(Kind(Reply(body), as_utf8, "text/html; charset=UTF-8", added=[vary]))
         else:
             label = f"text/html; charset={encoding}"
             text = decode_as(body, encoding)
@@ -72,10 +93,20 @@ def kinds() -> list[Kind]:
                 sent = Reply(packed, [*html, ("Content-Encoding", coding)])
                 found.append(Kind(sent, packed, label, synonyms))
     noise = random.Random(0).randbytes(100_000)
-    large = (ROOT / "sample_pages/gbk.html").read_bytes() * 100
+    page = (ROOT / "sample_pages/gbk.html").read_bytes()
+    as_gbk = "text/html; charset=GBK", {"text/html; charset=gb18030"}
+    by_site = {f"text/html; charset={name}" for name in _IN_BROWSERS}
+    script = 'say("连接已经断开，请检查网线以后再试一次。");'.encode()
+    table = "Größe;Stück;Preis für Zubehör\r\n".encode("cp850") * 50
+    # It outlasts the proxy's wait, so it streams with no label, or with its site's.
+    found.append(Kind(Reply(_Slowly(page[:6], 3.5, page[6:])), page, "text/html", by_site | {"text/html"}))
+    found.append(Kind(Reply(_Slowly(page, 0.05, None)), page + _CUT, *as_gbk))
     others = [
-        Kind(Reply(large), large, "text/html; charset=GBK", {"text/html; charset=gb18030"}),
-        _unchanged(b"<p>Plain ASCII</p>" * 500, "text/html"),
+        Kind(Reply(page * 100), page * 100, *as_gbk),
+        Kind(Reply(_Slowly(page[:6], 0.05, page[6:])), page, *as_gbk),
+        _unchanged(script, "text/javascript")._replace(content_type="text/javascript; charset=UTF-8"),
+        _unchanged(table, "text/csv"),
+        _unchanged(b"<p>Plain ASCII</p>" * 500, "text/html")._replace(synonyms=by_site),
         _unchanged('{"city": "Zürich"}'.encode(), "application/json"),
         _unchanged(b"f(1);" * 4000, "text/javascript"),
         _unchanged(b"data: 1\n\n", "text/event-stream"),
@@ -133,8 +164,14 @@ class Traffic:
         expected = [
             ("Content-Type", label if label in kind.synonyms else kind.content_type),
             *kind.sent.headers[1:],
+            *kind.added,
         ]
-        is_intact = (response.status, headers, response.read()) == (kind.sent.status, expected, kind.body)
+        try:
+            body = response.read()
+        except IncompleteRead as error:
+            body = error.partial + _CUT
+            connection.close()
+        is_intact = (response.status, headers, body) == (kind.sent.status, expected, kind.body)
         if kind.is_logged:
             self.to_be_logged.append(time.time())
         if not is_intact:

@@ -235,6 +235,8 @@ class _Author:
             host.frameset, host.paragraphs = "/frame.html", ()
         else:
             host.body = f'<iframe src="{"" if holder == "iframe" else ELSEWHERE}/frame.html"></iframe>'
+        if ELSEWHERE in host.body:  # Firefox hides the status after a redirect to another origin.
+            del self._scene.truth["status /frame.html"]
         self._visit(host)
 
     def _script(self) -> None:

@@ -1,0 +1,101 @@
+"""Never worse than direct: the named scenes, and the first generated ones. See docs/differential.md."""
+
+import shutil
+
+import pytest
+
+from benchmarks.differential.cross import generate
+from benchmarks.differential.named import named_scenes
+from benchmarks.differential.scene import Scene, Setup
+from benchmarks.differential.stage import Verdict, play
+from benchmarks.rig import MITMDUMP
+
+NAMED = named_scenes()
+GENERATED = [generate(number) for number in range(170)]
+
+# Labels every page windows-1252, and adds a line to every table.
+VANDAL = """
+def load(loader):
+    loader.add_option("unbake_mode", str, "", "")
+    loader.add_option("unbake_stream", bool, False, "")
+
+def response(flow):
+    if flow.request.path.endswith(".csv"):
+        flow.response.content += b"1;2"
+    else:
+        flow.response.headers["content-type"] = "text/html; charset=windows-1252"
+"""
+
+
+@pytest.fixture(scope="module")
+def run(chromium_path, firefox_path):
+    assert shutil.which("curl"), "needs curl on PATH"
+    return play(NAMED + GENERATED)
+
+
+def told(verdicts):
+    return "\n".join(map(str, verdicts))
+
+
+def test_no_scene_is_made_worse(run):
+    assert told(verdict for verdict in run.verdicts if verdict.worse) == ""
+
+
+@pytest.mark.parametrize("name", dict.fromkeys(scene.name.partition("/")[0] for scene in NAMED))
+def test_a_named_scene_is_right(run, name):
+    plays = [verdict for verdict in run.verdicts if verdict.scene.name.startswith(f"{name}/")]
+    assert plays
+    assert told(verdict for verdict in plays if verdict.wrong) == ""
+
+
+def test_the_proxies_give_no_warning(run):
+    assert run.warnings == []
+
+
+@pytest.mark.parametrize("browser", ["chromium", "firefox"])
+def test_scenes_with_true_labels_are_right_direct(run, browser):
+    """Else the harness would be blind, since only what is right direct can be made worse."""
+    sound = [
+        verdict
+        for verdict in run.verdicts
+        if verdict.scene.browser == browser
+        and verdict.scene.name.startswith(("late-shift-jis-meta", "frame-inherits", "linked-csv"))
+    ]
+    assert sound
+    assert told(verdict for verdict in sound if not verdict.is_right_direct) == ""
+
+
+def test_many_scenes_come_right(run):
+    wrong_direct = [verdict for verdict in run.verdicts[len(NAMED) :] if not verdict.is_right_direct]
+    assert sum(verdict.is_right_proxied for verdict in wrong_direct) > len(wrong_direct) / 3
+
+
+def test_a_proxy_that_does_harm_is_caught(chromium_path, tmp_path):
+    (tmp_path / "vandal.py").write_text(VANDAL)
+    scenes = [s for s in NAMED if s.name in ("frame-inherits/chromium/http", "linked-csv/chromium/http")]
+    frame, table = play(scenes, command=(*MITMDUMP, "-s", str(tmp_path / "vandal.py"))).verdicts
+    assert frame.worse == {"form /frame", "script /frame"}
+    assert table.worse == {"saved /list.csv"}
+
+
+RIGHT, BAD_TEXT, BAD_FORM = {"text": "a", "form": b"a"}, {"text": "?", "form": b"a"}, {"text": "a"}
+
+
+@pytest.mark.parametrize(
+    ("direct", "proxied", "bare", "worse", "worse_once"),
+    [
+        ([BAD_TEXT], [BAD_FORM], [], {"form"}, set()),
+        ([BAD_TEXT], [BAD_TEXT], [], set(), set()),
+        ([RIGHT, BAD_TEXT, RIGHT], [BAD_TEXT] * 3, [], set(), set()),
+        ([RIGHT] * 3, [BAD_TEXT, RIGHT, BAD_TEXT], [], {"text"}, set()),
+        ([RIGHT] * 3, [BAD_TEXT, RIGHT, RIGHT], [], set(), {"text"}),
+        ([RIGHT], [{}], [BAD_TEXT], {"form"}, set()),
+    ],
+)
+def test_each_aspect_is_judged_alone(direct, proxied, bare, worse, worse_once):
+    verdict = Verdict(Scene("", Setup(), truth=RIGHT), direct, proxied, bare)
+    assert (verdict.worse, verdict.worse_once) == (worse, worse_once)
+
+
+def test_a_number_always_gives_the_same_scene():
+    assert generate(7) == GENERATED[7] != generate(7, seed=1)
