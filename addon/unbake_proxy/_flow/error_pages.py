@@ -15,7 +15,9 @@ from typing import Any
 import jinja2
 from mitmproxy import http
 from mitmproxy.proxy.layers.http._base import format_error
+from mitmproxy.proxy.mode_specs import ReverseMode
 
+from unbake_proxy._control.dashboard import HOST as DASHBOARD_HOST
 from unbake_proxy._flow.bypass import site_at
 from unbake_proxy._flow.trust import certified_site
 from unbake_proxy._log.journal import Journal
@@ -54,6 +56,8 @@ def explain(flow: http.HTTPFlow, journal: Journal, dashboard_url: str | None) ->
         site = certified_site(flow.server_conn, flow.client_conn)
     else:
         site = site_at(request.pretty_host, request.port)
+    if isinstance(flow.client_conn.proxy_mode, ReverseMode) and dashboard_url == f"http://{DASHBOARD_HOST}/":
+        dashboard_url = None  # That name works only through a forward proxy.
     page = _template().render(
         kind=kind,
         cause=cause,

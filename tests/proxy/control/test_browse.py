@@ -169,12 +169,19 @@ def test_the_profile_lasts_and_serves_one_run_at_a_time(home, tmp_path, capsys):
     assert kept.read_text() == "mine"
 
 
-def test_a_browser_that_fails_is_quoted(home, tmp_path):
+@pytest.mark.parametrize(
+    ("flags", "ending"),
+    [
+        ([], "chromium ended with status 3.\nMissing X server\n"),
+        (["--set", "unbake_mod=repair"], "Error logged during startup, exiting...\n"),
+    ],
+)
+def test_a_failed_start_ends_with_its_cause(home, tmp_path, flags, ending):
     program = stand_in(tmp_path, "echo Missing X server >&2; exit 3")
-    command = [*UNBAKE_PROXY, "browse", "--browser", program]
+    command = [*UNBAKE_PROXY, "browse", "--browser", program, *flags]
     result = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
     assert result.returncode == 1
-    assert result.stderr.endswith("chromium ended with status 3.\nMissing X server\n")
+    assert result.stderr.endswith(ending)
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import ctypes
 import functools
+import logging
 import os
 import re
 import signal
@@ -55,6 +56,8 @@ class Outing:
 def browse(outing: Outing) -> None:
     """Raises ValueError, with a message for the user, if the browser cannot start or fails."""
     _claim(outing.folder)
+    # After a failed start, mitmproxy's log handlers outlive their event loop, and any record breaks them.
+    logging.getLogger("filelock").propagate = False
     try:
         with filelock.FileLock(outing.folder / "unbake.lock", timeout=0), tempfile.TemporaryFile() as errors:
             if not outing.browser.is_firefox:
@@ -137,7 +140,10 @@ class _BrowsingMaster(dump.DumpMaster):
         port = addresses[0][1]
         authority = Path(self.options.confdir, "mitmproxy-ca-cert.pem").expanduser().absolute()
         prepare = firefox.prepare if outing.browser.is_firefox else chromium.prepare
-        command = prepare(outing.browser.program, outing.folder / "profile", port, authority, outing.direct)
+        # Our *.example.com includes example.com, and a browser's does not.
+        domains = [site._replace(host=site.host[2:]) for site in outing.direct if site.host.startswith("*.")]
+        direct = [*outing.direct, *domains]
+        command = prepare(outing.browser.program, outing.folder / "profile", port, authority, direct)
         process = subprocess.Popen(
             [*command, *outing.browser_flags, address_of(outing.url)],
             stdin=subprocess.DEVNULL,
