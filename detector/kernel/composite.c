@@ -4,13 +4,17 @@
 
 #include "kernel.h"
 
+enum { NEVER = 1 << 24 };
+
 typedef struct {
     uint64_t members;
     int first_member;
     int count; /* of languages, and so of each array below */
     uint8_t *languages, *names;
-    int32_t *costs;
-    int32_t lowest;
+    int32_t *costs, *strays;
+    int32_t lowest, as_noise, noise_word_cost;
+    int likeliest; /* the place of a language, before any word is read */
+    Habits *habits;
 } Group;
 
 /* The groups, and the room for their arrays. */
@@ -18,7 +22,8 @@ typedef struct {
     Group groups[MAX_ENCODINGS];
     int count;
     uint8_t languages[MAX_PRIORS], names[MAX_PRIORS];
-    int32_t costs[MAX_PRIORS];
+    int32_t costs[MAX_PRIORS], strays[MAX_PRIORS];
+    Habits habits[MAX_ENCODINGS];
 } Field;
 
 static inline int lowest_bit(uint64_t bits) {
@@ -46,23 +51,37 @@ static inline const uint16_t *readings_of(const Model *model, uint64_t encoding)
     return model->states + model->encodings[encoding].start_state * 256;
 }
 
-static uint64_t pick_finalists(const Model *model, const Hints *hints, const Sample *sample, Utf8Standing utf8) {
-    int32_t costs[MAX_ENCODINGS], limit = INT32_MAX;
-    pair_costs(model, sample, costs);
+/* `context` is NULL if it puts no language behind. */
+static int32_t prior_in_context(const Model *model, const Hints *hints, const int32_t *context, int encoding) {
+    if (!context) return prior_of(model, hints, (uint64_t)encoding);
+    const Prior *prior = model->priors + model->encodings[encoding].first_prior;
+    int32_t lowest = INT32_MAX;
+    for (const Prior *end = prior + model->encodings[encoding].prior_count; prior < end; prior++)
+        lowest = MIN(lowest, prior->cost + context[prior->language]);
+    return lowest + hints->encodings[encoding];
+}
+
+static uint64_t pick_finalists(const Model *model, const Hints *hints, const int32_t *context, Sample *sample,
+                               Utf8Standing utf8) {
+    const Tuning *tuning = &model->tuning;
+    int32_t costs[MAX_ENCODINGS], priors[MAX_ENCODINGS], best = INT32_MAX;
+    int32_t distinct = read_pairs(model, sample, costs), noise = tuning->noise_high_cost * distinct;
+    int32_t margin = tuning->pair_margin + tuning->pair_margin_per_pair * distinct;
     for (int encoding = utf8 == SOUND_UTF8 ? UTF8 : UTF8 + 1; encoding < model->encoding_count; encoding++) {
-        costs[encoding] += prior_of(model, hints, (uint64_t)encoding);
-        limit = MIN(limit, costs[encoding]);
+        priors[encoding] = prior_in_context(model, hints, context, encoding);
+        best = MIN(best, priors[encoding] + MIN(costs[encoding], noise));
     }
-    limit += model->tuning.pair_margin + model->tuning.pair_margin_per_byte * sample->size;
     uint64_t finalists = utf8 != NOT_UTF8;
-    for (int encoding = UTF8 + 1; encoding < model->encoding_count; encoding++)
-        finalists |= (uint64_t)(costs[encoding] <= limit) << encoding;
+    for (int encoding = UTF8 + 1; encoding < model->encoding_count; encoding++) {
+        int32_t cost = priors[encoding] + MIN(costs[encoding] - margin, noise - tuning->noise_margin);
+        finalists |= (uint64_t)(cost <= best) << encoding;
+    }
     return finalists;
 }
 
 static bool read_alike(const Model *model, Span bytes, uint64_t one, uint64_t other) {
     const EncodingRecord *a = &model->encodings[one], *b = &model->encodings[other];
-    if (!a->single_byte || !b->single_byte || a->visual != b->visual) return false;
+    if (!a->single_byte || !b->single_byte || a->display != b->display) return false;
     const uint16_t *first = readings_of(model, one), *second = readings_of(model, other);
     for (const uint8_t *at = bytes.start; at < bytes.end; at++)
         if (first[*at] != second[*at]) return false;
@@ -98,7 +117,7 @@ static bool find_parting_bytes(const Model *model, const Hints *hints, const Fie
 }
 
 /* Gives each group its languages, in order, each with its prior and its likeliest encoding. */
-static void set_priors(const Model *model, const Hints *hints, Field *field) {
+static void set_priors(const Model *model, const Hints *hints, const int32_t *context, Field *field) {
     int used = 0;
     for (Group *group = field->groups; group < field->groups + field->count; group++) {
         int32_t sums[MAX_LANGUAGES], lowest[MAX_LANGUAGES];
@@ -109,7 +128,7 @@ static void set_priors(const Model *model, const Hints *hints, Field *field) {
             for (uint32_t i = 0; i < record->prior_count; i++) {
                 Prior prior = model->priors[record->first_prior + i];
                 int language = prior.language;
-                int32_t cost = prior.cost + hints->encodings[encoding] + hints->languages[language];
+                int32_t cost = prior.cost + hints->encodings[encoding] + hints->languages[language] + context[language];
                 bool is_new = !(present[language / 64] >> language % 64 & 1);
                 present[language / 64] |= (uint64_t)1 << language % 64;
                 sums[language] = is_new ? cost : soft_min(model, sums[language], cost);
@@ -119,98 +138,58 @@ static void set_priors(const Model *model, const Hints *hints, Field *field) {
         group->languages = field->languages + used;
         group->names = field->names + used;
         group->costs = field->costs + used;
+        group->strays = field->strays + used;
         for (uint64_t half = 0; half < MAX_LANGUAGES / 64; half++) {
             FOR_EACH_BIT(bit, present[half]) {
                 uint64_t language = half * 64 + bit;
                 group->languages[group->count] = (uint8_t)language;
                 group->names[group->count] = names[language];
+                group->strays[group->count] = MIN(context[language], model->tuning.stray_cost);
                 group->costs[group->count++] = sums[language];
             }
         }
         used += group->count;
         group->lowest = INT32_MAX;
-        for (int place = 0; place < group->count; place++) group->lowest = MIN(group->lowest, group->costs[place]);
+        for (int place = 0; place < group->count; place++)
+            if (group->costs[place] < group->lowest) group->lowest = group->costs[place], group->likeliest = place;
+        group->as_noise = group->lowest + model->tuning.noise_prior;
+        group->noise_word_cost = model->tuning.noise_word_cost;
+        group->habits = memset(&field->habits[group - field->groups], 0, sizeof(Habits));
     }
 }
 
 static inline Span data_of(const Word *word) { return (Span){word->data, word->data + word->length}; }
 
-static int32_t noise_cost(const Tuning *tuning, const Word *word) {
-    int32_t cost = 0;
-    for (int i = 0; i < word->length; i++)
-        cost += word->data[i] >= 0x80 ? tuning->noise_high_cost : tuning->noise_ascii_cost;
-    return cost;
-}
+static inline int32_t standing(const Group *group) { return MIN(group->lowest, group->as_noise); }
 
 static inline int32_t weighted(const Tuning *tuning, const Word *word, int32_t cost) {
     return word->in_markup ? cost * tuning->markup_quarters / 4 : cost;
 }
 
-static int32_t paste_cost(const Tuning *tuning, const Word *word) {
-    int32_t cost = tuning->paste_cost;
-    for (int i = 0; i < word->length; i++) cost += word->data[i] >= 0x80 ? tuning->paste_cost_per_byte : 0;
-    return cost;
-}
-
-/* Returns the ceiling on the word's cost for the groups that follow. */
-static int32_t read_word(const Model *model, Group *group, const Word *word, int32_t ceiling) {
+/* Returns the word's cost as pasted UTF-8, for the groups that follow. */
+static int32_t read_word(const Model *model, Group *group, const Word *word, int32_t pasted) {
     const Tuning *tuning = &model->tuning;
     uint16_t chars[MAX_WORD];
     int32_t costs[MAX_LANGUAGES];
     int length = read_characters(model, group->first_member, data_of(word), word->cut, chars);
-    int32_t lowest = word_costs(model, chars, length, group->languages, group->count, costs);
-    int32_t most = MIN(lowest + tuning->loan_cost, ceiling), best = INT32_MAX;
+    Languages languages = {group->languages, group->count};
+    int32_t lowest = word_costs(model, chars, length, word->beside_number, languages, group->habits, costs);
+    bool is_damaged = false, is_utf8 = group->first_member == UTF8;
+    int32_t high_bytes = 0, noise = word->noise;
+    for (int i = 0; is_utf8 && i < length; i++) is_utf8 = chars[i] != ILLEGAL;
+    for (int i = 0; is_utf8 && i < word->length; i++) high_bytes += word->data[i] >= 0x80;
+    for (int i = 0; i < length; i++) is_damaged |= model->shapes[chars[i]] == DAMAGE_SHAPE;
+    noise += is_utf8 ? -tuning->utf8_discount * high_bytes : is_damaged ? tuning->damage_cost : 0;
+    int32_t as_noise = noise + group->noise_word_cost;
+    int32_t most = MIN(MIN(lowest + tuning->loan_cost, as_noise), pasted), best = INT32_MAX;
+    if (as_noise < MIN(lowest, pasted)) group->noise_word_cost = tuning->noise_again_cost;
     for (int place = 0; place < group->count; place++) {
-        group->costs[place] += weighted(tuning, word, MIN(costs[place], most));
+        group->costs[place] += weighted(tuning, word, MIN(costs[place] + group->strays[place], most));
         best = MIN(best, group->costs[place]);
     }
     group->lowest = best;
-    bool is_utf8 = group->first_member == UTF8;
-    for (int i = 0; is_utf8 && i < length; i++) is_utf8 = chars[i] != ILLEGAL;
-    return is_utf8 ? MIN(ceiling, lowest + paste_cost(tuning, word)) : ceiling;
-}
-
-/* Lists English, and then the languages that ASCII words could still bring to the lead. 0 if no rival has one. */
-static int find_contenders(const Model *model, const Field *field, uint8_t languages[MAX_LANGUAGES]) {
-    const Group *end = field->groups + field->count;
-    int32_t limit = INT32_MAX;
-    int count = 0, groups_in_reach = 0;
-    bool is_listed[MAX_LANGUAGES] = {0};
-    is_listed[languages[count++] = (uint8_t)model->english] = true;
-    for (const Group *group = field->groups; group < end; group++) limit = MIN(limit, group->lowest);
-    limit += model->tuning.context_limit;
-    for (const Group *group = field->groups; group < end; group++) {
-        if (group->lowest >= limit) continue;
-        groups_in_reach++;
-        for (int place = 0; place < group->count; place++)
-            if (group->costs[place] < limit && !is_listed[group->languages[place]])
-                is_listed[languages[count++] = group->languages[place]] = true;
-    }
-    return groups_in_reach < 2 ? 0 : count;
-}
-
-static bool add_context(const Model *model, const Sample *sample, Field *field) {
-    const Tuning *tuning = &model->tuning;
-    uint8_t languages[MAX_LANGUAGES];
-    Context context;
-    int count = find_contenders(model, field, languages);
-    if (!count) return false;
-    find_context(model, sample, &context);
-    if (!context.count) return false;
-    int32_t totals[MAX_LANGUAGES] = {0}, costs[MAX_LANGUAGES], lowest = INT32_MAX;
-    for (int i = 0; i < context.count; i++) {
-        uint16_t chars[MAX_WORD];
-        int length = read_characters(model, UTF8, context.words[i], false, chars);
-        int32_t best = word_costs(model, chars, length, languages, count, costs);
-        int32_t foreign = MIN(best + tuning->loan_cost, costs[0] + tuning->english_cost);
-        for (int place = 0; place < count; place++) totals[place] += MIN(costs[place], foreign);
-    }
-    for (int place = 0; place < count; place++) lowest = MIN(lowest, totals[place]);
-    for (int language = 0; language < model->language_count; language++) costs[language] = tuning->context_limit;
-    for (int place = 0; place < count; place++) costs[languages[place]] = MIN(totals[place] - lowest, tuning->context_limit);
-    for (Group *group = field->groups; group < field->groups + field->count; group++)
-        for (int place = 0; place < group->count; place++) group->costs[place] += costs[group->languages[place]];
-    return true;
+    group->as_noise += weighted(tuning, word, noise);
+    return is_utf8 ? lowest + tuning->paste_cost + tuning->paste_cost_per_byte * high_bytes : pasted;
 }
 
 /* Inserts the group's answer in order of cost, then of encoding. */
@@ -218,6 +197,7 @@ static void add_answer(Ranking *ranking, const Group *group, int32_t cost) {
     int best = 0;
     for (int place = 1; place < group->count; place++)
         if (group->costs[place] < group->costs[best]) best = place;
+    if (group->as_noise < group->lowest) best = group->likeliest;
     Answer answer = {cost, group->names[best], group->languages[best], group->members};
     Answer *slot = ranking->answers + ranking->count++;
     for (; slot > ranking->answers; slot--) {
@@ -228,64 +208,84 @@ static void add_answer(Ranking *ranking, const Group *group, int32_t cost) {
 }
 
 /* Reads the word in every group, drops those that fall behind, and returns the best cost. */
-static int32_t run_round(const Model *model, Field *field, const Word *word, int32_t noise, Ranking *ranking) {
-    int32_t best = INT32_MAX, ceiling = noise + model->tuning.noise_word_cost;
+static int32_t run_round(const Model *model, Field *field, const Word *word, Ranking *ranking) {
+    int32_t best = INT32_MAX, pasted = NEVER;
     int kept = 0, leader = UTF8;
-    for (int i = 0; i < field->count; i++) {
-        ceiling = read_word(model, &field->groups[i], word, ceiling);
-        if (field->groups[i].lowest < best) best = field->groups[i].lowest, leader = field->groups[i].first_member;
+    for (Group *group = field->groups; group < field->groups + field->count; group++) {
+        pasted = read_word(model, group, word, pasted);
+        if (standing(group) < best) best = standing(group), leader = group->first_member;
     }
     for (int i = 0; i < field->count; i++) {
         const Group *group = &field->groups[i];
-        bool is_out = group->lowest - best > model->tuning.safe_lead &&
+        bool is_out = standing(group) - best > model->tuning.safe_lead &&
                       !read_alike(model, data_of(word), (uint64_t)group->first_member, (uint64_t)leader);
-        if (is_out) add_answer(ranking, group, group->lowest - best);
+        if (is_out) add_answer(ranking, group, standing(group) - best);
         else field->groups[kept++] = *group;
     }
     field->count = kept;
     return best;
 }
 
-static void settle(const Model *model, Field *field, Ranking *ranking) {
+static int32_t english_saving(const Model *model, const Word *word) {
+    uint8_t english = (uint8_t)model->english;
+    uint16_t run[MAX_WORD];
+    int32_t saving = 0;
+    for (int at = 0; at < word->length; at++) {
+        int32_t length = 0, cost = 0;
+        while (at < word->length && is_alpha(word->data[at])) run[length++] = word->data[at++];
+        if (length < 2) continue;
+        add_letter_costs(model, run, length, (Languages){&english, 1}, NULL, &cost);
+        saving += MAX(0, model->tuning.noise_ascii_cost * length - cost);
+    }
+    return saving;
+}
+
+static void settle(const Model *model, Field *field, bool is_english, Ranking *ranking) {
     const Tuning *tuning = &model->tuning;
-    const Sample *sample = &ranking->sample;
-    int32_t noise = tuning->noise_prior, totals[MAX_ENCODINGS], best = INT32_MAX;
+    Sample *sample = &ranking->sample;
+    int32_t noise = tuning->noise_prior, totals[MAX_ENCODINGS], best = INT32_MAX, known = INT32_MAX;
     bool is_safe = false;
     for (int in_markup = 0; in_markup < 2; in_markup++) {
-        for (const Word *word = sample->words; word < sample->words + sample->count && !is_safe; word++) {
+        for (Word *word = sample->words; word < sample->words + sample->count && !is_safe; word++) {
             if (word->in_markup != in_markup) continue;
-            int32_t word_noise = noise_cost(tuning, word);
-            noise += weighted(tuning, word, word_noise);
-            int32_t lead = noise - run_round(model, field, word, word_noise, ranking);
+            if (is_english) word->noise -= english_saving(model, word);
+            noise += weighted(tuning, word, word->noise);
+            int32_t lead = noise - run_round(model, field, word, ranking);
             is_safe = field->count == 1 && lead > tuning->safe_lead;
         }
     }
-    if (add_context(model, sample, field)) noise += tuning->context_limit / 2;
     for (int i = 0; i < field->count; i++) {
         const Group *group = &field->groups[i];
-        totals[i] = group->costs[0];
-        for (int place = 1; place < group->count; place++) totals[i] = soft_min(model, totals[i], group->costs[place]);
+        int32_t as_text = group->costs[0];
+        for (int place = 1; place < group->count; place++) as_text = soft_min(model, as_text, group->costs[place]);
+        totals[i] = soft_min(model, as_text, group->as_noise);
+        known = MIN(known, group->first_member == UTF8 ? totals[i] : as_text);
         best = MIN(best, totals[i]);
     }
     for (int i = 0; i < field->count; i++) add_answer(ranking, &field->groups[i], totals[i] - best);
-    ranking->noise_cost = noise - best;
+    ranking->noise_cost = noise - known;
 }
 
 void rank_body(const Model *model, Span body, const Hints *hints, Utf8Standing utf8, Ranking *ranking) {
     Sample *sample = &ranking->sample;
     Field field;
     ByteSet parting = {{0}};
+    int32_t context[MAX_LANGUAGES], unused[MAX_ENCODINGS];
     fill_sample(model, body, sample);
-    uint64_t finalists = pick_finalists(model, hints, sample, utf8);
+    bool has_context = context_costs(model, sample, context);
+    uint64_t finalists = pick_finalists(model, hints, has_context ? context : NULL, sample, utf8);
     group_look_alikes(model, sample, finalists, &field);
     ranking->settled = sample_is_complete(model, sample);
     if (sample->size >= model->tuning.sample_bytes && find_parting_bytes(model, hints, &field, &parting)) {
+        int count = sample->count;
         ranking->settled = false;
         look_ahead(model, sample, parting);
-        group_look_alikes(model, sample, finalists, &field);
+        if (sample->count > count) {
+            read_pairs(model, sample, unused); /* for the new words' noise */
+            group_look_alikes(model, sample, finalists, &field);
+        }
     }
-    set_priors(model, hints, &field);
+    set_priors(model, hints, context, &field);
     ranking->count = 0;
-    ranking->reference_at = beside_reference(sample);
-    settle(model, &field, ranking);
+    settle(model, &field, has_context && !context[model->english], ranking);
 }

@@ -3,9 +3,16 @@
 
 #include "kernel.h"
 
-enum { MAX_CONTEXT_WORD = 24 };
+enum { MAX_CONTEXT_WORD = 24, CONTEXT_TEXT = 256 };
 
-static inline bool is_gap(uint8_t byte) { return byte == ' ' || (byte && strchr("\t\r\n,.:!?'\"()-", byte)); }
+typedef struct { Span words[MAX_CONTEXT_WORDS]; int count; uint8_t text[CONTEXT_TEXT]; } Context;
+
+static inline bool is_gap(uint8_t byte) {
+#define GAP(character) (uint64_t)1 << (character)
+    const uint64_t gaps = GAP(' ') | GAP('\t') | GAP('\r') | GAP('\n') | GAP(',') | GAP('.') | GAP(':') | GAP('!') |
+                          GAP('?') | GAP('\'') | GAP('"') | GAP('(') | GAP(')') | GAP('-');
+    return byte < 64 && gaps >> byte & 1;
+}
 
 static void add_if_new(Context *context, Span word) {
     ptrdiff_t length = word.end - word.start;
@@ -40,14 +47,40 @@ static void add_visible_words(const Model *model, Context *context, int most, Sp
     }
 }
 
-void find_context(const Model *model, const Sample *sample, Context *context) {
+static void find_context(const Model *model, const Sample *sample, Context *context) {
     Span body = sample->body;
     int most = model->tuning.context_words;
     context->count = 0;
-    for (const Word *word = sample->words; word < sample->words + sample->count; word++) {
+    for (const Word *word = sample->words; word < sample->words + sample->count && context->count < most; word++) {
         if (word->in_markup) continue;
         add_neighbours(context, most, body, word->place.start - body.start - 1, -1);
         add_neighbours(context, most, body, word->place.end - body.start, 1);
     }
     if (context->count < most) add_visible_words(model, context, most, body);
+}
+
+bool context_costs(const Model *model, const Sample *sample, int32_t totals[MAX_LANGUAGES]) {
+    const Tuning *tuning = &model->tuning;
+    int count = model->language_count;
+    memset(totals, 0, (size_t)count * sizeof *totals);
+    if (sample->size >= tuning->sample_bytes) return false;
+    Context context;
+    find_context(model, sample, &context);
+    if (!context.count) return false;
+    for (const Span *word = context.words; word < context.words + context.count; word++) {
+        uint16_t letters[MAX_CONTEXT_WORD];
+        int32_t costs[MAX_LANGUAGES], lowest = INT32_MAX;
+        int length = (int)(word->end - word->start);
+        for (int i = 0; i < length; i++) letters[i] = word->start[i];
+        memset(costs, 0, (size_t)count * sizeof *costs);
+        add_letter_costs(model, letters, length, (Languages){model->all_languages, count}, NULL, costs);
+        for (int language = 0; language < count; language++) lowest = MIN(lowest, costs[language]);
+        int32_t foreign = MIN(lowest + tuning->loan_cost, costs[model->english] + tuning->english_cost);
+        for (int language = 0; language < count; language++) totals[language] += MIN(costs[language], foreign);
+    }
+    int32_t lowest = INT32_MAX, any = 0;
+    for (int language = 0; language < count; language++) lowest = MIN(lowest, totals[language]);
+    for (int language = 0; language < count; language++)
+        any |= totals[language] = MIN(totals[language] - lowest, tuning->context_limit);
+    return any;
 }

@@ -19,8 +19,14 @@ enum {
     UTF8 = 0,
     PLANE_SIZE = 0x10000,
     BYTE_CLASS_COUNT = 160,
-    SHAPE_COUNT = 16,
-    IDEOGRAPH_SHAPE = 4, /* the last of the letter shapes */
+    SHAPE_COUNT = 32,
+    IDEOGRAPH_SHAPE = 6, /* the last of the letter shapes */
+    DIGIT_SHAPE = 7,
+    DAMAGE_SHAPE = 8,
+    SYMBOL_SHAPE = 9,
+    CJK_MARK_SHAPE = 10,
+    FIRST_DRAWING_SHAPE = 24,
+    ASCII_SYMBOLS = 27,
     LEXICON_BUCKETS = 0x10000,
     SOFT_MIN_SIZE = 64,
     FIRST_STATE = 0xD800,
@@ -28,7 +34,7 @@ enum {
     ASTRAL = 0xFFFC,
     ILLEGAL = 0xFFFD,
     CUT = 0xFFFF,
-    TABLE_COUNT = 15,
+    TABLE_COUNT = 16,
 };
 
 /* The sizes of our buffers. load_model refuses a model or tuning that could overrun them. */
@@ -38,7 +44,7 @@ typedef enum { NOT_UTF8, DAMAGED_UTF8, SOUND_UTF8 } Utf8Standing;
 
 typedef struct { const uint8_t *start, *end; } Span;
 
-typedef struct { uint32_t start_state, single_byte, visual, cost, first_prior, prior_count; } EncodingRecord;
+typedef struct { uint32_t start_state, single_byte, display, cost, first_prior, prior_count; } EncodingRecord;
 typedef struct { uint32_t first_triple, symbol_count, unlisted_cost; } LanguageRecord;
 typedef struct { uint16_t language, cost; } Prior;
 
@@ -47,9 +53,12 @@ typedef struct {
     int32_t control_window, census_bytes, census_errors;
     int32_t sample_bytes, markup_bytes, look_ahead_words, look_ahead_gap;
     int32_t byte_credit, text_charge, markup_charge, repeat_charge, markup_quarters, context_words;
-    int32_t pair_margin, pair_margin_per_byte, safe_lead;
-    int32_t loan_cost, english_cost, context_limit, paste_cost, paste_cost_per_byte;
-    int32_t noise_high_cost, noise_ascii_cost, noise_word_cost, noise_prior;
+    int32_t pair_margin, pair_margin_per_pair, noise_margin, safe_lead;
+    int32_t repeat_cost, repeat_word_cost, familiar_discount;
+    int32_t loan_cost, english_cost, context_limit, stray_cost;
+    int32_t paste_cost, paste_cost_per_byte;
+    int32_t noise_edge_cost, noise_high_cost, noise_repeat_cost, noise_ascii_cost, noise_word_cost, noise_again_cost;
+    int32_t damage_cost, utf8_discount, noise_prior;
     int32_t switch_cost, switch_cost_per_letter, visible_bytes;
 } Tuning;
 
@@ -63,6 +72,7 @@ static inline void set_add(ByteSet *set, uint8_t byte) { set->rows[byte & 15] |=
 static inline void set_remove(ByteSet *set, uint8_t byte) {
     if (byte >= 0x80) set->rows[byte & 15] &= (uint8_t)~(1 << (byte >> 4 & 7));
 }
+static inline bool is_digit(uint8_t byte) { return (uint8_t)(byte - '0') < 10; }
 static inline bool is_alpha(uint8_t byte) { return (uint8_t)((byte | 0x20) - 'a') < 26; }
 
 /* Three bytes in a row, each compared with bit 0x20 set. The second and third have alternatives. */
@@ -83,11 +93,11 @@ typedef struct {
     const uint8_t *byte_classes, *pairs;
     const LanguageRecord *languages;
     const uint16_t *page_index, *pages;
-    const uint8_t *triples, *shapes, *shape_costs;
+    const uint8_t *triples, *ascii_triples, *shapes, *shape_costs;
     const uint16_t *folded;
     const uint32_t *buckets, *lexicon;
     const uint8_t *soft_min;
-    int encoding_count, language_count, english;
+    int encoding_count, language_count, row_width, english;
     uint8_t all_languages[MAX_LANGUAGES];
     Tuning tuning;
     const Scanner *scan;
@@ -102,21 +112,25 @@ typedef struct {
     uint8_t data[MAX_WORD];
     Span place;
     int length;
-    bool in_markup, cut;
+    int32_t noise; /* set by read_pairs */
+    bool in_markup, cut, beside_number;
 } Word;
 
 typedef struct {
     Word words[MAX_WORDS];
     int count, size;
-    ByteSet seen;
+    ByteSet seen, lone;
     uint8_t seen_list[128];
     int seen_count;
     Span body;
     const uint8_t *position, *markup_position, *hidden_end;
 } Sample;
 
-enum { CONTEXT_TEXT = 256 };
-typedef struct { Span words[MAX_CONTEXT_WORDS]; int count; uint8_t text[CONTEXT_TEXT]; } Context;
+enum { HABIT_BITS = 6 };
+typedef struct { uint32_t keys[1 << HABIT_BITS]; } Habits;
+
+/* In rising order, so that a list of them all is indexed by language. */
+typedef struct { const uint8_t *list; int count; } Languages;
 
 typedef struct { int32_t cost; int encoding, language; uint64_t members; } Answer;
 
@@ -125,7 +139,6 @@ typedef struct {
     int count;
     int32_t noise_cost;
     bool settled;
-    ptrdiff_t reference_at;
     Sample sample;
 } Ranking;
 
@@ -150,19 +163,20 @@ size_t visible_bytes(const Model *model, Span body, uint8_t *text, size_t limit)
 /* survey.c */
 Survey survey_body(const Model *model, Span body);
 
-/* evidence.c */
+/* sample.c */
 void fill_sample(const Model *model, Span body, Sample *sample);
 bool sample_is_complete(const Model *model, const Sample *sample);
-ptrdiff_t beside_reference(const Sample *sample);
 void look_ahead(const Model *model, Sample *sample, ByteSet wanted);
 
-/* context.c */
-void find_context(const Model *model, const Sample *sample, Context *context);
+/* context.c: says whether any language is behind */
+bool context_costs(const Model *model, const Sample *sample, int32_t costs[MAX_LANGUAGES]);
 
-/* words.c */
-void pair_costs(const Model *model, const Sample *sample, int32_t costs[MAX_ENCODINGS]);
-int32_t word_costs(const Model *model, const uint16_t *chars, int length, const uint8_t *languages, int count,
-                   int32_t *costs);
+/* words.c: read_pairs returns the count of distinct pairs, and word_costs the lowest cost */
+int read_pairs(const Model *model, Sample *sample, int32_t costs[MAX_ENCODINGS]);
+void add_letter_costs(const Model *model, const uint16_t *run, int length, Languages languages, Habits *habits,
+                      int32_t *costs);
+int32_t word_costs(const Model *model, const uint16_t *chars, int length, bool beside_number, Languages languages,
+                   Habits *habits, int32_t *costs);
 int64_t text_costs(const Model *model, Span words, int64_t totals[MAX_LANGUAGES]);
 
 /* composite.c */

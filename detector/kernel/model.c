@@ -5,7 +5,7 @@
 
 enum {
     ENCODINGS, PRIORS, STATES, BYTE_CLASSES, PAIRS, LANGUAGES, PAGE_INDEX, PAGES,
-    TRIPLES, SHAPES, SHAPE_COSTS, FOLDED, BUCKETS, LEXICON, SOFT_MIN,
+    TRIPLES, ASCII_TRIPLES, SHAPES, SHAPE_COSTS, FOLDED, BUCKETS, LEXICON, SOFT_MIN,
 };
 /* Small enough that no sum over a sample overflows 32 bits. */
 enum { MAX_COST = 1 << 13, MAX_PAGES = 4096 };
@@ -13,6 +13,8 @@ enum { MAX_COST = 1 << 13, MAX_PAGES = 4096 };
 #define REQUIRE(condition, problem) do { if (!(condition)) return problem; } while (0)
 
 static size_t size_of(Span span) { return (size_t)(span.end - span.start); }
+
+static size_t row_width(size_t languages) { return (languages + 15) / 16 * 16; }
 
 static bool all_below(Span span, uint8_t limit) {
     uint8_t highest = 0;
@@ -39,6 +41,8 @@ static const char *check_sizes(const Span *tables) {
     REQUIRE(encodings >= 2 && encodings <= MAX_ENCODINGS, "too few or too many encodings");
     REQUIRE(languages >= 1 && languages <= MAX_LANGUAGES, "too few or too many languages");
     REQUIRE(size_of(tables[PAGE_INDEX]) == languages * 256 * sizeof(uint16_t), "the page index has the wrong size");
+    REQUIRE(size_of(tables[ASCII_TRIPLES]) == ASCII_SYMBOLS * ASCII_SYMBOLS * ASCII_SYMBOLS * row_width(languages),
+            "the triples of ASCII have the wrong size");
     REQUIRE(all_below(tables[BYTE_CLASSES], BYTE_CLASS_COUNT), "a byte class is out of range");
     REQUIRE(all_below(tables[SHAPES], SHAPE_COUNT), "a shape is out of range");
     return NULL;
@@ -101,7 +105,9 @@ static const char *load_tuning(Tuning *tuning, Span span) {
     REQUIRE(tuning->sample_bytes + tuning->look_ahead_words <= MAX_WORDS, "the sample is too large");
     REQUIRE(tuning->visible_bytes <= MAX_VISIBLE, "too much visible text");
     REQUIRE(tuning->context_words <= MAX_CONTEXT_WORDS, "too many context words");
-    REQUIRE(tuning->markup_quarters <= 4 && tuning->noise_high_cost <= 255 && tuning->noise_ascii_cost <= 255,
+    REQUIRE(tuning->markup_quarters <= 4 && tuning->noise_high_cost <= 255 && tuning->noise_ascii_cost <= 255 &&
+                tuning->noise_repeat_cost <= 255 && tuning->repeat_cost <= 255 &&
+                tuning->utf8_discount <= MIN(tuning->noise_repeat_cost, tuning->noise_high_cost),
             "a weight is out of range");
     return NULL;
 }
@@ -114,6 +120,7 @@ const char *load_model(Model *model, const Span tables[TABLE_COUNT], Span tuning
         .encodings = TABLE(ENCODINGS), .priors = TABLE(PRIORS), .states = TABLE(STATES),
         .byte_classes = TABLE(BYTE_CLASSES), .pairs = TABLE(PAIRS), .languages = TABLE(LANGUAGES),
         .page_index = TABLE(PAGE_INDEX), .pages = TABLE(PAGES), .triples = TABLE(TRIPLES),
+        .ascii_triples = TABLE(ASCII_TRIPLES),
         .shapes = TABLE(SHAPES), .shape_costs = TABLE(SHAPE_COSTS), .folded = TABLE(FOLDED),
         .buckets = TABLE(BUCKETS), .lexicon = TABLE(LEXICON), .soft_min = TABLE(SOFT_MIN),
         .encoding_count = (int)(size_of(tables[ENCODINGS]) / sizeof(EncodingRecord)),
@@ -121,6 +128,7 @@ const char *load_model(Model *model, const Span tables[TABLE_COUNT], Span tuning
         .english = english,
         .scan = choose_scanner(use_vectors),
     };
+    model->row_width = (int)row_width((size_t)model->language_count);
     REQUIRE(english >= 0 && english < model->language_count, "English is out of range");
     for (int language = 0; language < MAX_LANGUAGES; language++) model->all_languages[language] = (uint8_t)language;
     if ((problem = check_encodings(model, tables)) || (problem = check_languages(model, tables))) return problem;

@@ -93,8 +93,8 @@ static PyObject *kernel_rank(Kernel *self, PyObject *const *arguments, Py_ssize_
     memcpy(&hints, hint_bytes.start, sizeof hints);
     UNLOCKED_IF_LARGE(body, rank_body(&self->model, body, &hints, (Utf8Standing)utf8, &ranking));
     PyObject *fields[] = {answers_of(&ranking), PyLong_FromLong(ranking.noise_cost), evidence_of(&ranking.sample),
-                          PyBool_FromLong(ranking.settled), PyLong_FromSsize_t(ranking.reference_at)};
-    return tuple_of(fields, 5);
+                          PyBool_FromLong(ranking.settled)};
+    return tuple_of(fields, 4);
 }
 
 static PyObject *kernel_text_costs(Kernel *self, PyObject *argument) {

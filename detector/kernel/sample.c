@@ -5,7 +5,7 @@
 
 enum { MAX_RUN = 256, MAX_LEAD_IN = 16, TAG_LOOK_BACK = 256 };
 
-static inline bool is_word_value(uint8_t byte) { return byte >= 0x80 || is_alpha(byte) || (uint8_t)(byte - '0') < 10; }
+static inline bool is_word_value(uint8_t byte) { return byte >= 0x80 || is_alpha(byte) || is_digit(byte); }
 
 static inline bool is_word_byte(Span body, const uint8_t *at) {
     return is_word_value(*at) || (at > body.start && at[-1] >= 0x80 && *at >= 0x40 && *at <= 0x7E);
@@ -65,13 +65,20 @@ static uint8_t next_word(const Model *model, Sample *sample, const ByteSet *want
     bool fitted = copy_run(word, start, start + MIN(end - start, MAX_RUN));
     word->place = (Span){start, end};
     word->cut = end == body.end || end - start > MAX_RUN || !fitted;
+    word->beside_number = (start - body.start >= 2 && start[-1] == ' ' && is_digit(start[-2])) ||
+                          (body.end - end >= 2 && end[0] == ' ' && is_digit(end[1]));
     word->in_markup = in_markup(model, sample, hit);
     return *hit;
 }
 
-/* Keeps the word in the spare slot, unless the sample has it already. */
+/* Keeps the word in the spare slot, unless it is nothing new. */
 static bool add_word(Sample *sample) {
     const Word *word = &sample->words[sample->count];
+    if (word->length == 1) {
+        uint8_t byte = word->data[0];
+        set_add(&sample->lone, byte);
+        if (set_has(&sample->lone, byte - 1) && set_has(&sample->lone, byte - 2)) return false;
+    }
     for (const Word *other = sample->words; other < word; other++)
         if (other->length == word->length && other->data[0] == word->data[0] &&
             !memcmp(other->data, word->data, (size_t)word->length))
@@ -90,7 +97,7 @@ static bool add_word(Sample *sample) {
 void fill_sample(const Model *model, Span body, Sample *sample) {
     const Tuning *tuning = &model->tuning;
     sample->count = sample->size = sample->seen_count = 0;
-    sample->seen = (ByteSet){{0}};
+    sample->seen = sample->lone = (ByteSet){{0}};
     sample->body = body;
     sample->position = sample->markup_position = sample->hidden_end = body.start;
 
@@ -123,16 +130,6 @@ void fill_sample(const Model *model, Span body, Sample *sample) {
 
 bool sample_is_complete(const Model *model, const Sample *sample) {
     return sample->size >= model->tuning.sample_bytes && sample->body.end - sample->position > MAX_RUN;
-}
-
-ptrdiff_t beside_reference(const Sample *sample) {
-    Span body = sample->body;
-    for (const Word *word = sample->words; word < sample->words + sample->count; word++) {
-        Span place = word->place;
-        if ((place.start > body.start && place.start[-1] == ';') || (place.end < body.end && *place.end == '&'))
-            return place.start - body.start;
-    }
-    return -1;
 }
 
 void look_ahead(const Model *model, Sample *sample, ByteSet wanted) {

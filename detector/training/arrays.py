@@ -20,3 +20,9 @@ def bits_of(probabilities: Floats) -> Floats:
 
 def code_points(text: str) -> Ints:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4").astype(np.int64)
+
+
+def interpolated(counts: Floats, lower_order: Floats) -> Floats:
+    """Witten-Bell smoothing: a context that is followed by many things trusts its counts less."""
+    variety = np.minimum(counts, 1).sum(-1, keepdims=True) + 1
+    return np.asarray((counts + variety * lower_order) / (counts.sum(-1, keepdims=True) + variety))

@@ -1,22 +1,33 @@
-"""Assembles the model file. `unbake._model` describes its sections."""
+"""Assembles the model file. `unbake._methods.model` describes its sections."""
 
 import json
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 
-from training import byte_pairs, letters, lexicon, machines, shapes, sources
+from training import byte_pairs, letters, lexicon, machines, running_text, shapes, sources
 from training.arrays import code_points, quantised
 from training.characters import FOLDED, SHAPES
 from training.languages import LanguageRow
 from unbake._encodings.table import ENCODINGS
-from unbake._methods.model import BIT, BYTE_CLASS_COUNT, MAGIC, MAX_ENCODINGS, MAX_LANGUAGES, SOFT_MIN_SIZE
+from unbake._methods.model import (
+    ASCII_SYMBOLS,
+    BIT,
+    BYTE_CLASS_COUNT,
+    MAGIC,
+    MAX_ENCODINGS,
+    MAX_LANGUAGES,
+    SOFT_MIN_SIZE,
+    row_width,
+)
 
 ENGLISH_SHARE = 0.01  # of the pages in any encoding are English with a few foreign characters
 UTF8_WEIGHT = 10_000  # as much as all legacy encodings together, on the table's scale
 RUNS_FOR_PAIRS = 60_000
+COMMON_WORDS = 500  # of a language, to stand in its quotations and frames
 _ALIGNMENT = 64  # bytes: a row of pair costs is one cache line
 
 
@@ -38,6 +49,10 @@ def _weights_by_encoding(rows: Sequence[LanguageRow]) -> dict[str, dict[int, flo
     return {"UTF-8": utf8} | dict(sorted(weights.items(), key=lambda item: -math.fsum(item[1].values())))
 
 
+def _encodings_of(language: int, weights: dict[str, dict[int, float]]) -> dict[str, float]:
+    return {name: each[language] for name, each in weights.items() if language in each and name != "UTF-8"}
+
+
 def _language_sections(models: Sequence[letters.LetterModel], unlisted: Sequence[int]) -> dict[str, bytes]:
     pages: dict[bytes, int] = {}
     page_index, records, triples = [], [], b""
@@ -46,11 +61,14 @@ def _language_sections(models: Sequence[letters.LetterModel], unlisted: Sequence
         page_index.append([pages.setdefault(page.tobytes(), len(pages)) for page in entries.reshape(-1, 256)])
         records.append([len(triples), model.size, unlisted_cost])
         triples += model.triple_costs.tobytes()
+    ascii_rows = np.zeros([ASCII_SYMBOLS] * 3 + [row_width(len(models))], np.uint8)
+    ascii_rows[..., : len(models)] = np.stack([letters.ascii_triples(model) for model in models], axis=-1)
     return {
         "language_records": np.array(records, "<u4").tobytes(),
         "page_index": np.array(page_index, "<u2").T.tobytes(),
         "pages": b"".join(pages),
         "triples": triples,
+        "ascii_triples": ascii_rows.tobytes(),
     }
 
 
@@ -66,9 +84,10 @@ def _encoding_sections(
         mixture = {texts[language]: weight for language, weight in by_language.items()}
         pairs[:, :, number] = quantised(byte_pairs.pair_bits(name, mixture))
         single_byte = ENCODINGS[name].family == "single-byte"
-        visual = rows[max(by_language, key=by_language.__getitem__)].visual
+        commonest = max(by_language, key=by_language.__getitem__)
+        display = 1 + commonest if rows[commonest].own_display else 0
         cost = _cost(min(1, math.fsum(by_language.values()) / UTF8_WEIGHT))
-        records.append([start, single_byte, visual, cost, len(priors), len(by_language)])
+        records.append([start, single_byte, display, cost, len(priors), len(by_language)])
         priors += [
             (language, _cost(min(1, weight / UTF8_WEIGHT))) for language, weight in by_language.items()
         ]
@@ -99,11 +118,23 @@ def build_model(rows: Sequence[LanguageRow]) -> bytes:
     languages = list(zip(rows, words, strict=True))
     english = next((frequencies for row, frequencies in languages if row.tag == "en"), {})
     pooled_shares = np.mean([letters.letter_shares(frequencies) for frequencies in words], axis=0)
-    models = [letters.build(*language, english, pooled_shares) for language in languages]
+    prose = [shapes.count(running_text.prose_of(row)) for row in rows]
+    symbols = [running_text.symbols_of(row, list(islice(each, COMMON_WORDS))) for row, each in languages]
+    symbol_counts = [shapes.count(each) for each in symbols]
+    rates = shapes.character_rates(
+        prose, symbol_counts, [_encodings_of(n, weights) for n in range(len(rows))]
+    )
+    shape_rates = shapes.highest_shape_rates(rates)
+    models = [
+        letters.with_non_letters(
+            letters.build(*language, english, pooled_shares), shapes.non_letter_bits(own_rates, shape_rates)
+        )
+        for language, own_rates in zip(languages, rates, strict=True)
+    ]
     listed = [lexicon.listed_words(*language) for language in languages]
     texts = [
-        byte_pairs.page_text(letters.sample_runs(row, frequencies, english, RUNS_FOR_PAIRS), row.punctuation)
-        for row, frequencies in languages
+        byte_pairs.page_text(letters.sample_runs(*language, english, RUNS_FOR_PAIRS), own_rates, own_symbols)
+        for language, own_rates, own_symbols in zip(languages, rates, symbols, strict=True)
     ]
     buckets, entries = lexicon.build(listed)
     soft_min = [-_cost(1 + 2 ** (-gap / BIT)) for gap in range(SOFT_MIN_SIZE)]
@@ -111,7 +142,7 @@ def build_model(rows: Sequence[LanguageRow]) -> bytes:
         **_encoding_sections(rows, weights, texts),
         **_language_sections(models, [lexicon.unlisted_cost(words) for words in listed]),
         "shapes": bytes(SHAPES),
-        "shape_costs": quantised(shapes.shape_bits()).tobytes(),
+        "shape_costs": quantised(shapes.shape_bits(prose + symbol_counts, shape_rates)).tobytes(),
         "folded": code_points(FOLDED).astype("<u2").tobytes(),
         "buckets": buckets,
         "lexicon": entries,

@@ -2,18 +2,23 @@
 
 import random
 from collections.abc import Callable, Mapping, Sequence
-from itertools import accumulate
 
 import numpy as np
 
 from training.arrays import Floats, bits_of
 from training.characters import PLANE, is_letter
 from training.machines import encoder_for
-from training.shapes import non_letter_bits
+from training.running_text import Words
 from unbake._methods.model import BYTE_CLASS_COUNT
 
 MAX_BITS = 16  # one odd pair must not drop the right encoding
 _CASES: dict[Callable[[str], str], int] = {str: 70, str.capitalize: 22, str.upper: 8}  # percent of words
+# Pairs only have to keep the right encoding in, so marks stand anywhere, and rare ones are made commoner.
+_GAPS = {"{0}": 6, "{0} ": 6, " {0}": 4, " {0} ": 2, " {0}{0}{0} ": 1}
+MARK_FLATTENING = 0.75
+RAREST_MARK = 2**-16
+_ASCII_MARKS = " " * 24 + "0123456789[]_|@"  # as many of each class of byte as is its share
+_ASCII_MARK_WEIGHT = 0.04
 
 
 def _byte_class(byte: int) -> int:
@@ -28,16 +33,18 @@ def _byte_class(byte: int) -> int:
 BYTE_CLASSES = np.array([_byte_class(byte) for byte in range(256)], dtype=np.uint8)
 
 
-def page_text(runs: Sequence[str], punctuation: str) -> str:
-    """Runs of letters with the capitals and punctuation that a page would give them."""
+def page_text(runs: Sequence[str], rates: Floats, symbols: Words) -> str:
+    """Runs of letters with the capitals, punctuation and symbols that a page would give them."""
     generator = random.Random(0)
-    bits = non_letter_bits(punctuation)
-    marks = [char for char in PLANE if not is_letter(char) and bits[ord(char)] < 16]
-    weights = list(accumulate(2 ** (-0.75 * bits[ord(mark)]) for mark in marks))
+    marks = [char for char in PLANE[0x80:] if not is_letter(char) and rates[ord(char)] > RAREST_MARK]
+    weights = [rates[ord(mark)] ** MARK_FLATTENING for mark in marks]
+    marks += _ASCII_MARKS
+    weights += [_ASCII_MARK_WEIGHT] * len(_ASCII_MARKS)
     cases = generator.choices(list(_CASES), list(_CASES.values()), k=len(runs))
-    ends = generator.choices(marks, cum_weights=weights, k=len(runs))
-    gaps = generator.choices(["{}", "{} ", " {}", " {} "], [3, 3, 2, 1], k=len(runs))
-    return "".join(
+    ends = generator.choices(marks, weights, k=len(runs))
+    gaps = generator.choices(list(_GAPS), list(_GAPS.values()), k=len(runs))
+    others = generator.choices([word for word, _ in symbols], list(symbols.values()), k=len(runs) // 10)
+    return " ".join(others) + "".join(
         case(run) + gap.format(end) for run, case, end, gap in zip(runs, cases, ends, gaps, strict=True)
     )
 

@@ -1,5 +1,7 @@
 """What the model knows of each character, whatever the language: its shape and its folded form."""
 
+import re
+import string
 from enum import IntEnum
 from functools import cache
 from unicodedata import ucd_3_2_0 as unicode  # frozen, so that every Python builds the same model
@@ -8,32 +10,77 @@ from unbake._methods.model import ASTRAL, CUT, ILLEGAL, LETTER_SHAPES, PLANE_SIZ
 
 
 class Shape(IntEnum):
-    EDGE = 0
-    LOWER = 1
-    UPPER = 2
-    CASELESS = 3
-    IDEOGRAPH = 4  # with kana and Hangul: anything may stand right beside these
-    DIGIT = 5
-    JOINER = 6  # at home between letters
-    QUOTE = 7  # at either end of a word
-    LEADING = 8
-    TRAILING = 9
-    SYMBOL = 10
-    APOSTROPHE = 11  # with dashes: inside a word or after it
-    SIGN = 12  # before a name or a number
+    """Characters that keep the same company. Which company that is, is learnt."""
+
+    EDGE = 0  # a space, or ASCII punctuation
+    ASCII_LOWER = 1
+    ASCII_UPPER = 2
+    LOWER = 3
+    UPPER = 4
+    CASELESS = 5
+    IDEOGRAPH = 6  # with kana and Hangul
+    DIGIT = 7
+    DAMAGE = 8  # a control, or an illegal sequence
+    SYMBOL = 9
+    CJK_MARK = 10
+    SPACE = 11
+    JOINER = 12
+    APOSTROPHE = 13
+    DASH = 14
+    OPENING = 15
+    CLOSING = 16
+    BULLET = 17
+    CURRENCY = 18
+    FRACTION = 19
+    RAISED = 20
+    UNIT = 21
+    OPERATOR = 22
+    REFERENCE = 23
+    # Line drawing, by the sides on which a single or a double line leaves the character.
+    BLOCK = 24
+    UPRIGHT = 25
+    SINGLE_RIGHT = 26
+    SINGLE_LEFT = 27
+    SINGLE_BOTH = 28
+    DOUBLE_RIGHT = 29
+    DOUBLE_LEFT = 30
+    DOUBLE_BOTH = 31
 
 
 _SHAPE_MEMBERS = {
-    Shape.EDGE: " ",
-    Shape.DIGIT: "0123456789",
-    Shape.JOINER: "\xa0\xad·…_" + chr(CUT) + chr(ILLEGAL),
-    Shape.QUOTE: "«»“”‘‹›[]{}`|\\^~@•" + chr(ASTRAL),
-    Shape.APOSTROPHE: "’´–—‐‑―",
-    Shape.LEADING: "„‚¿¡µ",
-    Shape.SIGN: "©§£№",
-    Shape.TRAILING: "™®°²³¹ºª€،؛؟",
+    Shape.EDGE: string.punctuation + " " + chr(CUT),
+    Shape.ASCII_LOWER: string.ascii_lowercase,
+    Shape.ASCII_UPPER: string.ascii_uppercase,
+    Shape.DIGIT: string.digits,
+    Shape.DAMAGE: chr(ILLEGAL),
+    Shape.SYMBOL: chr(ASTRAL),
+    Shape.CJK_MARK: "‧‥",
+    Shape.SPACE: "\xa0",
+    Shape.JOINER: "\xad\u200b\u200c\u200d\u200e\u200f",
+    Shape.APOSTROPHE: "’´",
+    Shape.DASH: "–—‐‑―",
+    Shape.OPENING: "«“‘‹„‚¿¡",
+    Shape.CLOSING: "»”›…،؛؟։।",
+    Shape.BULLET: "·•∙",
+    Shape.CURRENCY: "".join(map(chr, range(0x20A0, 0x20C0))) + "£¥฿",
+    Shape.FRACTION: "¼½¾",
+    Shape.RAISED: "¹²³®™†‡",
+    Shape.UNIT: "°ºªµ¢‰′″",
+    Shape.OPERATOR: "×÷±−≤≥≈≠",
+    Shape.REFERENCE: "§¶№©",
+    Shape.BLOCK: "".join(map(chr, range(0x2580, 0x2596))) + "◢◣◤◥",
+    Shape.UPRIGHT: "│║┃",
+    Shape.SINGLE_RIGHT: "┌└├╓╙╟┏┗┣",
+    Shape.SINGLE_LEFT: "┐┘┤╖╜╢┓┛┫",
+    Shape.SINGLE_BOTH: "─┬┴┼╥╨╫━┳┻╋",
+    Shape.DOUBLE_RIGHT: "╔╚╠╒╘╞",
+    Shape.DOUBLE_LEFT: "╗╝╣╕╛╡",
+    Shape.DOUBLE_BOTH: "═╦╩╬╤╧╪",
 }
 _LISTED_SHAPES = {char: shape for shape, chars in _SHAPE_MEMBERS.items() for char in chars}
+_BULLETS = re.compile(
+    "[※\u2190-\u21ff\u2460-\u24ff\u25a0-\u2606]"
+)  # arrows, circled numbers, geometric shapes
 _FIRST_CJK = 0x2E80
 # Legacy encodings lack the letters on the left, and writers use those on the right for them.
 _STAND_INS = {"ș": "ş", "ț": "ţ", "Ș": "ş", "Ț": "ţ", "ی": "ي", "ک": "ك", "İ": "i"}
@@ -49,8 +96,14 @@ def _shape_of(char: str) -> Shape:
     if char in _LISTED_SHAPES:
         return _LISTED_SHAPES[char]
     category = unicode.category(char)
+    if category == "Nd":
+        return Shape.DIGIT
+    if _BULLETS.match(char):
+        return Shape.BULLET
+    if category == "Cc":
+        return Shape.DAMAGE
     if category[0] not in "LM" or script_of(char) in ("FULLWIDTH", "VARIATION", "MICRO", "CARON", "MODIFIER"):
-        return Shape.JOINER if ord(char) >= _FIRST_CJK and category != "Co" else Shape.SYMBOL
+        return Shape.CJK_MARK if ord(char) >= _FIRST_CJK and category != "Co" else Shape.SYMBOL
     if ord(char) >= _FIRST_CJK and script_of(char) != "HALFWIDTH":
         return Shape.IDEOGRAPH
     if script_of(char) == "GEORGIAN":

@@ -18,15 +18,18 @@ class LanguageRow:
     encodings: dict[str, float] = field(default_factory=dict)
     respell: dict[str, float] = field(default_factory=dict)
     words_per_run: float = 1
-    punctuation: str = "western"
+    text: list[str] = field(default_factory=list)
+    cldr: bool = False
     dotless_i: bool = False
-    visual: bool = False
+    own_display: bool = False
     folder: Path = Path()  # what the paths in `sources` are relative to
 
 
 def read_table(path: Path) -> list[LanguageRow]:
     rows = []
-    for number, fields in enumerate(tomllib.loads(path.read_text("utf-8-sig")).get("language", []), 1):
+    table = tomllib.loads(path.read_text("utf-8-sig"))
+    for number, fields in enumerate(table.get("language", []), 1):
+        fields.setdefault("cldr", table.get("cldr", False))
         try:
             weights = {require_encoding(label): n for label, n in fields.pop("encodings", {}).items()}
             rows.append(LanguageRow(**fields, encodings=_checked(weights), folder=path.parent))

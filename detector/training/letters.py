@@ -3,17 +3,17 @@
 import math
 import random
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, islice
+from string import ascii_lowercase
 
 import numpy as np
 
-from training.arrays import Costs, Floats, Ints, bits_of, code_points, quantised
+from training.arrays import Costs, Floats, Ints, bits_of, code_points, interpolated, quantised
 from training.characters import FOLDED, PLANE, SHAPES, Shape, base_letter, is_letter, script_of
 from training.languages import LanguageRow
-from training.shapes import non_letter_bits
 from training.sources import Frequencies
-from unbake._methods.model import BIT, PLANE_SIZE
+from unbake._methods.model import ASCII_SYMBOLS, BIT, PLANE_SIZE
 from unbake._methods.model import FOREIGN_SYMBOL as FOREIGN
 from unbake._methods.model import NON_LETTER_SYMBOL as NON_LETTER
 
@@ -23,6 +23,7 @@ MAX_OWN_CJK_LETTERS = 32
 MIN_SHARE = 3e-4  # of running text, for a letter or a script to get a symbol of its own
 BORROWED_SHARE = 2e-3  # of a language's letters follow the frequencies of all languages together
 MAX_FOREIGN_BITS = 13  # a script that we do not model still has a small alphabet
+MAX_IDEOGRAPH_BITS = 20  # names of people and places use characters that no word list has
 # The lexicon covers common words, so triples should fit the rarer ones: counts are flattened by this power.
 FLATTENING = 0.6
 # Against the cost of its letters out of context, a language's own words cost about 0.6, and others' 1.
@@ -38,7 +39,7 @@ _FOLD = code_points(FOLDED)
 class LetterModel:
     size: int
     symbols: Ints  # by character
-    character_costs: Costs  # by character, given its symbol
+    character_costs: Costs  # by letter, given its symbol
     triple_costs: Costs
 
 
@@ -94,12 +95,6 @@ def _alphabet(shares: Floats) -> Ints:
     return np.array([symbol(char) if is_letter(char) else NON_LETTER for char in FOLDED])
 
 
-def _interpolated(counts: Floats, lower_order: Floats) -> Floats:
-    """Witten-Bell smoothing: a context that is followed by many things trusts its counts less."""
-    variety = np.minimum(counts, 1).sum(-1, keepdims=True) + 1
-    return np.asarray((counts + variety * lower_order) / (counts.sum(-1, keepdims=True) + variety))
-
-
 def _triple_bits(runs: Frequencies, symbols: Ints, size: int) -> Floats:
     sequence = symbols[code_points("  " + "  ".join(runs) + "  ")]
     weights = np.repeat(list(runs.values()), [len(run) + 2 for run in runs])
@@ -107,10 +102,10 @@ def _triple_bits(runs: Frequencies, symbols: Ints, size: int) -> Floats:
     counts = np.bincount(keys, weights * len(runs) / math.fsum(runs.values()), size**3)
     triples = counts.astype(np.float64).reshape(size, size, size)
     triples[:, NON_LETTER, NON_LETTER] = 0
-    singles = _interpolated(triples.sum((0, 1)), np.full(size, 1 / size))
-    pairs = _interpolated(triples.sum(0), singles)
+    singles = interpolated(triples.sum((0, 1)), np.full(size, 1 / size))
+    pairs = interpolated(triples.sum(0), singles)
     # Names and acronyms break any language's rules.
-    probabilities = 0.98 * _interpolated(triples, pairs) + 0.017 * pairs + 0.003 * singles
+    probabilities = 0.98 * interpolated(triples, pairs) + 0.017 * pairs + 0.003 * singles
     # Word lists hold next to no foreign script, but pages quote whole words of it.
     probabilities[:, FOREIGN] = 0.005 * singles
     probabilities[:, FOREIGN, [NON_LETTER, FOREIGN]] = 0.25, 0.745
@@ -129,7 +124,7 @@ def build(row: LanguageRow, words: Frequencies, english: Frequencies, pooled_sha
     symbol_shares = np.bincount(symbols, smoothed, size)
     bits = bits_of(smoothed / np.maximum(symbol_shares[symbols], 1e-30))
     bits = np.where(symbols == FOREIGN, np.minimum(bits_of(background) + 1, MAX_FOREIGN_BITS), bits)
-    bits = np.where(_LETTERS, bits[_FOLD], non_letter_bits(row.punctuation))
+    bits = np.where(np.array(SHAPES) == Shape.IDEOGRAPH, np.minimum(bits, MAX_IDEOGRAPH_BITS), bits)[_FOLD]
 
     if row.words_per_run > 1:
         runs = {run: float(n) for run, n in Counter(sample_runs(row, words, english, 600_000)).items()}
@@ -139,3 +134,16 @@ def build(row: LanguageRow, words: Frequencies, english: Frequencies, pooled_sha
     if row.dotless_i:
         symbols[ord("I")], bits[ord("I")] = symbols[ord("ı")], bits[ord("ı")]
     return LetterModel(size, symbols, quantised(bits), quantised(triples))
+
+
+def with_non_letters(model: LetterModel, bits: Floats) -> LetterModel:
+    return replace(model, character_costs=np.where(_LETTERS, model.character_costs, quantised(bits)))
+
+
+def ascii_triples(model: LetterModel) -> Costs:
+    """The whole cost of each ASCII letter, or of the end of a word, after each two others."""
+    codes = code_points(" " + ascii_lowercase)
+    assert len(codes) == ASCII_SYMBOLS
+    symbols = model.symbols[codes]
+    triples = model.triple_costs[np.ix_(symbols, symbols, symbols)].astype(np.int64)
+    return np.minimum(triples + model.character_costs[codes], 255).astype(np.uint8)

@@ -1,5 +1,7 @@
 """Coding-scheme state machines, derived from the decoders."""
 
+from functools import cache
+
 from training.characters import FOLDED
 from unbake._encodings.decoders import decode_as
 from unbake._encodings.table import ENCODINGS
@@ -7,6 +9,7 @@ from unbake._methods.model import ASTRAL, FIRST_STATE, ILLEGAL, PLANE_SIZE
 
 Row = list[int]
 
+_READ_AS = {"VNI": "windows-1252"}  # a byte of VNI may be two characters, so its language row is respelled
 _RARE_HAN = 0x9FA5  # stands for characters too rare to tell apart
 _HIGH_HALF = range(0xA1, 0xFF)
 _DIGITS = range(0x30, 0x3A)
@@ -19,12 +22,13 @@ _LONG_CHARACTERS = {
 
 
 def _character(sequence: bytes, encoding: str) -> int:
-    text = decode_as(b" " + sequence, encoding)[1:]
+    text = decode_as(b" " + sequence, _READ_AS.get(encoding, encoding))[1:]
     if len(text) != 1:
         return ILLEGAL
     return ord(text) if ord(text) < PLANE_SIZE else _RARE_HAN
 
 
+@cache
 def characters_of(encoding: str) -> dict[bytes, int]:
     """Every legal character of one or two bytes."""
     table = {bytes([byte]): _character(bytes([byte]), encoding) for byte in range(256)}
@@ -35,6 +39,7 @@ def characters_of(encoding: str) -> dict[bytes, int]:
     return {sequence: code for sequence, code in table.items() if code != ILLEGAL}
 
 
+@cache
 def encoder_for(encoding: str) -> dict[int, str]:
     """For `str.translate`: each character's bytes, as Latin-1."""
     table = {code: sequence.decode("latin-1") for sequence, code in characters_of(encoding).items()}

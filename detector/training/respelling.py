@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Callable
 from functools import cache
 
+from unbake._encodings.decoders import browser_codec
+
 _TONES = "\u0300\u0301\u0303\u0309\u0323"
 _SERBIAN_DIGRAPHS = {"lj": "љ", "nj": "њ", "dž": "џ"}
 _SERBIAN = str.maketrans("abcčćdđefghijklmnoprsštuvzž", "абцчћдђефгхијклмнопрсштувзж")
@@ -56,12 +58,32 @@ def _to_traditional() -> Callable[[str], str]:
     return convert
 
 
+def _tatar(word: str) -> str:
+    """A Kazakh word by the regular changes of sound. Tatar words pass as they are."""
+    if re.search("[іүөә]", word) and re.search("[қғұі]", word):
+        word = word.replace("е", "ә").replace("ж", "җ")
+    return word.translate(str.maketrans("қғұі", "кгуе"))
+
+
+def _pinyin(word: str) -> str:
+    from pypinyin import Style, lazy_pinyin
+
+    return "".join(lazy_pinyin(word, Style.TONE))
+
+
+def _vni(word: str) -> str:
+    return browser_codec("VNI").encode(word, "ignore")[0].decode("latin-1")
+
+
 RESPELLINGS: dict[str, Callable[[str], str]] = {
     "combining_tones": _combining_tones,
     "halfwidth_katakana": _halfwidth_katakana,
+    "pinyin": _pinyin,
     "reversed": lambda word: word if word.isascii() else word[::-1],
     "serbian_cyrillic": _serbian_cyrillic,
     "sharp_s": lambda word: re.sub("(?<=[aeiouäöü])ss(?!ch|p|io)", "ß", word),  # wordfreq folds ß to ss
+    "tatar": _tatar,
     "traditional": lambda word: _to_traditional()(word),
+    "vni": _vni,
     "vowel_points": _vowel_points,
 }

@@ -1,99 +1,141 @@
-"""The shape of words, and how common each non-letter is. Word lists hold neither, so these are estimates."""
+"""The costs of capitals, of non-letters and of their neighbours, learnt from running text.
 
-from itertools import product
+A character costs its shape, given the two shapes before it, and then its share of that shape in the language.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from typing import NamedTuple
 from unicodedata import ucd_3_2_0 as unicode
 
 import numpy as np
 
-from training.arrays import Floats
-from training.characters import PLANE, Shape
-from unbake._methods.model import ASTRAL, CUT, ILLEGAL, SHAPE_COUNT
+from training.arrays import Floats, bits_of, code_points, interpolated
+from training.characters import PLANE, SHAPES, Shape
+from training.machines import characters_of
+from training.running_text import Words
+from unbake._methods.model import ASTRAL, CUT, ILLEGAL, LETTER_SHAPES, PLANE_SIZE, SHAPE_COUNT
 
-_ALPHABETIC = (Shape.LOWER, Shape.UPPER, Shape.CASELESS)
-# Extra bits for a non-letter that follows a letter, that precedes one, and that does both.
-_BITS_BESIDE_LETTERS = {
-    Shape.DIGIT: (1, 1, 2),
-    Shape.QUOTE: (0, 0, 8),
-    Shape.LEADING: (7, 1, 3),
-    Shape.SIGN: (7, 1, 3),
-    Shape.TRAILING: (1, 5, 3),
-    Shape.SYMBOL: (4, 5, 2),
-}
-_BITS_FOR_OPENING_A_WORD: dict[int, int] = {Shape.APOSTROPHE: 4, Shape.SIGN: 3}  # before a small letter
+# Pages are odder than any text that we can pin, so this share of characters stands anywhere at all.
+ODD_SHARE = 0.02
+OWN_SHARE = 0.5  # of a language's symbols follow its own text, and the rest that of like languages
+WORDS_PER_LANGUAGE = 30_000  # what a language's text counts as, in the smoothing
+# Bits for a character that no text shows. An encoding has its characters because people use them.
+ENCODED_BITS = 17
+ENCODING_POWER = 0.25  # the characters of an encoding that is 16 times as rare cost one bit more
+UNSEEN_BITS = 21
+NO_TEXT_BITS = 28  # controls, private use and surrogates
+# Every candidate pays alike for ASCII, save for the punctuation that can be a trail byte.
+_ASCII_BITS = [np.log2(10) if chr(code).isdigit() else 9 if code >= 0x40 else 6 for code in range(0x80)]
+_STAND_IN_BITS = {ord(" "): 0, ASTRAL: 11, CUT: 16, ILLEGAL: 30}
 
-# Bits for a character, given that it is not a letter.
-_WESTERN = {
-    0: " ",
-    5: "0123456789",
-    6: "!\"#$%&'()*+,-./:;<=>?",
-    7: "\xa0’",
-    8: "“”–",
-    9: "«»…©—_[]\\|،",
-    10: "‘„•·@{}~`^°€",
-    11: "®£´؟" + chr(ASTRAL),
-    12: "™§×¿¡№ºµ\xad।",
-    13: "½²±ª›؛\u200c\u200d\u200e\u200f\u200b\ufe0f\ufeff",
-    14: "³¢¥‹‚₪₫฿─═→",
-    15: "¼¹¶†÷│║■",
-    16: "¾¬¨¦" + chr(CUT),
-    18: "¤¯¸‡‰",
-    30: chr(ILLEGAL),
-}
-_CJK_COMMON = {6: "\u3000“”：（）", 8: "！？・…【】《》～－—·", 9: "『』‘’；／．※★☆●○◆◇■□▲△▼▽◎→←─━│①②③〜"}
-_JAPANESE = {**_CJK_COMMON, 2: "、。", 5: "「」・", 7: "，０１２３４５６７８９"}
-_PUNCTUATION: dict[str, dict[int, str]] = {
-    "western": {},
-    "chinese": {**_CJK_COMMON, 2: "，。", 4: "、", 7: "「」"},
-    # In Shift_JIS, the half-width marks have the bytes of ¡¢£¤¥.
-    "japanese": {**_JAPANESE, 15: "｡､･｢｣"},
-    "half-width": {**_JAPANESE, 10: "｡､･｢｣"},
-    "korean": {**_CJK_COMMON, 7: "‘’·", 11: "、。，「」"},
-}
-_UNLISTED_BITS = 20
-_UNLISTED_CJK_BITS = 13  # CJK pages decorate freely, and write Latin letters at full width
-_NO_TEXT_BITS = 28  # controls, private use and surrogates
+_SHAPES = np.array(SHAPES, dtype=np.int64)
+_IS_LETTER = np.isin(np.arange(SHAPE_COUNT), LETTER_SHAPES)
+_IS_SYMBOL = np.arange(SHAPE_COUNT) > Shape.DAMAGE
+_NO_TEXT = np.array([unicode.category(char) in ("Cc", "Co", "Cs") for char in PLANE])
+# Which script a letter is of is for the letter triples to say. Shapes say only its case.
+_SCRIPTS = (
+    [Shape.ASCII_LOWER, Shape.ASCII_UPPER],
+    [Shape.LOWER, Shape.UPPER],
+    [Shape.CASELESS],
+    [Shape.IDEOGRAPH],
+)
 
 
-def _case_bits(before: int, previous: int, current: int) -> float:
-    if previous == Shape.LOWER:
-        return 9 if current == Shape.UPPER else 0
-    if previous != Shape.UPPER:
-        return 1.7 if current == Shape.UPPER else 0.6
-    if before == Shape.UPPER:
-        return 0.1 if current == Shape.UPPER else 8
-    return 3 if current == Shape.UPPER else 0.2
+class Counts(NamedTuple):
+    triples: Floats  # of shapes
+    characters: Floats  # but for letters that go on from a letter
 
 
-def _bits(before: int, previous: int, current: int) -> float:
-    bits = _case_bits(before, previous, current) if current in (Shape.LOWER, Shape.UPPER) else 0
-    for shape, (after_letter, before_letter, inside_word) in _BITS_BESIDE_LETTERS.items():
-        if current == shape and previous in _ALPHABETIC:
-            bits += after_letter
-        if previous == shape and current in _ALPHABETIC:
-            bits += before_letter + (inside_word if before in _ALPHABETIC else 0)
-    if before == Shape.EDGE and current == Shape.LOWER:
-        bits += _BITS_FOR_OPENING_A_WORD.get(previous, 0)
+def count(words: Words) -> Counts:
+    spelled = [f"{'0' if beside_number else ' '} {word} " for word, beside_number in words]
+    lengths = np.array([len(word) for word in spelled], dtype=np.int64)
+    codes = code_points("".join(spelled))
+    weights = np.repeat(np.array(list(words.values()), dtype=float), lengths)
+    starts = np.cumsum(lengths) - lengths
+    weights[starts] = weights[starts + 1] = 0  # these two are only context
+    shapes = _SHAPES[codes]
+    keys = (shapes[:-2] * SHAPE_COUNT + shapes[1:-1]) * SHAPE_COUNT + shapes[2:]
+    goes_on = _IS_LETTER[shapes[1:-1]] & _IS_LETTER[shapes[2:]]
+    return Counts(
+        np.bincount(keys, weights[2:], SHAPE_COUNT**3).reshape([SHAPE_COUNT] * 3).astype(float),
+        np.bincount(codes[2:], weights[2:] * ~goes_on, PLANE_SIZE).astype(float),
+    )
+
+
+@cache
+def _repertoire(encoding: str) -> list[int]:
+    return list(characters_of(encoding).values())
+
+
+def _rates(counts: Iterable[Counts]) -> Floats:
+    total = sum((each.characters for each in counts), np.zeros(PLANE_SIZE))
+    return np.asarray(total / max(total.sum(), 1e-30))
+
+
+def character_rates(
+    prose: Sequence[Counts], symbols: Sequence[Counts], encodings: Sequence[Mapping[str, float]]
+) -> list[Floats]:
+    """For each language, how often each character stands where a non-letter could."""
+    own = [_rates([each]) for each in prose]
+    is_cjk = [rates[_SHAPES == Shape.IDEOGRAPH].sum() > 0.1 for rates in own]
+    pooled = {
+        kind: _rates(each for each, its in zip(prose, is_cjk, strict=True) if its == kind)
+        for kind in (False, True)
+    }
+    found = []
+    for rates, kind, extra, weights in zip(own, is_cjk, symbols, encodings, strict=True):
+        floor = np.full(PLANE_SIZE, 2.0**-UNSEEN_BITS)
+        for name, weight in sorted(weights.items(), key=lambda item: item[1]):
+            rarity = (weight / max(weights.values())) ** ENCODING_POWER
+            floor[_repertoire(name)] = 2.0**-ENCODED_BITS * rarity
+        share = OWN_SHARE if rates.any() else 0
+        # A word has some two places for a non-letter: its start and its end.
+        found.append(floor + share * rates + (1 - share) * pooled[kind] + extra.characters / 2)
+    return found
+
+
+def _shape_rates(rates: Floats) -> Floats:
+    return np.bincount(_SHAPES, rates * ~_NO_TEXT, SHAPE_COUNT).astype(float)
+
+
+def highest_shape_rates(rates: Sequence[Floats]) -> Floats:
+    """Each shape's rate where it is commonest, so that no character's share of it is over one."""
+    return np.asarray(np.max([_shape_rates(each) for each in rates], axis=0))
+
+
+def non_letter_bits(rates: Floats, shape_rates: Floats) -> Floats:
+    """Bits for each character of the plane, given its shape, where it is no letter."""
+    bits = bits_of(rates / np.maximum(shape_rates, 1e-30)[_SHAPES])
+    bits[:0x80] = _ASCII_BITS
+    bits[_NO_TEXT] = NO_TEXT_BITS
+    for code, cost in _STAND_IN_BITS.items():
+        bits[code] = cost
     return bits
 
 
-def shape_bits() -> Floats:
+def _smoothed(triples: Floats, singles: Floats) -> Floats:
+    return interpolated(triples, interpolated(triples.sum(0), singles))
+
+
+def shape_bits(counts: Iterable[Counts], shape_rates: Floats) -> Floats:
     """Bits for each shape after each two others."""
-    return np.array([_bits(*triple) for triple in product(range(SHAPE_COUNT), repeat=3)], dtype=float)
-
-
-def _unlisted_bits(char: str, style: str) -> int:
-    if unicode.category(char) in ("Cc", "Co", "Cs"):
-        return _NO_TEXT_BITS
-    decorative = "\u2460" <= char <= "\u32ff" or "\uff00" <= char <= "\uffef"
-    return _UNLISTED_CJK_BITS if decorative and style != "western" else _UNLISTED_BITS
-
-
-def non_letter_bits(style: str) -> Floats:
-    """Bits for each character of the plane, where it is no letter, in one style of punctuation."""
-    if style not in _PUNCTUATION:
-        raise ValueError(f"punctuation is one of {', '.join(_PUNCTUATION)}, not {style!r}")
-    bits = np.array([_unlisted_bits(char, style) for char in PLANE], dtype=float)
-    for tiers in (_WESTERN, _PUNCTUATION[style]):
-        for cost, chars in tiers.items():
-            bits[[ord(char) for char in chars]] = cost
-    return bits
+    triples = WORDS_PER_LANGUAGE * sum((each.triples for each in counts), np.zeros([SHAPE_COUNT] * 3))
+    choices = triples * ~np.outer(_IS_LETTER, _IS_LETTER)
+    singles = (choices.sum((0, 1)) + 1) / (choices.sum() + SHAPE_COUNT)
+    chances = (1 - ODD_SHARE) * _smoothed(choices, singles) + ODD_SHARE * singles
+    # The letter triples have already paid for the end of a run of letters.
+    chances[:, _IS_LETTER] /= chances[:, _IS_LETTER][..., ~_IS_LETTER].sum(-1, keepdims=True)
+    chances[..., _IS_SYMBOL] *= (shape_rates / singles)[_IS_SYMBOL]
+    for script in _SCRIPTS:
+        chances[..., script] /= singles[script].sum() / singles[_IS_LETTER].sum()
+        cases = _smoothed(triples[..., script], np.full(len(script), 1 / len(script)))
+        cases = (1 - ODD_SHARE**2) * cases + ODD_SHARE**2 / len(script)
+        for previous in LETTER_SHAPES:
+            chances[:, previous, script] = cases[:, previous]
+    # Punctuation parts words as a space does, and damage costs the same wherever it falls.
+    chances[..., Shape.DAMAGE] = chances[:, Shape.EDGE, Shape.EDGE] = 1
+    after_number = chances[Shape.DIGIT, Shape.EDGE].copy()
+    chances[:, Shape.EDGE] = chances[:, Shape.DAMAGE] = chances[Shape.EDGE, Shape.EDGE]
+    chances[Shape.DIGIT, Shape.EDGE] = after_number
+    return bits_of(chances)

@@ -4,12 +4,12 @@ import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import distribution, version
 from itertools import islice
 from pathlib import Path
 
-from training import debian
+from training import cldr, debian
 from training.characters import FOLDED, PLANE, is_letter
 from training.languages import LanguageRow
 from training.respelling import RESPELLINGS
@@ -72,10 +72,12 @@ def _read(source: str, folder: Path) -> Mapping[str, float]:
             return _tesseract(code)
         case ["pythainlp", name]:
             return _file(Path(str(distribution("pythainlp").locate_file(f"pythainlp/corpus/{name}.txt"))))
+        case ["cldr", locale]:
+            return {word: 1 for word in cldr.names(locale).split() if not word.isascii()}
         case ["file", name]:
             return _file(folder / name)
     raise ValueError(
-        f"{source!r} does not start with wordfreq:, libreoffice:, tesseract:, pythainlp: or file:"
+        f"{source!r} does not start with wordfreq:, libreoffice:, tesseract:, pythainlp:, cldr: or file:"
     )
 
 
@@ -98,14 +100,23 @@ def word_frequencies(row: LanguageRow) -> Frequencies:
     return words
 
 
-def credits_for(rows: Iterable[LanguageRow]) -> list[str]:
+def credits_for(rows: Sequence[LanguageRow]) -> list[str]:
     """Each source with its version and licence, for the model's header."""
-    kinds = {source.split(":")[0] for row in rows for source in row.sources}
+    kinds = {source.split(":")[0] for row in rows for source in (*row.sources, *row.text)}
     kinds |= {"OpenCC" for row in rows if "traditional" in row.respell}
-    from_pypi = {"wordfreq": "CC BY-SA 4.0", "pythainlp": "CC0 1.0", "OpenCC": "Apache-2.0"}
+    kinds |= {"pypinyin" for row in rows if "pinyin" in row.respell}
+    if "cldr" in kinds or any(row.cldr for row in rows):
+        kinds = kinds - {"cldr"} | {"unicode-cldr-core"}
+    from_pypi = {
+        "pypinyin": "MIT",
+        "wordfreq": "CC BY-SA 4.0",
+        "pythainlp": "CC0 1.0",
+        "OpenCC": "Apache-2.0",
+    }
     others = {
         "libreoffice": f"LibreOffice translations, Debian {debian.LIBREOFFICE_VERSION} (MPL-2.0)",
         "tesseract": f"Tesseract word lists, Debian {debian.TESSERACT_VERSION} (Apache-2.0)",
         "file": "local files",
+        **{name: f"{name}, Debian {pin} ({terms})" for name, (pin, terms) in debian.TEXT_PACKAGES.items()},
     }
     return [others.get(kind) or f"{kind} {version(kind)} ({from_pypi[kind]})" for kind in sorted(kinds)]

@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 
-from unbake._engine import RawRanking, RawSurvey
+from unbake._methods.engine import RawRanking, RawSurvey
 
 VECTORS: str
 

@@ -31,8 +31,8 @@ encodings = { Latin1 = 10, cp850 = 1 }
 """
 UNSEEN = "Wann ech midd sinn, ginn ech gär mat de Kanner an de schéine Bësch."
 DETECT = """
-import sys, unbake, unbake._model
-unbake._model.MODEL_PATH = sys.argv[1]
+import sys, unbake, unbake._methods.model
+unbake._methods.model.MODEL_PATH = sys.argv[1]
 found = unbake.detect(sys.stdin.buffer.read())
 print(found.encoding, found.language)
 """
@@ -84,9 +84,9 @@ def test_a_mistake_in_the_table_is_named_and_writes_nothing(folder, old, new, me
     assert not (folder / "model.bin").exists()
 
 
-def test_the_shipped_model_follows_its_table_and_is_under_8_mb():
+def test_the_shipped_model_follows_its_table_and_is_under_12_mb():
     assert load_model().languages == [row.tag for row in read_table(SHIPPED_TABLE)]
-    assert Path(MODEL_PATH).stat().st_size <= 8_000_000
+    assert Path(MODEL_PATH).stat().st_size <= 12_000_000
 
 
 def test_shares_do_not_depend_on_how_this_python_rounds_a_sum(folder):

@@ -1,5 +1,6 @@
 """The trace of a detection: what became of each candidate, as data and as a table."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from itertools import groupby
@@ -16,10 +17,12 @@ from unbake._methods import coding_scheme, composite, distribution, sequences
 from unbake._methods.model import BIT, ILLEGAL, Model, load_model
 from unbake._methods.sample import Sample, Word
 from unbake._methods.tuning import TUNING
-from unbake._web.markup import visible_text
 
-PREVIEW_BYTES = 160
+PREVIEW_BYTES = 400  # from the first word of evidence
+WHOLE_PREVIEW_BYTES = 1 << 16  # from the start, where words cannot be found in the bytes
 PREVIEW_CHARACTERS = 40
+
+_CUT_TAG = re.compile(r"<[A-Za-z/][^<>]*\Z")
 
 
 class _Scores(NamedTuple):
@@ -82,30 +85,40 @@ def _cells(row: Row) -> tuple[str, ...]:
     )
 
 
+def _without_tags(markup: str) -> str:
+    from bs4 import BeautifulSoup, ParserRejectedMarkup  # slow to import, and only people read this
+
+    try:
+        # The opening tag keeps Beautiful Soup from warning that a scrap looks like a URL or like XML.
+        return BeautifulSoup("<p>" + _CUT_TAG.sub("", markup), "html.parser").get_text(" ")
+    except ParserRejectedMarkup:
+        return markup.partition("<")[0]
+
+
 def _preview(body: bytes, start: int, encoding: str | None) -> str:
     if encoding is None:
         return ""
-    if ENCODINGS[encoding].family in ("wide", "ebcdic", "escape", "ascii"):
-        text = visible_text(decode_as(body[: 1 << 16], encoding), PREVIEW_BYTES)
-    else:
-        text = decode_as(body[start : start + PREVIEW_BYTES], encoding).partition("<")[0]
+    is_whole = ENCODINGS[encoding].family in ("wide", "ebcdic", "escape", "ascii")
+    piece = body[:WHOLE_PREVIEW_BYTES] if is_whole else body[start : start + PREVIEW_BYTES]
+    text = _without_tags(decode_as(piece, encoding))
     # Nothing from the body may steer a terminal.
-    printable = (char if char.isprintable() else "\ufffd" for char in " ".join(text.split()))
-    return "".join(printable)[:PREVIEW_CHARACTERS]
+    shown = " ".join(text.split())[:PREVIEW_CHARACTERS]
+    return "".join(char if char.isprintable() else "\ufffd" for char in shown)
 
 
 def _likeliest_language(model: Model, encoding: int, words: list[Word]) -> int:
     if ENCODINGS[model.encodings[encoding]].family == "multi-byte":
         priors = model.priors_of(encoding)
         return min(priors, key=priors.__getitem__)  # nonsense would fit English best, which has no top 512
-    group = composite.Group(model, TUNING, memoryview(NO_HINTS).cast("h"), [encoding])
-    for word in words[:3]:
-        group.read(word, composite.noise_cost(TUNING, word) + TUNING.noise_word_cost)
+    no_hints = memoryview(NO_HINTS).cast("h")
+    group = composite.Group(model, TUNING, no_hints, no_hints, [encoding])
+    for word, noise in composite.read_pairs(model, TUNING, words[:3]).noise.items():
+        group.read(word, noise, composite.NEVER)
     return group.answer(0).language
 
 
 def _scores(model: Model, encoding: int, words: list[Word], language: int | None) -> _Scores:
-    """Each method's own part. The ranking adds priors, common words and allowances for foreign ones."""
+    """Each method's own part. The ranking adds priors, and allows for common, foreign and repeated words."""
     if language is None:
         language = _likeliest_language(model, encoding, words)
     scheme = spread = sequence = 0
@@ -118,9 +131,8 @@ def _scores(model: Model, encoding: int, words: list[Word], language: int | None
         runs = (list(run) for are_letters, run in groupby(symbols, bool) if are_letters)
         scheme += illegal
         spread += cost - illegal
-        sequence += sequences.shape_cost(model, chars) + sum(
-            sequences.triple_cost(model, language, r) for r in runs
-        )
+        sequence += sum(sequences.shape_costs(model, chars, beside_number=word.beside_number))
+        sequence += sum(sequences.triple_cost(model, language, run) for run in runs)
     offsets = ((word.start, coding_scheme.first_illegal(model, encoding, word.data)) for word in words)
     illegal_at = min((start + offset for start, offset in offsets if offset is not None), default=None)
     ratio = distribution.top_512_ratio(model, language, text)
@@ -156,7 +168,7 @@ def _rows(body: bytes, detection: Detection) -> Iterable[Row]:
 
     if not words or verdict.encoding is None:
         return
-    pairs = sequences.pair_costs(model, (word.data for word in words))
+    pairs = composite.read_pairs(model, TUNING, words).costs
     lowest = min(pairs)
     for name, number in sorted(untold.items(), key=lambda item: pairs[item[1]]):
         scores = _scores(model, number, words, None)

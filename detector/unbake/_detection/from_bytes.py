@@ -50,14 +50,9 @@ def _rank(body: bytes, hints: Hints, characters: int, errors: int, ended: bool) 
         utf8 = NOT_UTF8
     else:
         utf8 = DAMAGED_UTF8 if errors else SOUND_UTF8
-    answers, lead, evidence, settled, reference_at = load_engine().rank(body, costs, utf8)
+    answers, lead, evidence, settled = load_engine().rank(body, costs, utf8)
     encoding, method = _name_and_method(answers[0][1])
     if encoding == "GBK" and (_FOUR_BYTE_GBK.search(evidence) or hints.bits_for("gb18030")):
         encoding = "gb18030"
-    if reference_at >= 0 and (len(answers) > 1 or lead < POOR_FIT):
-        from unbake._detection.references import rank_with_references
-
-        if better := rank_with_references(body, reference_at, evidence, answers, lead):
-            return better
     # This skips the constructor, which would add a tenth to the time for a title.
     return tuple.__new__(Verdict, (encoding, method, lead, answers, settled and not ended))

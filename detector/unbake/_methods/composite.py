@@ -3,18 +3,33 @@
 This is the reference. The C kernel takes the same steps and gives the same numbers.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import reduce
 from typing import NamedTuple
 
 from unbake._methods import coding_scheme, sequences
-from unbake._methods.context import context_words
-from unbake._methods.model import ILLEGAL, MAX_ENCODINGS, NOT_UTF8, SOFT_MIN_SIZE, SOUND_UTF8, UTF8, Model
+from unbake._methods.context import context_costs
+from unbake._methods.model import BYTE_CLASS_COUNT as CLASSES
+from unbake._methods.model import (
+    DAMAGE_SHAPE,
+    ILLEGAL,
+    MAX_ENCODINGS,
+    NOT_UTF8,
+    SOFT_MIN_SIZE,
+    SOUND_UTF8,
+    UTF8,
+    Model,
+)
 from unbake._methods.sample import Sample, Word
 from unbake._methods.tuning import Tuning
-from unbake._methods.word_costs import word_costs
+from unbake._methods.word_costs import NO_HABITS, Habits, letter_costs, word_costs
 
 __all__: list[str] = []
+
+NEVER = 1 << 24  # a cost that no word reaches
+
+_ASCII_RUN = re.compile(rb"[A-Za-z]{2,}")
 
 
 class Answer(NamedTuple):
@@ -31,7 +46,6 @@ class Ranking(NamedTuple):
     noise_cost: int  # over the winner's, for "none of our candidates"
     evidence: bytes  # the sample's words, parted by spaces
     settled: bool  # more of the body could not change it
-    reference_at: int  # see `Sample.beside_reference`
 
 
 def soft_min(model: Model, costs: Iterable[int]) -> int:
@@ -40,8 +54,36 @@ def soft_min(model: Model, costs: Iterable[int]) -> int:
     return reduce(lambda a, b: min(a, b) - table[min(abs(a - b), SOFT_MIN_SIZE - 1)], costs)
 
 
-def noise_cost(tuning: Tuning, word: Word) -> int:
-    return sum(tuning.noise_high_cost if byte >= 0x80 else tuning.noise_ascii_cost for byte in word.data)
+class Pairs(NamedTuple):
+    """What the byte pairs of a sample say. A pair counts once, however often it comes."""
+
+    costs: list[int]  # by encoding
+    distinct: int
+    noise: dict[Word, int]  # each word's cost as bytes of no language
+
+
+def read_pairs(model: Model, tuning: Tuning, words: Iterable[Word]) -> Pairs:
+    seen: set[int] = set()
+    noise = {}
+    for word in words:
+        fresh = sum(pair % CLASSES >= CLASSES - 0x80 for pair in sequences.new_pairs(model, word.data, seen))
+        high = sum(byte >= 0x80 for byte in word.data)
+        noise[word] = (
+            tuning.noise_edge_cost
+            + tuning.noise_high_cost * fresh
+            + tuning.noise_repeat_cost * (high - fresh)
+            + tuning.noise_ascii_cost * (len(word.data) - high)
+        )
+    return Pairs(sequences.pair_costs(model, seen), len(seen), noise)
+
+
+def _english_saving(model: Model, tuning: Tuning, word: Word) -> int:
+    """In an English page, a word that is damaged or decorated still has English between the odd bytes."""
+    runs = _ASCII_RUN.findall(word.data)
+    costs = (letter_costs(model, tuning, run, [model.english], NO_HABITS)[0] for run in runs)
+    return sum(
+        max(0, tuning.noise_ascii_cost * len(run) - cost) for run, cost in zip(runs, costs, strict=True)
+    )
 
 
 def weighted(tuning: Tuning, word: Word, cost: int) -> int:
@@ -49,51 +91,82 @@ def weighted(tuning: Tuning, word: Word, cost: int) -> int:
 
 
 class Group:
-    """Finalists that read the sample alike, scored once for all their languages."""
+    """Finalists that read the sample alike, scored once for all their languages and once as no language."""
 
-    def __init__(self, model: Model, tuning: Tuning, hints: Sequence[int], members: list[int]) -> None:
+    def __init__(
+        self, model: Model, tuning: Tuning, hints: Sequence[int], context: Sequence[int], members: list[int]
+    ) -> None:
         self._model, self._tuning, self._members = model, tuning, members
         self.encoding = members[0]  # any member will do, for reading
         priors: dict[int, list[tuple[int, int]]] = {}
         for encoding in members:
             for language, cost in model.priors_of(encoding).items():
-                hint = hints[encoding] + hints[MAX_ENCODINGS + language]
+                hint = hints[encoding] + hints[MAX_ENCODINGS + language] + context[language]
                 priors.setdefault(language, []).append((cost + hint, encoding))
         self.languages = sorted(priors)
         self.costs = [soft_min(model, (cost for cost, _ in priors[each])) for each in self.languages]
+        self.as_noise = min(self.costs) + tuning.noise_prior
+        self._likeliest = self.costs.index(min(self.costs))
         self._names = [min(priors[each])[1] for each in self.languages]
+        self._strays = [min(context[each], tuning.stray_cost) for each in self.languages]
+        self._habits = Habits()
+        self._noise_word_cost = tuning.noise_word_cost
 
-    def read(self, word: Word, ceiling: int) -> int:
-        """Add the word's cost, and return the ceiling on it for the groups that follow."""
-        chars = coding_scheme.characters(self._model, self.encoding, word.data, cut=word.cut)
-        costs = word_costs(self._model, chars, self.languages)
-        tuning = self._tuning
-        self.add(weighted(tuning, word, min(cost, min(costs) + tuning.loan_cost, ceiling)) for cost in costs)
-        if self.encoding != UTF8 or ILLEGAL in chars:
-            return ceiling
-        non_ascii = sum(byte >= 0x80 for byte in word.data)
-        return min(ceiling, min(costs) + tuning.paste_cost + tuning.paste_cost_per_byte * non_ascii)
+    @property
+    def standing(self) -> int:
+        return min(*self.costs, self.as_noise)
 
-    def add(self, costs: Iterable[int]) -> None:
-        self.costs = [total + cost for total, cost in zip(self.costs, costs, strict=True)]
+    def read(self, word: Word, noise: int, pasted: int) -> int:
+        """Add the word's cost. Returns its cost as pasted UTF-8, for the groups that follow."""
+        model, tuning = self._model, self._tuning
+        chars = coding_scheme.characters(model, self.encoding, word.data, cut=word.cut)
+        costs = word_costs(
+            model, tuning, chars, self.languages, self._habits, beside_number=word.beside_number
+        )
+        high_bytes = sum(byte >= 0x80 for byte in word.data)
+        is_utf8 = self.encoding == UTF8 and ILLEGAL not in chars
+        if is_utf8:
+            noise -= tuning.utf8_discount * high_bytes
+        elif any(model.tables.shapes[char] == DAMAGE_SHAPE for char in chars):
+            noise += tuning.damage_cost
+        lowest, as_noise = min(costs), noise + self._noise_word_cost
+        most = min(lowest + tuning.loan_cost, as_noise, pasted)
+        if as_noise < min(lowest, pasted):
+            self._noise_word_cost = tuning.noise_again_cost
+        self.costs = [
+            total + weighted(tuning, word, min(cost + stray, most))
+            for total, cost, stray in zip(self.costs, costs, self._strays, strict=True)
+        ]
+        self.as_noise += weighted(tuning, word, noise)
+        return lowest + tuning.paste_cost + tuning.paste_cost_per_byte * high_bytes if is_utf8 else pasted
 
     def answer(self, cost: int) -> Answer:
-        best = self.costs.index(min(self.costs))
+        best = self._likeliest if self.as_noise < min(self.costs) else self.costs.index(min(self.costs))
         return Answer(cost, self._names[best], self.languages[best], sum(1 << each for each in self._members))
 
 
-def pick_finalists(
-    model: Model, tuning: Tuning, hints: Sequence[int], sample: Sample, utf8: int
-) -> list[int]:
-    pairs = sequences.pair_costs(model, (word.data for word in sample.words))
-    costs = {
-        encoding: pairs[encoding] + record.cost + hints[encoding]
-        for encoding, record in enumerate(model.encoding_records)
-        # Pairs cannot tell damaged UTF-8 from legacy text with UTF-8 pasted in, so it sets no limit.
-        if encoding != UTF8 or utf8 == SOUND_UTF8
-    }
-    limit = min(costs.values()) + tuning.pair_margin + tuning.pair_margin_per_byte * sample.size
-    legacy = [encoding for encoding, cost in costs.items() if cost <= limit and encoding != UTF8]
+def encoding_priors(model: Model, hints: Sequence[int], context: Sequence[int]) -> list[int]:
+    """Each encoding's cost before any non-ASCII byte is read: that of its likeliest language here."""
+    if not any(context):
+        return [record.cost + hints[number] for number, record in enumerate(model.encoding_records)]
+    return [
+        hints[number] + min(cost + context[language] for language, cost in model.priors_of(number).items())
+        for number in range(len(model.encodings))
+    ]
+
+
+def pick_finalists(tuning: Tuning, priors: list[int], pairs: Pairs, utf8: int) -> list[int]:
+    """Those whose pairs fit best and, if none fit well, those that are likeliest anyway."""
+    noise = tuning.noise_high_cost * pairs.distinct
+    # Pairs cannot tell damaged UTF-8 from legacy text with UTF-8 pasted in, so it sets no limit.
+    first = UTF8 if utf8 == SOUND_UTF8 else UTF8 + 1
+    best = min(priors[each] + min(pairs.costs[each], noise) for each in range(first, len(priors)))
+    margin = tuning.pair_margin + tuning.pair_margin_per_pair * pairs.distinct
+    legacy = [
+        encoding
+        for encoding in range(UTF8 + 1, len(priors))
+        if priors[encoding] + min(pairs.costs[encoding] - margin, noise - tuning.noise_margin) <= best
+    ]
     return legacy if utf8 == NOT_UTF8 else [UTF8, *legacy]
 
 
@@ -104,7 +177,7 @@ def _reading(model: Model, encoding: int, byte: int) -> int:
 def _look(model: Model, encoding: int, data: Iterable[int]) -> object:
     """Equal for encodings that show these bytes alike."""
     record = model.encoding_records[encoding]
-    text = (record.visual, *(_reading(model, encoding, byte) for byte in data))
+    text = (record.display, *(_reading(model, encoding, byte) for byte in data))
     return text if record.single_byte else encoding
 
 
@@ -133,69 +206,57 @@ def _parting_bytes(model: Model, tuning: Tuning, hints: Sequence[int], groups: l
     return parting
 
 
-def _add_context(model: Model, tuning: Tuning, sample: Sample, groups: list[Group]) -> bool:
-    """Charge each language for the ASCII words nearby, if that could change the winner."""
-    limit = min(min(group.costs) for group in groups) + tuning.context_limit
-    if sum(min(group.costs) < limit for group in groups) < 2:
-        return False
-    if not (words := context_words(sample.body, sample.words, tuning.context_words)):
-        return False
-    pairs = (pair for group in groups for pair in zip(group.languages, group.costs, strict=True))
-    languages = [model.english, *{language for language, cost in pairs if cost < limit} - {model.english}]
-    totals = [0] * len(languages)
-    for word in words:
-        costs = word_costs(model, word, languages)
-        foreign = min(min(costs) + tuning.loan_cost, costs[0] + tuning.english_cost)
-        totals = [total + min(cost, foreign) for total, cost in zip(totals, costs, strict=True)]
-    behind = {language: total - min(totals) for language, total in zip(languages, totals, strict=True)}
-    for group in groups:
-        group.add(
-            min(behind.get(each, tuning.context_limit), tuning.context_limit) for each in group.languages
-        )
-    return True
-
-
-def _settle(model: Model, tuning: Tuning, sample: Sample, groups: list[Group]) -> tuple[list[Answer], int]:
+def _settle(
+    model: Model, tuning: Tuning, sample: Sample, word_noise: dict[Word, int], groups: list[Group]
+) -> tuple[list[Answer], int]:
     """Read word by word, dropping groups that fall behind, until the lead is safe."""
     dropped: list[Answer] = []
     noise = tuning.noise_prior
     for word in sample.by_weight():
-        ceiling = noise_cost(tuning, word) + tuning.noise_word_cost
+        pasted = NEVER
         for group in groups:  # UTF-8 comes first
-            ceiling = group.read(word, ceiling)
-        noise += weighted(tuning, word, noise_cost(tuning, word))
-        leader = min(groups, key=lambda group: min(group.costs))
-        best = min(leader.costs)
+            pasted = group.read(word, word_noise[word], pasted)
+        noise += weighted(tuning, word, word_noise[word])
+        leader = min(groups, key=lambda group: group.standing)
+        best = leader.standing
         # One that has only lost on language so far gets its chance at the words that it reads differently.
         behind = [
             group
             for group in groups
-            if min(group.costs) - best > tuning.safe_lead
+            if group.standing - best > tuning.safe_lead
             and _look(model, group.encoding, word.data) != _look(model, leader.encoding, word.data)
         ]
-        dropped += [group.answer(min(group.costs) - best) for group in behind]
+        dropped += [group.answer(group.standing - best) for group in behind]
         groups = [group for group in groups if group not in behind]
         if len(groups) == 1 and noise - best > tuning.safe_lead:
             break
-    if _add_context(model, tuning, sample, groups):
-        noise += tuning.context_limit // 2
-    totals = [soft_min(model, group.costs) for group in groups]
+    as_text = [soft_min(model, group.costs) for group in groups]
+    totals = [soft_min(model, (cost, group.as_noise)) for cost, group in zip(as_text, groups, strict=True)]
+    # Other bytes seldom pass for UTF-8, so it is an answer even where it is of no language.
+    known = min(*as_text, totals[0] if groups[0].encoding == UTF8 else NEVER)
     answers = [group.answer(total - min(totals)) for group, total in zip(groups, totals, strict=True)]
-    return sorted(answers + dropped), noise - min(totals)
+    return sorted(answers + dropped), noise - known
 
 
 def rank(model: Model, tuning: Tuning, body: bytes, hints: Sequence[int], utf8: int) -> Ranking:
     """`hints` holds a cost for each encoding, then one for each language. A favoured one is below zero."""
     sample = Sample(body, tuning)
     sample.fill()
-    finalists = pick_finalists(model, tuning, hints, sample, utf8)
+    context = context_costs(model, tuning, sample)
+    pairs = read_pairs(model, tuning, sample.words)
+    finalists = pick_finalists(tuning, encoding_priors(model, hints, context), pairs, utf8)
     parting: set[int] = set()
     if sample.full:
         parting = _parting_bytes(model, tuning, hints, _look_alikes(model, finalists, sample.seen))
     settled = sample.complete and not parting
     if parting:
         sample.look_ahead(parting)
-    groups = [Group(model, tuning, hints, members) for members in _look_alikes(model, finalists, sample.seen)]
-    answers, noise = _settle(model, tuning, sample, groups)
-    evidence = b" ".join(word.data for word in sample.words)
-    return Ranking(tuple(answers), noise, evidence, settled, sample.beside_reference())
+        pairs = read_pairs(model, tuning, sample.words)
+    groups = [
+        Group(model, tuning, hints, context, each) for each in _look_alikes(model, finalists, sample.seen)
+    ]
+    word_noise = pairs.noise
+    if any(context) and not context[model.english]:
+        word_noise = {word: cost - _english_saving(model, tuning, word) for word, cost in word_noise.items()}
+    answers, noise = _settle(model, tuning, sample, word_noise, groups)
+    return Ranking(tuple(answers), noise, b" ".join(word.data for word in sample.words), settled)

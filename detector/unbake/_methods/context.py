@@ -4,7 +4,10 @@ import re
 import string
 from collections.abc import Iterable, Iterator
 
-from unbake._methods.sample import Word
+from unbake._methods.model import Model
+from unbake._methods.sample import Sample, Word
+from unbake._methods.tuning import Tuning
+from unbake._methods.word_costs import NO_HABITS, letter_costs
 from unbake._web.markup import visible_bytes
 
 MAX_CONTEXT_WORD = 24  # letters
@@ -41,3 +44,14 @@ def context_words(body: bytes, evidence: Iterable[Word], most: int) -> list[byte
             found += [*_neighbours(body, word.start - 1, -1), *_neighbours(body, word.end, 1)]
     found += _PLAIN_WORD.findall(visible_bytes(body, CONTEXT_TEXT))
     return list(dict.fromkeys(found))[:most]
+
+
+def context_costs(model: Model, tuning: Tuning, sample: Sample) -> list[int]:
+    """How far the ASCII words put each language behind the likeliest. A full sample speaks for itself."""
+    totals = [0] * len(model.languages)
+    for word in [] if sample.full else context_words(sample.body, sample.words, tuning.context_words):
+        costs = letter_costs(model, tuning, word, range(len(totals)), NO_HABITS)
+        foreign = min(min(costs) + tuning.loan_cost, costs[model.english] + tuning.english_cost)
+        totals = [total + min(cost, foreign) for total, cost in zip(totals, costs, strict=True)]
+    lowest = min(totals)
+    return [min(total - lowest, tuning.context_limit) for total in totals]

@@ -9,10 +9,10 @@ from typing import Protocol
 from unbake._methods.model import Model, load_model
 from unbake._methods.tuning import TUNING, Tuning
 
-# The plain tuples behind `_survey.Survey`, `composite.Answer` and `composite.Ranking`.
+# The plain tuples behind `survey.Survey`, `composite.Answer` and `composite.Ranking`.
 RawSurvey = tuple[int, int, int, bool, bool, bool, bool]
 RawAnswer = tuple[int, int, int, int]
-RawRanking = tuple[tuple[RawAnswer, ...], int, bytes, bool, int]
+RawRanking = tuple[tuple[RawAnswer, ...], int, bytes, bool]
 
 
 class Engine(Protocol):

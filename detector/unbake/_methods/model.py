@@ -10,7 +10,7 @@ from functools import cache
 from typing import NamedTuple
 
 MODEL_PATH = os.path.join(os.path.dirname(os.path.dirname(__file__)), "data", "model.bin")  # noqa: PTH118, PTH120 (pathlib is slow to import)
-MAGIC = b"unbake model 1\n"
+MAGIC = b"unbake model 2\n"
 
 # detector/kernel/kernel.h repeats these.
 BIT = 8
@@ -20,9 +20,11 @@ UTF8 = 0  # its place among the encodings
 NOT_UTF8, DAMAGED_UTF8, SOUND_UTF8 = range(3)  # what a ranking is told of the body
 PLANE_SIZE = 0x10000
 BYTE_CLASS_COUNT = 160  # the 128 high bytes, and 32 classes of ASCII
-SHAPE_COUNT = 16
-LETTER_SHAPES = range(1, 5)
-IDEOGRAPH_SHAPE = 4
+SHAPE_COUNT = 32  # detector/training/characters.py names them all
+EDGE_SHAPE, IDEOGRAPH_SHAPE, DIGIT_SHAPE, DAMAGE_SHAPE = 0, 6, 7, 8
+SYMBOL_SHAPE, CJK_MARK_SHAPE, FIRST_DRAWING_SHAPE = 9, 10, 24
+LETTER_SHAPES = range(1, IDEOGRAPH_SHAPE + 1)
+ASCII_SYMBOLS = 27  # the edge of a word, and the letters
 NON_LETTER_SYMBOL, FOREIGN_SYMBOL = 0, 1  # every alphabet starts with these
 LEXICON_BUCKETS = 0x10000
 SOFT_MIN_SIZE = 64
@@ -44,6 +46,7 @@ class Tables(NamedTuple):
     page_index: memoryview  # [character >> 8][language]: page
     pages: memoryview  # [page][character & 255]: symbol, with its cost given the symbol in the high byte
     triples: memoryview  # per language, [symbol][symbol][symbol]: cost
+    ascii_triples: memoryview  # [letter][letter][letter][language]: the same for ASCII, in one row
     shapes: memoryview  # [character]
     shape_costs: memoryview  # [shape][shape][shape]
     folded: memoryview  # [character]: its lower case
@@ -59,7 +62,7 @@ _FOUR_BYTE_TABLES = ("encoding_records", "language_records", "buckets", "lexicon
 class EncodingRecord(NamedTuple):
     start_state: int
     single_byte: int
-    visual: int  # the same characters show in another order
+    display: int  # not 0 where the same characters show otherwise, as in visual order
     cost: int
     first_prior: int
     prior_count: int
@@ -69,6 +72,11 @@ class LanguageRecord(NamedTuple):
     first_triple: int
     symbol_count: int
     unlisted_cost: int  # for a word that is not in the lexicon
+
+
+def row_width(language_count: int) -> int:
+    """Of `ascii_triples`, in whole vectors."""
+    return (language_count + 15) // 16 * 16
 
 
 def _records(table: memoryview, width: int) -> list[list[int]]:

@@ -18,6 +18,7 @@ TAG_LOOK_BACK = 256  # bytes: nearly every tag is shorter
 # The trail byte of a CJK character can be ASCII punctuation.
 _RUN_END = re.compile(rb"(?<![\x80-\xff])[^0-9A-Za-z\x80-\xff]|[^0-9@-~\x80-\xff]")
 _WORD_BYTES = frozenset(byte for byte in range(256) if byte >= 0x80 or bytes([byte]).isalnum())
+_SPACED_DIGIT = re.compile(rb" [0-9]")
 _HIDDEN_START = re.compile(rb"<(?:!--|script|style)", re.IGNORECASE)
 _HIDDEN_ENDS = {
     b"<!--": re.compile(rb"-->"),
@@ -32,6 +33,7 @@ class Word(NamedTuple):
     end: int
     in_markup: bool
     cut: bool  # by the end of the body, or by MAX_WORD
+    beside_number: bool  # a space parts it from one
 
 
 def _is_word_byte(body: bytes, index: int) -> bool:
@@ -60,6 +62,7 @@ class Sample:
         self.size = 0  # their count of non-ASCII bytes
         self.body = body
         self._tuning = tuning
+        self._lone: set[int] = set()  # the byte values that have stood alone
         self._position = 0
         self._markup_position = 0  # every comment, script and style before this has been passed
         self._hidden_end = 0
@@ -70,7 +73,7 @@ class Sample:
 
     @property
     def complete(self) -> bool:
-        """A longer body would give the same words, and the same context."""
+        """A longer body would give the same words."""
         return self.full and self._position + MAX_RUN < len(self.body)
 
     def fill(self) -> None:
@@ -102,19 +105,18 @@ class Sample:
             self._add(word)
             wanted = wanted - {trigger, *word.data}
 
-    def beside_reference(self) -> int:
-        """The offset of the first word that seems to touch a character reference, or -1."""
-        body = self.body
-        for word in self.words:
-            if body[word.start - 1 : word.start] == b";" or body[word.end : word.end + 1] == b"&":
-                return word.start
-        return -1
-
     def by_weight(self) -> list[Word]:
         return sorted(self.words, key=lambda word: word.in_markup)
 
+    def _goes_on_counting(self, word: Word) -> bool:
+        """An alphabet or a table of characters, "a b c d", reads as well in one encoding as in the next."""
+        if len(word.data) > 1:
+            return False
+        self._lone.add(byte := word.data[0])
+        return {byte - 1, byte - 2} <= self._lone
+
     def _add(self, word: Word) -> bool:
-        if any(word.data == other.data for other in self.words):
+        if self._goes_on_counting(word) or any(word.data == other.data for other in self.words):
             return False
         high_bytes = [byte for byte in word.data if byte >= 0x80]
         self.words.append(word)
@@ -137,7 +139,9 @@ class Sample:
         self._position = end = run_end.start() if run_end else len(body)
         data = _without_repeats(body[start : min(end, start + MAX_RUN)])
         cut = end == len(body) or end - start > MAX_RUN or len(data) > MAX_WORD
-        return body[hit], Word(data[:MAX_WORD], start, end, self._in_markup(hit), cut)
+        before, after = body[max(0, start - 2) : start], body[end : end + 2]
+        beside_number = bool(_SPACED_DIGIT.fullmatch(before[::-1]) or _SPACED_DIGIT.fullmatch(after))
+        return body[hit], Word(data[:MAX_WORD], start, end, self._in_markup(hit), cut, beside_number)
 
     def _in_markup(self, offset: int) -> bool:
         """Whether this is in a comment, script, style or tag. It only sets a weight, so it may be rough."""

@@ -3,23 +3,44 @@
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
+from unbake._methods.model import (
+    ASCII_SYMBOLS,
+    DIGIT_SHAPE,
+    EDGE_SHAPE,
+    MAX_ENCODINGS,
+    SHAPE_COUNT,
+    Model,
+    row_width,
+)
 from unbake._methods.model import BYTE_CLASS_COUNT as CLASSES
-from unbake._methods.model import MAX_ENCODINGS, SHAPE_COUNT, Model
 
 __all__: list[str] = []
 
 
-def pair_costs(model: Model, words: Iterable[bytes]) -> list[int]:
-    """For each encoding, the cost of the pairs that hold a non-ASCII byte. One lookup serves them all."""
-    classes, pairs = model.tables.byte_classes, model.tables.pairs
-    starts = [
-        (classes[first] * CLASSES + classes[second]) * MAX_ENCODINGS
-        for word in words
-        for first, second in pairwise(b" " + word + b" ")
-        if (first | second) >= 0x80
-    ]
-    rows = b"".join(pairs[start : start + MAX_ENCODINGS] for start in starts)
+def new_pairs(model: Model, word: bytes, seen: set[int]) -> list[int]:
+    """The word's pairs that hold a non-ASCII byte and are not yet `seen`, to which they are added."""
+    classes = model.tables.byte_classes
+    pairs = (classes[a] * CLASSES + classes[b] for a, b in pairwise(b" " + word + b" ") if (a | b) >= 0x80)
+    found = [pair for pair in dict.fromkeys(pairs) if pair not in seen]
+    seen.update(found)
+    return found
+
+
+def pair_costs(model: Model, pairs: Iterable[int]) -> list[int]:
+    """The cost of the pairs in each encoding. One lookup serves them all."""
+    table = model.tables.pairs
+    rows = b"".join(table[pair * MAX_ENCODINGS : (pair + 1) * MAX_ENCODINGS] for pair in pairs)
     return [sum(rows[encoding::MAX_ENCODINGS]) for encoding in range(len(model.encodings))]
+
+
+def ascii_costs(model: Model, letters: Sequence[int], languages: Iterable[int]) -> list[int]:
+    """The cost of a run of ASCII letters, its end included. One lookup serves all languages."""
+    table, width = model.tables.ascii_triples, row_width(len(model.languages))
+    rows, triple = b"", 0
+    for letter in (*letters, 0):
+        triple = (triple * ASCII_SYMBOLS + min(letter % 32, ASCII_SYMBOLS - 1)) % ASCII_SYMBOLS**3
+        rows += table[triple * width : (triple + 1) * width]
+    return [sum(rows[language::width]) for language in languages]
 
 
 def triple_cost(model: Model, language: int, symbols: Sequence[int]) -> int:
@@ -33,14 +54,15 @@ def triple_cost(model: Model, language: int, symbols: Sequence[int]) -> int:
     return cost
 
 
-def shape_cost(model: Model, chars: Sequence[int]) -> int:
-    """The cost of a word's capitals, and of where its symbols stand."""
+def shape_costs(model: Model, chars: Sequence[int], *, beside_number: bool = False) -> list[int]:
+    """The cost of each character's shape after the two before it, and last that of the word's end."""
     shapes, costs = model.tables.shapes, model.tables.shape_costs
-    cost = context = 0
-    for char in chars:
-        context = (context * SHAPE_COUNT + shapes[char]) % SHAPE_COUNT**3
-        cost += costs[context]
-    return cost
+    context = DIGIT_SHAPE * SHAPE_COUNT if beside_number else 0
+    found = []
+    for shape in (*(shapes[char] for char in chars), EDGE_SHAPE):
+        context = (context * SHAPE_COUNT + shape) % SHAPE_COUNT**3
+        found.append(costs[context])
+    return found
 
 
 def word_hash(folded_chars: Iterable[int]) -> int:
@@ -51,9 +73,9 @@ def word_hash(folded_chars: Iterable[int]) -> int:
     return (value ^ value >> 15) * 0x9E3779B1 & 0xFFFFFFFF
 
 
-def listed_costs(model: Model, letters: Sequence[int]) -> dict[int, int]:
-    """The cost of a run of letters in each language that has it as a common word."""
+def listed_costs(model: Model, key: int) -> dict[int, int]:
+    """The cost of a run of letters, given its hash, in each language that has it as a common word."""
     tables = model.tables
-    bucket, mark = divmod(word_hash(tables.folded[char] for char in letters), 0x10000)
+    bucket, mark = divmod(key, 0x10000)
     entries = tables.lexicon[tables.buckets[bucket] : tables.buckets[bucket + 1]]
     return {entry >> 8 & 0xFF: entry & 0xFF for entry in entries if entry >> 16 == mark}

@@ -23,21 +23,31 @@ class Tuning(NamedTuple):
     markup_charge: int = 2
     repeat_charge: int = 1
     markup_quarters: int = 3  # the weight of a word in markup, of 4
-    context_words: int = 8  # ASCII words, read only in doubt
+    context_words: int = 8  # ASCII words
     # Finalists
-    pair_margin: int = 10 * BIT  # pairs know no language, so they can be this wrong,
-    pair_margin_per_byte: int = 2 * BIT  # and this much more for each non-ASCII byte
+    pair_margin: int = 7 * BIT  # pairs know no language, so they can be this wrong,
+    pair_margin_per_pair: int = 12  # and this much more for each pair
+    noise_margin: int = 10 * BIT  # if nothing fits, encodings this close to the likeliest are read
     safe_lead: int = 48 * BIT  # more than one odd word can win back
     # Words
+    repeat_cost: int = 4 * BIT  # what the text has had before, in the same company
+    repeat_word_cost: int = 6 * BIT  # a run of letters that it has had
+    familiar_discount: int = 7 * BIT  # off a symbol that it has had in other company
     loan_cost: int = 9 * BIT  # one word in 20 is foreign, from one of some 25 languages
-    english_cost: int = 3 * BIT  # English beside another language is commoner still
+    english_cost: int = 4 * BIT  # English beside another language is commoner still
     context_limit: int = 14 * BIT  # the most that ASCII words can count against a language
+    stray_cost: int = 2 * BIT  # and the most that they add to each of its words
     paste_cost: int = 8 * BIT  # a word of UTF-8 that was pasted into a legacy page,
     paste_cost_per_byte: int = 2 * BIT  # for each of its non-ASCII bytes
+    noise_edge_cost: int = 7 * BIT  # where a word starts and ends, in text that fits no candidate
     noise_high_cost: int = 8 * BIT  # a non-ASCII byte, in text that fits no candidate
+    noise_repeat_cost: int = 4 * BIT  # the same after the same byte as before
     noise_ascii_cost: int = 6 * BIT
-    noise_word_cost: int = 18 * BIT  # one damaged word costs at most this over noise
-    noise_prior: int = 14 * BIT
+    noise_word_cost: int = 12 * BIT  # one damaged word costs at most this over noise,
+    noise_again_cost: int = 6 * BIT  # and a further one this
+    damage_cost: int = 8 * BIT  # more, if it has a control or an illegal sequence
+    utf8_discount: int = 2 * BIT  # less, for each byte, if it is sound UTF-8: the top bits are given
+    noise_prior: int = 12 * BIT
     # Language
     switch_cost: int = 6 * BIT  # a word of another language,
     switch_cost_per_letter: int = 1 * BIT  # growing with its length, so that most of the text wins

@@ -1,28 +1,114 @@
 """The cost of words under languages: distribution and sequences, added up."""
 
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import takewhile
 
 from unbake._methods import distribution, sequences
-from unbake._methods.model import IDEOGRAPH_SHAPE, LETTER_SHAPES, Model
+from unbake._methods.model import (
+    CJK_MARK_SHAPE,
+    DAMAGE_SHAPE,
+    FIRST_DRAWING_SHAPE,
+    IDEOGRAPH_SHAPE,
+    LETTER_SHAPES,
+    SYMBOL_SHAPE,
+    Model,
+)
 from unbake._methods.tuning import Tuning
 
 MAX_WORD = 64  # bytes or characters: longer runs are text without spaces, whose start says enough
+HABIT_BITS = 6  # of a hash, which gives 64 places
+_ANY_NEIGHBOUR = 0xFFFF << 16
+_MIXED_SHAPES = (SYMBOL_SHAPE, CJK_MARK_SHAPE)
 
 
-def word_costs(model: Model, chars: Sequence[int], languages: Sequence[int]) -> list[int]:
-    costs = [sequences.shape_cost(model, chars)] * len(languages)
+class Habits:
+    """What one reading of a text has already paid for. Text repeats itself, so those things come cheap."""
+
+    def __init__(self) -> None:
+        self._keys: dict[int, int] = {}
+
+    def recall(self, key: int) -> bool:
+        """Whether the key was met before. It is now, and pushes out any other in its place."""
+        place = (key * 0x9E3779B1 & 0xFFFFFFFF) >> 32 - HABIT_BITS
+        is_known = self._keys.get(place, 0) == key
+        self._keys[place] = key
+        return is_known
+
+
+class _NoHabits(Habits):
+    def recall(self, key: int) -> bool:
+        return False
+
+
+NO_HABITS = _NoHabits()
+
+
+def letter_costs(
+    model: Model, tuning: Tuning, run: Sequence[int], languages: Sequence[int], habits: Habits
+) -> list[int]:
+    """The cost of a run of letters, as a common word or as spelled out."""
+    letters = [char for at, char in enumerate(run) if at < 2 or not char == run[at - 1] == run[at - 2]]
+    stutter = tuning.repeat_cost * (len(run) - len(letters))
+    key = sequences.word_hash(model.tables.folded[char] for char in letters)
+    if max(letters) < 0x80:
+        spelled = sequences.ascii_costs(model, letters, languages)
+    else:
+        readings = ((each, *distribution.symbols_and_cost(model, each, letters)) for each in languages)
+        spelled = [cost + sequences.triple_cost(model, each, symbols) for each, symbols, cost in readings]
+    listed = sequences.listed_costs(model, key)
+    costs = [
+        cost + model.language_records[each].unlisted_cost
+        for each, cost in zip(languages, spelled, strict=True)
+    ]
+    costs = [min(cost, listed.get(each, cost)) for each, cost in zip(languages, costs, strict=True)]
+    if habits.recall(key):
+        costs = [min(cost, tuning.repeat_word_cost) for cost in costs]
+    return [cost + stutter for cost in costs]
+
+
+def word_costs(
+    model: Model,
+    tuning: Tuning,
+    chars: Sequence[int],
+    languages: Sequence[int],
+    habits: Habits,
+    *,
+    beside_number: bool = False,
+) -> list[int]:
     shapes = model.tables.shapes
-    for are_letters, members in groupby(chars, lambda char: shapes[char] in LETTER_SHAPES):
-        run = list(members)
-        listed = sequences.listed_costs(model, run) if are_letters else {}
-        for place, language in enumerate(languages):
-            symbols, cost = distribution.symbols_and_cost(model, language, run)
-            if are_letters:
-                cost += sequences.triple_cost(model, language, symbols)
-                cost += model.language_records[language].unlisted_cost
-            costs[place] += min(cost, listed.get(language, cost))
-    return costs
+    steps = sequences.shape_costs(model, chars, beside_number=beside_number)
+    totals = [0] * len(languages)
+    shared = previous = 0
+    for at, (char, step) in enumerate(zip((*chars, 0x20), steps, strict=True)):
+        shape = shapes[char]
+        # Beside another character, one digit or ASCII letter is as good as the next. Damage is never a habit.
+        is_notable = char >= 0x80 and shape != DAMAGE_SHAPE
+        current = char if is_notable else shape
+        pair, previous = previous << 16 | current, current
+        if shape in LETTER_SHAPES and at and shapes[chars[at - 1]] in LETTER_SHAPES:
+            shared += step
+            continue
+        is_repeat = bool(pair & 0xFF80FF80) and habits.recall(pair)
+        if shape in LETTER_SHAPES:
+            run = list(takewhile(lambda each: shapes[each] in LETTER_SHAPES, chars[at:]))
+            costs = letter_costs(model, tuning, run, languages, habits)
+        else:
+            costs = [distribution.symbols_and_cost(model, each, [char])[1] for each in languages]
+        if is_notable and shape not in LETTER_SHAPES:
+            # One fraction, bullet or piece of a frame makes any other likely. Odd symbols have no such kin.
+            kind = char if shape in _MIXED_SHAPES else min(shape, FIRST_DRAWING_SHAPE)
+            is_familiar = habits.recall(_ANY_NEIGHBOUR | kind)
+            costs = [_symbol_cost(tuning, step + cost, is_repeat, is_familiar) for cost in costs]
+        else:
+            shared += min(step, tuning.repeat_cost) if is_repeat else step
+        totals = [total + cost for total, cost in zip(totals, costs, strict=True)]
+    return [total + shared for total in totals]
+
+
+def _symbol_cost(tuning: Tuning, cost: int, is_repeat: bool, is_familiar: bool) -> int:
+    """A symbol is cheap after the same neighbour as before, and cheaper than at first after any other."""
+    least = min(cost, tuning.repeat_cost)
+    return least if is_repeat else max(least, cost - tuning.familiar_discount) if is_familiar else cost
 
 
 def text_length(model: Model, chars: Sequence[int]) -> int:
@@ -35,7 +121,7 @@ def text_costs(model: Model, tuning: Tuning, words: Sequence[Sequence[int]]) -> 
     """The cost of a text under every language. Any word may be a foreign one."""
     totals = [0] * len(model.languages)
     for word in words:
-        costs = word_costs(model, word, range(len(totals)))
+        costs = word_costs(model, tuning, word, range(len(totals)), NO_HABITS)
         switch = tuning.switch_cost + tuning.switch_cost_per_letter * text_length(model, word)
         foreign = min(min(costs) + switch, costs[model.english] + switch // 2)
         totals = [total + min(cost, foreign) for total, cost in zip(totals, costs, strict=True)]

@@ -34,3 +34,9 @@ def test_it_agrees_with_detect_and_cannot_steer_a_terminal(body):
         json.loads(json.dumps(explanation.as_dict()))["rows"][0]["encoding"] == explanation.detection.encoding
     )
     assert str(explanation).replace("\n", "").isprintable()
+
+
+def test_a_preview_is_the_text_without_its_tags():
+    page = "<title>Home</title><p>Добрый <b>день</b>,<script>go()</script> Tom &amp; Анна!<a href='/x"
+    assert unbake.explain(page.encode("cp1251")).rows[0].preview == "Добрый день , Tom & Анна!"
+    assert unbake.explain(page.encode("utf-16")).rows[0].preview.endswith("Tom & Анна!")

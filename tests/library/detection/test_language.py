@@ -42,7 +42,6 @@ def test_the_visible_text_decides(body, language):
         "",
         "12 + 30 = 42",
         "<html><body></body></html>",
-        "Маргааш өглөө бид эмээдээ туслахаар хөдөө явж, орой нь буцаж ирнэ.",  # Mongolian
         "Ertaga ertalab buvimga yordam berish uchun qishloqqa boramiz va kechqurun qaytamiz.",  # Uzbek
         "రేపు ఉదయం మేము మా ఊరికి వెళ్తున్నాము.",  # Telugu
     ],

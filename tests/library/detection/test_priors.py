@@ -76,7 +76,7 @@ def test_a_false_label_loses(label):
 
 
 def test_a_label_stands_while_the_bytes_only_doubt_it():
-    body = b"Field 12\xa4 and field 7\xa4"
+    body = b"Das kostet 12 \xa4 im Monat"
     assert unbake.detect(body).encoding == "ISO-8859-15"
     assert unbake.detect(body, content_type="text/plain; charset=latin1").encoding == "windows-1252"
 

@@ -118,7 +118,8 @@ def test_a_cut_model_file_is_named(tmp_path):
 
 
 def test_the_reference_can_be_chosen():
-    code = "import unbake, unbake._methods.engine as e; print(e.ENGINE_NAME, unbake.detect(b'd\\xe9j\\xe0 vu').encoding)"
+    code = "import unbake, unbake._methods.engine as e\n"
+    code += "print(e.ENGINE_NAME, unbake.detect(b'd\\xe9j\\xe0 vu').encoding)"
     output = subprocess.check_output(
         [sys.executable, "-c", code], env=os.environ | {"UNBAKE_PURE_PYTHON": "1"}
     )

@@ -1,0 +1,145 @@
+"""Kinds of text to be read right: symbols in English, drawings, noise and national encodings."""
+
+import random
+
+import pytest
+
+import unbake
+from unbake._encodings.decoders import decode_as
+from unbake._methods.model import BIT, load_model
+from unbake._methods.tuning import TUNING
+from unbake._methods.word_costs import Habits, word_costs
+
+PROSE = "We open at nine every morning, and the last orders are taken shortly before we close. "
+
+
+def shown(body, **hints):
+    return decode_as(body, unbake.detect(body, **hints).encoding)
+
+
+@pytest.mark.parametrize(
+    "symbols",
+    [
+        "Prints come in 4×6, 5×7 and 8×10.",
+        "£3.50, £12.00, £140 and £7.25",
+        "¥120 ¥480 ¥3600 ¥90",
+        "€4.20, €19 or €250",
+        "¾ pint, ½ lemon, 2¼ ounces",
+        "at 37°C for 15µs",
+        "400ºF (200ºC)",
+        "a plot of 60m² and a tank of 2m³",
+        "Rollo®, Brightway® and Tand®",
+        "§4, §9, §17 and §23",
+        "4.1±0.2, 7.7±0.3, 9.0±0.1",
+        "Ø8, Ø10 and Ø25",
+        "pages 4–9, 12–30 and 41–44",
+        "3×&alpha;×n",
+        *(mark * length for mark in "—¯§\xa0·»\xad" for length in (3, 4, 41)),
+        "\xa0\xa0|\xa0\xa0",
+        "S·U·M·M·E·R S·A·L·E",
+    ],
+)
+def test_english_with_symbols(symbols):
+    body = f"{PROSE}{symbols} {PROSE}".encode("cp1252")
+    assert shown(body) == body.decode("cp1252")
+    assert unbake.detect(body, content_type="text/html; charset=windows-1252").encoding == "windows-1252"
+
+
+@pytest.mark.parametrize("form", ["£{}", "{}°", "{0}×{0}"])
+def test_a_symbol_costs_less_once_it_has_been_paid_for(form):
+    model = load_model()
+    habits = Habits()
+    first, *later = (
+        word_costs(model, TUNING, list(map(ord, form.format(digit))), [model.english], habits)[0]
+        for digit in range(10)
+    )
+    assert len(set(later)) == 1
+    assert later[0] < first - 2 * BIT
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [
+        ("спасибо", "cp1251"),
+        ("спасибо", "koi8-r"),
+        ("ευχαριστώ", "cp1253"),
+        ("欢迎", "gbk"),
+        ("Łódź", "cp1250"),
+    ],
+)
+def test_one_foreign_word_outweighs_a_page_of_english(word, encoding):
+    text = f"{PROSE * 3}The sign says {word} in large letters."
+    assert shown(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize(
+    "drawing",
+    [
+        "┌──────┐\r\n│ Menu │\r\n└──────┘",
+        "╔═════╦════╗\r\n║ Name ║ Age ║\r\n╚═════╩════╝",
+        "games\r\n├──chess\r\n│  └──saves\r\n└──cards",
+        "Copying files ████████▓▒░░░░░ please wait",
+    ],
+)
+def test_line_drawing(drawing):
+    assert shown(drawing.encode("cp437")) == drawing
+
+
+@pytest.mark.parametrize(
+    "line", ["°º¤ø,¸¸,ø¤º°`°º¤ø,¸¸", "ÍÍÍÍÍÍÍÍ ÍÍÍÍ", "·" * 30, "±±±± ²²²² °°°°", "sÃƒÂ¶ka"]
+)
+def test_sound_utf8_that_repeats_a_few_symbols(line):
+    found = unbake.detect(f"{line}\n{PROSE}\n{line}".encode())
+    assert (found.encoding, found.confidence > 0.9) == ("UTF-8", True)
+
+
+def test_a_capital_that_is_a_symbol_in_the_commoner_encoding():
+    assert unbake.detect("И снова идёт дождь".encode("mac-cyrillic")).encoding == "x-mac-cyrillic"
+    assert unbake.detect("И тогда он ушел домой.".encode("mac-cyrillic")).encoding == "x-mac-cyrillic"
+    assert unbake.detect("Билет стоит 12 € на человека.".encode("cp1251")).encoding == "windows-1251"
+
+
+@pytest.mark.parametrize("gap", ["", " "])
+def test_a_list_of_latin_letters_is_not_surely_cyrillic(gap):
+    letters = gap.join(map(chr, range(0xC0, 0x100)))
+    body = f"<p>These letters can be typed with the compose key:</p><p>{letters}</p>".encode("latin-1")
+    found = unbake.detect(body)
+    assert found.encoding == "windows-1252" or found.confidence < 0.9
+    assert unbake.detect(body, content_type="text/html; charset=iso-8859-1").encoding == "windows-1252"
+
+
+def test_english_with_damaged_bytes_mostly_gets_the_commonest_encoding():
+    """Now and then a stray byte does make a word or a dash in some other one."""
+    generator = random.Random(0)
+    answers = []
+    for _ in range(100):
+        body = bytearray(b"item,note\n" + f'chair,"{PROSE}"\n'.encode() * 4)
+        for place in generator.sample(range(len(body)), 5):
+            body[place] = generator.randrange(0xA0, 0x100)
+        answers.append(unbake.detect(body).encoding)
+    assert answers.count("windows-1252") >= 80
+    assert not {"Johab", "EUC-JP", "EUC-TW"} & set(answers)
+
+
+def test_no_encoding_is_chosen_that_leaves_the_only_byte_undefined():
+    assert "Š" in shown("code,name\n7,UZRAŠAI\n".encode("cp1252"))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("TCVN3", "Hôm nay trời đẹp, chúng tôi đi chợ mua rau và cá."),
+        ("VNI", "Hôm nay trời đẹp, chúng tôi đi chợ mua rau và cá."),
+        ("ARMSCII-8", "Այսօր եղանակը լավ է, մենք գնում ենք շուկա"),
+        ("Georgian-PS", "დღეს კარგი ამინდია და ჩვენ ბაზარში მივდივართ."),
+        ("Georgian-Academy", "დღეს კარგი ამინდია და ჩვენ ბაზარში მივდივართ."),
+        ("cp1251-mongolian", "Өнөөдөр цаг агаар сайхан байна, бид бүгд хөдөө явна."),
+        ("cp1251-tatar", "Бүген көн матур, без әни белән шәһәргә барабыз."),
+        ("Mazovia", "Dziś jest piękna pogoda, więc pójdę na łąkę z książką."),
+        ("Kamenicky", "Dnes je krásné počasí, a tak půjdeme všichni k řece."),
+        ("MIK", "Днес времето е хубаво и всички отиваме на пазара."),
+        ("GBK", "wǒmen míngtiān qù xuéxiào"),
+    ],
+)
+def test_national_encodings(encoding, text):
+    assert shown(text.encode(encoding)) == text
