@@ -18,7 +18,7 @@ from unbake._text.mend import looks_garbled, mend_page
 Choice = TypeVar("Choice")
 
 SETS = ("pages", "wild", "sparse", "classic", "sentences", "titles", "reports", "reports-2")
-PARTS = ("reports", "faults", "sound", "speed")
+PARTS = ("reports", "faults", "pages", "sound", "speed")
 SHOWN_CHARACTERS = 40
 MEGABYTE = 1_000_000
 LATIN_SIBLINGS = ("cp1250", "iso8859-2", "cp1254", "cp1257", "iso8859-13", "iso8859-4", "iso8859-16")
@@ -149,6 +149,14 @@ FAULTS: dict[str, Fault] = {
 }
 
 
+FAULTS_IN_PAGES = (
+    "A legacy line after one in UTF-8",
+    "UTF-8 read as Latin-1",
+    "Another script read as Latin-1",
+    "A Latin code page read as windows-1252",
+)
+
+
 def sentences_of(cases: list[corpus.Case]) -> list[Sentence]:
     def kind(case: corpus.Case) -> tuple[str, str]:
         return case.language or "", corpus.codec_of(case.encoding or "")
@@ -187,6 +195,22 @@ def report_faults(sentences: list[Sentence]) -> None:
     tables.show(
         "Faults made from sentences", ("Fault", "Cases", "Right, %", "Changed but not right, %"), rows
     )
+
+
+def report_pages(pages: list[corpus.Case], sentences: list[Sentence]) -> None:
+    """One faulty paragraph, in any language, at the end of a real page."""
+    chance = random.Random(0)
+    sound = [page for case in pages if not mend_page(page := text_of(case).encode(), "UTF-8", is_markup=True)]
+    rows = []
+    for name in FAULTS_IN_PAGES:
+        shuffled = chance.sample(sentences, len(sentences))
+        faults = ((body, text) for body, text in made(FAULTS[name], shuffled) if "<" not in text)
+        results = []
+        for page, (body, text) in zip(sound, faults, strict=False):
+            mended = mend_page(page + b"<p>" + body, "UTF-8", is_markup=True) or page
+            results.append((mended.endswith(text.encode()), not mended.startswith(page)))
+        rows.append((name, len(results), *map(tables.percent, zip(*results, strict=True))))
+    tables.show("One fault added to a real page", ("Fault", "Pages", "Right, %", "Rest changed, %"), rows)
 
 
 def report_reports(sets: dict[str, list[corpus.Case]]) -> None:
@@ -282,6 +306,8 @@ def main() -> None:
         report_reports(sets)
     if "faults" in parts and sentences:
         report_faults(sentences[:: arguments.every])
+    if "pages" in parts and sentences and "pages" in sets:
+        report_pages(sets["pages"][:: arguments.every], sentences)
     if "sound" in parts:
         report_sound({name: cases[:: arguments.every] for name, cases in sets.items()})
     if "speed" in parts and sentences and "pages" in sets:

@@ -7,6 +7,7 @@ happened to the page, and `undoing` offers it to every run of text for little.
 import re
 from collections.abc import Callable, Iterator
 from itertools import pairwise
+from math import log2
 from typing import NamedTuple
 
 from unbake._detection.result import Detection
@@ -32,11 +33,13 @@ RIVALS = 2  # legacy encodings that are priced, of those that the detector finds
 MAX_ALPHABET = 400  # bytes: no longer word is one
 CONTEXT_WORDS = 12
 CHANCE_UTF8 = 8  # bytes of nonsense hold less than one continuation byte of valid UTF-8
+TINY = 1e-9  # in place of a chance of 0
 FIT = 1.5  # times a fair cost: the most that a reading's text may cost, where nothing else vouches for it
 
 AGAIN = 4 * BIT  # a known reading, on another run
+AGAIN_LEGACY = 12 * BIT  # more than Italian è gains as Russian и, for one
 AGAIN_EVERYWHERE = -2 * BIT  # the same, where it explains the page as a whole
-RUNNER_UP = 3 * BIT  # an encoding that the detector, which has the caller's hints, did not put first
+MAX_DOUBT = 8 * BIT  # the most that the detector can hold against its second choice
 CONTEXT_LIMIT = 16 * BIT  # the most that ASCII words can count against a language
 
 # The commonest misreaders of UTF-8 are tried even where they explain only some characters of a word.
@@ -108,9 +111,9 @@ class _Search:
                 everything = list(dict.fromkeys(words + self._words_like(word, drawn)))
                 overall = finding if everything == words else self._best(everything, context)
                 if overall and overall.gain >= (finding.gain if finding else 0):
-                    self._learn(overall, AGAIN_EVERYWHERE)
+                    self._learn(overall, is_everywhere=not self._would_spoil(overall.reading))
                     continue
-            failures += not self._learn(finding or self._best_for_part(words, context, word), AGAIN)
+            failures += not self._learn(finding or self._best_for_part(words, context, word))
 
     def _best_for_part(self, words: list[bytes], context: Costs, suspect: bytes) -> _Finding | None:
         """For a line that is sound in part: its words of UTF-8, its odd words, or the suspect alone."""
@@ -142,7 +145,9 @@ class _Search:
             if charge >= as_it_stands or (not reading.is_utf8 and costs.is_pattern(written)):
                 continue
             gain = min(as_it_stands, costs.noise_cost(shown, as_utf8=reading.is_utf8)) - charge
-            is_vouched_for = is_damaged or (reading.is_utf8 and reading.undo(data, text) is not None)
+            is_whole_utf8 = reading.is_utf8 and reading.undo(data, text) is not None
+            is_usual = reading.read_as in (None, "windows-1252")
+            is_vouched_for = is_damaged or (is_whole_utf8 and (is_usual or reading.is_proven_by(written)))
             if gain > (best.gain if best else 0) and (
                 is_vouched_for or _is_language(mended, prices[mended], reading, shown)
             ):
@@ -162,11 +167,11 @@ class _Search:
             # Only text that was read as a sibling of its own code page can look fair for the most part.
             if misread and (read_as in (None, "windows-1252") or excess > BIT * MISREADERS[read_as or ""]):
                 if read_as is None and self._page.is_utf8:
-                    surcharges["windows-1252"] = RUNNER_UP
+                    surcharges["windows-1252"] = MAX_DOUBT // 2
                 if _DOS_DRAWING.search(misread):
                     surcharges["IBM437"] = -1  # the first of the code pages that draw alike
-                for place, name in enumerate(self._legacy_encodings(misread)):
-                    surcharges[name] = min(RUNNER_UP * bool(place), surcharges.get(name, RUNNER_UP))
+                for name, doubt in self._legacy_encodings(misread):
+                    surcharges[name] = min(doubt, surcharges.get(name, doubt))
             for name, surcharge in surcharges.items():
                 reading = Reading(name, read_as, references)
                 written = reading.undo_in_part(data, text, self._page.encoding)
@@ -187,15 +192,31 @@ class _Search:
         if page.references and (unescaped := resolved(text, spaces=False)) != text:
             yield "windows-1252", True, bytes_of(unescaped, "windows-1252")
 
-    def _legacy_encodings(self, data: bytes) -> list[str]:
+    def _legacy_encodings(self, data: bytes) -> list[tuple[str, int]]:
+        """The detector's likeliest, with its doubt of each. It knows the caller's hints, and who writes in what."""
         # The line end says that the last character is whole.
-        names = (name for name, _ in self._detect(data + b"\n").candidates if name)
-        return [name for name in names if ENCODINGS[name].family in ("single-byte", "multi-byte")][:RIVALS]
+        chances = [
+            (name, chance)
+            for name, chance in self._detect(data + b"\n").candidates
+            if name and ENCODINGS[name].family in ("single-byte", "multi-byte")
+        ][:RIVALS]
+        return [
+            (name, min(MAX_DOUBT, round(BIT * log2((chances[0][1] + TINY) / (chance + TINY)))))
+            for name, chance in chances
+        ]
 
-    def _learn(self, finding: _Finding | None, cost: int) -> bool:
+    def _would_spoil(self, reading: Reading) -> bool:
+        """Whether the page has a fair word that cannot have come from the reading, or that it would change."""
+        words = [word for word in self._sound_words if _LETTER.search(word)]
+        data = self._page.bytes_of(" ".join(words))
+        return reading.undo(data, text := self._page.shown(data)) != text
+
+    def _learn(self, finding: _Finding | None, *, is_everywhere: bool = False) -> bool:
         if finding is None or finding.reading in self._known:
             return False
-        self._known[finding.reading] = cost
+        is_telling = finding.reading.is_utf8 or costs.has_art(finding.written)
+        cost = AGAIN_EVERYWHERE if is_everywhere else AGAIN if is_telling else AGAIN_LEGACY
+        self._known[finding.reading] = AGAIN if self._page.is_utf8 and not finding.reading.read_as else cost
         self._languages.add(costs.language_of(finding.written))
         self._has_art |= costs.has_art(finding.written)
         return True

@@ -15,7 +15,6 @@ from unbake._methods.model import BIT, load_model
 from unbake._text.mend import costs
 from unbake._text.mend.readings import REFERENCE, character_of
 
-SPREAD_DRAWS = 3  # words from places far apart, for faults that bring no new character
 WORD_REACH = 12  # characters on each side of the one that drew a word
 PASSAGE_REACH = 60  # characters on each side of a suspect that are searched with it
 
@@ -40,13 +39,14 @@ _LONGEST_REFERENCE = 8  # characters, of those that stand for a byte
 
 class Effort(NamedTuple):
     draws: int  # words
+    spread: int  # of those, from places far apart, for faults that bring no new character
     odd: int  # how much more than a fair word one must cost to be searched
     failures: int  # searches that find nothing, before the suspects that are less odd still are let go
 
 
 # 40 words hold the capitals, accents and symbols of a page in two languages.
-THOROUGH = Effort(draws=40, odd=5 * BIT, failures=3)
-GLANCE = Effort(draws=4, odd=14 * BIT, failures=1)
+THOROUGH = Effort(draws=40, spread=4, odd=5 * BIT, failures=3)
+GLANCE = Effort(draws=5, spread=2, odd=14 * BIT, failures=1)
 
 
 class Draw(NamedTuple):
@@ -60,7 +60,7 @@ def draw(text: str, effort: Effort, seen: set[str], *, references: bool) -> tupl
     """Words that stand for the text, oddest first, and their language. `seen` has the characters drawn so far."""
     spans: dict[str, tuple[int, int]] = {}
     reach = WORD_REACH * (_LONGEST_REFERENCE if references and "&" in text else 1)
-    for place in _places(text, seen, references):
+    for place in _places(text, effort, seen, references):
         before = _WORD_PART_BACKWARDS.match(text[max(0, place - reach) : place][::-1])
         after = _WORD_PART.match(text, place, place + reach)
         assert before and after
@@ -93,7 +93,7 @@ def passage(text: str, suspect: Draw) -> str:
     return text[max(start, line_start) : end if end >= 0 else line_end]
 
 
-def _places(text: str, seen: set[str], references: bool) -> Iterator[int]:
+def _places(text: str, effort: Effort, seen: set[str], references: bool) -> Iterator[int]:
     """Where to draw words. `seen` grows meanwhile, with the characters of those drawn so far."""
     if not text.isascii():
         # A long page is not searched again and again for the characters that it is full of.
@@ -104,13 +104,14 @@ def _places(text: str, seen: set[str], references: bool) -> Iterator[int]:
         )
         high = _without_ascii(text)
         yield from _mixed_word(text)
-        for step in range(SPREAD_DRAWS):
-            character = high[len(high) * (2 * step + 1) // (2 * SPREAD_DRAWS)]
-            if character not in seen:
-                yield text.rfind(character)
+        for step in range(effort.spread):
+            share = (step + 0.5) / effort.spread
+            character = high[int(share * len(high))]
+            place = text.find(character, int(share * len(text)))
+            yield place if place >= 0 else text.rfind(character)
         if _IDEOGRAPH.search(high):
             rare = sorted(_odd_ideographs().findall(text), key=len)
-            yield from (text.rfind(each) for each in dict.fromkeys(rare[-SPREAD_DRAWS:] + rare[:1]))
+            yield from (text.rfind(each) for each in dict.fromkeys(rare[-effort.spread :] + rare[:1]))
         # From the end: what visitors add comes after the site's own text, which is all that a head has.
         for character in dict.fromkeys(reversed(telling.findall(high))):
             if character not in seen:
