@@ -7,7 +7,7 @@ from typing import BinaryIO
 from unbake._response.exchange import Fields
 
 # Bytes. Nearly every head fits the first; servers and browsers refuse one well short of the second.
-USUAL_HEAD_BYTES, _MAX_HEAD_BYTES = 4 << 10, 1 << 20
+_USUAL_HEAD_BYTES, _MAX_HEAD_BYTES = 4 << 10, 1 << 20
 _END = re.compile(rb"\n[ \t\r]*\n")
 _FIELD_START = re.compile(rb"(?<!\r)(?=\r*\n[^ \t])")
 _FOLD = re.compile(r"\r{0,2}\n[ \t]+")
@@ -15,7 +15,7 @@ _FOLD = re.compile(r"\r{0,2}\n[ \t]+")
 
 def read(stream: BinaryIO, start: int, stop: int) -> bytes:
     """The head at `start`, with its blank line if it has one before `stop`."""
-    for size in (USUAL_HEAD_BYTES, _MAX_HEAD_BYTES):
+    for size in (_USUAL_HEAD_BYTES, _MAX_HEAD_BYTES):
         stream.seek(start)
         data = stream.read(min(size, stop - start))
         if end := _END.search(data):

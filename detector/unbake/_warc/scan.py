@@ -13,9 +13,9 @@ from unbake._warc.responses import Response, UnreadableBodyError, http_head, is_
 from unbake._warc.revisits import Corrections, Revisit
 from unbake._warc.summary import CrawlSummary
 
-# Languages are found for a batch at a time. Their tables then stay in the processor's cache, which saves a
-# fifth of the whole time.
-_BATCH_CAPTURES, _BATCH_BYTES = 64, 1 << 20
+# Reading, detecting and finding languages each take a batch at a time. Their code and tables then stay in
+# the processor's cache, which saves a fifth of the whole time.
+_BATCH_RESPONSES, _BATCH_BYTES = 256, 4 << 20
 
 
 @dataclass(frozen=True)
@@ -50,31 +50,30 @@ class Scan:
     ) -> Findings:
         findings = Findings(summary=CrawlSummary(self.options.min_confidence))
         writer = None if copy is None else Copy(copy, is_gzip=archive.is_gzip)
-        batch: list[tuple[Capture, bool | None]] = []
+        batch: list[tuple[Response, bool | None]] = []
         size = 0
         for item, span in archive.read(start, stop):
-            response, capture = self.read(item, findings.damage)
+            response = self.read(item, findings.damage)
             is_corrected = writer and self._copy(item, span, response, writer, findings)
-            if capture and self.options.wanted.allows(capture.body, capture.detection, capture.content_type):
-                batch.append((capture, is_corrected))
-                size += len(capture.body)
-                if len(batch) == _BATCH_CAPTURES or size > _BATCH_BYTES:
+            if response:
+                batch.append((response, is_corrected))
+                size += len(response.body)
+                if len(batch) == _BATCH_RESPONSES or size > _BATCH_BYTES:
                     self._report(batch, lines, findings.summary)
                     batch, size = [], 0
         self._report(batch, lines, findings.summary)
         return findings
 
-    def read(self, item: Record | Damage | None, damage: list[str]) -> tuple[Response | None, Capture | None]:
+    def read(self, item: Record | Damage | None, damage: list[str]) -> Response | None:
         """The text in what an archive gave, if any. A message about what is broken is added to `damage`."""
         if isinstance(item, Damage):
             damage.append(self._message(*item))
         elif item:
             try:
-                if response := text_response(item):
-                    return response, capture_of(response, self.name, self.member)
+                return text_response(item)
             except UnreadableBodyError as error:
                 damage.append(self._message(item.offset, f"{item.url}: {error}"))
-        return None, None
+        return None
 
     def _copy(
         self,
@@ -115,13 +114,20 @@ class Scan:
         return f"broken record at offset {offset}{f' of {self.member}' if self.member else ''}: {reason}"
 
     def _report(
-        self, batch: list[tuple[Capture, bool | None]], lines: BinaryIO, summary: CrawlSummary
+        self, batch: list[tuple[Response, bool | None]], lines: BinaryIO, summary: CrawlSummary
     ) -> None:
+        found = [(capture_of(response, self.name, self.member), changed) for response, changed in batch]
+        allows = self.options.wanted.allows
+        wanted = [
+            (each, changed)
+            for each, changed in found
+            if each and allows(each.body, each.detection, each.content_type)
+        ]
         if self.options.as_summary:
-            for each, _ in batch:
+            for each, _ in wanted:
                 summary.add(each.url, each.detection, status=each.status, content_type=each.content_type)
         else:
-            rows = [self._fields(*each) for each in batch]
+            rows = [self._fields(*each) for each in wanted]
             lines.write(b"".join(map(json_line, rows)))
 
     def _fields(self, capture: Capture, is_corrected: bool | None) -> dict[str, object]:

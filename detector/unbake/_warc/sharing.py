@@ -53,7 +53,7 @@ def scan_archive(
 ) -> Iterator[Findings]:
     """Scan the whole archive, in order. `advance` is told each part of `share` that is done."""
     with Archive.open(path) as archive, contextlib.ExitStack() as cleanup:
-        length = archive.size // (pool.size * _STRETCHES_PER_PROCESS) if pool else archive.size // 100
+        length = archive.size // (pool.size * _STRETCHES_PER_PROCESS) if pool else archive.size // 20
         length = min(max(length, _SHORTEST_STRETCH), _LONGEST_STRETCH)
         starts = range(0, archive.size, length)
         guesses: Iterator[tuple[_Stretch, _Done] | None] = itertools.repeat(None)

@@ -12,8 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO
 from urllib.parse import urlsplit
 
-import fsspec
-from fsspec.implementations.local import LocalFileSystem
+from unbake._extras import needs_extra
 
 STDIN = "-"
 
@@ -32,10 +31,19 @@ def absolute(place: str) -> str:
 
 
 def _locate(place: str) -> tuple[Any, str]:
+    with needs_extra("warc"):
+        import fsspec  # a tenth of a second, which reading a local file need not cost
+
     if is_url(place):
         filesystem, path = fsspec.core.url_to_fs(place)
         return filesystem, path
-    return LocalFileSystem(), place
+    return fsspec.filesystem("file"), place
+
+
+def _is_local(filesystem: Any) -> bool:
+    from fsspec.implementations.local import LocalFileSystem
+
+    return isinstance(filesystem, LocalFileSystem)
 
 
 def expand(url: str) -> list[str]:
@@ -71,7 +79,7 @@ def _split_chain(url: str) -> tuple[str, str]:
 
 def is_same_file(first: str, second: str) -> bool:
     (one, path), (other, other_path) = _locate(first), _locate(second)
-    if isinstance(one, LocalFileSystem) and isinstance(other, LocalFileSystem):
+    if _is_local(one) and _is_local(other):
         return Path(path).resolve() == Path(other_path).resolve()
     return first == second
 
@@ -127,7 +135,7 @@ class Folder:
         """Also clears what a killed worker left."""
         filesystem, drafts = _locate(self.place_of(self._drafts))
         filesystem.invalidate_cache()
-        if isinstance(filesystem, LocalFileSystem):  # whose `rm` would read [ ] in the name as a pattern
+        if _is_local(filesystem):  # whose `rm` would read [ ] in the name as a pattern
             shutil.rmtree(drafts, ignore_errors=True)
         elif filesystem.exists(drafts):
             filesystem.rm(drafts, recursive=True)
@@ -138,7 +146,7 @@ class Folder:
         _, draft = _locate(self.place_of(f"{self._drafts}/{uuid.uuid4().hex}"))
         with filesystem.open(draft, "wb") as file:
             yield file
-            if isinstance(filesystem, LocalFileSystem):
+            if _is_local(filesystem):
                 file.flush()
                 os.fsync(file.fileno())
         filesystem.makedirs(path.rpartition("/")[0], exist_ok=True)

@@ -9,7 +9,7 @@ from unbake._extras import needs_extra
 with needs_extra("warc"):
     from unbake._warc import storage, wacz
     from unbake._warc.archive import Archive
-    from unbake._warc.captures import Capture
+    from unbake._warc.captures import Capture, capture_of
     from unbake._warc.scan import Options, Scan
 
 __all__ = ["Capture", "read"]
@@ -30,8 +30,8 @@ def read(
             scan = Scan(name, Options(), part.member)
             with Archive.open(part.path) as opened:
                 for item, _span in opened.read(0, opened.size):
-                    _, capture = scan.read(item, damage)
+                    response = scan.read(item, damage)
                     while damage:
                         on_damage(f"{name}: {damage.pop()}")
-                    if capture:
+                    if response and (capture := capture_of(response, name, part.member)):
                         yield capture
