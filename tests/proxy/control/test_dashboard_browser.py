@@ -15,6 +15,7 @@ from unbake_proxy._log.store import Store
 HOME = "http://unbake.test/"
 PAGE = page(RUSSIAN, "cp1251")
 PHONE = {"width": 390, "height": 700}
+expect.set_options(timeout=30_000)  # milliseconds; a busy machine passes the usual five seconds
 
 
 @pytest.fixture(scope="module")
