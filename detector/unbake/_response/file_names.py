@@ -67,16 +67,16 @@ def _encoding_of(raw: bytes, known: Known, *, is_escaped: bool) -> str | None:
 
 def _is_only_a_name(name: str, written: bytes) -> bool:
     """Decoding may add no separator or control, nor change the extension."""
-    _, dot, extension = written.rpartition(b".")
-    keeps_extension = name.count(".") == written.count(b".") and (
-        not dot or name.rpartition(".")[2].encode() == extension or _is_no_extension(name.rpartition(".")[2])
+    if any(name.count(mark) != written.count(mark.encode()) for mark in './:"'):
+        return False
+    if any(
+        each in "\\\ufffd" or unicodedata.category(each) in ("Cc", "Cf", "Co", "Zl", "Zp") for each in name
+    ):
+        return False
+    extension = name.rpartition(".")[2]
+    return (
+        extension == name or extension.encode() == written.rpartition(b".")[2] or _is_no_extension(extension)
     )
-    is_plain_text = not any(
-        character in '/\\:"\ufffd' or unicodedata.category(character) in ("Cc", "Cf", "Co", "Zl", "Zp")
-        for character in name
-    )
-    has_letters = any(character.isalpha() and not character.isascii() for character in name)
-    return keeps_extension and is_plain_text and has_letters
 
 
 def _is_no_extension(suffix: str) -> bool:
