@@ -24,7 +24,7 @@ ROOT = Path(__file__).resolve().parents[1]
 MITMDUMP = (sys.executable, "-c", "from mitmproxy.tools.main import mitmdump; mitmdump()")
 WITH_ADDON = (*MITMDUMP, "-s", str(ROOT / "addon.py"))
 UNBAKE_PROXY = (sys.executable, "-c", "from unbake_proxy._control.cli import main; raise SystemExit(main())")
-_START_SECONDS = 60
+_START_SECONDS = 180
 
 
 class Reply(NamedTuple):

@@ -45,7 +45,7 @@ def _report(verdicts: Sequence[Verdict]) -> None:
     remarks: dict[str, Callable[[Verdict], object]] = {
         "Made worse": lambda verdict: verdict.worse,
         "Named, and not right": lambda verdict: verdict.scene.must_come_right and verdict.wrong,
-        "Worse in one play of three": lambda verdict: verdict.worse_once,
+        "Worse in one or two plays of five": lambda verdict: verdict.worse_at_times,
         "Replayed, and the direct result varied": lambda verdict: verdict.varies_direct,
         "Not streamed, and as bad through bare mitmproxy": lambda verdict: verdict.lost_by_mitmproxy,
         "A play never ended": lambda verdict: verdict.has_hung,
@@ -81,7 +81,7 @@ def main() -> int:
 
     def tell(verdict: Verdict) -> None:
         is_miss = options.misses and not verdict.is_right_proxied
-        if options.only or verdict.has_failed or verdict.worse_once or verdict.has_hung or is_miss:
+        if options.only or verdict.has_failed or verdict.worse_at_times or verdict.has_hung or is_miss:
             print(verdict, flush=True)
 
     started = time.monotonic()

@@ -21,7 +21,7 @@ _BROWSERS: dict[str, tuple[type[Browser], Sequence[str]]] = {
     "chromium": (Chromium, ("chromium", "chromium-browser", "google-chrome")),
     "firefox": (Firefox, ("firefox-esr", "firefox")),
 }
-_PLAYS_OF_A_SUSPECT = 3
+_PLAYS_OF_A_SUSPECT = 5
 _DIRECT, _BARE = "direct", "bare"
 
 
@@ -65,7 +65,7 @@ class Verdict:
         return (self.lost - self.lost_by_mitmproxy) & self.wrong
 
     @property
-    def worse_once(self) -> set[str]:
+    def worse_at_times(self) -> set[str]:
         return self.lost - self.lost_by_mitmproxy - self.wrong
 
     @property
@@ -75,6 +75,11 @@ class Verdict:
     @property
     def has_hung(self) -> bool:
         return any(str(seen.get("stopped")).startswith("no end") for seen in self.direct + self.proxied)
+
+    @property
+    def is_suspect(self) -> bool:
+        is_unmet = self.scene.must_come_right and not self.is_right_proxied
+        return is_unmet or bool(self.lost - self.lost_by_mitmproxy)
 
     @property
     def has_failed(self) -> bool:
@@ -198,9 +203,8 @@ class _Stage:
             await play_both_ways()
             if verdict.lost and scene.setup.buffers_like_mitmproxy:
                 verdict.bare.append(await self._play(scene, _BARE))
-            if verdict.has_failed:
-                for _ in range(_PLAYS_OF_A_SUSPECT - 1):
-                    await play_both_ways()
+            while verdict.is_suspect and len(verdict.direct) < _PLAYS_OF_A_SUSPECT:
+                await play_both_ways()
         return verdict
 
     async def _play(self, scene: Scene, route: str) -> Aspects:

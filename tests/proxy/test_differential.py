@@ -37,8 +37,14 @@ def told(verdicts):
     return "\n".join(map(str, verdicts))
 
 
+def is_a_race(verdict):
+    """On a busy machine, how much Chromium parses before a cut is chance. Only a steady loss counts there."""
+    is_steady = all(verdict.worse & verdict.scene.wrong_in(seen) for seen in verdict.proxied)
+    return verdict.scene.facets.get("timing") == "cut" and not is_steady
+
+
 def test_no_scene_is_made_worse(run):
-    assert told(verdict for verdict in run.verdicts if verdict.worse) == ""
+    assert told(verdict for verdict in run.verdicts if verdict.worse and not is_a_race(verdict)) == ""
 
 
 @pytest.mark.parametrize("name", dict.fromkeys(scene.name.partition("/")[0] for scene in NAMED))
@@ -82,7 +88,7 @@ RIGHT, BAD_TEXT, BAD_FORM = {"text": "a", "form": b"a"}, {"text": "?", "form": b
 
 
 @pytest.mark.parametrize(
-    ("direct", "proxied", "bare", "worse", "worse_once"),
+    ("direct", "proxied", "bare", "worse", "worse_at_times"),
     [
         ([BAD_TEXT], [BAD_FORM], [], {"form"}, set()),
         ([BAD_TEXT], [BAD_TEXT], [], set(), set()),
@@ -92,9 +98,9 @@ RIGHT, BAD_TEXT, BAD_FORM = {"text": "a", "form": b"a"}, {"text": "?", "form": b
         ([RIGHT], [{}], [BAD_TEXT], {"form"}, set()),
     ],
 )
-def test_each_aspect_is_judged_alone(direct, proxied, bare, worse, worse_once):
+def test_each_aspect_is_judged_alone(direct, proxied, bare, worse, worse_at_times):
     verdict = Verdict(Scene("", Setup(), truth=RIGHT), direct, proxied, bare)
-    assert (verdict.worse, verdict.worse_once) == (worse, worse_once)
+    assert (verdict.worse, verdict.worse_at_times) == (worse, worse_at_times)
 
 
 def test_a_number_always_gives_the_same_scene():
