@@ -248,6 +248,14 @@ def report_sound(sets: dict[str, list[corpus.Case]]) -> None:
     tables.show(f"Changed: {len(changed)} of {len(texts):,} texts", ("Case", "Before", "After"), changed)
 
 
+SPOILERS: dict[str, Callable[[str, str, int], bytes]] = {
+    "Sound": lambda line, codec, place: line.encode(),
+    "UTF-8 read as Latin-1": lambda line, codec, place: line.encode().decode("latin-1").encode(),
+    "Every other line legacy": lambda line, codec, place: line.encode(codec if place % 2 else "utf-8"),
+    "Legacy read as Latin-1": lambda line, codec, place: line.encode(codec).decode("latin-1").encode(),
+}
+
+
 def cpu_seconds(call: Callable[[], object]) -> float:
     start = time.thread_time()
     call()
@@ -261,26 +269,23 @@ def report_speed(pages: list[corpus.Case], sentences: list[Sentence]) -> None:
     for call in (looks_garbled, mend_page):
         times = [1000 * cpu_seconds(partial(call, *page, is_markup=True)) for page in sound]
         figures = statistics.median(times), statistics.mean(times), statistics.quantiles(times, n=10)[-1]
-        rows.append((call.__name__, *(f"{each:.3f}" for each in figures)))
-    tables.show(f"Clearing {len(sound):,} sound pages, ms of CPU", ("Call", "Median", "Mean", "90%"), rows)
+        rows.append((f"`{call.__name__}`", len(sound), *(f"{each:.3f}" for each in figures)))
+    tables.show("Clearing a sound page, ms of CPU", ("Call", "Pages", "Median", "Mean", "90%"), rows)
+
+    flagged = [looks_garbled(*page, is_markup=True) for page in sound]
+    print(f"\n{sum(flagged)} of those pages look garbled.")
 
     costs = []
     for codec, language in (("cp1252", "Western"), ("cp1251", "Cyrillic"), ("gb18030", "Chinese")):
         lines = long_text([each for each in sentences if each.codec == codec])
-        spoilers: dict[str, Callable[[int, str], bytes]] = {
-            "sound": lambda _, line: line.encode(),
-            "UTF-8 read as Latin-1": lambda _, line: line.encode().decode("latin-1").encode(),
-            "every other line legacy": lambda place, line: line.encode(codec if place % 2 else "utf-8"),
-            "legacy read as Latin-1": lambda _, line: line.encode(codec).decode("latin-1").encode(),
-        }
         seconds = []
-        for spoil in spoilers.values():
-            body = b"".join(itertools.starmap(spoil, enumerate(lines)))[:MEGABYTE]
+        for spoil in SPOILERS.values():
+            body = b"".join(spoil(line, codec, place) for place, line in enumerate(lines))[:MEGABYTE]
             seconds.append(
-                min(cpu_seconds(partial(mend_page, body, "UTF-8", is_markup=True)) for _ in range(2))
+                min(cpu_seconds(partial(mend_page, body, "UTF-8", is_markup=True)) for _ in range(3))
             )
         costs.append((language, *(f"{each:.3f}" for each in seconds)))
-    tables.show("A megabyte of paragraphs, no two alike, s of CPU", ("Text", *spoilers), costs)
+    tables.show("A megabyte of paragraphs, no two alike, s of CPU", ("Text", *SPOILERS), costs)
 
 
 def long_text(sentences: list[Sentence]) -> list[str]:
@@ -295,6 +300,9 @@ def main() -> None:
     parser.add_argument("--only", choices=PARTS, action="append", help="one part; may be repeated")
     parser.add_argument(
         "--every", type=int, default=1, metavar="N", help="take every Nth case, for a quick look"
+    )
+    parser.add_argument(
+        "--write", type=Path, metavar="PAGE", help="put the tables into this page of the docs"
     )
     arguments = parser.parse_args()
     parts = arguments.only or PARTS
@@ -312,6 +320,8 @@ def main() -> None:
         report_sound({name: cases[:: arguments.every] for name, cases in sets.items()})
     if "speed" in parts and sentences and "pages" in sets:
         report_speed(sets["pages"][:: arguments.every], sentences)
+    if arguments.write:
+        tables.write_into(arguments.write)
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ _SAMPLES = {
     sample["file"]: Exhibit(
         Path(sample["file"]).stem,
         f"A page in {sample['encoding']} that does not say so",
-        "Both sides ask the same server for the same bytes. Your browser guesses some of these right by itself.",
+        "Both sides ask one server for the same bytes. Your browser guesses some of these right by itself.",
     )
     for sample in json.loads((_FOLDER / "manifest.json").read_bytes())
 }

@@ -30,7 +30,7 @@ EXHIBITS = {
     "club": Exhibit(
         "guest book",
         "A guest book that expects Shift_JIS",
-        "On each side, follow the link, which opens a tab, and press Sign. The form's page is ASCII, so it gives no clue.",
+        "On each side, follow the link and press Sign. The form's page is ASCII, so it gives no clue.",
     ),
     "feed": Exhibit(
         "feed",
@@ -63,11 +63,11 @@ EXHIBITS = {
     ),
 }
 
-_STYLE = (
-    "<style>body { margin: 24px; background: #ffffe8; font: 20px/1.5 serif } h1 { color: #800; font-size: 26px }"
-    " td { padding: 4px 12px; border: 1px solid #bba; vertical-align: top } table { border-collapse: collapse }"
-    " pre { margin: 0; line-height: 1.15 } input, button { font: inherit } small { color: #665 }</style>"
-)
+_STYLE = """<style>
+body { margin: 24px; background: #ffffe8; font: 20px/1.5 serif } h1 { color: #800; font-size: 26px }
+table { border-collapse: collapse } td { padding: 4px 12px; border: 1px solid #bba; vertical-align: top }
+pre { margin: 0; line-height: 1.15 } input, button { font: inherit } small { color: #665 }
+</style>"""
 
 
 def _page(content: str, codec: str = "ascii") -> bytes:
@@ -123,7 +123,8 @@ _ROUTER_WORDS = 'var lang = {title: "无线路由器设置", rows: ["运行状�
 _CLUB = """<h1>鉄道写真の会</h1><p>ようこそ。毎月第一日曜日に、駅前の公民館で集まっています。</p>
 <p><a href=guestbook target=_blank>掲示板に書き込む (guest book)</a></p>"""
 _GUEST_BOOK = """<h1>Guest book</h1>
-<form method=post action=sign>Your town: <input name=town value="&#26481;&#20140;"> <button>Sign</button></form>"""
+<form method=post action=sign>
+Your town: <input name=town value="&#26481;&#20140;"> <button>Sign</button></form>"""
 _FEED = """<?xml version="1.0" encoding="KOI8-R"?>
 <rss version="2.0"><channel>
   <title>Новости радиоклуба</title>
@@ -150,7 +151,8 @@ _CUES = """WEBVTT
 """
 _WEATHER = """<h1>Weather</h1><p></p>
 <script>
-fetch("weather.json").then(reply => reply.json()).then(data => document.querySelector("p").textContent = data.today);
+fetch("weather.json").then(reply => reply.json())
+  .then(data => document.querySelector("p").textContent = data.today);
 </script>"""
 _FORECAST = {"today": "오늘 서울은 맑겠고, 저녁부터 바람이 강하게 불겠습니다."}
 

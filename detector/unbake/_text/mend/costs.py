@@ -33,8 +33,8 @@ APART_IN_ART = 4 * BIT  # on a page that is known to have some
 
 _LOST = re.compile("[\x80-\x9f\ud800-\uf8ff\ufffd]")
 _DRAWING = re.compile("[\u2500-\u25a0]+")
-_FIGURE = re.compile("[\u2500-\u25a0]{2}")
-_LETTER_ROWS = re.compile(r"([^\W\0-\x7f])\1\1+")
+_FIGURE = re.compile("[─═][\u2500-\u257f]|[\u2500-\u257f][─═]|░▒|▒[░▓]|▓▒")
+_ROWS = re.compile(r"([^\0-\x7f\ufffd])\1\1+")
 _STRAY_PIECE = re.compile("[├┬┼╞╟╠╦╤╨](?=[^\0-\x7f\u2500-\u25a0])")
 _NOT_LANGUAGE = re.compile("[\x80-\x9f\u2500-\u25a0\ud800-\uf8ff\ufffd]")
 _REPEATS = re.compile(r"([^\ufffd\udc80-\udcff].??)\1\1+")
@@ -101,13 +101,14 @@ def is_damaged(text: str) -> bool:
 
 
 def has_art(text: str) -> bool:
+    """Whether the text has lines or shading. Art in other styles turns into rows of crossings or blocks."""
     return bool(_FIGURE.search(text))
 
 
 def is_pattern(text: str) -> bool:
-    """Whether the text is mostly letters in rows, as art is when it is read as language."""
-    rows = _LETTER_ROWS.sub("", text[:PRICED])
-    return 3 * (len(text[:PRICED]) - len(rows)) > len(text[:PRICED])
+    """Whether the text is largely rows of one character, as art is, and language is not."""
+    start = text[:PRICED]
+    return 4 * sum(len(row[0]) for row in _ROWS.finditer(start)) > len(start)
 
 
 def fair_cost(text: str) -> int:

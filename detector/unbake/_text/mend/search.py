@@ -85,7 +85,7 @@ class _Search:
             draws, language = suspects.draw(text, self._effort, seen, references=self._page.references)
             if draws:
                 self._languages.add(language)
-                self._sound_words += [text[each.start : each.end] for each in draws if each.excess <= 0]
+                self._sound_words += [text[each.start : each.end] for each in draws if not each.is_odd]
                 self._try_suspects(text, draws)
         if not self._known or self._is_second_guess():
             return None
@@ -110,7 +110,7 @@ class _Search:
                 drawn = " ".join(text[each.start : each.end] for each in draws)
                 everything = list(dict.fromkeys(words + self._words_like(word, drawn)))
                 overall = finding if everything == words else self._best(everything, context)
-                if overall and overall.gain >= (finding.gain if finding else 0):
+                if overall and (not finding or overall.written.startswith(finding.written)):
                     self._learn(overall, is_everywhere=not self._would_spoil(overall.reading))
                     continue
             failures += not self._learn(finding or self._best_for_part(words, context, word))
@@ -142,7 +142,10 @@ class _Search:
                 prices[mended] = costs.cost(mended, context)
             rarity = reading.rarity(self._page.encoding, is_art=costs.has_art(mended)) + surcharge
             charge = prices[mended] + self._known.get(reading, rarity) + is_part * reading.change_cost
-            if charge >= as_it_stands or (not reading.is_utf8 and costs.is_pattern(written)):
+            if charge >= as_it_stands:
+                continue
+            is_pattern = costs.is_pattern(text) or costs.is_pattern(written)
+            if is_pattern and not (reading.is_utf8 or costs.has_art(written)):
                 continue
             gain = min(as_it_stands, costs.noise_cost(shown, as_utf8=reading.is_utf8)) - charge
             is_whole_utf8 = reading.is_utf8 and reading.undo(data, text) is not None
@@ -193,7 +196,7 @@ class _Search:
             yield "windows-1252", True, bytes_of(unescaped, "windows-1252")
 
     def _legacy_encodings(self, data: bytes) -> list[tuple[str, int]]:
-        """The detector's likeliest, with its doubt of each. It knows the caller's hints, and who writes in what."""
+        """The detector's likeliest, with its doubt of each, which takes in the caller's hints."""
         # The line end says that the last character is whole.
         chances = [
             (name, chance)
@@ -206,7 +209,7 @@ class _Search:
         ]
 
     def _would_spoil(self, reading: Reading) -> bool:
-        """Whether the page has a fair word that cannot have come from the reading, or that it would change."""
+        """Whether the page has a fair word that the reading would change, or cannot explain."""
         words = [word for word in self._sound_words if _LETTER.search(word)]
         data = self._page.bytes_of(" ".join(words))
         return reading.undo(data, text := self._page.shown(data)) != text
@@ -269,9 +272,10 @@ class _Search:
 
 def _is_language(text: str, cost: int, reading: Reading, before: str) -> bool:
     """Whether a reading gives words or a drawing, and not just other symbols or other nonsense."""
-    if cost > FIT * costs.fair_cost(text):
+    is_far_fetched = reading.is_utf8 and reading.read_as not in (None, *_MISREAD_IN_PART)
+    if cost > (1 if is_far_fetched else FIT) * costs.fair_cost(text):
         return False
-    if reading.is_utf8:  # in part, which any long nonsense is here and there
+    if reading.is_utf8:  # perhaps in part, as any long nonsense is here and there
         high = len(before) - len(before.encode("ascii", "ignore"))
         return CHANCE_UTF8 * (len(before) - len(text)) >= high - 1
     return bool(_LETTER.search(text)) or costs.has_art(text)

@@ -57,7 +57,7 @@ class Draw(NamedTuple):
 
 
 def draw(text: str, effort: Effort, seen: set[str], *, references: bool) -> tuple[list[Draw], int]:
-    """Words that stand for the text, oddest first, and their language. `seen` has the characters drawn so far."""
+    """Words that stand for the text, oddest first, and their language. `seen` gains their characters."""
     spans: dict[str, tuple[int, int]] = {}
     reach = WORD_REACH * (_LONGEST_REFERENCE if references and "&" in text else 1)
     for place in _places(text, effort, seen, references):

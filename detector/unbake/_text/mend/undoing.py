@@ -108,7 +108,7 @@ class Undoer:
             arrivals: dict[Reading | None, tuple[int, _Trail]] = {}
             for reading, (cost, written) in self._options(pieces[place]).items():
                 steps = [
-                    (total + _change_cost(last, reading), trail) for last, (total, trail) in ways.items()
+                    (total + self._change_cost(last, reading), trail) for last, (total, trail) in ways.items()
                 ]
                 before, trail = min(steps, key=itemgetter(0), default=(self._costs[reading], None))
                 arrivals[reading] = (before + cost, (place, written, trail))
@@ -137,11 +137,11 @@ class Undoer:
     def _price(self, text: str, share: float) -> int:
         return costs.cost(costs.plain(text, share), self._priors, in_art=self._has_art)
 
-
-def _change_cost(last: Reading | None, reading: Reading | None) -> int:
-    if last == reading:
-        return 0
-    return max(last.change_cost if last else 0, reading.change_cost if reading else 0)
+    def _change_cost(self, last: Reading | None, reading: Reading | None) -> int:
+        if last == reading:
+            return 0
+        change = max(last.change_cost if last else 0, reading.change_cost if reading else 0)
+        return max(change, self._costs[reading] + BIT)
 
 
 def _is_utf8_in_part(run: bytes) -> bool:
