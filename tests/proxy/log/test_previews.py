@@ -113,3 +113,8 @@ def test_cards_follow_site_memory_and_the_decision():
     shown = cards(short, encoding="ISO-8859-2", confidence=0.95)
     assert shown[0][:2] == ("ISO-8859-2", 0.95)
     assert sum(card.probability for card in shown) <= 1.0001
+
+
+def test_blocks_part_words_and_broken_markup_is_passed_over():
+    body = page(f"{RUSSIAN}<br>a<b>b</b><![ if x]><![endif]><td>c&#{'9' * 5000}", "cp1251")
+    assert cards(body)[0].text == f"{RUSSIAN} ab c"

@@ -14,14 +14,16 @@ _MAX_TRIES = 20
 _TITLE_CHARACTERS = 120
 _TEXT_CHARACTERS = 280
 _LEAD_CHARACTERS = 30
-# Beautiful Soup takes about a second a megabyte, so it gets only this much markup for each card.
-_MARKUP_CHARACTERS = 12_000
+# Beautiful Soup takes seconds a megabyte, so it gets only this much markup for each card.
+_MARKUP_CHARACTERS = 8_000
 
 _TELLING = re.compile(r"[^\x00-\x7f]")
 _TELLING_TEXT = re.compile(r"(?:\A|>)[\x00-\x3b\x3d\x3f-\x7f]*+[^\x00-\x7f]")
 _TITLE = re.compile(r"(?i)<title\b[^<>]*+>[^<]{0,1000}")
 _UNSEEN = re.compile(r"(?is)<(script|style|title)\b.*?(?:</\1[^<>]*+>|\Z)|<!--.*?(?:-->|\Z)")
-_BLOCKS = "p div br li td th tr dd dt h1 h2 h3 h4 h5 h6 option pre blockquote description summary link"
+_BLOCK = re.compile(r"(?i)(?=</?(?:p|div|br|li|t[dhr]|d[dt]|h[1-6]|option|pre|description|summary|link)\b)")
+# What Python's HTML parser rejects and browsers pass over: a marked section, and a number of endless digits.
+_REJECTED = re.compile(r"<!\[(?!CDATA\[)[^<>]*+>?|&#\d{100,}")
 
 
 class Reading(NamedTuple):
@@ -95,10 +97,7 @@ def _stripped(markup: str) -> str:
     from bs4 import BeautifulSoup  # slow to import, and most runs show no card
 
     with warnings.catch_warnings(action="ignore"):  # about feeds, and text that looks like a file name
-        soup = BeautifulSoup(markup, "html.parser")
-    for block in soup.find_all(_BLOCKS.split()):
-        block.insert_before(" ")
-        block.insert_after(" ")
+        soup = BeautifulSoup(_BLOCK.sub(" ", _REJECTED.sub(" ", markup)), "html.parser")
     return " ".join(soup.get_text().split())
 
 
