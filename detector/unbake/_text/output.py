@@ -1,24 +1,12 @@
-"""Detections as lines for people and programs to read."""
+"""Lines for people and programs to read."""
 
 import json
 import re
 from collections.abc import Mapping
 
-from unbake._detection.result import Detection
-
 # JSON leaves these as they are, but terminals obey them and some readers end a line at them.
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029]")
 _to_json = json.JSONEncoder(ensure_ascii=False).encode
-
-
-def detection_fields(detection: Detection) -> dict[str, object]:
-    return {
-        "encoding": detection.encoding,
-        "declared": detection.declared,
-        "language": detection.language,
-        "confidence": round(detection.confidence, 4),
-        "method": detection.method,
-    }
 
 
 def json_line(fields: Mapping[str, object]) -> bytes:

@@ -13,9 +13,7 @@ from unbake._text.decode import text_encoding
 
 MOST_HELD = 64 * 1024  # bytes. A reader waits no longer than this: the best answer is taken, sure or not
 SHORT = 256  # bytes. Fewer cannot part UTF-16 from UTF-32, or from text with NUL bytes
-# Text cannot be taken back, and a first symbol or two often mislead about the rest of a page.
-THIN = 8  # non-ASCII byte values
-SURE_ON_THIN_EVIDENCE = 0.9999
+THIN = 8  # non-ASCII byte values. A first symbol or two may mislead about the rest of a page
 
 _ASCII = bytes(range(0x80))
 # An opening that UTF-16 and EBCDIC (whose space is "@") hardly ever have: a word, 16 letters, JSON or a tag.
@@ -44,10 +42,15 @@ class StreamDecoder:
         detector: Detector,
         encoding: str | None = None,
         *,
+        is_page: bool = False,
         errors: str = "replace",
         on_close: Callable[[Detection], object] | None = None,
     ) -> None:
-        """With an `encoding`, nothing is held. `on_close` is told the detector's last answer."""
+        """With an `encoding`, nothing is held. `on_close` is told the detector's last answer.
+
+        A page waits for more evidence than a stream of messages can.
+        """
+        self._is_page = is_page
         self._on_close = on_close
         self._detector = detector
         self._errors = errors
@@ -147,7 +150,7 @@ class StreamDecoder:
             return False
         variety = len(set(self._waiting[:end].translate(None, _ASCII)))
         is_thin = variety < THIN and found.encoding not in (self._encoding, found.declared)
-        return found.confidence >= (SURE_ON_THIN_EVIDENCE if is_thin else SURE)
+        return found.confidence >= SURE and not (is_thin and self._is_page)
 
     def _adopt(self, found: Detection, end: int) -> None:
         encoding, held = text_encoding(found), bytes(self._waiting[:end])

@@ -50,7 +50,7 @@ class Reading:
         self._content_type = content_type
         essence, charset = media_types.parse(content_type)
         self._is_counted = essence is None or media_types.is_text(essence)
-        self._is_event_stream = essence == "text/event-stream"
+        self._essence = essence
         self._is_plain_json = (essence or "").endswith("json") and not charset
         self._found: Detection | None = None
 
@@ -73,8 +73,9 @@ class Reading:
 
     def stream_decoder(self) -> StreamDecoder:
         # Events are UTF-8 by the HTML standard, whatever the label.
-        encoding = "UTF-8" if self._is_event_stream else None
-        return StreamDecoder(Detector(**self._hints()), encoding, on_close=self._record)
+        encoding = "UTF-8" if self._essence == "text/event-stream" else None
+        is_page = self._essence == "text/html"
+        return StreamDecoder(Detector(**self._hints()), encoding, is_page=is_page, on_close=self._record)
 
     @property
     def found(self) -> Detection | None:

@@ -154,8 +154,9 @@ def test_a_response_can_be_pickled(client, origin):
         ("text/html", "cp1251", ["<html><body>", f"<p>{RUSSIAN}\n", "<p>end\n", f"<p>{RUSSIAN}\n"]),
         ("text/event-stream", "utf-8", ["data: é\n\n", "data: 2\n\n"]),
         ("text/plain; charset=utf-8", "utf-8", ["Un ", "café", " très", " fort"]),
+        ("application/x-ndjson", "utf-8", ['{"a":"café"}\n', '{"a":"déjà"}\n', "{}\n"]),
     ],
-    ids=["legacy", "events", "words"],
+    ids=["legacy", "events", "words", "messages"],
 )
 def test_each_piece_of_a_stream_arrives_before_the_next_is_sent(client, origin, content_type, codec, pieces):
     received, arrived = [], threading.Semaphore(0)

@@ -11,7 +11,8 @@ from unbake._text.stream import MOST_HELD, StreamDecoder
 
 
 def streamed(chunks, content_type="text/html"):
-    return "".join(StreamDecoder(unbake.Detector(content_type=content_type)).decode_all(chunks))
+    decoder = StreamDecoder(unbake.Detector(content_type=content_type), is_page="html" in str(content_type))
+    return "".join(decoder.decode_all(chunks))
 
 
 @given(
@@ -73,6 +74,11 @@ def test_a_late_letter_parts_two_look_alike_encodings(codec):
 )
 def test_streams_in_which_ascii_is_not_ascii(text, codec, size):
     assert decode_in_chunks(text.encode(codec), size) == text
+
+
+def test_one_early_symbol_does_not_decide_a_page():
+    body = "<p>Hello ☀\n".encode() + f"<p>{FRENCH}\n".encode("cp1252") * 9
+    assert decode_in_chunks(body, 9) == unbake.decode(body)
 
 
 def test_doubt_holds_only_so_much():

@@ -94,10 +94,12 @@ def _is_meant_as_utf8(run: bytes, encoding: str) -> bool:
     """Some legacy words are valid UTF-8 by chance, such as GBK 学习 and IBM866 чем, but seldom as sense."""
     text, row = run.decode(), ENCODINGS[encoding]
     strangers = {each for each in _USUAL_ANYWHERE.sub("", text) if not each.encode(row.codec, "ignore")}
+    letters = {each for each in text if not each.isascii()}
     if not strangers and row.family == "single-byte":
         # IBM855 "ли" is UTF-8 "з", but two letters, a Latin one or a dash are no such chance.
-        letters = {each for each in text if not each.isascii()}
         return len(letters) > 1 or not "\u0250" <= max(letters) < "\u0800"
+    if len(letters) == 1 and not _USUAL_ANYWHERE.search(text):  # GBK 谢谢 is UTF-8 "лл"
+        return False
     found = detect(run + b"\n", candidates=encoding)
     if found.encoding != "UTF-8" or found.confidence < (_SURE_OF_A_PART if len(run) < _WORD_BYTES else SURE):
         return False
