@@ -30,7 +30,7 @@ from unbake._warc.scan import Options, Scan
 
 LARGE_PAGE_BYTES = 100_000
 ROUNDS = 5
-COPIES = 10  # of the archive, so that the command's start counts for little
+COPIES = 20  # of the archive, so that the command's start counts for little
 # A process starts with its parent's peak memory on record, so a small one stands between.
 PEAK_OF_CHILDREN = """
 import resource, subprocess, sys

@@ -70,16 +70,16 @@ def planned(head: bytes, status: int | None, response: Response, min_confidence:
 
 
 def _check_digests(record: Record, http: HttpHead) -> None:
-    is_whole = "warc-truncated" not in record.fields
-    if digest := record.fields.get("warc-block-digest"):
-        if not digests.holds(digest, record.block()):
+    of_block, of_payload = (record.fields.get(f"warc-{part}-digest", "") for part in ("block", "payload"))
+    if of_block:
+        if not digests.holds(of_block, record.block()):
             raise DigestError("its block digest is wrong, so it is copied as it is")
-    elif is_whole and digests.can_compute(digest := record.fields.get("warc-payload-digest", "")):
-        if digests.holds(digest, record.block(http.stop)):
+    elif digests.can_compute(of_payload) and "warc-truncated" not in record.fields:
+        if digests.holds(of_payload, record.block(http.stop)):
             return
         # The standard leaves out the chunks' framing, though most crawlers do not.
         chunks = unchunked(b"".join(record.block(http.stop, min(record.end, http.stop + MAX_BODY_BYTES))))
-        if not (chunks and digests.holds(digest, [chunks[0]])):
+        if not (chunks and digests.holds(of_payload, [chunks[0]])):
             raise DigestError("its payload digest is wrong, so it is copied as it is")
 
 

@@ -82,7 +82,8 @@ def http_head(record: Record) -> HttpHead:
 
 def unchunked(payload: bytes) -> tuple[bytes, bool] | None:
     """The chunks' data without the trailers, and whether the last chunk came; None if it is not chunked."""
-    chunks, position = [], 0
+    chunks: list[bytes] = []
+    position = 0
     while start := _CHUNK_START.match(payload, position):
         if not (size := int(start[1], 16)):
             return b"".join(chunks), True

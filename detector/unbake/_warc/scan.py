@@ -54,7 +54,7 @@ class Scan:
         size = 0
         for item, span in archive.read(start, stop):
             response = self.read(item, findings.damage)
-            is_corrected = writer and self._copy(item, span, response, writer, findings)
+            is_corrected = self._copy(item, span, response, writer, findings) if writer else None
             if response:
                 batch.append((response, is_corrected))
                 size += len(response.body)

@@ -4,7 +4,7 @@ import codecs
 import contextlib
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from scrapy.http import HtmlResponse, Response, TextResponse
 from scrapy.responsetypes import responsetypes
@@ -41,7 +41,7 @@ def read_as(response: Response, encoding: str) -> TextResponse:
     labelled = _rebuilt(response, kind, codec)
     if row.in_browsers and codec not in _WRITING_UTF8 and labelled.text == text:
         return labelled
-    return _rebuilt(response, _with_our_decoder(kind, codec, encoding), codec)
+    return _rebuilt(response, _with_our_decoder(cast(Any, kind), codec, encoding), codec)
 
 
 def _rebuilt(response: Response, kind: type[TextResponse], codec: str) -> TextResponse:
@@ -51,10 +51,10 @@ def _rebuilt(response: Response, kind: type[TextResponse], codec: str) -> TextRe
 
 
 @functools.cache
-def _with_our_decoder(kind: type[TextResponse], codec: str, encoding: str) -> type[TextResponse]:
+def _with_our_decoder(kind: Any, codec: str, encoding: str) -> type[TextResponse]:
     """For an encoding that Scrapy does not know, or a body that it reads otherwise than a browser."""
 
-    class Decoded(kind):  # type: ignore[valid-type, misc]
+    class Decoded(kind):  # type: ignore[misc]
         _decoded: str | None = None
 
         @property
