@@ -140,7 +140,7 @@ def test_output_that_the_locale_cannot_show_is_escaped():
         ("requests", "import unbake.integrations.requests", "requests"),
         ("httpx", "import unbake.integrations.httpx", "httpx"),
         ("aiohttp", "import unbake.integrations.aiohttp", "aiohttp"),
-        ("warcio", "from unbake._cli import main; sys.exit(main(['warc', 'a']))", "warc"),
+        ("tqdm", "from unbake._cli import main; sys.exit(main(['warc', 'a']))", "warc"),
         (
             "distributed",
             "from unbake._cli import main; sys.exit(main('warc a -o b --scheduler c'.split()))",

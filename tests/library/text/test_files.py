@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 import unbake
-from library.support import FRENCH, PAGES, RUSSIAN, SAMPLES, sample
+from library.support import FRENCH, PAGES, PNG, RUSSIAN, SAMPLES, sample
 
 
 def test_every_sample_page_by_path_and_by_pipe():
@@ -75,4 +75,4 @@ def test_to_utf8_makes_the_declaration_true():
     mixed = f"{FRENCH}\n".encode() + FRENCH.encode("cp1252")
     assert unbake.to_utf8(mixed, mend=True) == f"{FRENCH}\n{FRENCH}".encode()
     with pytest.raises(ValueError, match="binary"):
-        unbake.to_utf8(b"\x89PNG\r\n\x1a\n" + bytes(99))
+        unbake.to_utf8(PNG)
