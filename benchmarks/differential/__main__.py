@@ -79,14 +79,21 @@ def main() -> int:
         scenes += [generate(number, options.seed) for number in range(options.scenes)]
     scenes = [scene for scene in scenes if scene.setup.mode != options.skip_mode]
 
+    verdicts = []
+
     def tell(verdict: Verdict) -> None:
+        verdicts.append(verdict)
         is_miss = options.misses and not verdict.is_right_proxied
         if options.only or verdict.has_failed or verdict.worse_at_times or verdict.has_hung or is_miss:
             print(verdict, flush=True)
 
     started = time.monotonic()
     command = [options.proxy] if options.proxy else UNBAKE_PROXY
-    verdicts, output = play(scenes, command=command, is_verbose=bool(options.only), on_verdict=tell)
+    try:
+        output = play(scenes, command=command, is_verbose=bool(options.only), on_verdict=tell).warnings
+    except KeyboardInterrupt:
+        _report(verdicts)
+        return 130
     if options.only:
         print("\n".join(line for line in output if "favicon" not in line and "unbake:" in line))
     else:

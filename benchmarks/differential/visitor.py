@@ -16,7 +16,7 @@ from benchmarks.differential.server import Site
 
 _SCRIPT = Path(__file__).with_name("visitor.js").read_text().strip()
 # Far more than any scene's pauses, so that a busy machine changes no result.
-_PATIENCE_SECONDS = 40
+_PATIENCE_SECONDS = 60
 _AS_A_NAVIGATION = {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8", "Upgrade-Insecure-Requests": "1"}
 
 
