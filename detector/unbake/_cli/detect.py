@@ -30,9 +30,7 @@ def run_detect(arguments: argparse.Namespace, outcome: Outcome) -> None:
         if found is None:
             continue
         if arguments.json:
-            sys.stdout.buffer.write(
-                json_line({"file": source.name, **found.as_dict(), "codec": found.codec})
-            )
+            sys.stdout.buffer.write(json_line({"file": source.name, **found.as_dict(), "codec": found.codec}))
         elif arguments.names or arguments.null:
             _print_name(source.name, b"\0" if arguments.null else b"\n")
         else:
