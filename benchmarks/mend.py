@@ -276,7 +276,7 @@ def report_speed(pages: list[corpus.Case], sentences: list[Sentence]) -> None:
     print(f"\n{sum(flagged)} of those pages look garbled.")
 
     costs = []
-    for codec, language in (("cp1252", "Western"), ("cp1251", "Cyrillic"), ("gb18030", "Chinese")):
+    for codec, language in (("cp1250", "Central European"), ("cp1251", "Cyrillic"), ("gb18030", "Chinese")):
         lines = long_text([each for each in sentences if each.codec == codec])
         seconds = []
         for spoil in SPOILERS.values():

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from unbake._detection.precedence import detect
 from unbake._encodings.decoders import Bytes, decode_as
 from unbake._encodings.table import ENCODINGS
-from unbake._text.mend import mend_text
 
 if TYPE_CHECKING:
     from unbake._detection.result import Detection
@@ -37,6 +36,8 @@ def decode(
         body, content_type=content_type, url=url, language=language, candidates=candidates, memory=memory
     )
     if mend and detection.encoding:
+        from unbake._text.mend import mend_text  # slow to import, and most callers never mend
+
         is_labelled = detection.encoding == detection.declared
         return mend_text(bytes(body), detection.encoding, is_labelled=is_labelled, url=url, language=language)
     return decode_as(body, text_encoding(detection))

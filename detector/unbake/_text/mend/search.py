@@ -76,7 +76,7 @@ class _Search:
         self._page, self._detect, self._effort = page, detect, effort
         self._known: dict[Reading, int] = {}
         self._languages: set[int] = set()
-        self._has_art = False
+        self._has_art = self._is_past_start = False
         self._sound_words: list[str] = []
 
     def run(self) -> Faults | None:
@@ -93,8 +93,14 @@ class _Search:
 
     def _try_suspects(self, text: str, draws: list[Draw]) -> None:
         failures = 0
-        for place, suspect in enumerate(each for each in draws if each.is_odd):
-            if failures >= self._effort.failures or len(self._known) >= MAX_READINGS:
+        # A long page may be odd all through, so its later blocks get one chance each.
+        chances = 1 if self._is_past_start else self._effort.failures
+        self._is_past_start = True
+        odd = [each for each in draws if each.is_odd]
+        for place, suspect in enumerate(odd):
+            if not (suspect.is_glaring or self._may_add_up(text[suspect.start : suspect.end], odd, failures)):
+                continue
+            if failures >= chances or len(self._known) >= MAX_READINGS:
                 return
             word = self._page.bytes_of(text[suspect.start : suspect.end])
             passage = suspects.passage(text, suspect)
@@ -105,7 +111,7 @@ class _Search:
                 continue
             context = _context(passage)
             finding = self._best(words, context)
-            if place == 0 and not self._known:
+            if place == 0 and not self._known and (finding or len(odd) > 1):
                 # Each line may say too little, as with Hungarian õ for ő, where all of them together do not.
                 drawn = " ".join(text[each.start : each.end] for each in draws)
                 everything = list(dict.fromkeys(words + self._words_like(word, drawn)))
@@ -113,7 +119,13 @@ class _Search:
                 if overall and (not finding or overall.written.startswith(finding.written)):
                     self._learn(overall, is_everywhere=not self._would_spoil(overall.reading))
                     continue
-            failures += not self._learn(finding or self._best_for_part(words, context, word))
+            if not finding and suspect.is_glaring:
+                finding = self._best_for_part(words, context, word)
+            failures += not self._learn(finding)
+
+    def _may_add_up(self, word: str, odd: list[Draw], failures: int) -> bool:
+        """A word that is only a little odd is worth one search, if it is Western or has company."""
+        return not failures and (len(odd) > 1 or bytes_of(word, "windows-1252") is not None)
 
     def _best_for_part(self, words: list[bytes], context: Costs, suspect: bytes) -> _Finding | None:
         """For a line that is sound in part: its words of UTF-8, its odd words, or the suspect alone."""

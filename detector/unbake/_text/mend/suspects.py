@@ -15,6 +15,8 @@ from unbake._methods.model import BIT, load_model
 from unbake._text.mend import costs
 from unbake._text.mend.readings import REFERENCE, character_of
 
+GLARING = 18 * BIT  # over the cost of a fair word
+BAD_STRETCH = 4096  # characters from the first bad byte, in which each bad byte value draws a word
 WORD_REACH = 12  # characters on each side of the one that drew a word
 PASSAGE_REACH = 60  # characters on each side of a suspect that are searched with it
 
@@ -26,8 +28,12 @@ _TELLING = re.compile(f"[^{_COMMON}]")
 _IDEOGRAPH = re.compile("[\u4e00-\ud7a3]")
 _WORD_PART = re.compile(r"(?:[^\0-/:-?]|&#?\w{2,8};)*+", re.ASCII)
 _WORD_PART_BACKWARDS = re.compile(r"(?:[^\0-/:-?]|;\w{2,8}#?&)*+", re.ASCII)
-# Bad bytes, controls, and the commonest marks of UTF-8, which can be too short to cost much.
-_PLAINLY_ODD = re.compile("[\x80-\x9f\ud800-\uf8ff\ufffd]|[ÂÃ][\xa0-\xbf]")
+# Faults that can be too short to cost much.
+_PLAINLY_ODD = re.compile(
+    "[\x80-\x9f\ud800-\uf8ff\ufffd]"  # bad bytes and controls
+    "|[ÂÃ][\xa0-\xbf]|ÄÄ|ÍÍ"  # UTF-8 and DOS lines as Latin-1
+    "|^(?=.*[a-z])(?:[A-Za-z]*+[\u4e00-\ud7a3\uff61-\uff9f]{1,2}(?![^A-Za-z]))++[A-Za-z]*$"  # T眉r
+)
 # In UTF-8, the first bytes of the alphabets from Greek to Arabic.
 _SCRIPTS = bytes.maketrans(
     bytes([*range(0x61, 0x7B), *range(0xCE, 0xDC), 0x2A]), b"a" * 26 + b"*" * 14 + b" "
@@ -46,7 +52,7 @@ class Effort(NamedTuple):
 
 # 40 words hold the capitals, accents and symbols of a page in two languages.
 THOROUGH = Effort(draws=40, spread=4, odd=5 * BIT, failures=3)
-GLANCE = Effort(draws=5, spread=2, odd=14 * BIT, failures=1)
+GLANCE = Effort(draws=5, spread=2, odd=GLARING, failures=1)
 
 
 class Draw(NamedTuple):
@@ -54,6 +60,7 @@ class Draw(NamedTuple):
     start: int
     end: int
     is_odd: bool
+    is_glaring: bool  # enough to pay for a misreading with no help from other words
 
 
 def draw(text: str, effort: Effort, seen: set[str], *, references: bool) -> tuple[list[Draw], int]:
@@ -78,7 +85,8 @@ def draw(text: str, effort: Effort, seen: set[str], *, references: bool) -> tupl
     draws = []
     for (word, span), (each, shared) in zip(spans.items(), priced, strict=True):
         excess = each[language] + shared - costs.fair_cost(word)
-        draws.append(Draw(excess, *span, excess > effort.odd or bool(_PLAINLY_ODD.search(word))))
+        is_plain = bool(_PLAINLY_ODD.search(word))
+        draws.append(Draw(excess, *span, is_plain or excess > effort.odd, is_plain or excess > GLARING))
     return sorted(draws, reverse=True), language
 
 
@@ -133,8 +141,9 @@ def _mixed_word(text: str) -> Iterator[int]:
 def _without_ascii(text: str) -> str:
     try:
         return text.encode().translate(None, _ASCII).decode()
-    except UnicodeEncodeError:  # it has bad bytes
-        return _ASCII_RUN.sub("", text)
+    except UnicodeEncodeError as error:  # It has bad bytes, which are slow to keep.
+        bad = _ASCII_RUN.sub("", text[error.start : error.start + BAD_STRETCH])
+        return text.encode(errors="ignore").translate(None, _ASCII).decode() + bad
 
 
 @cache

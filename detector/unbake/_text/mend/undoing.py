@@ -19,6 +19,11 @@ OTHER_LANGUAGE = 4 * BIT  # one that the page has not shown so far
 
 _OPEN_WORD = re.compile(r"(?<![A-Za-z])[A-Za-z]*+[^\0-\x7f]")
 
+_OTHER_SCRIPT = re.compile("[\u0370-\u1dff\u2500-\uffff]")
+_UTF8_WORD = re.compile(
+    rb"(?<![\x80-\xff])(?:[\xc2-\xdf][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2,3}+)++(?![\x80-\xff])"
+)
+
 _Options = dict[Reading | None, tuple[int, str]]  # a word's cost and text under each reading that it allows
 _Trail = tuple[int, str, "_Trail"] | None  # the last word's place and text, and the words before it
 
@@ -36,6 +41,7 @@ class Undoer:
         self._careful_words = CAREFUL_WORDS
         self._taken: Counter[Reading | None] = Counter()
         self._last: Reading | None = None
+        self._alphabet = set(map(chr, range(0x80)))  # of the runs that were priced and mended
         self._word_options: dict[bytes, _Options] = {}
 
     def mend(self, run: bytes) -> str | None:
@@ -62,7 +68,7 @@ class Undoer:
                 if reading.is_utf8 and reading.undo_in_part(run, text, page.encoding):
                     return None
             elif written != text:
-                if reading.is_proven_by(written) or self._is_habit(reading, text):
+                if reading.is_proven_by(written) or self._is_habit(reading, text, written):
                     self._taken[reading] += 1
                     return written
                 options.setdefault(written, reading)
@@ -70,13 +76,16 @@ class Undoer:
             return next(iter(options), None)
         return self._cheapest(options, len(text))
 
-    def _is_habit(self, reading: Reading, text: str) -> bool:
+    def _is_habit(self, reading: Reading, text: str, written: str) -> bool:
+        """Whether the run is so like many that took the reading that it need not be priced."""
         if self._taken[reading] < HABIT:
             return False
         if reading.is_utf8:
             return not reading.is_read_in_pairs(self._page.encoding)
         if reading.read_as != "windows-1252" or len(self._readings) > 1:
             return False
+        if _is_latin(written):
+            return HABIT * self._taken[None] < self._taken[reading] and self._alphabet.issuperset(written)
         ascii_length = len(text.encode("ascii", "ignore"))
         return len(text) - ascii_length >= max(DENSE, ascii_length)
 
@@ -95,6 +104,8 @@ class Undoer:
         if excess > costs.FAIR_WORD:
             return None
         self._taken[self._last] += 1
+        if self._last:
+            self._alphabet.update(text)
         return text
 
     def _word_by_word(self, run: bytes) -> str:
@@ -144,6 +155,10 @@ class Undoer:
         return max(change, self._costs[reading] + BIT)
 
 
+def _is_latin(text: str) -> bool:
+    return not _OTHER_SCRIPT.search(text)
+
+
 def _is_utf8_in_part(run: bytes) -> bool:
     """Whether a run with bad UTF-8 has a word of good UTF-8 too, or is good but for a byte or two."""
     good = run.decode(errors="ignore")
@@ -152,11 +167,6 @@ def _is_utf8_in_part(run: bytes) -> bool:
     return 4 * (len(run) - len(good.encode())) < len(good.encode()) - len(good) or bool(
         _UTF8_WORD.search(run)
     )
-
-
-_UTF8_WORD = re.compile(
-    rb"(?<![\x80-\xff])(?:[\xc2-\xdf][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2,3}+)++(?![\x80-\xff])"
-)
 
 
 def _ends(text: str, size: int) -> str:
