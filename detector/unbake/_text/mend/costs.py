@@ -82,7 +82,8 @@ def language_costs(text: str, *, in_art: bool = False) -> tuple[Costs, int]:
 def cost(text: str, priors: Costs, *, in_art: bool = False) -> int:
     """The cost of plain text in the language that suits it best."""
     costs, shared = language_costs(text, in_art=in_art)
-    return shared + min(map(add, costs, priors))
+    least: int = min(map(add, costs, priors))
+    return shared + least
 
 
 def excess(text: str, priors: Costs) -> int:

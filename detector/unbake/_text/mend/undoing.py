@@ -31,7 +31,7 @@ _Trail = tuple[int, str, "_Trail"] | None  # the last word's place and text, and
 class Undoer:
     def __init__(self, page: Page, faults: Faults) -> None:
         self._page = page
-        self._costs: dict[Reading | None, int] = {None: 0, **faults.readings}
+        self._costs: dict[Reading | None, int] = dict([(None, 0), *faults.readings.items()])
         self._readings = list(faults.readings)
         self._priors = [
             0 if language in faults.languages else cost + OTHER_LANGUAGE
