@@ -1,17 +1,17 @@
 """Fits the map from bits to confidence: python -m benchmarks.confidence /usr/share/locale
 
 The text is the translations of GLib and GTK (Debian's libglib2.0-data and libgtk-3-common), which neither the
-model nor the corpus holds. Each language is written in each encoding that has its letters, so there are also
-languages that we do not model and pairs that we do not expect. Tamil and Hindi need `iconv` and `uconv`.
+model nor the corpus holds. They include languages that we do not model, and Tamil and Hindi in encodings
+that we lack. Those need `iconv` and `uconv`.
 """
 
 import argparse
+import functools
 import math
 import random
 import re
 import subprocess
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,13 +32,14 @@ FOREIGN = {
     "ta": ("iconv", "-c", "-f", "utf-8", "-t", "TSCII"),
     "hi": ("uconv", "-c", "-t", "ISCII,version=0"),
 }
+SENTENCE_BYTES = 20
 STEPS = {"trusted_lead": BIT, "slope": 0.05, "noise_bonus": BIT, "lowest_lead": BIT // 2}
 
 
 class Trial(NamedTuple):
     verdict: Verdict
     is_right: bool
-    is_foreign: bool = False
+    foreign_bytes: int = 0  # the non-ASCII bytes of a body in an encoding that we lack
 
 
 def messages(folder: Path) -> list[tuple[str, str]]:
@@ -61,16 +62,31 @@ def texts(pairs: list[tuple[str, str]], choose: random.Random) -> Iterator[str]:
 
 def encoded(text: str, choose: random.Random) -> tuple[bytes, str] | None:
     """Common encodings are drawn more often, though less so than the model expects."""
+    name = choose.choices(*_weights(unbake.detect(text.encode()).language))[0]
+    try:
+        return text.encode(name), name
+    except UnicodeError:
+        return None
+
+
+@functools.cache
+def _weights(language: str | None) -> tuple[list[str], list[float]]:
+    """A language that we do not model takes the encodings of the whole web."""
     model = load_model()
-    bodies, weights = [], []
-    language = unbake.detect(text.encode()).language
+    weights = {}
     for number, name in enumerate(model.encodings):
-        costs = {model.languages[each]: cost for each, cost in model.priors_of(number).items()}
-        if name not in ("UTF-8", "ISO-8859-8") and (language in costs or language in (None, "en")):
-            with suppress(UnicodeError):
-                bodies.append((text.encode(name), name))
-                weights.append(2 ** (-0.75 * costs.get(language or "", min(costs.values()) + 12 * BIT) / BIT))
-    return choose.choices(bodies, weights)[0] if bodies else None
+        costs = [
+            cost
+            for each, cost in model.priors_of(number).items()
+            if language in (None, model.languages[each])
+        ]
+        if costs and name not in ("UTF-8", "ISO-8859-8"):
+            weights[name] = 2 ** (-0.75 * min(costs) / BIT)
+    return list(weights) or ["windows-1252"], list(weights.values()) or [1]
+
+
+def non_ascii(body: bytes) -> int:
+    return sum(byte >= 0x80 for byte in body)
 
 
 def trials(locales: Path) -> Iterator[Trial]:
@@ -81,7 +97,7 @@ def trials(locales: Path) -> Iterator[Trial]:
             lines = "\n".join(text.replace("\n", " ") for text in samples).encode()
             written = subprocess.run(FOREIGN[folder.name], input=lines, stdout=subprocess.PIPE).stdout
             bodies = (body for body in written.splitlines() if not body.isascii())
-            yield from (Trial(unbake.detect(body)._verdict, False, is_foreign=True) for body in bodies)
+            yield from (Trial(unbake.detect(body)._verdict, False, non_ascii(body)) for body in bodies)
             continue
         for body, name in filter(None, (encoded(text, choose) for text in samples if not text.isascii())):
             found = unbake.detect(body)
@@ -117,8 +133,9 @@ def show_bands(title: str, cases: list[Trial], curve: Curve) -> None:
         mean = 100 * sum(chance for chance, _ in band) / max(1, len(band))
         rows.append([name, len(band), f"{mean:.2f}", percent(is_right for _, is_right in band)])
     show(f"{title}: {curve}, loss {loss(cases, curve):.4f}", ["band", "cases", "mean claim", "right"], rows)
-    foreign = [chance >= TRUSTED for chance, case in claims if case.is_foreign]
-    print(f"\nTSCII and ISCII at {TRUSTED} or more: {sum(foreign)} of {len(foreign)}")
+    for least in (1, SENTENCE_BYTES):
+        foreign = [chance >= TRUSTED for chance, case in claims if case.foreign_bytes >= least]
+        print(f"TSCII and ISCII, {least}+ non-ASCII bytes: {sum(foreign)} of {len(foreign)} at {TRUSTED}+")
 
 
 def main() -> None:
@@ -130,7 +147,7 @@ def main() -> None:
     if not cases:
         raise SystemExit(f"no catalogue there is named {', '.join(DOMAINS)}")
     show_bands("As shipped", cases, CURVE)
-    show_bands("Fitted", cases, fit(cases))
+    show_bands("Fitted", cases, fit([case for case in cases if case.verdict.answers]))
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ The weights are in bits, and were chosen with `python -m benchmarks.binary`.
 import math
 import re
 
+from unbake._detection.confidence import no_surer
 from unbake._detection.verdict import CERTAIN, Verdict
 from unbake._methods.model import BIT
 
@@ -36,7 +37,7 @@ def weigh_controls(body: bytes, as_text: Verdict) -> Verdict:
     content = start.lstrip(b"\0")
     if not content:
         is_blank = b"\0" in body[:WINDOW] and not body[-WINDOW:].strip(b"\0\x1a")
-        return Verdict(None, "binary", CERTAIN) if is_blank else _no_surer(as_text, MOST_LEAD_BESIDE_A_NUMBER)
+        return Verdict(None, "binary", CERTAIN) if is_blank else no_surer(as_text, MOST_LEAD_BESIDE_A_NUMBER)
     runs = _RUN.findall(content)
     numbers = [run for run in runs if len(run) > 1 and 0 in run]
     bits = len(numbers) + sum((NUMBER_BITS if any(run) else ZEROS_BITS) - 1 for run in set(numbers))
@@ -49,8 +50,4 @@ def weigh_controls(body: bytes, as_text: Verdict) -> Verdict:
         return Verdict(None, "binary", min(lead, CERTAIN), settled=len(body) > WINDOW)
     is_padded_within = len(body) > WINDOW > len(start) + 1 and body[-WINDOW:].strip(b"\0\x1a")
     is_doubtful = numbers or is_padded_within or 0 in start[:HEADER]
-    return _no_surer(as_text, min(-lead, MOST_LEAD_BESIDE_A_NUMBER) if is_doubtful else -lead * 2)
-
-
-def _no_surer(verdict: Verdict, lead: int) -> Verdict:
-    return verdict._replace(lead=min(verdict.lead, lead))
+    return no_surer(as_text, min(-lead, MOST_LEAD_BESIDE_A_NUMBER) if is_doubtful else -lead * 2)

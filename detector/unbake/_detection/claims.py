@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from unbake._detection import priors
-from unbake._detection.confidence import Curve, probabilities
+from unbake._detection.confidence import PLAIN, probabilities
 from unbake._detection.from_bytes import judge
 from unbake._detection.priors import Hints
 from unbake._detection.verdict import CERTAIN, Verdict
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 REFUTED = 0.1  # the chance left to a label below which it loses: breaking a true one is the worse fault
 MAX_ERROR_SHARE = 1 / 16  # of the non-ASCII characters: a label that loses more of them does not fit
+UTF8_CHARACTERS_PER_ERROR = 2  # with more, a UTF-8 label stands: legacy text is seldom that valid by chance
 # Steps from a non-ASCII byte to one just above it. In text, about one step in ten is such.
 MIN_CHART_RISES, CHART_SHARE = 6, 0.6
 # Bytes from the first that is not ASCII. Nearly all readings part within a glance, and the time is bounded.
@@ -40,7 +41,6 @@ _BINARY_START = re.compile(rb"%[PF]DF-\d\.\d[ \t]*[\r\n%]|!<arch>\n")
 MARKS = (*_BOMS, *_SIGNATURES)
 
 _LABEL_LEAD = priors.LABEL_BITS * BIT
-_FOR_LABELS = Curve(trusted_lead=4 * BIT, slope=0.5, noise_bonus=0, lowest_lead=-8 * BIT)
 _BY_LANGUAGE = ("distribution", "sequence")
 _ASCII = bytes(range(0x80))
 _NOT_ASCII = re.compile(rb"[\x80-\xff]")
@@ -95,8 +95,8 @@ def _disputed(
             # Hidden text may still choose among the readings that the visible text allows.
             if not _allows(body, of_shown, verdict.encoding):
                 verdict = of_shown
-        if first.encoding == "UTF-8" and survey[0] and not survey[2]:
-            return _upheld(first, Verdict(None, "", 0))  # legacy text is seldom valid UTF-8 by chance
+        if first.encoding == "UTF-8" and survey[0] > UTF8_CHARACTERS_PER_ERROR * survey[2]:
+            return _upheld(first, Verdict(None, "", 0))
     for label in labels[1:]:
         if _reads_alike(body, label.encoding, verdict) and not _reads_alike(body, first.encoding, of_shown):
             return _upheld(label, verdict)
@@ -125,7 +125,7 @@ def _is_a_chart(body: bytes) -> bool:
 
 def _chance_of(label: str, verdict: Verdict) -> float:
     """Text that fits none of our languages counts for its label, since we know no better."""
-    chances = probabilities(verdict, _FOR_LABELS)
+    chances = probabilities(verdict, PLAIN)
     if not verdict.answers:
         return 1 - chances[0]
     rivals = zip(chances, verdict.answers, strict=True)

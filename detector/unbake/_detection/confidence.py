@@ -12,13 +12,18 @@ _NEGLIGIBLE = 24 * BIT  # after the curve: odds of one in 16 million count as no
 class Curve(NamedTuple):
     """Fitted by `python -m benchmarks.confidence`. Odd text is commoner than the model thinks."""
 
-    trusted_lead: int = 4 * BIT  # so much of a lead counts in full,
-    slope: float = 0.5  # and the rest at this rate
-    noise_bonus: int = 0  # for a ranked answer, against "none of these"
+    trusted_lead: int = 2 * BIT  # so much of a lead counts in full,
+    slope: float = 0.4  # and the rest at this rate
+    noise_bonus: int = 10 * BIT  # for a ranked answer, against "none of these"
     lowest_lead: int = -8 * BIT  # over "none of these": an answer that fits no language may still be right
 
 
 CURVE = Curve()
+# For leads that no ranking gave, such as those of binary data and UTF-16, and for judging a label.
+PLAIN = Curve(trusted_lead=4 * BIT, slope=0.5, noise_bonus=0, lowest_lead=-24 * BIT)
+_BEYOND_DOUBT = max(
+    each.trusted_lead + (_NEGLIGIBLE - each.trusted_lead) / each.slope for each in (CURVE, PLAIN)
+)
 
 
 def _odds(behind: int, curve: Curve) -> float:
@@ -29,8 +34,9 @@ def _odds(behind: int, curve: Curve) -> float:
 
 def probabilities(verdict: Verdict, curve: Curve = CURVE) -> list[float]:
     """The chance of the verdict and then of each rival. They leave room for "none of these"."""
+    curve = curve if verdict.answers else PLAIN
     weights = [_odds(answer[0], curve) for answer in verdict.answers] or [1.0]
-    lead = max(verdict.lead + curve.noise_bonus, curve.lowest_lead) if verdict.answers else verdict.lead
+    lead = max(verdict.lead + curve.noise_bonus, curve.lowest_lead)
     total = sum(weights) + _odds(lead, curve)
     return [weight / total for weight in weights]
 
@@ -43,4 +49,6 @@ def confidence_of(verdict: Verdict) -> float:
     return probabilities(verdict)[0]
 
 
-_BEYOND_DOUBT = CURVE.trusted_lead + (_NEGLIGIBLE - CURVE.trusted_lead) / CURVE.slope + abs(CURVE.noise_bonus)
+def no_surer(verdict: Verdict, lead: int) -> Verdict:
+    """The verdict, with at most this lead over "none of these"."""
+    return verdict._replace(lead=min(verdict.lead, lead - CURVE.noise_bonus * bool(verdict.answers)))

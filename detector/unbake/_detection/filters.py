@@ -4,10 +4,11 @@ import codecs
 import re
 from collections.abc import Iterable
 
-import unbake
 from unbake._detection.priors import meant_languages
+from unbake._detection.result import Detection
 from unbake._encodings.decoders import decode_as
 from unbake._encodings.labels import require_encoding
+from unbake._encodings.repertoires import character_sets
 from unbake._encodings.scripts import script_named
 from unbake._encodings.table import NARROW_CODECS
 from unbake._methods.model import load_model
@@ -60,7 +61,7 @@ class TextFilter:
     def reads_text(self) -> bool:
         return bool(self._scripts or self._repertoires)
 
-    def allows(self, body: bytes, detection: unbake.Detection, content_type: str | None) -> bool:
+    def allows(self, body: bytes, detection: Detection, content_type: str | None) -> bool:
         if not self:
             return True
         if detection.encoding is None or (self._languages and not self._languages.allows(detection.language)):
@@ -70,7 +71,7 @@ class TextFilter:
         text = decode_as(body, detection.encoding)
         if _is_markup(text, content_type):
             text = visible_text(text, len(text))
-        scripts, repertoires = unbake.character_sets(text)
+        scripts, repertoires = character_sets(text)
         in_scripts = not self._scripts or sum(scripts.get(name, 0) for name in self._scripts) >= 0.5
         return in_scripts and (
             not self._repertoires or any(_fits(text, name, repertoires) for name in self._repertoires)

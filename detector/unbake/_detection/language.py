@@ -14,15 +14,15 @@ from unbake._methods import distribution
 from unbake._methods.engine import load_engine
 from unbake._methods.model import BIT, FOREIGN_SYMBOL, IDEOGRAPH_SHAPE, MAX_ENCODINGS, UTF8, load_model
 
-GLIMPSES = 10  # words, from evenly spaced places: they settle most pages, at a fraction of the cost
+GLIMPSES = 8  # words, from evenly spaced places: they settle most pages, at a fraction of the cost
 MIN_GLIMPSED = 256  # bytes of text: less is as quickly read whole
-SAFE_LEAD = 16 * BIT  # over the next language, for the glimpses to settle it
+SAFE_LEAD = 10 * BIT  # over the next language, for the glimpses to settle it
 MAX_TOKENS = 64  # spread over the text, so that a menu in English does not decide
 MAX_TEXT = 1024  # bytes, shared among the tokens: text without spaces has few, long ones
 MIN_TOKEN = 48  # bytes kept of a token, however many there are
 MAX_TRANSCODED = 1 << 22  # bytes, of a body whose markup is not ASCII as it stands
 
-CLEAR_FIT = 0.85  # of what an unknown language would cost: below this, the words need not vote
+CLEAR_FIT = 0.95  # of what an unknown language would cost: below this, the words need not vote
 MAX_VOTE = 6 * BIT  # one name or one odd word must not decide
 UNKNOWN_PRIOR = 10 * BIT  # how far the votes must go against the best language
 SAFE_VOTE = 34 * BIT  # four clear words more for it than against: the rest are not asked
@@ -96,12 +96,14 @@ def _symbol(language: int, char: int) -> int:
 def _vote(word: str, language: int) -> int:
     """How much better the word fits the language than some unknown one with the same letters."""
     model = load_model()
-    costs, length = load_engine().text_costs(word.encode(errors="replace"))
-    if length < 2 or (word.isascii() and _IDENTIFIER.search(word)):
-        return 0
     first = min(ord(word[0]), 0xFFFF)
     if model.tables.shapes[first] == IDEOGRAPH_SHAPE:
         return MAX_VOTE * len(word) if model.languages[language] in model.commonest else 0
+    if word.isascii() and (len(word) < 2 or _IDENTIFIER.search(word)):
+        return 0
+    costs, length = load_engine().text_costs(word.encode(errors="replace"))
+    if length < 2:
+        return 0
     best = costs.index(min(costs))
     if best == model.english != language:
         return 0  # English turns up in every language

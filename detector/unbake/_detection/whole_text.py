@@ -33,6 +33,7 @@ _PLAIN_ASCII = re.compile(rb"[\t\n\r -~]{64}")  # pairs of these are ideographs,
 _ASCII = bytes(range(0x80))
 _EBCDIC_SPACE = b"\x40"
 _IN_EVERY_EBCDIC = f"{string.ascii_letters}{string.digits} \t\r\n\x85\0.,:;?'()<>+-*/=%&_".encode("cp037")
+_NATIONAL_PAGES = {f"IBM{page}" for page in (273, 277, 278, 280, 284, 285, 297, 871)}
 _CHECKED_BYTES = 1 << 20
 
 
@@ -70,12 +71,19 @@ def _is_plausible(start: bytes, encoding: str, hints: Hints) -> bool:
     return not _PLAIN_ASCII.match(start)
 
 
+def _only_moves_signs(start: bytes, encoding: str, text: str) -> bool:
+    """A national page of EBCDIC puts letters where others have signs. With no more, it adds nothing."""
+    if encoding not in _NATIONAL_PAGES:
+        return False
+    return sum(map(str.isalpha, text)) <= sum(map(str.isalpha, start.decode("cp037")))
+
+
 def _prior(encoding: str, hints: Hints) -> int:
     if bits := hints.bits_for(encoding):
         return -BIT * bits
     if ENCODINGS[encoding].family == "wide":
         return BIT * PRIOR_BITS
-    return BIT * (EBCDIC_PRIOR_BITS + NATIONAL_PRIOR_BITS * (encoding not in ("IBM037", "IBM500", "IBM1047")))
+    return BIT * (EBCDIC_PRIOR_BITS + NATIONAL_PRIOR_BITS * (encoding in _NATIONAL_PAGES))
 
 
 def find_whole_text(body: bytes, hints: Hints, rival: str) -> Verdict | None:
@@ -89,6 +97,7 @@ def find_whole_text(body: bytes, hints: Hints, rival: str) -> Verdict | None:
         encoding: _prior(encoding, hints) + text_cost(text)
         for text, encoding in likeliest_by_text.items()
         if _holds_together(text)
+        and (hints.bits_for(encoding) or not _only_moves_signs(start, encoding, text))
     }
     if not costs:
         return None

@@ -64,3 +64,7 @@ def test_only_a_bounded_part_of_a_large_body_is_decoded(label, monkeypatch):
     body = b"<p>plain</p>" * 99_999 + SENTENCES["ja"].encode("cp932") * 20_000
     assert answer(body, label) == "Shift_JIS"
     assert sum(sizes) < 100_000
+
+
+def test_a_stray_byte_does_not_refute_utf8():
+    assert answer("<p>Göteborg, Malmö and Umeå</p>".encode() + b"<p>\xa9 2004</p>", "utf-8") == "UTF-8"

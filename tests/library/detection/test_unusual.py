@@ -105,3 +105,10 @@ def test_a_page_of_ebcdic_that_we_lack_is_never_trusted(text, codec):
 def test_joined_strings_of_iso_2022_jp():
     body = b"".join(part.encode("iso2022_jp") for part in ("明日の", "朝は", "田舎へ", "行く"))
     assert unbake.detect(body).encoding == "ISO-2022-JP"
+
+
+def test_brackets_in_ebcdic_do_not_pass_for_a_national_page():
+    assert (
+        unbake.detect("The bridge opened in May.[1][2] It was widened later.[3]".encode("cp037")).encoding
+        == "IBM037"
+    )
