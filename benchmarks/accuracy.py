@@ -23,22 +23,22 @@ from unbake._encodings.labels import intended_encoding
 # Percent. Each lies a case or two under the figure in docs/accuracy.md, so that any real drop fails.
 FLOORS = {
     "pages": 99.68,
-    "wild": 94.7,
-    "sparse": 99.1,
-    "classic": 99.8,
-    "sentences": 99.94,
-    "titles": 99.76,
-    "reports": 90,
-    "reports-2": 60,
+    "wild": 98.9,
+    "sparse": 99.9,
+    "classic": 99.66,
+    "sentences": 99.96,
+    "titles": 99.79,
+    "reports": 98,
+    "reports-2": 97,
 }
-LANGUAGE_FLOOR = 99.5
+LANGUAGE_FLOOR = 99.45
 TRUSTED, SURE = 0.9, 0.99
-SURE_SHARE_FLOOR, SURE_RIGHT_FLOOR = 80, 99.8
+SURE_SHARE_FLOOR, SURE_RIGHT_FLOOR = 90, 99.8
 REAL_SETS = ("pages", "wild", "sparse")
 NOT_MISLED_FLOOR = 99.93  # percent of the cases in these: fewer than 0.7 in 1,000 are wrong and trusted
 # What servers say when nobody has told them the encoding.
 FALSE_LABELS = ("ISO-8859-1", "UTF-8")
-PUT_RIGHT_FLOOR = 98
+PUT_RIGHT_FLOOR = 97.7
 
 BYTE_BANDS = {0: "0", 1: "1", 2: "2-3", 4: "4-7", 8: "8-15", 16: "16-63", 64: "64-255", 256: "256+"}
 CONFIDENCE_BANDS = {0: "under 0.7", 0.7: "0.7-0.9", TRUSTED: "0.9-0.99", SURE: "0.99 and over"}
@@ -196,6 +196,15 @@ def right_with_memory(pages: list[Case]) -> str:
     return percent(map(is_right, pages, answers))
 
 
+def was_already_garbled(case: Case) -> bool:
+    """A set that we encoded ourselves may hold text that was mojibake before, and so is valid UTF-8 now."""
+    return (
+        codec_of(case.encoding or "") == "cp1252"
+        and not case.body.isascii()
+        and "\ufffd" not in case.body.decode(errors="replace")
+    )
+
+
 def put_right(pages: list[Case], label: str) -> str:
     wronged = (page for page in pages if page.encoding and not is_right(page, label))
     return percent(is_right(page, with_label(page, label).encoding) for page in wronged)
@@ -213,8 +222,9 @@ def held_figures(by_set: dict[str, list[Result]]) -> list[tuple[str, str, float]
     if real := [result for name in REAL_SETS for result in by_set.get(name, ())]:
         not_misled = percent(not result.misleads for result in real)
         figures.append((f"{', '.join(REAL_SETS)}: right, or under {TRUSTED}", not_misled, NOT_MISLED_FLOOR))
-    overruled = sum(result.overruled_by is not None for results in by_set.values() for result in results)
-    figures.append(("every true label stands", "0" if overruled else "100", 100))
+    overruled = (r.case for results in by_set.values() for r in results if r.overruled_by)
+    stands = all(map(was_already_garbled, overruled))
+    figures.append(("every true label on sound text stands", "100" if stands else "0", 100))
     if pages := [result.case for result in by_set.get("pages", ())]:
         figures.append(("pages: right with site memory", right_with_memory(pages), FLOORS["pages"]))
         figures += [

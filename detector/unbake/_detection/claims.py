@@ -35,9 +35,13 @@ _BOMS = {
     b"\xfe\xff": "UTF-16BE",
     b"\x84\x31\x95\x33": "gb18030",
 }
-# These count their bytes and may start with any amount of ASCII. Other formats show in their statistics.
-_SIGNATURES = (b"%PDF-", b"%FDF-", b"!<arch>\n")
-_BINARY_START = re.compile(rb"%[PF]DF-\d\.\d[ \t]*[\r\n%]|!<arch>\n")
+# Formats whose start could pass for text: PDF and ar begin in ASCII, and the rest may be cut short.
+_SIGNATURES = (
+    *(b"%PDF-", b"%FDF-", b"!<arch>\n", b"GIF87a", b"GIF89a"),
+    *(b"\x89PNG\r", b"\xff\xd8\xff\xe0", b"PK\x03\x04", b"\x1f\x8b\x08"),
+)
+# Text about a format. In a real one, a version or the picture's size follows.
+_ONLY_A_NAME = re.compile(rb"%[PF]DF-(?!\d\.\d[ \t]*(?:[\r\n%]|\Z))|GIF8.a(?![^\0-\x08]{0,6}[\0-\x08])")
 MARKS = (*_BOMS, *_SIGNATURES)
 
 _LABEL_LEAD = priors.LABEL_BITS * BIT
@@ -60,7 +64,7 @@ def weigh(body: bytes, survey: RawSurvey, hints: Hints, labels: "list[Declaratio
 
 
 def _by_mark(body: bytes) -> Verdict | None:
-    if _BINARY_START.match(body):
+    if body.startswith(_SIGNATURES) and not _ONLY_A_NAME.match(body):
         return Verdict(None, "binary", CERTAIN, settled=True)
     encoding = next((encoding for bom, encoding in _BOMS.items() if body.startswith(bom)), None)
     return Verdict(encoding, "bom", CERTAIN, settled=True) if encoding else None

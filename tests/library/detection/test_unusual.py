@@ -48,6 +48,8 @@ BINARY = {
     "WAV": quiet_sound(),
     "tar": tar_of_text(),
     "GIF": b"GIF89a\x01\0\x01\0\x80\0\0\xff\xff\xff\0\0\0,\0\0\0\0\x01\0\x01\0\0\x02\x02D\x01\0;",
+    "PNG": b"\x89PNG\r\n\x1a\n" + bytes(99),
+    "blank GIF": b"GIF89a" + bytes(99),
     "PDF": b"%PDF-1.4\n1 0 obj\n<< /Type /Catalog >>\nendobj\n",
     "terminfo": struct.pack("<6H", 282, 24, 2, 3, 130, 9)
     + b"dumb|80-column dumb tty\0\0\x01P\0"
