@@ -270,7 +270,7 @@ void rank_body(const Model *model, Span body, const Hints *hints, Utf8Standing u
     Sample *sample = &ranking->sample;
     Field field;
     ByteSet parting = {{0}};
-    int32_t context[MAX_LANGUAGES], unused[MAX_ENCODINGS];
+    int32_t context[MAX_LANGUAGES];
     fill_sample(model, body, sample);
     bool has_context = context_costs(model, sample, context);
     uint64_t finalists = pick_finalists(model, hints, has_context ? context : NULL, sample, utf8);
@@ -281,7 +281,7 @@ void rank_body(const Model *model, Span body, const Hints *hints, Utf8Standing u
         ranking->settled = false;
         look_ahead(model, sample, parting);
         if (sample->count > count) {
-            read_pairs(model, sample, unused); /* for the new words' noise */
+            read_pairs(model, sample, NULL); /* for the new words' noise */
             group_look_alikes(model, sample, finalists, &field);
         }
     }

@@ -63,17 +63,21 @@ bool context_costs(const Model *model, const Sample *sample, int32_t totals[MAX_
     const Tuning *tuning = &model->tuning;
     int count = model->language_count;
     memset(totals, 0, (size_t)count * sizeof *totals);
-    if (sample->size >= tuning->sample_bytes) return false;
+    if (sample->size >= tuning->context_bytes) return false;
     Context context;
     find_context(model, sample, &context);
     if (!context.count) return false;
-    for (const Span *word = context.words; word < context.words + context.count; word++) {
-        uint16_t letters[MAX_CONTEXT_WORD];
+    uint16_t letters[MAX_CONTEXT_WORDS][MAX_CONTEXT_WORD];
+    int lengths[MAX_CONTEXT_WORDS];
+    for (int word = 0; word < context.count; word++) {
+        lengths[word] = (int)(context.words[word].end - context.words[word].start);
+        for (int i = 0; i < lengths[word]; i++) letters[word][i] = context.words[word].start[i];
+        prefetch_word(model, letters[word], lengths[word]);
+    }
+    for (int word = 0; word < context.count; word++) {
         int32_t costs[MAX_LANGUAGES], lowest = INT32_MAX;
-        int length = (int)(word->end - word->start);
-        for (int i = 0; i < length; i++) letters[i] = word->start[i];
         memset(costs, 0, (size_t)count * sizeof *costs);
-        add_letter_costs(model, letters, length, (Languages){model->all_languages, count}, NULL, costs);
+        add_letter_costs(model, letters[word], lengths[word], (Languages){model->all_languages, count}, NULL, costs);
         for (int language = 0; language < count; language++) lowest = MIN(lowest, costs[language]);
         int32_t foreign = MIN(lowest + tuning->loan_cost, costs[model->english] + tuning->english_cost);
         for (int language = 0; language < count; language++) totals[language] += MIN(costs[language], foreign);

@@ -52,10 +52,10 @@ typedef struct { uint16_t language, cost; } Prior;
 typedef struct {
     int32_t control_window, census_bytes, census_errors;
     int32_t sample_bytes, markup_bytes, look_ahead_words, look_ahead_gap;
-    int32_t byte_credit, text_charge, markup_charge, repeat_charge, markup_quarters, context_words;
+    int32_t byte_credit, text_charge, markup_charge, repeat_charge, markup_quarters, context_words, context_bytes;
     int32_t pair_margin, pair_margin_per_pair, noise_margin, safe_lead;
     int32_t repeat_cost, repeat_word_cost, familiar_discount;
-    int32_t loan_cost, english_cost, context_limit, stray_cost;
+    int32_t loan_cost, common_word_cost, english_cost, context_limit, stray_cost;
     int32_t paste_cost, paste_cost_per_byte;
     int32_t noise_edge_cost, noise_high_cost, noise_repeat_cost, noise_ascii_cost, noise_word_cost, noise_again_cost;
     int32_t damage_cost, utf8_discount, noise_prior;
@@ -99,6 +99,7 @@ typedef struct {
     const uint8_t *soft_min;
     int encoding_count, language_count, row_width, english;
     uint8_t all_languages[MAX_LANGUAGES];
+    uint16_t unlisted_costs[MAX_LANGUAGES];
     Tuning tuning;
     const Scanner *scan;
 } Model;
@@ -171,8 +172,10 @@ void look_ahead(const Model *model, Sample *sample, ByteSet wanted);
 /* context.c: says whether any language is behind */
 bool context_costs(const Model *model, const Sample *sample, int32_t costs[MAX_LANGUAGES]);
 
-/* words.c: read_pairs returns the count of distinct pairs, and word_costs the lowest cost */
-int read_pairs(const Model *model, Sample *sample, int32_t costs[MAX_ENCODINGS]);
+/* words.c: read_pairs returns the count of distinct pairs, and takes NULL for costs that are not wanted.
+ * word_costs returns the lowest cost. */
+int read_pairs(const Model *model, Sample *sample, int32_t *costs);
+void prefetch_word(const Model *model, const uint16_t *letters, int length);
 void add_letter_costs(const Model *model, const uint16_t *run, int length, Languages languages, Habits *habits,
                       int32_t *costs);
 int32_t word_costs(const Model *model, const uint16_t *chars, int length, bool beside_number, Languages languages,

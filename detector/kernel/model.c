@@ -104,6 +104,7 @@ static const char *load_tuning(Tuning *tuning, Span span) {
         REQUIRE(fields[i] >= 0 && fields[i] <= MAX_COST, "a tuning value is out of range");
     REQUIRE(tuning->sample_bytes + tuning->look_ahead_words <= MAX_WORDS, "the sample is too large");
     REQUIRE(tuning->visible_bytes <= MAX_VISIBLE, "too much visible text");
+    REQUIRE(tuning->context_bytes <= tuning->sample_bytes, "a full sample must need no context");
     REQUIRE(tuning->context_words <= MAX_CONTEXT_WORDS, "too many context words");
     REQUIRE(tuning->markup_quarters <= 4 && tuning->noise_high_cost <= 255 && tuning->noise_ascii_cost <= 255 &&
                 tuning->noise_repeat_cost <= 255 && tuning->repeat_cost <= 255 &&
@@ -132,5 +133,7 @@ const char *load_model(Model *model, const Span tables[TABLE_COUNT], Span tuning
     REQUIRE(english >= 0 && english < model->language_count, "English is out of range");
     for (int language = 0; language < MAX_LANGUAGES; language++) model->all_languages[language] = (uint8_t)language;
     if ((problem = check_encodings(model, tables)) || (problem = check_languages(model, tables))) return problem;
+    for (int language = 0; language < model->language_count; language++)
+        model->unlisted_costs[language] = (uint16_t)model->languages[language].unlisted_cost;
     return load_tuning(&model->tuning, tuning);
 }

@@ -9,30 +9,40 @@
 #define PREFETCH(address) (void)(address)
 #endif
 
-int read_pairs(const Model *model, Sample *sample, int32_t costs[MAX_ENCODINGS]) {
+/* Costs are wanted only before the look ahead, when a sample has under MAX_WORDS + MAX_WORD non-ASCII bytes. */
+enum { MAX_PAIRS = 1024 };
+
+int read_pairs(const Model *model, Sample *sample, int32_t *costs) {
     const Tuning *tuning = &model->tuning;
     uint8_t seen[BYTE_CLASS_COUNT * BYTE_CLASS_COUNT / 8] = {0};
+    uint16_t pairs[MAX_PAIRS];
     int distinct = 0;
-    memset(costs, 0, MAX_ENCODINGS * sizeof *costs);
     for (Word *word = sample->words; word < sample->words + sample->count; word++) {
-        uint16_t sums[MAX_ENCODINGS] = {0}; /* wide enough for one word, and twice as fast to add */
         int high = 0, fresh = 0;
         uint8_t first = ' ', second;
-        for (int i = 0; i <= word->length; i++, first = second) {
+        for (int i = 0; i <= word->length; i++, first = second) { /* with no branch to mispredict */
             second = i < word->length ? word->data[i] : ' ';
-            if ((first | second) < 0x80) continue;
-            high += second >= 0x80;
-            size_t pair = (size_t)model->byte_classes[first] * BYTE_CLASS_COUNT + model->byte_classes[second];
-            if (seen[pair / 8] >> pair % 8 & 1) continue;
-            seen[pair / 8] |= (uint8_t)(1 << pair % 8);
-            distinct++;
-            fresh += second >= 0x80;
-            const uint8_t *row = model->pairs + pair * MAX_ENCODINGS;
+            unsigned pair = model->byte_classes[first] * BYTE_CLASS_COUNT + model->byte_classes[second];
+            int counts = (first | second) >> 7, is_new = counts & ~seen[pair / 8] >> pair % 8;
+            seen[pair / 8] |= (uint8_t)(counts << pair % 8);
+            pairs[distinct % MAX_PAIRS] = (uint16_t)pair;
+            distinct += is_new;
+            high += second >> 7;
+            fresh += second >> 7 & is_new;
+        }
+        word->noise = tuning->noise_edge_cost + tuning->noise_high_cost * fresh +
+                      tuning->noise_repeat_cost * (high - fresh) + tuning->noise_ascii_cost * (word->length - high);
+    }
+    if (!costs) return distinct;
+    for (int i = 0; i < distinct; i++) PREFETCH(model->pairs + pairs[i] * MAX_ENCODINGS);
+    memset(costs, 0, MAX_ENCODINGS * sizeof *costs);
+    for (int done = 0; done < distinct; done += 256) {
+        uint16_t sums[MAX_ENCODINGS] = {0}; /* wide enough for 256 rows, and twice as fast to add */
+        for (int i = done; i < MIN(distinct, done + 256); i++) {
+            const uint8_t *row = model->pairs + pairs[i] * MAX_ENCODINGS;
             for (int encoding = 0; encoding < MAX_ENCODINGS; encoding++) sums[encoding] += row[encoding];
         }
         for (int encoding = 0; encoding < MAX_ENCODINGS; encoding++) costs[encoding] += sums[encoding];
-        word->noise = tuning->noise_edge_cost + tuning->noise_high_cost * fresh +
-                      tuning->noise_repeat_cost * (high - fresh) + tuning->noise_ascii_cost * (word->length - high);
     }
     return distinct;
 }
@@ -60,24 +70,28 @@ static uint32_t word_hash(const Model *model, const uint16_t *letters, int lengt
     return (value ^ value >> 15) * 0x9E3779B1u;
 }
 
-/* No word is long enough to overflow the sums. */
-static void spell_ascii(const Model *model, const uint16_t *letters, int length, Languages languages, int32_t *spelled) {
-    uint16_t sums[MAX_LANGUAGES];
+static void spell_ascii(const Model *model, const uint16_t *letters, int length, Languages languages,
+                        int32_t *spelled) {
     const uint8_t *rows[MAX_WORD + 1];
     uint32_t before = 0, previous = 0;
     for (int i = 0; i <= length; i++) {
         uint32_t symbol = i < length ? MIN(letters[i] % 32u, ASCII_SYMBOLS - 1u) : 0;
-        rows[i] = model->ascii_triples + ((before * ASCII_SYMBOLS + previous) * ASCII_SYMBOLS + symbol) * model->row_width;
+        uint32_t triple = (before * ASCII_SYMBOLS + previous) * ASCII_SYMBOLS + symbol;
+        rows[i] = model->ascii_triples + triple * (uint32_t)model->row_width;
         before = previous, previous = symbol;
     }
-    for (int first = 0; first < model->row_width; first += 16) {
-        uint16_t vector[16] = {0};
-        for (int i = 0; i <= length; i++)
-            for (int lane = 0; lane < 16; lane++) vector[lane] += rows[i][first + lane];
-        memcpy(sums + first, vector, sizeof vector);
+    if (languages.count < model->language_count) {
+        for (int place = 0; place < languages.count; place++) {
+            spelled[place] = model->unlisted_costs[languages.list[place]];
+            for (int i = 0; i <= length; i++) spelled[place] += rows[i][languages.list[place]];
+        }
+        return;
     }
-    for (int place = 0; place < languages.count; place++)
-        spelled[place] = sums[languages.list[place]] + (int32_t)model->languages[languages.list[place]].unlisted_cost;
+    uint16_t sums[MAX_LANGUAGES]; /* no word is long enough to overflow them */
+    memcpy(sums, model->unlisted_costs, sizeof sums);
+    for (int i = 0; i <= length; i++)
+        for (int language = 0; language < (model->row_width & ~15); language++) sums[language] += rows[i][language];
+    for (int language = 0; language < (model->row_width & ~15); language++) spelled[language] = sums[language];
 }
 
 static void spell(const Model *model, const uint16_t *letters, int length, Languages languages, int32_t *spelled) {
@@ -96,6 +110,10 @@ static void spell(const Model *model, const uint16_t *letters, int length, Langu
     }
 }
 
+void prefetch_word(const Model *model, const uint16_t *letters, int length) {
+    PREFETCH(model->lexicon + model->buckets[word_hash(model, letters, length) >> 16]);
+}
+
 void add_letter_costs(const Model *model, const uint16_t *run, int run_length, Languages languages, Habits *habits,
                       int32_t *costs) {
     uint16_t letters[MAX_WORD], all_bits = 0;
@@ -107,15 +125,25 @@ void add_letter_costs(const Model *model, const uint16_t *run, int run_length, L
     const uint32_t *end = model->lexicon + model->buckets[(hash >> 16) + 1];
     PREFETCH(entry); /* it is seldom in the cache, and the triples give it time to arrive */
     int32_t spelled[MAX_LANGUAGES];
-    (all_bits < 0x80 ? spell_ascii : spell)(model, letters, length, languages, spelled);
-    for (; entry < end; entry++) {
+    bool is_all = languages.count == model->language_count, is_spelled = all_bits < 0x80 || is_all;
+    if (is_spelled) (all_bits < 0x80 ? spell_ascii : spell)(model, letters, length, languages, spelled);
+    uint8_t places[MAX_LANGUAGES], listed[MAX_LANGUAGES];
+    int32_t found = 0, lowest = INT32_MAX;
+    for (; entry < end && found < MAX_LANGUAGES; entry++) {
         if (*entry >> 16 != (hash & 0xFFFF)) continue;
         int language = *entry >> 8 & 0xFF;
-        const uint8_t *found = language < languages.count && languages.list[language] == language
+        const uint8_t *place = is_all && language < languages.count
                                    ? languages.list + language
                                    : memchr(languages.list, language, (size_t)languages.count);
-        if (found) spelled[found - languages.list] = MIN(spelled[found - languages.list], (int32_t)(*entry & 0xFF));
+        if (!place) continue;
+        places[found] = (uint8_t)(place - languages.list), listed[found] = (uint8_t)*entry;
+        lowest = MIN(lowest, listed[found]);
+        found++;
     }
+    if (!is_spelled && lowest > model->tuning.common_word_cost) spell(model, letters, length, languages, spelled);
+    else if (!is_spelled)
+        for (int place = 0; place < languages.count; place++) spelled[place] = lowest + model->tuning.loan_cost;
+    for (int i = 0; i < found; i++) spelled[places[i]] = MIN(spelled[places[i]], listed[i]);
     int32_t most = recall(habits, hash) ? model->tuning.repeat_word_cost : INT32_MAX;
     int32_t stutter = model->tuning.repeat_cost * (run_length - length);
     for (int place = 0; place < languages.count; place++) costs[place] += MIN(spelled[place], most) + stutter;

@@ -15,7 +15,7 @@ from training.languages import SHIPPED_TABLE, LanguageRow, read_table
 from unbake._detection.from_bytes import MOST_UTF8_ERRORS_PER_CHARACTER
 from unbake._detection.priors import NO_HINTS
 from unbake._encodings.decoders import browser_codec, decode_as
-from unbake._methods.engine import kernel_engine
+from unbake._methods.engine import kernel_engine, load_engine
 from unbake._methods.model import BIT, DAMAGED_UTF8, NOT_UTF8, Model, load_model
 from unbake._methods.tuning import TUNING, Tuning
 
@@ -53,12 +53,20 @@ def _passages(row: LanguageRow, generator: random.Random) -> Iterator[tuple[list
         )
 
 
+def _is_untranslated(words: list[str]) -> bool:
+    model = load_model()
+    costs, _ = load_engine().text_costs(" ".join(words).encode())
+    return costs[model.english] == min(costs)
+
+
 def _bodies(rows: Sequence[LanguageRow]) -> Iterator[tuple[bytes, str]]:
     generator = random.Random(0)
     passages = {row.tag: _passages(row, generator) for row in rows}
     for row in rows:
         for _ in range(CASES_PER_LANGUAGE * (10 if row.tag == "en" else 1)):
             words, extras = next(passages[row.tag])
+            if row.tag != "en" and _is_untranslated(words):
+                continue
             weights = [weight**ENCODING_POWER for weight in row.encodings.values()]
             (encoding,) = generator.choices(list(row.encodings), weights)
             if generator.random() < 0.03:  # a word or two of the language, in an English page

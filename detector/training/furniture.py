@@ -44,17 +44,10 @@ _FORMS = (
     *("h", "\xa0", "\xa0\xa0\xa0", "\xa0\xa0W", "W\xa0", "w\xa0w"),
     *("N [≤≥≈≠] N", "W [¦¬√∞] W", "[¯¯¸¨]R", "[—–·•…]R"),
 )
-# Full-width text, where F is a name and G a number.
-_CJK_FORMS = (
-    "[■□◆◇●○◎▲△▼▽▶★☆※→・]w",
-    "[■◆●▶★☆※→] w",
-    "[①②③④]w",
-    "【w】",
-    "\u3000",
-    "\u3000\u3000w",
-    "F",
-    "Gw",
-)
+# What the CJK encodings offer to any language, and what only their own use.
+# F and G are W and N at full width.
+_WIDE_FORMS = ("[■■□◆◆◇●●○◎▲△▼▽▶★★☆※※→]w", "[■◆●▶★☆※→] W", "\u3000")
+_CJK_FORMS = (*_WIDE_FORMS, "・w", "[①②③④]w", "【w】", "\u3000\u3000w", "F", "Gw")
 _FULL_WIDTH = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}
 
 
@@ -94,5 +87,5 @@ def marks(words: list[str], generator: random.Random, *, is_cjk: bool) -> str:
     def fill(part: re.Match[str]) -> str:
         return generator.choice(part[1]) * (4 if part[2] else 1) if part[1] else parts[part[0]]()
 
-    forms = generator.choices([*_FORMS, *_CJK_FORMS * (4 * is_cjk)], k=20 * EXAMPLES)
+    forms = generator.choices([*_FORMS, *_WIDE_FORMS, *_CJK_FORMS * (4 * is_cjk)], k=20 * EXAMPLES)
     return "\n".join(re.sub(r"\[(.+?)\](R?)|[WwhNFG]", fill, form) for form in forms)

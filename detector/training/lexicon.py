@@ -11,13 +11,17 @@ from training.sources import Frequencies
 from unbake._methods.model import BIT, LEXICON_BUCKETS
 from unbake._methods.sequences import word_hash
 
-WORDS_PER_LANGUAGE = 6_600  # what the model's size allows
+# What the model's size allows. Only non-ASCII words are evidence, so the list goes on with those.
+WORDS_PER_LANGUAGE = 6_600
+FURTHER_NON_ASCII_WORDS = 2_000
 MIN_UNLISTED_SHARE = 0.15  # a small source knows fewer words than it thinks
 
 
 def listed_words(row: LanguageRow, words: Frequencies) -> Frequencies:
     """The chance that a whole run of letters is each common word."""
-    return {word: share / row.words_per_run for word, share in islice(words.items(), WORDS_PER_LANGUAGE)}
+    further = (word for word in islice(words, WORDS_PER_LANGUAGE, None) if not word.isascii())
+    chosen = [*islice(words, WORDS_PER_LANGUAGE), *islice(further, FURTHER_NON_ASCII_WORDS)]
+    return {word: words[word] / row.words_per_run for word in chosen}
 
 
 def unlisted_cost(listed: Frequencies) -> int:

@@ -58,6 +58,12 @@ def _to_traditional() -> Callable[[str], str]:
     return convert
 
 
+def _traditional(word: str) -> str:
+    """OpenCC gives the formal 臺, which pages keep for long official names."""
+    formal = _to_traditional()(word)
+    return formal if len(word) > 3 else formal.replace("臺", "台")
+
+
 def _tatar(word: str) -> str:
     """A Kazakh word by the regular changes of sound. Tatar words pass as they are."""
     if re.search("[іүөә]", word) and re.search("[қғұі]", word):
@@ -83,7 +89,7 @@ RESPELLINGS: dict[str, Callable[[str], str]] = {
     "serbian_cyrillic": _serbian_cyrillic,
     "sharp_s": lambda word: re.sub("(?<=[aeiouäöü])ss(?!ch|p|io)", "ß", word),  # wordfreq folds ß to ss
     "tatar": _tatar,
-    "traditional": lambda word: _to_traditional()(word),
+    "traditional": _traditional,
     "vni": _vni,
     "vowel_points": _vowel_points,
 }

@@ -20,6 +20,7 @@ POOR_FIT = 8 * BIT  # lead over noise
 
 ASCII = Verdict("US-ASCII", "ascii", CERTAIN)
 _UTF8 = {ended: Verdict("UTF-8", "coding-scheme", CERTAIN, settled=not ended) for ended in (False, True)}
+_new_tuple = tuple.__new__
 _FOUR_BYTE_GBK = re.compile(rb"[0-9](?<=[\x81-\xfe].)[\x81-\xfe][0-9]")
 
 
@@ -30,7 +31,17 @@ def judge(body: bytes, survey: RawSurvey, hints: Hints) -> Verdict:
     elif variety >= SURE_UTF8_VARIETY and characters >= SURE_UTF8_CHARACTERS_PER_ERROR * errors:
         verdict = _UTF8[ended]
     else:
-        verdict = _rank(body, hints, characters, errors, ended)
+        costs = NO_HINTS if errors and hints is NOTHING_KNOWN else costs_of(hints, not errors)
+        if errors > MOST_UTF8_ERRORS_PER_CHARACTER * characters:
+            utf8 = NOT_UTF8
+        else:
+            utf8 = DAMAGED_UTF8 if errors else SOUND_UTF8
+        answers, lead, evidence, settled = load_engine().rank(body, costs, utf8)
+        encoding, method = _name_and_method(answers[0][1])
+        if encoding == "GBK" and (_FOUR_BYTE_GBK.search(evidence) or hints.bits_for("gb18030")):
+            encoding = "gb18030"
+        # This skips the constructor, which would add a tenth to the time for a title.
+        verdict = _new_tuple(Verdict, (encoding, method, lead, answers, settled and not ended))
     fits_poorly = verdict.lead < POOR_FIT and len(body) >= MIN_WHOLE_TEXT
     if has_shifts or has_controls or fits_poorly or hints.favoured:
         return find_unusual(body, survey, hints, verdict, fits_poorly) or verdict
@@ -42,17 +53,3 @@ def _name_and_method(encoding: int) -> tuple[str, str]:
     model = load_model()
     method = "sequence" if model.encoding_records[encoding].single_byte else "distribution"
     return model.encodings[encoding], "coding-scheme" if encoding == UTF8 else method
-
-
-def _rank(body: bytes, hints: Hints, characters: int, errors: int, ended: bool) -> Verdict:
-    costs = NO_HINTS if errors and hints is NOTHING_KNOWN else costs_of(hints, not errors)
-    if errors > MOST_UTF8_ERRORS_PER_CHARACTER * characters:
-        utf8 = NOT_UTF8
-    else:
-        utf8 = DAMAGED_UTF8 if errors else SOUND_UTF8
-    answers, lead, evidence, settled = load_engine().rank(body, costs, utf8)
-    encoding, method = _name_and_method(answers[0][1])
-    if encoding == "GBK" and (_FOUR_BYTE_GBK.search(evidence) or hints.bits_for("gb18030")):
-        encoding = "gb18030"
-    # This skips the constructor, which would add a tenth to the time for a title.
-    return tuple.__new__(Verdict, (encoding, method, lead, answers, settled and not ended))

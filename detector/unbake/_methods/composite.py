@@ -78,7 +78,7 @@ def read_pairs(model: Model, tuning: Tuning, words: Iterable[Word]) -> Pairs:
 
 
 def _english_saving(model: Model, tuning: Tuning, word: Word) -> int:
-    """In an English page, a word that is damaged or decorated still has English between the odd bytes."""
+    """In an English page, a damaged word still has English between its odd bytes."""
     runs = _ASCII_RUN.findall(word.data)
     costs = (letter_costs(model, tuning, run, [model.english], NO_HABITS)[0] for run in runs)
     return sum(

@@ -47,9 +47,11 @@ def context_words(body: bytes, evidence: Iterable[Word], most: int) -> list[byte
 
 
 def context_costs(model: Model, tuning: Tuning, sample: Sample) -> list[int]:
-    """How far the ASCII words put each language behind the likeliest. A full sample speaks for itself."""
+    """How far the ASCII words put each language behind the likeliest. A large sample speaks for itself."""
     totals = [0] * len(model.languages)
-    for word in [] if sample.full else context_words(sample.body, sample.words, tuning.context_words):
+    if sample.size >= tuning.context_bytes:
+        return totals
+    for word in context_words(sample.body, sample.words, tuning.context_words):
         costs = letter_costs(model, tuning, word, range(len(totals)), NO_HABITS)
         foreign = min(min(costs) + tuning.loan_cost, costs[model.english] + tuning.english_cost)
         totals = [total + min(cost, foreign) for total, cost in zip(totals, costs, strict=True)]

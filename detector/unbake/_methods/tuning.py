@@ -1,6 +1,7 @@
 """The limits and margins of a ranking. The kernel is given these and has none of its own.
 
-They were chosen with `python -m benchmarks.accuracy`. Costs are in eighths of a bit.
+`python -m training.fit` fits those that it lists; the rest were chosen with `python -m benchmarks.accuracy`.
+Costs are in eighths of a bit.
 """
 
 from typing import NamedTuple
@@ -14,8 +15,8 @@ class Tuning(NamedTuple):
     census_bytes: int = 1024  # non-ASCII bytes checked as UTF-8: past a title and a menu
     census_errors: int = 64  # this many more errors than characters end that check
     # Evidence
-    sample_bytes: int = 128  # non-ASCII bytes: more changes no answer
-    markup_bytes: int = 64  # of those, from tags, scripts and comments, which may be pasted in
+    sample_bytes: int = 96  # non-ASCII bytes: more changes no answer
+    markup_bytes: int = 48  # of those, from tags, scripts and comments, which may be pasted in
     look_ahead_words: int = 8  # further words, for bytes on which look-alike encodings differ
     look_ahead_gap: int = 11 * BIT  # a look-alike this much rarer is not worth reading the body for
     byte_credit: int = 12  # a byte value draws words into the sample until they have used this up
@@ -24,9 +25,10 @@ class Tuning(NamedTuple):
     repeat_charge: int = 1
     markup_quarters: int = 3  # the weight of a word in markup, of 4
     context_words: int = 8  # ASCII words
+    context_bytes: int = 48  # with this many non-ASCII bytes in the sample, they are not needed
     # Finalists
     pair_margin: int = 7 * BIT  # pairs know no language, so they can be this wrong,
-    pair_margin_per_pair: int = 12  # and this much more for each pair
+    pair_margin_per_pair: int = 10  # and this much more for each pair
     noise_margin: int = 10 * BIT  # if nothing fits, encodings this close to the likeliest are read
     safe_lead: int = 48 * BIT  # more than one odd word can win back
     # Words
@@ -34,13 +36,14 @@ class Tuning(NamedTuple):
     repeat_word_cost: int = 6 * BIT  # a run of letters that it has had
     familiar_discount: int = 7 * BIT  # off a symbol that it has had in other company
     loan_cost: int = 9 * BIT  # one word in 20 is foreign, from one of some 25 languages
-    english_cost: int = 4 * BIT  # English beside another language is commoner still
+    common_word_cost: int = 16 * BIT  # a word this common in one language is a loan in the rest, unspelled
+    english_cost: int = 5 * BIT  # English beside another language is commoner still
     context_limit: int = 14 * BIT  # the most that ASCII words can count against a language
     stray_cost: int = 2 * BIT  # and the most that they add to each of its words
-    paste_cost: int = 8 * BIT  # a word of UTF-8 that was pasted into a legacy page,
+    paste_cost: int = 13 * BIT  # a word of UTF-8 that was pasted into a legacy page,
     paste_cost_per_byte: int = 2 * BIT  # for each of its non-ASCII bytes
     noise_edge_cost: int = 7 * BIT  # where a word starts and ends, in text that fits no candidate
-    noise_high_cost: int = 8 * BIT  # a non-ASCII byte, in text that fits no candidate
+    noise_high_cost: int = 8 * BIT  # a non-ASCII byte in it
     noise_repeat_cost: int = 4 * BIT  # the same after the same byte as before
     noise_ascii_cost: int = 6 * BIT
     noise_word_cost: int = 12 * BIT  # one damaged word costs at most this over noise,

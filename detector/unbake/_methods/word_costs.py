@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import takewhile
+from operator import add
 
 from unbake._methods import distribution, sequences
 from unbake._methods.model import (
@@ -50,16 +51,19 @@ def letter_costs(
     letters = [char for at, char in enumerate(run) if at < 2 or not char == run[at - 1] == run[at - 2]]
     stutter = tuning.repeat_cost * (len(run) - len(letters))
     key = sequences.word_hash(model.tables.folded[char] for char in letters)
+    listed = sequences.listed_costs(model, key)
+    lowest = min((listed[each] for each in languages if each in listed), default=None)
+    unlisted = [model.language_records[each].unlisted_cost for each in languages]
     if max(letters) < 0x80:
-        spelled = sequences.ascii_costs(model, letters, languages)
+        costs = list(map(add, unlisted, sequences.ascii_costs(model, letters, languages)))
+    elif lowest is not None and lowest <= tuning.common_word_cost and len(languages) < len(model.languages):
+        costs = [lowest + tuning.loan_cost] * len(
+            languages
+        )  # near enough, unless the language is the question
     else:
         readings = ((each, *distribution.symbols_and_cost(model, each, letters)) for each in languages)
-        spelled = [cost + sequences.triple_cost(model, each, symbols) for each, symbols, cost in readings]
-    listed = sequences.listed_costs(model, key)
-    costs = [
-        cost + model.language_records[each].unlisted_cost
-        for each, cost in zip(languages, spelled, strict=True)
-    ]
+        spelled = (cost + sequences.triple_cost(model, each, symbols) for each, symbols, cost in readings)
+        costs = list(map(add, unlisted, spelled))
     costs = [min(cost, listed.get(each, cost)) for each, cost in zip(languages, costs, strict=True)]
     if habits.recall(key):
         costs = [min(cost, tuning.repeat_word_cost) for cost in costs]

@@ -58,6 +58,14 @@ def test_rank(body, costs, utf8):
     assert_same("rank", body, costs, utf8)
 
 
+@given(
+    st.lists(st.sampled_from([*"£½×§─┌│¯\xa0éØ", "12", "the", "Open", " ", " ", "aaa", "\x81"]), max_size=40)
+)
+def test_rank_of_symbols_in_english(pieces):
+    body = "".join(pieces).encode("cp437", "ignore") + "".join(pieces).encode("latin-1", "ignore")
+    assert_same("rank", body, NO_HINTS, NOT_UTF8)
+
+
 @given(bodies)
 def test_visible_bytes(body):
     assert_same("visible_bytes", body)
