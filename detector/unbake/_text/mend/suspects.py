@@ -17,6 +17,7 @@ from unbake._text.mend.readings import REFERENCE, character_of
 
 GLARING = 18 * BIT  # over the cost of a fair word
 BAD_STRETCH = 4096  # characters from the first bad byte, in which each bad byte value draws a word
+LONGEST_WORD = 1200  # characters searched of text without spaces: whole characters of 2, 3 or 4 bytes
 WORD_REACH = 12  # characters on each side of the one that drew a word
 PASSAGE_REACH = 60  # characters on each side of a suspect that are searched with it
 
@@ -91,14 +92,15 @@ def draw(text: str, effort: Effort, seen: set[str], *, references: bool) -> tupl
 
 
 def passage(text: str, suspect: Draw) -> str:
-    """Whole words around a suspect, from its own line and its own side of any tag."""
+    """Words around a suspect, from its own line and its own side of any tag."""
     line_start = max(text.rfind(each, 0, suspect.start) for each in _BREAKS) + 1
     line_break = _BREAK.search(text, suspect.end)
     line_end = line_break.start() if line_break else len(text)
     reach = PASSAGE_REACH * (3 if "&" in text[suspect.start : suspect.end] else 1)
     start = text.rfind(" ", line_start, max(line_start, suspect.start - reach)) + 1
     end = text.find(" ", suspect.end + reach, line_end)
-    return text[max(start, line_start) : end if end >= 0 else line_end]
+    words = text[max(start, line_start) : end if end >= 0 else line_end].split(" ")
+    return " ".join(word[:LONGEST_WORD] for word in words)
 
 
 def _places(text: str, effort: Effort, seen: set[str], references: bool) -> Iterator[int]:

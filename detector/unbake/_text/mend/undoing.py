@@ -6,11 +6,14 @@ from operator import itemgetter
 
 from unbake._methods.model import BIT
 from unbake._text.mend import costs
-from unbake._text.mend.page import WORD, Page
+from unbake._text.mend.page import BLOCK, WORD, Page
 from unbake._text.mend.readings import Reading
 from unbake._text.mend.search import Faults
 
 CAREFUL_WORDS = 24  # a page's first runs are read word by word, however they look at a glance
+# Reading word by word is slow, so a page of nonsense gets only this much of it.
+MOST_WORDS = 4000
+BYTES_PER_WORD = 200  # of the page, for each word more
 GLANCED = 12  # characters at each end of a run
 HABIT = 8  # runs: a reading that has had this many is no longer in doubt where the bytes keep to its rules
 DENSE = 8  # non-ASCII characters: no Western text has this many, and more than it has ASCII ones
@@ -38,7 +41,7 @@ class Undoer:
             for language, cost in enumerate(costs.web_priors())
         ]
         self._has_art = faults.has_art
-        self._careful_words = CAREFUL_WORDS
+        self._words_read = 0
         self._taken: Counter[Reading | None] = Counter()
         self._last: Reading | None = None
         self._alphabet = set(map(chr, range(0x80)))  # of the runs that were priced and mended
@@ -46,9 +49,11 @@ class Undoer:
 
     def mend(self, run: bytes) -> str | None:
         """The text of a run as it was written, or None if that is how it stands."""
+        if len(run) > BLOCK:
+            return None
         text = self._page.shown(run)
-        written = None if self._careful_words > 0 else self._at_a_glance(run, text)
-        if written is None:
+        written = None if self._words_read < CAREFUL_WORDS else self._at_a_glance(run, text)
+        if written is None and self._words_read < MOST_WORDS + len(self._page.body) // BYTES_PER_WORD:
             written = self._word_by_word(run)
         return None if written == text else written
 
@@ -115,7 +120,7 @@ class Undoer:
         for place in range(1, len(pieces), 2):
             if not self._page.is_open(pieces[place]):
                 continue
-            self._careful_words -= 1
+            self._words_read += 1
             arrivals: dict[Reading | None, tuple[int, _Trail]] = {}
             for reading, (cost, written) in self._options(pieces[place]).items():
                 steps = [
