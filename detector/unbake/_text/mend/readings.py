@@ -43,7 +43,8 @@ _WORN_UTF8_CHARACTER = re.compile(
 )
 # The closing quotation mark ends in 9D, which windows-1252 lacks. French à is a word, so a space follows it.
 _WORN = {b"\xe2\x80": "”", b"\xe2\x80?": "”", b"\xe2\x80\x1a": "”", b"\xc3 ": "à ", b"\xc3  ": "à "}
-_CHARACTERS_PER_ERROR = 16  # a reading may leave an error this often, for text that was also cut
+_ERROR = re.compile("[\x80-\x9f\ufffd]")
+_BYTES_PER_ERROR = 24  # non-ASCII ones: a reading may leave an error this often, for text that was also cut
 
 
 class Reading(NamedTuple):
@@ -97,7 +98,10 @@ class Reading(NamedTuple):
         if self.is_utf8:
             return as_utf8(data)
         written = reader_of(self.written_in)(data)
-        return None if written.count("\ufffd") * _CHARACTERS_PER_ERROR > len(written) else written
+        if errors := _ERROR.findall(written):
+            high_bytes = len(data) - len(data.decode("ascii", "ignore"))
+            return None if len(errors) * _BYTES_PER_ERROR > high_bytes else written
+        return written
 
     def undo_in_part(self, data: bytes, text: str, page_encoding: str) -> str | None:
         """The same, but single characters of UTF-8 may stand among sound ones, or have lost a byte."""

@@ -156,8 +156,7 @@ class _Search:
             charge = prices[mended] + self._known.get(reading, rarity) + is_part * reading.change_cost
             if charge >= as_it_stands:
                 continue
-            is_pattern = costs.is_pattern(text) or costs.is_pattern(written)
-            if is_pattern and not (reading.is_utf8 or costs.has_art(written)):
+            if not (reading.is_utf8 or costs.has_art(written)) and _changes_a_pattern(text, written):
                 continue
             gain = min(as_it_stands, costs.noise_cost(shown, as_utf8=reading.is_utf8)) - charge
             is_whole_utf8 = reading.is_utf8 and reading.undo(data, text) is not None
@@ -282,6 +281,15 @@ class _Search:
         return 2 * sum(ord(second) - ord(first) == 1 for first, second in pairwise(text)) <= len(text)
 
 
+def _changes_a_pattern(text: str, written: str) -> bool:
+    """Whether the words that change are art, before or after."""
+    before, after = text.split(" "), written.split(" ")
+    kept = set(before) & set(after)
+    return any(
+        costs.is_pattern(" ".join(each for each in side if each not in kept)) for side in (before, after)
+    )
+
+
 def _is_language(text: str, cost: int, reading: Reading, before: str) -> bool:
     """Whether a reading gives words or a drawing, and not just other symbols or other nonsense."""
     is_far_fetched = reading.is_utf8 and reading.read_as not in (None, *_MISREAD_IN_PART)
@@ -290,7 +298,7 @@ def _is_language(text: str, cost: int, reading: Reading, before: str) -> bool:
     if reading.is_utf8:  # perhaps in part, as any long nonsense is here and there
         high = len(before) - len(before.encode("ascii", "ignore"))
         return CHANCE_UTF8 * (len(before) - len(text)) >= high - 1
-    return bool(_LETTER.search(text)) or costs.has_art(text)
+    return any(map(_LETTER.match, set(text) - set(before))) or costs.has_art(text)
 
 
 def _context(passage: str) -> Costs:
