@@ -49,5 +49,5 @@ def weigh_controls(body: bytes, as_text: Verdict) -> Verdict:
     if lead > 0:
         return Verdict(None, "binary", min(lead, CERTAIN), settled=len(body) > WINDOW)
     is_padded_within = len(body) > WINDOW > len(start) + 1 and body[-WINDOW:].strip(b"\0\x1a")
-    is_doubtful = numbers or is_padded_within or 0 in start[:HEADER]
+    is_doubtful = numbers or is_padded_within or 0 in start[:HEADER] or (words < 2 and 0 in body[:WINDOW])
     return no_surer(as_text, min(-lead, MOST_LEAD_BESIDE_A_NUMBER) if is_doubtful else -lead * 2)

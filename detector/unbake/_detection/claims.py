@@ -35,13 +35,17 @@ _BOMS = {
     b"\xfe\xff": "UTF-16BE",
     b"\x84\x31\x95\x33": "gb18030",
 }
-# Formats whose start could pass for text: PDF and ar begin in ASCII, and the rest may be cut short.
+# Formats whose start could pass for text: PDF, ar and Netpbm begin in ASCII; the rest may be cut short.
 _SIGNATURES = (
-    *(b"%PDF-", b"%FDF-", b"!<arch>\n", b"GIF87a", b"GIF89a"),
+    *(b"%PDF-", b"%FDF-", b"!<arch>\n", b"GIF87a", b"GIF89a", b"P5", b"P6"),
     *(b"\x89PNG\r", b"\xff\xd8\xff\xe0", b"PK\x03\x04", b"\x1f\x8b\x08"),
 )
 # Text about a format. In a real one, a version or the picture's size follows.
-_ONLY_A_NAME = re.compile(rb"%[PF]DF-(?!\d\.\d[ \t]*(?:[\r\n%]|\Z))|GIF8.a(?![^\0-\x08]{0,6}[\0-\x08])")
+_ONLY_A_NAME = re.compile(
+    rb"%[PF]DF-(?!\d\.\d[ \t]*(?:[\r\n%]|\Z))"
+    rb"|GIF8.a(?![^\0-\x08]{0,6}[\0-\x08])"
+    rb"|P[56](?!\s(?:#.{0,200}\n){0,9}\d{1,6}\s\d{1,6}\s(?:255|65535)\s)"
+)
 MARKS = (*_BOMS, *_SIGNATURES)
 
 _LABEL_LEAD = priors.LABEL_BITS * BIT

@@ -50,6 +50,7 @@ BINARY = {
     "GIF": b"GIF89a\x01\0\x01\0\x80\0\0\xff\xff\xff\0\0\0,\0\0\0\0\x01\0\x01\0\0\x02\x02D\x01\0;",
     "PNG": b"\x89PNG\r\n\x1a\n" + bytes(99),
     "blank GIF": b"GIF89a" + bytes(99),
+    "PPM": b"P6\n64 64\n255\n" + b"\xe0\xf0\xee" * 4096,
     "PDF": b"%PDF-1.4\n1 0 obj\n<< /Type /Catalog >>\nendobj\n",
     "terminfo": struct.pack("<6H", 282, 24, 2, 3, 130, 9)
     + b"dumb|80-column dumb tty\0\0\x01P\0"
@@ -72,6 +73,7 @@ def test_a_table_of_numbers_is_not_trusted_as_wide_text():
     "text",
     [
         f"GIF89a is the format of 1989. {FRENCH}",
+        f"P6 12 rooms. {FRENCH}",
         f"%PDF- starts every such file. {FRENCH}",
         f"<\x0304anne\x03> \x02{FRENCH}\x02\n<\x0312,01l\x0f> \x1doui \x1f\x16non\x0f\n\x01ACTION rit\x01\n"
         * 9,
@@ -79,7 +81,7 @@ def test_a_table_of_numbers_is_not_trusted_as_wide_text():
         f"N\bNO\bOM\bM\n\a{FRENCH}\r\n\x1a",
         FRENCH + "\0" * 5000,
     ],
-    ids=["GIF", "PDF", "chat", "fields", "terminal", "padded"],
+    ids=["GIF", "PPM", "PDF", "chat", "fields", "terminal", "padded"],
 )
 @pytest.mark.parametrize("content_type", [None, "text/plain; charset=windows-1252"])
 def test_text_with_controls_or_a_format_s_name_is_text(text, content_type):
