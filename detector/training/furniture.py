@@ -3,6 +3,7 @@
 import random
 import re
 import string
+from collections.abc import Callable
 
 EXAMPLES = 120
 # The left end, the line, a joint and the right end of a table's top, middle and bottom; then its upright.
@@ -13,6 +14,7 @@ _STYLES = {
     ("╒═╤╕", "╞═╪╡", "╘═╧╛", "│"): 0.5,
     ("╓─╥╖", "╟─╫╢", "╙─╨╜", "║"): 0.5,
 }
+_CASES: list[Callable[[str], str]] = [str, str.capitalize, str.upper]
 _BLOCKS = "█▄▀░▒▓▌▐" * 3 + "███▄▄▀▀" * 2 + "▁▂▃▅▆▇▉▊▋▍▎▏◢◣◤◥"
 # In a form, W is a name, w a word, h a word with soft hyphens, N a number, and brackets hold a choice,
 # which R makes a rule of.
@@ -58,8 +60,9 @@ def drawings(words: list[str], generator: random.Random) -> str:
         *rules, upright = generator.choices(list(_STYLES), list(_STYLES.values()))[0]
         # The sampler keeps at most five of a long run.
         widths = [generator.randint(1, 5) for _ in range(generator.randint(1, 3))]
-        lines += [left + joint.join(line * n for n in widths) + right for left, line, joint, right in rules]
-        word = generator.choice([str, str.capitalize, str.upper])(generator.choice(words))
+        for left, line, joint, right in map(list, rules):
+            lines.append(left + joint.join(line * width for width in widths) + right)
+        word = generator.choice(_CASES)(generator.choice(words))
         gap = generator.choice(["", " ", " "])
         lines.append(upright + gap + word + generator.choice(["", " "]) + upright + generator.choice(" ░▒"))
         lines.append(generator.choice("├└") + "─" * generator.randint(1, 3) + gap + word)
@@ -75,7 +78,7 @@ def marks(words: list[str], generator: random.Random, *, is_cjk: bool) -> str:
     def number() -> str:
         return str(int(10 ** generator.uniform(0, 3.4)))
 
-    parts = {
+    parts: dict[str, Callable[[], str]] = {
         "W": lambda: generator.choice([str.capitalize, str.capitalize, str.upper])(word()),
         "w": word,
         "h": lambda: "\xad".join(re.findall("...?|.", word() + word())),

@@ -146,4 +146,4 @@ def ascii_triples(model: LetterModel) -> Costs:
     assert len(codes) == ASCII_SYMBOLS
     symbols = model.symbols[codes]
     triples = model.triple_costs[np.ix_(symbols, symbols, symbols)].astype(np.int64)
-    return np.minimum(triples + model.character_costs[codes], 255).astype(np.uint8)
+    return np.asarray(np.minimum(triples + model.character_costs[codes], 255), dtype=np.uint8)

@@ -72,7 +72,7 @@ def _tatar(word: str) -> str:
 
 
 def _pinyin(word: str) -> str:
-    from pypinyin import Style, lazy_pinyin
+    from pypinyin import Style, lazy_pinyin  # type: ignore[import-not-found, unused-ignore]
 
     return "".join(lazy_pinyin(word, Style.TONE))
 
