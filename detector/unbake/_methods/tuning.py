@@ -27,7 +27,7 @@ class Tuning(NamedTuple):
     context_words: int = 8  # ASCII words
     context_bytes: int = 48  # with this many non-ASCII bytes in the sample, they are not needed
     # Finalists
-    pair_margin: int = 7 * BIT  # pairs know no language, so they can be this wrong,
+    pair_margin: int = 70  # pairs know no language, so they can be this wrong,
     pair_margin_per_pair: int = 10  # and this much more for each pair
     noise_margin: int = 10 * BIT  # if nothing fits, encodings this close to the likeliest are read
     safe_lead: int = 48 * BIT  # more than one odd word can win back
