@@ -29,7 +29,6 @@ from unbake._warc.responses import Response, text_response
 from unbake._warc.scan import Options, Scan
 
 LARGE_PAGE_BYTES = 100_000
-ROUNDS = 5
 COPIES = 20  # of the archive, so that the command's start counts for little
 # A process starts with its parent's peak memory on record, so a small one stands between.
 PEAK_OF_CHILDREN = """
@@ -104,10 +103,10 @@ JOBS: dict[str, Callable[[Path, BinaryIO], None]] = {
 }
 
 
-def report_speed(title: str, path: Path, pages: int) -> None:
+def report_speed(title: str, path: Path, pages: int, rounds: int) -> None:
     best = dict.fromkeys(JOBS, float("inf"))
     with Path(os.devnull).open("wb") as out:
-        for _ in range(ROUNDS):  # in turn, so that a busy spell hits all alike
+        for _ in range(rounds):  # in turn, so that a busy spell hits all alike
             for name, job in JOBS.items():
                 start = time.process_time()
                 job(path, out)
@@ -124,12 +123,12 @@ def cpu_seconds(python: str, path: Path) -> float:
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def report_beside(other: str, path: Path, pages: int) -> None:
+def report_beside(other: str, path: Path, pages: int, rounds: int) -> None:
     """The whole command, with its start, from this installation and another."""
     longer = path.with_name("longer.warc.gz")
     longer.write_bytes(path.read_bytes() * COPIES)
-    rounds = [[cpu_seconds(python, longer) for python in (sys.executable, other)] for _ in range(ROUNDS)]
-    ours, theirs = (pages * COPIES / min(seconds) for seconds in zip(*rounds, strict=True))
+    times = [[cpu_seconds(python, longer) for python in (sys.executable, other)] for _ in range(rounds)]
+    ours, theirs = (pages * COPIES / min(seconds) for seconds in zip(*times, strict=True))
     row = (f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.2f}")
     tables.show("The command, responses a second", ("This one", other, "Ratio"), [row])
 
@@ -151,6 +150,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="a folder that holds pages.jsonl or pages.jsonl.xz")
     parser.add_argument("--beside", metavar="PYTHON", help="compare with the unbake that this Python has")
+    parser.add_argument("--rounds", type=int, default=5, help="the best of this many counts")
     arguments = parser.parse_args()
     cases = corpus.load_sets(arguments.corpus, ("pages",))["pages"]
     workloads = (
@@ -164,10 +164,13 @@ def main() -> None:
             write_archive(path, bodies, content_type)
             mean_size = sum(map(len, bodies)) / len(bodies)
             report_speed(
-                f"{title}: {len(bodies):,} of {mean_size / 1000:.0f} KB on average", path, len(bodies)
+                f"{title}: {len(bodies):,} of {mean_size / 1000:.0f} KB on average",
+                path,
+                len(bodies),
+                arguments.rounds,
             )
         if arguments.beside:
-            report_beside(arguments.beside, path, len(bodies))
+            report_beside(arguments.beside, path, len(bodies), arguments.rounds)
         report_scaling(path)
 
 

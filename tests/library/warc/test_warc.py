@@ -80,7 +80,7 @@ def test_a_line(command):
 def test_only_text_responses_are_listed(command):
     records = [
         page("image", http(b"\x89PNG\r\n\x1a\n" + bytes(99), "image/png")),
-        page("false", http(b"\x89PNG\r\n\x1a\n" + bytes(99))),
+        page("false", http(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + random.Random(0).randbytes(400))),
         page("empty", http(b"", status="304 Not Modified")),
         warc_record("dns:example.org", b"20010203040506\nexample.org. 60 IN A 192.0.2.1"),
         page("untyped", http(BODY, None)),
