@@ -16,6 +16,7 @@ from unbake._text.utf8 import kept_bom, without_idle_escapes
 from unbake._web import media_types
 
 _START_BYTES = 64 * 1024
+_RIVALS = 3  # candidates worth a look, the answer included: the rest share next to no confidence
 
 
 class RefusedError(Exception):
@@ -113,7 +114,15 @@ class Converter:
             return None
         if mixture := misreadings.mixture(body, encoding, text, is_mended=self._arguments.mend):
             return mixture
-        if not (is_named or self.is_sure(found)):
-            odds = ", ".join(f"{name} {confidence:.1%}" for name, confidence in found.candidates[:3])
+        if not (is_named or self.is_sure(found) or self._rivals_mend_alike(body, found, text)):
+            odds = ", ".join(f"{name} {confidence:.1%}" for name, confidence in found.candidates[:_RIVALS])
             return f"unsure of its encoding ({odds}); name it with --from"
         return None
+
+    def _rivals_mend_alike(self, body: bytes, found: Detection, text: str) -> bool:
+        """Encodings that differ only on the part that mending reads anew are one answer."""
+        if not self._arguments.mend:
+            return False
+        rivals = found.candidates[1:_RIVALS]
+        alike = sum(chance for name, chance in rivals if name and self._text(body, name) == text)
+        return bool(found.confidence + alike >= self._arguments.min_confidence)
