@@ -8,7 +8,7 @@ _LISTEN_SECONDS = 3.0
 
 
 class Tap:
-    """A mitmproxy `stream` callable that changes nothing, and hands the start of the body to `report`, once."""
+    """A mitmproxy `stream` callable that changes nothing, and hands the body's start to `report`, once."""
 
     def __init__(self, max_bytes: int, report: Callable[[bytes, bool], None]) -> None:
         self._room = max_bytes

@@ -101,7 +101,7 @@ def written_label(body: bytes, content_type: str | None) -> str | None:
 
 
 def head_is_over(start: bytes) -> bool:
-    """Whether the start of a page reaches a tag that belongs to its body, so that no label is still to come."""
+    """Whether the start of a page reaches a tag of its body, so that no label is still to come."""
     scanner, position = _scanner(), 0
     for _ in range(_MOST_META_TAGS):
         skipped = scanner.page.head.match(start, position, _MOST_HEAD_BYTES)
