@@ -18,6 +18,8 @@ def may_mend(case: Case) -> bool:
 
 def would_mend(case: Case, encoding: str) -> bool:
     """A quick look, for the flag that tells the user of the mode."""
+    if case.known.pin and case.encoding and not case.reads_alike_in(encoding):
+        return False  # What a wrong pin garbles needs another pin.
     return may_mend(case) and looks_garbled(case.body.data, encoding, is_markup=case.essence in _MARKUP)
 
 
