@@ -11,6 +11,15 @@ static inline bool is_word_byte(Span body, const uint8_t *at) {
     return is_word_value(*at) || (at > body.start && at[-1] >= 0x80 && *at >= 0x40 && *at <= 0x7E);
 }
 
+/* Among eight bytes. "<" and ">" differ in one bit. */
+static inline bool has_angle_bracket(const uint8_t *at) {
+    const uint64_t ones = 0x0101010101010101u;
+    uint64_t bytes;
+    memcpy(&bytes, at, sizeof bytes);
+    bytes = (bytes | ones * ('<' ^ '>')) ^ ones * '>';
+    return (bytes - ones) & ~bytes & ones * 0x80;
+}
+
 static bool in_markup(const Model *model, Sample *sample, const uint8_t *hit) {
     static const Trio OPENING = {'<', {'!', 's'}, {'-', 'c', 't'}};
     static const char *const EDGES[][2] = {{"<!--", "-->"}, {"<script", "</script"}, {"<style", "</style"}};
@@ -28,7 +37,9 @@ static bool in_markup(const Model *model, Sample *sample, const uint8_t *hit) {
     }
     if (hit < sample->hidden_end) return true;
     sample->markup_position = hit;
-    for (const uint8_t *at = hit, *limit = hit - MIN(hit - sample->body.start, TAG_LOOK_BACK); at > limit;) {
+    const uint8_t *at = hit, *limit = hit - MIN(hit - sample->body.start, TAG_LOOK_BACK);
+    while (at - limit >= 8 && !has_angle_bracket(at - 8)) at -= 8;
+    while (at > limit) {
         if (*--at == '>') return false;
         if (*at == '<') return is_alpha(at[1]);
     }

@@ -33,7 +33,7 @@ static const uint8_t *plain_trio(const uint8_t *at, const uint8_t *end, const Tr
         if (any) break;
     }
     for (; end - at >= 3; at++)
-        if (is_trio(at, *trio)) return at;
+        if ((*at | 0x20) == trio->first && is_trio(at, *trio)) return at;
     return end;
 }
 

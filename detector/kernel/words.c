@@ -1,4 +1,7 @@
 /* sequences.py, distribution.py and word_costs.py, fused so that each character is looked up once. */
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC optimize("no-loop-unroll-and-jam") /* which would leave the sums of rows scalar */
+#endif
 #include <string.h>
 
 #include "kernel.h"
@@ -26,6 +29,7 @@ int read_pairs(const Model *model, Sample *sample, int32_t *costs) {
             int counts = (first | second) >> 7, is_new = counts & ~seen[pair / 8] >> pair % 8;
             seen[pair / 8] |= (uint8_t)(counts << pair % 8);
             pairs[distinct % MAX_PAIRS] = (uint16_t)pair;
+            PREFETCH(model->pairs + (pair & -is_new) * MAX_ENCODINGS);
             distinct += is_new;
             high += second >> 7;
             fresh += second >> 7 & is_new;
@@ -34,7 +38,6 @@ int read_pairs(const Model *model, Sample *sample, int32_t *costs) {
                       tuning->noise_repeat_cost * (high - fresh) + tuning->noise_ascii_cost * (word->length - high);
     }
     if (!costs) return distinct;
-    for (int i = 0; i < distinct; i++) PREFETCH(model->pairs + pairs[i] * MAX_ENCODINGS);
     memset(costs, 0, MAX_ENCODINGS * sizeof *costs);
     for (int done = 0; done < distinct; done += 256) {
         uint16_t sums[MAX_ENCODINGS] = {0}; /* wide enough for 256 rows, and twice as fast to add */
@@ -70,9 +73,8 @@ static uint32_t word_hash(const Model *model, const uint16_t *letters, int lengt
     return (value ^ value >> 15) * 0x9E3779B1u;
 }
 
-static void spell_ascii(const Model *model, const uint16_t *letters, int length, Languages languages,
-                        int32_t *spelled) {
-    const uint8_t *rows[MAX_WORD + 1];
+/* One row for each letter, and one for the word's end. */
+static inline void find_ascii_rows(const Model *model, const uint16_t *letters, int length, const uint8_t **rows) {
     uint32_t before = 0, previous = 0;
     for (int i = 0; i <= length; i++) {
         uint32_t symbol = i < length ? MIN(letters[i] % 32u, ASCII_SYMBOLS - 1u) : 0;
@@ -80,6 +82,12 @@ static void spell_ascii(const Model *model, const uint16_t *letters, int length,
         rows[i] = model->ascii_triples + triple * (uint32_t)model->row_width;
         before = previous, previous = symbol;
     }
+}
+
+static void spell_ascii(const Model *model, const uint16_t *letters, int length, Languages languages,
+                        int32_t *spelled) {
+    const uint8_t *rows[MAX_WORD + 1];
+    find_ascii_rows(model, letters, length, rows);
     if (languages.count < model->language_count) {
         for (int place = 0; place < languages.count; place++) {
             spelled[place] = model->unlisted_costs[languages.list[place]];
@@ -94,23 +102,39 @@ static void spell_ascii(const Model *model, const uint16_t *letters, int length,
     for (int language = 0; language < (model->row_width & ~15); language++) spelled[language] = sums[language];
 }
 
+/* Finds a batch of triples before it reads any, so that their cache misses overlap. */
 static void spell(const Model *model, const uint16_t *letters, int length, Languages languages, int32_t *spelled) {
-    for (int place = 0; place < languages.count; place++) {
-        const LanguageRecord *record = &model->languages[languages.list[place]];
-        const uint8_t *triples = model->triples + record->first_triple;
-        uint32_t size = record->symbol_count, cost = record->unlisted_cost, previous = 0, context = 0;
-        for (int i = 0; i < length; i++) {
-            uint32_t share_and_symbol = page_entry(model, languages.list[place], letters[i]);
-            uint32_t symbol = share_and_symbol & 0xFF;
-            cost += (share_and_symbol >> 8) + triples[context + symbol];
-            context = (previous * size + symbol) * size;
-            previous = symbol;
+    enum { BATCH = 16 }; /* languages */
+    const uint8_t *found[BATCH * (MAX_WORD + 1)];
+    for (int first = 0; first < languages.count; first += BATCH) {
+        int end = MIN(first + BATCH, languages.count);
+        const uint8_t **next = found;
+        for (int place = first; place < end; place++) {
+            const LanguageRecord *record = &model->languages[languages.list[place]];
+            const uint8_t *triples = model->triples + record->first_triple;
+            uint32_t size = record->symbol_count, cost = record->unlisted_cost, previous = 0, context = 0;
+            for (int i = 0; i < length; i++) {
+                uint32_t share_and_symbol = page_entry(model, languages.list[place], letters[i]);
+                uint32_t symbol = share_and_symbol & 0xFF;
+                cost += share_and_symbol >> 8;
+                PREFETCH(*next++ = triples + context + symbol);
+                context = (previous * size + symbol) * size;
+                previous = symbol;
+            }
+            PREFETCH(*next++ = triples + context);
+            spelled[place] = (int32_t)cost;
         }
-        spelled[place] = (int32_t)(cost + triples[context]);
+        next = found;
+        for (int place = first; place < end; place++)
+            for (int i = 0; i <= length; i++) spelled[place] += **next++;
     }
 }
 
+/* For a word of ASCII letters. */
 void prefetch_word(const Model *model, const uint16_t *letters, int length) {
+    const uint8_t *rows[MAX_WORD + 1];
+    find_ascii_rows(model, letters, length, rows);
+    for (int i = 0; i <= length; i++) PREFETCH(rows[i]), PREFETCH(rows[i] + model->row_width - 1);
     PREFETCH(model->lexicon + model->buckets[word_hash(model, letters, length) >> 16]);
 }
 
