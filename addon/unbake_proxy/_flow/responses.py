@@ -4,6 +4,7 @@ import asyncio
 import functools
 import logging
 import math
+import time
 from collections.abc import Awaitable
 from weakref import WeakKeyDictionary
 
@@ -222,10 +223,12 @@ class Responses:
             self._record(passage, made)
 
     def _record(self, passage: Passage, made: Plan) -> None:
-        site = passage.site
+        flow, site = passage.flow, passage.site
         if made.lesson:
             site.learn(made.lesson, self._journal.memory)
-        self._recorder.note((passage.flow, site.name, site.url, passage.exchange, made, passage.seconds))
+        target = flow.request.data.path
+        outcome = time.time(), site.name, site.url, target, passage.exchange, made, passage.seconds
+        self._recorder.note(flow, outcome)
 
 
 def _is_event_stream(response: http.Response) -> bool:

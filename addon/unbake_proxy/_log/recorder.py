@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 
 from mitmproxy import ctx, http
 
@@ -15,8 +14,9 @@ from unbake_proxy._log.time_share import TimeShare
 
 logger = logging.getLogger(__name__)
 
-# The flow, its site, the site's URL, the exchange, its plan and the seconds that took.
-Outcome = tuple[http.HTTPFlow, str, str, Exchange, Plan, float]
+# The time, the site, its URL, the path and query, the exchange, its plan and the seconds that took.
+# It leaves out the flow, which would cost the garbage collector more if it lived on.
+Outcome = tuple[float, str, str, bytes, Exchange, Plan, float]
 
 # In a batch the same work costs a fraction, since mitmproxy does not empty the processor's caches in between.
 _BATCH_SECONDS = 0.05
@@ -27,7 +27,7 @@ _CHANGED_MARK, _DOUBTFUL_MARK = ":pencil2:", ":question:"
 
 class Recorder:
     def __init__(self) -> None:
-        self._waiting: list[tuple[float, Outcome]] = []
+        self._waiting: list[Outcome] = []
         self._announcer = Announcer()
         self._time_share = TimeShare()
 
@@ -45,13 +45,13 @@ class Recorder:
             or len(getattr(options, "scripts", ())) != 1
         )
 
-    def note(self, outcome: Outcome) -> None:
-        if self._has_readers or not outcome[0].live:
-            self._record(time.time(), outcome)
+    def note(self, flow: http.HTTPFlow, outcome: Outcome) -> None:
+        if self._has_readers or not flow.live:
+            self._record(outcome, flow)
             return
         if not self._waiting:
             asyncio.get_running_loop().call_later(_BATCH_SECONDS, self._record_waiting)
-        self._waiting.append((time.time(), outcome))
+        self._waiting.append(outcome)
 
     def flush(self) -> None:
         self._record_waiting()
@@ -59,13 +59,13 @@ class Recorder:
 
     def _record_waiting(self) -> None:
         waiting, self._waiting = self._waiting, []
-        for when, outcome in waiting:
-            self._record(when, outcome, on_flow=False)
+        for outcome in waiting:
+            self._record(outcome)
 
-    def _record(self, when: float, outcome: Outcome, *, on_flow: bool = True) -> None:
-        flow, site, url, exchange, made, seconds = outcome
+    def _record(self, outcome: Outcome, flow: http.HTTPFlow | None = None) -> None:
+        when, site, url, target, exchange, made, seconds = outcome
         try:
-            query = flow.request.path.partition("?")[2]
+            query = target.partition(b"?")[2].decode(errors="surrogateescape")
             decision = self._decision(when, site, exchange, made, seconds)
             self._journal.record(decision, query)
             if made.case and made.case.body.data:
@@ -79,7 +79,7 @@ class Recorder:
                     and made.case.essence != "text/plain",
                     is_private=b"no-store" in caching or b"private" in caching,
                 )
-            if on_flow:
+            if flow:
                 _put_on_flow(flow, decision)
             if not self._is_quiet:
                 self._announcer.say(f"unbake: {site}{exchange.path} {decision.summary()}")

@@ -1,6 +1,7 @@
 """All that the rules go by. The body goes down into the detector here, once."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal, NamedTuple
 
 from unbake._detection.from_bytes import NOTHING_KNOWN
@@ -10,6 +11,7 @@ from unbake._detection.result import Detection
 from unbake._encodings.decoders import decode_as
 from unbake._encodings.table import ENCODINGS
 from unbake._methods.engine import load_engine
+from unbake._response import inertness
 from unbake._response.exchange import Exchange
 from unbake._web.content_codings import Body
 from unbake._web.declarations import Declaration, document_declaration
@@ -53,6 +55,7 @@ class Case:
     confidence: float
     is_ascii: bool  # and read as that
     has_bom: bool
+    may_be_utf8: bool
     in_force: Declaration | None  # the label that a browser would follow
     ignored: Declaration | None  # a label that it would not
     lesson: str | None  # the encoding, where the bytes alone leave no doubt of it
@@ -63,15 +66,15 @@ class Case:
         family = ENCODINGS[self.encoding].family
         if family not in ("single-byte", "multi-byte"):
             return False
-        high = self._high_bytes()
-        letters = (
-            sum(map(str.isalpha, decode_as(high, self.encoding))) if family == "single-byte" else len(high)
-        )
-        return letters < _FIRM_LETTERS
+        others = _all_but_letters(self.encoding) if family == "single-byte" else _ASCII
+        return len(self.body.data.translate(None, others)) < _FIRM_LETTERS
 
     @property
     def is_firm(self) -> bool:
         return self.confidence >= SURE and not self.is_thin
+
+    def is_risky_in(self, encoding: str) -> bool:
+        return self.may_be_utf8 and inertness.is_risky(self.body.data, encoding)
 
     def reads_alike_in(self, other: str) -> bool:
         assert self.encoding
@@ -91,6 +94,14 @@ class Case:
         data = self.body.data
         start = data.index(high[0]) if len(data) > _COMPARED_BYTES and (high := self._high_bytes()) else 0
         return data[start : start + _COMPARED_BYTES]
+
+
+@cache
+def _all_but_letters(encoding: str) -> bytes:
+    """The bytes that are ASCII, or no letter in this single-byte encoding."""
+    return bytes(
+        byte for byte in range(256) if byte < 0x80 or not decode_as(bytes([byte]), encoding).isalpha()
+    )
 
 
 def open_case(exchange: Exchange, body: Body, known: Known, waited: float) -> Case:
@@ -117,9 +128,10 @@ def open_case(exchange: Exchange, body: Body, known: Known, waited: float) -> Ca
         and ENCODINGS[encoding].family not in ("escape", "wide", "ebcdic")
         and data.isascii()
     )
+    may_be_utf8 = survey[2] <= 1  # One error may be a last character that is cut.
     return Case(
         exchange, body, known, waited, essence, detection, encoding, confidence, is_ascii,
-        verdict.method == "bom", in_force, ignored, lesson,
+        verdict.method == "bom", may_be_utf8, in_force, ignored, lesson,
     )  # fmt: skip
 
 

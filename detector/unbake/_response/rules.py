@@ -237,7 +237,7 @@ def _inherits(case: Case, encoding: str) -> Ruling | None:
 def _doubt(case: Case, encoding: str, floor: float) -> Ruling | None:
     """The reason not to act on the detection, if there is one."""
     row = ENCODINGS[encoding]
-    is_risky = inertness.is_risky(case.body.data, encoding)
+    is_risky = case.is_risky_in(encoding)
     if is_risky or row.family in ("wide", "ebcdic"):
         floor = SURE
     elif not row.in_browsers:
@@ -249,7 +249,7 @@ def _doubt(case: Case, encoding: str, floor: float) -> Ruling | None:
 
 
 def _unsafe(case: Case, encoding: str) -> Ruling | None:
-    if case.essence == "text/plain" or not inertness.is_risky(case.body.data, encoding):
+    if case.essence == "text/plain" or not case.is_risky_in(encoding):
         return None
     if case.body.stop != "end":
         return _needs_whole_body(case, f"checking that {encoding} adds no markup", encoding)

@@ -1,7 +1,6 @@
 """Rules for readers that take no notice of labels: subtitle tracks, and `fetch().text()` and `.json()`."""
 
 from unbake._encodings.table import ENCODINGS
-from unbake._response import inertness
 from unbake._response.case import Case
 from unbake._response.rules import LIKELY, Ruling, transcode, wait
 
@@ -40,7 +39,7 @@ def _is_safe_to_convert(case: Case, ruling: Ruling) -> bool:
     assert ruling.encoding
     if ruling.action == "pinned":
         return True
-    if inertness.is_risky(case.body.data, ruling.encoding):
+    if case.is_risky_in(ruling.encoding):
         return ruling.step == "label"  # which has passed the check for added markup
     # As it is, the reader gets U+FFFD, so a fair guess loses nothing.
     needed = case.known.min_confidence if ENCODINGS[ruling.encoding].in_browsers else LIKELY
