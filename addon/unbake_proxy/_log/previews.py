@@ -1,6 +1,5 @@
 """Recent pages, held in memory so that the dashboard can show them under each encoding."""
 
-import re
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
@@ -106,9 +105,13 @@ class Previews:
 
 
 def _abridged(body: bytes) -> bytes:
-    start = body[:MAX_PAGE_BYTES]
-    if not start.isascii() or not (telling := re.search(rb"[\x80-\xff]", body)):
-        return start
-    line = max(body.rfind(b">", 0, telling.start()) + 1, telling.start() - 1024)
+    text_start = 0
+    try:
+        body.decode("ascii")  # A pattern would hold the event loop for 5 ms a megabyte.
+    except UnicodeDecodeError as error:
+        text_start = error.start
+    if text_start < MAX_PAGE_BYTES:
+        return body[:MAX_PAGE_BYTES]
+    line = max(body.rfind(b">", 0, text_start) + 1, text_start - 1024)
     # The head is cut anywhere, so close what it may have left open.
     return body[:_HEAD_BYTES] + b"></script></style>" + body[line : line + MAX_PAGE_BYTES // 2]

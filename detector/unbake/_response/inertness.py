@@ -6,6 +6,7 @@ ASCII bytes, the same page can have tags that the site never let through.
 
 import codecs
 import contextlib
+import io
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -135,9 +136,13 @@ def _is_clean_shifting(plain: str, text: str) -> bool:
 
 def _defused(plain: str) -> str:
     """The page as ASCII, less the `<` bytes that are only halves of characters and would hide real tags."""
-    return _SHIFTED_RUN.sub(
-        lambda run: run[0] if _WHOLE_TAG.search(run[0]) else run[0].replace("<", "_"), plain
-    )
+    # `sub` would join a piece for every run in one call, during which no other thread runs.
+    defused, done = io.StringIO(), 0
+    for run in _SHIFTED_RUN.finditer(plain):
+        if "<" in run[0] and not _WHOLE_TAG.search(run[0]):
+            defused.write(plain[done : run.start()] + run[0].replace("<", "_"))
+            done = run.end()
+    return defused.getvalue() + plain[done:]
 
 
 def _matches(pattern: re.Pattern[str], page: str) -> Iterator[re.Match[str]]:
