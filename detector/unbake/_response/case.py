@@ -73,6 +73,10 @@ class Case:
     def is_firm(self) -> bool:
         return self.confidence >= SURE and not self.is_thin
 
+    @property
+    def has_c1_bytes(self) -> bool:
+        return min(self._high_bytes(), default=0xFF) < 0xA0
+
     def is_risky_in(self, encoding: str) -> bool:
         return self.may_be_utf8 and inertness.is_risky(self.body.data, encoding)
 

@@ -29,6 +29,8 @@ _AGREEING_PAGES = 2  # sure pages, all in one encoding, before a site's other pa
 _BROWSER_BOMS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
 _WINDOWS = ("page", "frame", "page or frame", "page or download", "client")
 _MAY_INHERIT = ("frame", "page or frame", "fetch", "script")
+# Many pages read the same in both, and are then labelled with the first.
+_WINDOWS_TWINS = {"ISO-8859-2": "windows-1250", "ISO-8859-7": "windows-1253"}
 # Chromium and Firefox both display these. They save some other text types, such as text/csv.
 _DISPLAYED = frozenset(
     (
@@ -193,6 +195,9 @@ def _unlabelled(case: Case, encoding: str) -> Ruling:
         return keep("it is read as UTF-8 anyway", encoding)
     if known.referrer and exchange.reader != "script" and case.reads_alike_in(known.referrer):
         encoding = known.referrer
+    if exchange.reader in _MAY_INHERIT and not _may_yet_declare(case) and (twin := _twin_of_parent(case)):
+        reason = f"its bytes show that its page's {known.referrer} is {twin}"
+        return _doubt(case, twin, 0) or _change(case, "labelled", reason, twin)
     if case.body.stop == "unarrived" and (doubt := _slow_doubt(case, encoding)):
         return doubt
     if exchange.reader in _MAY_INHERIT and (doubt := _inherits(case, encoding)):
@@ -205,6 +210,13 @@ def _unlabelled(case: Case, encoding: str) -> Ruling:
         return _change(case, "labelled", reason, encoding, "suspect" if is_suspect else None)
     flag: Flag | None = "unsure" if case.confidence < LIKELY else None
     return _change(case, "labelled", "no label in header or document", encoding, flag)
+
+
+def _twin_of_parent(case: Case) -> str | None:
+    """Quotes or dashes where an ISO encoding has controls settle our guess for the referring page."""
+    parent = case.known.referrer
+    twin = None if parent in case.known.page_labels else _WINDOWS_TWINS.get(parent or "")
+    return twin if twin and case.has_c1_bytes and case.reads_alike_in(twin) else None
 
 
 def _slow_doubt(case: Case, encoding: str) -> Ruling | None:

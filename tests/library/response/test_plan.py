@@ -152,6 +152,19 @@ def test_a_frame_leaves_its_parent_only_on_good_evidence():
     )
 
 
+@pytest.mark.parametrize(("parent", "twin"), [("ISO-8859-2", "windows-1250"), ("ISO-8859-7", "windows-1253")])
+@pytest.mark.parametrize(("reader", "content_type"), [("iframe", "text/html"), ("script", "text/javascript")])
+def test_windows_punctuation_overrules_a_guessed_iso_parent_but_not_a_declared_one(
+    parent, twin, reader, content_type
+):
+    body = "Open Monday–Friday, and “by appointment” at weekends".encode(twin)
+    asked = CHROMIUM | {"Sec-Fetch-Dest": reader, "Sec-Fetch-Site": "same-origin"}
+    known = {"asked": asked, "referrer": parent}
+    assert charset(body, content_type, **known) == twin
+    assert charset(body, content_type, **known, page_labels=frozenset([parent])) is None
+    assert charset("It was 30°C in the shade".encode(twin), content_type, **known) in (parent, None)
+
+
 def test_site_memory_never_refutes_a_label():
     table = bytes([*range(0xC0, 0xD7), 32, *range(0xE0, 0xF7)])
     for counts in ({}, {"KOI8-R": 30}, {"windows-1251": 30}):
