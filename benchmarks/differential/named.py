@@ -112,6 +112,12 @@ def _no_last_chunk(texts: list[str], scene: Scene) -> None:
     scene.files["/"] = replace(scene.files["/"], framing="chunked", pauses={size: 2.5}, cut_at=size)
 
 
+def _cut_error_page(scene: Scene) -> None:
+    _no_last_chunk([*pages.ASCII_SENTENCES], scene)
+    scene.files["/"] = replace(scene.files["/"], status=404)
+    scene.truth["status /"] = "404"
+
+
 def _legacy_comment(scene: Scene) -> None:
     _show(scene, Page("UTF-8", ["Our café serves crème brûlée."], header="UTF-8", body="<!-- ? -->"))
     comment = encode(" ".join(_RUSSIAN.sentences), "windows-1251")
@@ -251,6 +257,7 @@ _WRITERS: dict[str, dict[str, _Writer]] = {
         "curl-early-hang-up": _early_hang_up,
         "no-last-chunk": partial(_no_last_chunk, _RUSSIAN.sentences),
         "no-last-chunk-while-held": partial(_no_last_chunk, [*pages.ASCII_SENTENCES]),
+        "no-last-chunk-of-error-page": _cut_error_page,
         "slow-after-ascii-head": _slow_ascii_head,
         "slow-after-symbols": _slow_after_symbols,
         "router-script": _router_script,

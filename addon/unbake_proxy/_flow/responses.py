@@ -164,7 +164,7 @@ class Responses:
             assert made
             if made.step != "wait":
                 self._stream(passage, made)
-                if passage.exchange.is_page and passage.exchange.reader != "client":
+                if passage.exchange.reader != "client":
                     self._seconds_held[passage.flow] = arrivals.waited if arrivals.size else 0
                 return
             if (rest := min(_REST * (passage.seconds - spent), made.patience - arrivals.waited)) > 0.005:
