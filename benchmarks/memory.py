@@ -54,7 +54,7 @@ def main() -> None:
             ) as pid:
                 rows.append([name, *_megabytes(psutil.Process(pid), port, url, step)])
     print(f"Resident MB after each number of {len(_PAGE) / 1000:.0f} KB pages")
-    print(tabulate(rows, ["", 1, *(step * (n + 1) for n in range(_READINGS))], "github"))  # type: ignore[list-item]
+    print(tabulate(rows, ["", "1", *(str(step * (n + 1)) for n in range(_READINGS))], "github"))
 
 
 def _megabytes(proxy: psutil.Process, port: int, url: str, step: int) -> Iterator[int]:
