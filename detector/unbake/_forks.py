@@ -44,7 +44,7 @@ class lazy_attribute(Generic[_Value]):
 
 
 def _abandon_imports_of_other_threads() -> None:
-    """Undo them as Python undoes a failed import, so that the child imports those modules itself.
+    """Undo them, so that the child imports those modules itself.
 
     Much is imported on first use, by us and by Python (each codec), and Python frees no module's lock in
     a child. It has no public way to reach those locks; one that keeps them elsewhere is left as it is.
@@ -55,7 +55,9 @@ def _abandon_imports_of_other_threads() -> None:
             locks.pop(name, None)
             spec = getattr(sys.modules.get(name), "__spec__", None)
             if getattr(spec, "_initializing", False):
-                del sys.modules[name]
+                # A package's finished modules go with it, since they refer to the half-made package.
+                for member in [other for other in sys.modules if f"{other}.".startswith(f"{name}.")]:
+                    del sys.modules[member]
 
 
 if hasattr(os, "register_at_fork"):

@@ -14,6 +14,7 @@ import unbake
 from unbake._forks import ForkSafeLock
 
 TEXT = "Поезд отправляется с третьего пути через десять минут."
+AFTER_A_FINISHED_SIBLING = "bs4.builder._lxml"  # its package is half imported, and `_htmlparser` is done
 memory = unbake.SiteMemory()
 
 
@@ -32,7 +33,7 @@ def main(step):
     def stop_here(frame, event, _):
         if frame.f_code.co_name == "<module>":
             imports.append(place := frame.f_globals.get("__name__"))
-            is_stop = len(imports) % step == 1 % step
+            is_stop = len(imports) % step == 1 % step or place == AFTER_A_FINISHED_SIBLING
         elif frame.f_code is ForkSafeLock.__exit__.__code__:
             place, is_stop = "a lock", frame.f_locals["self"] not in locks
             locks.add(frame.f_locals["self"])
