@@ -129,12 +129,13 @@ class Traffic:
         for kind in self._kinds:
             origin.serve(kind.sent)
         self.outcomes: list[str] = []
+        self.faults: list[str] = []
         self.to_be_logged: list[float] = []  # when each such response arrived
 
     @contextlib.contextmanager
     def flowing(self, proxy: Proxy, count: int) -> Iterator[None]:
         """Ends once all are answered or the proxy is gone."""
-        self.outcomes, self.to_be_logged = [], []
+        self.outcomes, self.faults, self.to_be_logged = [], [], []
         with ThreadPoolExecutor(_CONNECTIONS) as pool:
             starts = range(0, count, _REQUESTS_A_VISIT)
             visits = [pool.submit(self._visit, proxy, range(count)[n:][: starts.step]) for n in starts]
@@ -175,7 +176,10 @@ class Traffic:
         if kind.is_logged:
             self.to_be_logged.append(time.time())
         if not is_intact:
-            print(f"Response {number} should have {expected}, and has {headers}", file=sys.stderr)
+            self.faults.append(
+                f"Response {number} should have {expected} and {len(kind.body)} bytes, "
+                f"and has {headers} and {len(body)}"
+            )
         return "intact" if is_intact else "altered"
 
 
@@ -213,6 +217,8 @@ def soak(proxy: Proxy, traffic: Traffic, count: int) -> bool:
         ("Seconds", f"{seconds:.0f}"),
     ]
     tables.show(f"{count} responses, {_CONNECTIONS} connections", ("", ""), rows)
+    for fault in traffic.faults:
+        print(fault, file=sys.stderr)
     is_complete = outcomes["intact"] == count and len(decisions) == len(traffic.to_be_logged)
     return is_complete and not warnings and levels[4] <= levels[2] * _MOST_GROWTH
 
