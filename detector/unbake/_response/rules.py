@@ -170,9 +170,8 @@ def _ascii(case: Case) -> Ruling:
     stop, reader = case.body.stop, case.exchange.reader
     if stop == "limit":
         return keep(f"ASCII up to the limit of {MAX_BODY_BYTES >> 20} MiB", "US-ASCII")
-    is_slow_text = stop == "unarrived" and case.essence == "text/plain"
     is_window = reader in _WINDOWS and reader != "frame" and not _may_yet_declare(case)
-    if is_window and (case.essence == "text/html" or is_slow_text):
+    if is_window and case.essence == "text/html":
         encoding, source = _surrounding_encoding(case)
         if encoding and inertness.is_plain(encoding):
             return _change(case, "labelled", f"ASCII, so it follows {source}", encoding)

@@ -274,3 +274,10 @@ def test_a_compressed_body_gets_the_answer_of_the_plain_one(encoding, repeats):
     plain, zipped = planned(body)[0], planned(gzip.compress(body, 1), sent={"Content-Encoding": "gzip"})[0]
     assert plain[:5] == zipped[:5]
     assert plain.charset == encoding
+
+
+@pytest.mark.parametrize("known", [{"counts": {"KOI8-R": 3}}, {"referrer": "KOI8-R"}])
+def test_a_slow_ascii_start_takes_its_surroundings_label_only_in_html(known):
+    start = b"<html><head></head><body><p>Timetable of the ferry"
+    assert charset(start, "text/html", asked=CHROMIUM | LINK, waited=3, **known) == "KOI8-R"
+    assert charset(start, "text/plain", asked=CHROMIUM | LINK, waited=3, **known) is None
