@@ -14,9 +14,10 @@ from pathlib import Path
 
 from playwright.sync_api import Browser
 
-from benchmarks import chromium, corpus, tables
+from benchmarks import corpus, tables
 from benchmarks.corpus import Case
-from benchmarks.rig import Origin, Proxy, Reply
+from tests.harness import chromium
+from tests.harness.rig import Origin, Proxy, Reply
 from unbake_proxy._log.decision import Decision
 
 _THRESHOLDS = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)

@@ -12,7 +12,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 from benchmarks import tables
-from benchmarks.rig import ROOT, UNBAKE_PROXY, Origin, Proxy, Reply
+from tests.harness.rig import ROOT, UNBAKE_PROXY, Origin, Proxy, Reply
 from unbake._web.brotli_zstd import _brotli, _zstd
 
 _MEBIBYTE = b"a" * (1 << 20)

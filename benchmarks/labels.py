@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks import corpus, tables
 from benchmarks.corpus import Case
-from benchmarks.rig import Origin, Proxy, Reply
+from tests.harness.rig import Origin, Proxy, Reply
 from unbake._encodings.labels import require_encoding
 
 # The label that is most easily put in place of each encoding's own.

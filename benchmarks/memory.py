@@ -20,7 +20,7 @@ from pathlib import Path
 import psutil
 from tabulate import tabulate
 
-from benchmarks.rig import ROOT, UNBAKE_PROXY, Origin, Reply, free_port
+from tests.harness.rig import ROOT, UNBAKE_PROXY, Origin, Reply, free_port
 
 _SENTENCE = "<p>Вчера вечером на станции открыли новую библиотеку, и жители принесли туда свои книги.</p>\n"
 _PAGE = (_SENTENCE * (200_000 // len(_SENTENCE))).encode("windows-1251")
@@ -48,7 +48,7 @@ def main() -> None:
         }
         for number, (name, flags) in enumerate(ways.items()):
             port = free_port()
-            flags += ["-s", str(ROOT / "benchmarks/fence.py"), f"--set=fence_ports={origin.port}"]
+            flags += ["-s", str(ROOT / "tests/harness/fence.py"), f"--set=fence_ports={origin.port}"]
             with _on_a_terminal(
                 [*flags, f"--set=listen_port={port}", f"--db={folder}/{number}.db"], port
             ) as pid:

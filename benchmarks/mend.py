@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeVar
 
 import unbake
 from benchmarks import corpus, tables
-from unbake._text.mend import looks_garbled, mend_page
+from unbake._mend import looks_garbled, mend_page
 
 Choice = TypeVar("Choice")
 

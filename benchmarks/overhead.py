@@ -22,7 +22,7 @@ from typing import NamedTuple
 import psutil
 
 from benchmarks import corpus, tables
-from benchmarks.rig import MITMDUMP, ROOT, Origin, Proxy, Reply
+from tests.harness.rig import MITMDUMP, ROOT, Origin, Proxy, Reply
 
 _PAGE_BYTES = range(20_000, 50_001)
 _LEAST = (*MITMDUMP, "-s", str(ROOT / "benchmarks/least_addon.py"))

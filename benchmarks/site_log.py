@@ -12,10 +12,10 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from unbake_proxy._control import orders
-from unbake_proxy._control.dashboard.pages import create_app
+from unbake_proxy._dashboard.pages import create_app
+from unbake_proxy._log import actions
 from unbake_proxy._log.decision import Decision
-from unbake_proxy._log.journal import Journal
+from unbake_proxy._log.site_log import SiteLog
 from unbake_proxy._log.store import Store
 from unbake_proxy._options import DEFAULT_MAX_DECISIONS, Settings
 
@@ -42,18 +42,18 @@ def _seconds(work: Callable[[], object]) -> float:
 
 def _cost_per_decision(path: Path) -> None:
     chance, batches = random.Random(1), 40
-    with contextlib.closing(Journal(path, DEFAULT_MAX_DECISIONS)) as journal:
+    with contextlib.closing(SiteLog(path, DEFAULT_MAX_DECISIONS)) as site_log:
 
         def on_the_event_loop(decisions: list[Decision]) -> None:
             for decision in decisions:
-                journal.record(decision, "")
-                journal.previews.offer(decision, _BODY, url="", query="", is_markup=True, is_private=False)
+                site_log.record(decision, "")
+                site_log.previews.offer(decision, _BODY, url="", query="", is_markup=True, is_private=False)
 
         hook = writing = 0.0
         for _ in range(batches):
             batch = [_decision(f"site{n % 10}.test:80", f"/page/{n}", chance) for n in range(_BATCH)]
             hook += _seconds(partial(on_the_event_loop, batch))
-            writing += _seconds(partial(journal.store.append, batch, {}, DEFAULT_MAX_DECISIONS))
+            writing += _seconds(partial(site_log.store.append, batch, {}, DEFAULT_MAX_DECISIONS))
     for name, seconds in (("record and offer", hook), ("writing, in the journal's thread", writing)):
         print(f"{seconds / batches / _BATCH * 1e6:8.1f} µs a decision  {name}")
 
@@ -65,14 +65,14 @@ def _listing(path: Path, count: int) -> None:
     with contextlib.closing(Store(path)) as store:
         for start in range(0, count, 10_000):
             store.append([_decision(name, "/", chance) for name in names[start : start + 10_000]], {}, count)
-    with contextlib.closing(Journal(path, count)) as journal:
-        client = create_app(lambda: journal, Settings, lambda mode: None).test_client()
+    with contextlib.closing(SiteLog(path, count)) as site_log:
+        client = create_app(lambda: site_log, Settings, lambda mode: None).test_client()
         searches = ("ru", "Russian", "sjis", "site12", "nowhere", "сайт12", "test&page=1000000")
         pages = ("/", "/?page=1000000", "/?flagged=1", f"/site?name={names[0]}")
         for page in (*pages, *(f"/?q={search}" for search in searches)):
             assert client.get(page).status_code == 200
             print(f"{_seconds(partial(client.get, page)):8.3f} s  {page}")
-        print(f"{_seconds(partial(orders.forget, journal.store, names[0])):8.3f} s  forgetting a site")
+        print(f"{_seconds(partial(actions.forget, site_log.store, names[0])):8.3f} s  forgetting a site")
     print(f"{path.stat().st_size / 1e6:8.1f} MB for {count:,} sites of one decision each")
 
 

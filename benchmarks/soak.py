@@ -28,10 +28,10 @@ import psutil
 
 import unbake
 from benchmarks import tables
-from benchmarks.rig import ROOT, UNBAKE_PROXY, Origin, Proxy, Reply
+from tests.harness.rig import ROOT, UNBAKE_PROXY, Origin, Proxy, Reply
 from unbake._encodings.decoders import decode_as
 from unbake._encodings.table import ENCODINGS
-from unbake_proxy._control import orders
+from unbake_proxy._log import actions
 from unbake_proxy._log.store import Store
 
 _CONNECTIONS = 50
@@ -230,7 +230,7 @@ def kill_repeatedly(start: Callable[[], Proxy], traffic: Traffic, kills: int) ->
             last_id = max(store.decisions(limit=1), default=0)
             with traffic.flowing(proxy, 10_000):
                 time.sleep(chance.uniform(0.5, 2))
-                orders.pin(store, f"pinned{number}.test", "KOI8-R")
+                actions.pin(store, f"pinned{number}.test", "KOI8-R")
                 store.close()
                 time.sleep(chance.uniform(0, 0.5))
                 proxy.process.kill()

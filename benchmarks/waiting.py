@@ -17,7 +17,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks import tables
-from benchmarks.rig import MITMDUMP, Origin, Proxy, Reply
+from tests.harness.rig import MITMDUMP, Origin, Proxy, Reply
 
 _HUGE_BYTES = 8 << 20
 _LONG_POLLS = 300

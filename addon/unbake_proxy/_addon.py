@@ -12,14 +12,14 @@ from mitmproxy.utils import human
 import unbake
 from unbake._for_proxy import ENGINE_NAME
 from unbake_proxy import _options
-from unbake_proxy._control.commands import Commands
-from unbake_proxy._control.dashboard import HOST as DASHBOARD_HOST
-from unbake_proxy._control.dashboard import Dashboard
-from unbake_proxy._control.flow_list import FlowList
-from unbake_proxy._flow import error_pages, trust
-from unbake_proxy._flow.connections import Connections
+from unbake_proxy._commands.console import Commands
+from unbake_proxy._connections import error_pages, trust
+from unbake_proxy._connections.tunnels import Connections
+from unbake_proxy._dashboard import HOST as DASHBOARD_HOST
+from unbake_proxy._dashboard import Dashboard
 from unbake_proxy._flow.responses import Responses
-from unbake_proxy._log.journal import Journal
+from unbake_proxy._launchers.flow_list import FlowList
+from unbake_proxy._log.site_log import SiteLog
 
 logger = logging.getLogger(__name__)
 
@@ -28,22 +28,22 @@ _TIDY_SECONDS = 0.25
 
 
 class Unbake:
-    journal: Journal
+    site_log: SiteLog
 
     def __init__(self, *, for_browsing: bool = False) -> None:
         self._for_browsing = for_browsing
         self._settings = _options.Settings()
         self._is_configured = False
         self._responses = Responses()
-        self._dashboard = Dashboard(lambda: self.journal, lambda: self._settings)
-        self._connections = Connections(lambda: self.journal, lambda: self._settings)
+        self._dashboard = Dashboard(lambda: self.site_log, lambda: self._settings)
+        self._connections = Connections(lambda: self.site_log, lambda: self._settings)
         self._flow_list = FlowList()
         self._next_tidy: asyncio.TimerHandle | None = None
 
     def load(self, loader: addonmanager.Loader) -> None:
         _options.declare(loader, for_browsing=self._for_browsing)
         self._dashboard.load(loader)
-        Commands(lambda: self.journal).declare(loader)
+        Commands(lambda: self.site_log).declare(loader)
         try:
             _options.adopt_given_values()
         except ValueError as error:
@@ -57,10 +57,10 @@ class Unbake:
             settings = _options.Settings(mode="observe")
         if not self._is_configured or settings.db != self._settings.db:
             self._close_journal()
-            self.journal = Journal(settings.db, settings.max_decisions)
-        self.journal.max_decisions = settings.max_decisions
+            self.site_log = SiteLog(settings.db, settings.max_decisions)
+        self.site_log.max_decisions = settings.max_decisions
         self._settings = settings
-        self._responses.configure(self.journal, settings)
+        self._responses.configure(self.site_log, settings)
         try:
             self._dashboard.configure()
         except ValueError as error:
@@ -98,20 +98,20 @@ class Unbake:
         self._connections.tunnel_if_bypassed(hello)
 
     def tls_start_server(self, start: tls.TlsData) -> None:
-        trust.check_with_exceptions(start, self.journal)
+        trust.check_with_exceptions(start, self.site_log)
 
     def tls_failed_server(self, failure: tls.TlsData) -> None:
         if self._settings.mode != "observe":
             trust.prepare_for_a_retry(failure)
 
     def tls_start_client(self, start: tls.TlsData) -> None:
-        trust.vouch_for_one_name(start, self.journal)
+        trust.vouch_for_one_name(start, self.site_log)
 
     # mitmproxy awaits what a hook returns, so only the few flows that must wait pay for a coroutine.
     def request(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
         if flow.request.data.host.lower() == DASHBOARD_HOST:
             return self._dashboard.answer(flow)
-        if self.journal.may_want_fresh:
+        if self.site_log.may_want_fresh:
             self._responses.ask_afresh(flow)
         return None
 
@@ -123,7 +123,7 @@ class Unbake:
 
     def error(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
         if self._settings.mode != "observe":
-            error_pages.explain(flow, self.journal, self._dashboard_url())
+            error_pages.explain(flow, self.site_log, self._dashboard_url())
         return self._responses.on_error(flow)
 
     def _dashboard_url(self) -> str | None:
@@ -143,7 +143,7 @@ class Unbake:
     def _close_journal(self) -> None:
         self._responses.done()
         if self._is_configured:
-            self.journal.close()
+            self.site_log.close()
 
 
 def _addresses_beyond_loopback() -> str:

@@ -15,10 +15,10 @@ from unbake._encodings import decoders  # noqa: F401 (registers the codecs that 
 if TYPE_CHECKING:
     from unbake._detection.explain import Explanation, explain
     from unbake._encodings.repertoires import CharacterSets, character_sets
+    from unbake._summary import CrawlSummary
     from unbake._text.decode import decode, unquote
     from unbake._text.files import open as open
     from unbake._text.utf8 import to_utf8
-    from unbake._warc.summary import CrawlSummary
     from unbake._web.declarations import declared_encoding
 
 __version__ = "1.1.0"
@@ -50,7 +50,7 @@ _LAZY_MODULES = {
     "unquote": "_text.decode",
     "open": "_text.files",
     "to_utf8": "_text.utf8",
-    "CrawlSummary": "_warc.summary",
+    "CrawlSummary": "_summary",
     "declared_encoding": "_web.declarations",
 }
 

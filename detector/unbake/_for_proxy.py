@@ -6,8 +6,8 @@ from unbake._encodings.decoders import decode_as
 from unbake._encodings.labels import intended_encoding, require_encoding
 from unbake._encodings.table import ENCODINGS
 from unbake._methods.engine import ENGINE_NAME
-from unbake._response.case import LEAVE, Known, Mode
 from unbake._response.edits import edited_fields
+from unbake._response.evidence import LEAVE, Mode, SiteContext
 from unbake._response.exchange import Exchange, Headers, by_name, read_exchange
 from unbake._response.mending import would_mend
 from unbake._response.plan import Plan, plan
@@ -27,9 +27,9 @@ __all__ = [
     "Flag",
     "Headers",
     "Hints",
-    "Known",
     "Mode",
     "Plan",
+    "SiteContext",
     "by_name",
     "decode_as",
     "edited_fields",

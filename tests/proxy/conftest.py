@@ -5,9 +5,9 @@ import pytest
 from mitmproxy import certs
 from mitmproxy.test import taddons, tflow
 
-from benchmarks.chromium import launched
-from benchmarks.chromium import new_tab as open_tab
-from benchmarks.rig import Origin, Proxy, tls_context
+from tests.harness.chromium import launched
+from tests.harness.chromium import new_tab as open_tab
+from tests.harness.rig import Origin, Proxy, tls_context
 from unbake_proxy._addon import Unbake
 
 _site_numbers = itertools.count()

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 import brotli
 
-from benchmarks.rig import ROOT, UNBAKE_PROXY, Reply
+from tests.harness.rig import ROOT, UNBAKE_PROXY, Reply
 from unbake._web.brotli_zstd import _zstd
 
 RUSSIAN = "Вчера вечером на станции открыли новую библиотеку, и жители посёлка принесли туда свои книги."

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from benchmarks.rig import Reply
 from library.warc.archives import raw_record
 from proxy.kit import CHINESE, COMPRESS, JAPANESE, POLISH, RUSSIAN, page
+from tests.harness.rig import Reply
 from unbake._warc.archive import Archive
 from unbake._warc.responses import ORIGINAL_MARK
 from unbake._warc.scan import Options, Scan

@@ -5,8 +5,8 @@ import threading
 import pytest
 
 from benchmarks import corpus
-from benchmarks.rig import ROOT
 from proxy.kit import CHINESE, COMPRESS, POLISH, RUSSIAN, SAMPLES, fetch, page, reply, run_command
+from tests.harness.rig import ROOT
 
 
 def shown(tab, url):

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.rig import ROOT
 from proxy.kit import SAMPLES
+from tests.harness.rig import ROOT
 
 
 @contextmanager

@@ -4,11 +4,11 @@ import shutil
 
 import pytest
 
-from benchmarks.differential.cross import generate
-from benchmarks.differential.named import named_scenes
-from benchmarks.differential.scene import Scene, Setup
-from benchmarks.differential.stage import Verdict, play
-from benchmarks.rig import MITMDUMP
+from tests.harness.differential.cross import generate
+from tests.harness.differential.named import named_scenes
+from tests.harness.differential.scene import Scene, Setup
+from tests.harness.differential.stage import Verdict, play
+from tests.harness.rig import MITMDUMP
 
 NAMED = named_scenes()
 GENERATED = [generate(number) for number in range(170)]

@@ -5,8 +5,8 @@ import queue
 import subprocess
 from urllib.parse import unquote
 
-from benchmarks.rig import ROOT
 from proxy.kit import COMPRESS, SAMPLES, reply
+from tests.harness.rig import ROOT
 
 # Opens each page in a window of its own, and tells the server which were garbled.
 READER = """<!doctype html><meta charset=utf-8><script type=module>

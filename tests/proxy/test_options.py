@@ -7,8 +7,8 @@ import pytest
 from mitmproxy import exceptions, io
 
 import unbake
-from benchmarks.rig import WITH_ADDON
 from proxy.kit import RUSSIAN, eventually, fetch, logged, page, reply, run_command
+from tests.harness.rig import WITH_ADDON
 from unbake._methods.engine import ENGINE_NAME
 
 PAGE = page(RUSSIAN, "koi8-r")
@@ -94,8 +94,8 @@ def test_mitmproxys_commands(hooks):
     assert hooks.respond(reply(PAGE), host="old.test").metadata["unbake"]["encoding"] == "KOI8-R"
     commands.execute("unbake.forget old.test")
     assert commands.execute("unbake.log") == "No decisions yet."
-    assert hooks.addon.journal.memory.counts("old.test:80") == {}
-    assert hooks.addon.journal.previews.of_site("old.test:80") == {}
+    assert hooks.addon.site_log.memory.counts("old.test:80") == {}
+    assert hooks.addon.site_log.previews.of_site("old.test:80") == {}
     with pytest.raises(exceptions.CommandError, match="windows-1251"):
         commands.execute("unbake.pin old.test windos-1251x")
 

@@ -5,7 +5,7 @@ import time
 
 from mitmproxy import http
 
-from unbake._for_proxy import MAX_BODY_BYTES, Exchange, Known, Plan, edited_fields, plan, read_body
+from unbake._for_proxy import MAX_BODY_BYTES, Exchange, Plan, SiteContext, edited_fields, plan, read_body
 from unbake_proxy._flow.sites import Site
 
 # Bytes of a body, after inflating, that are planned on the event loop. The worst such page takes some 20 ms.
@@ -13,12 +13,23 @@ QUICK_BYTES = 128 * 1024
 
 
 class Passage:
-    __slots__ = ("exchange", "flow", "known", "response", "seconds", "site")
+    __slots__ = ("context", "exchange", "flow", "response", "seconds", "site")
 
     def __init__(
-        self, flow: http.HTTPFlow, response: http.Response, site: Site, exchange: Exchange, known: Known
+        self,
+        flow: http.HTTPFlow,
+        response: http.Response,
+        site: Site,
+        exchange: Exchange,
+        context: SiteContext,
     ) -> None:
-        self.flow, self.response, self.site, self.exchange, self.known = flow, response, site, exchange, known
+        self.flow, self.response, self.site, self.exchange, self.context = (
+            flow,
+            response,
+            site,
+            exchange,
+            context,
+        )
         self.seconds = 0.0  # spent on plans
 
     def plan(
@@ -27,11 +38,11 @@ class Passage:
         """None, where `limit` is QUICK_BYTES, if it is long work."""
         started, exchange = time.perf_counter(), self.exchange
         body = read_body(b"" if exchange.exemption else raw, exchange.codings, limit, arrived=arrived)
-        if limit < MAX_BODY_BYTES and (body.stop == "limit" or (self.known.mode == "mend" and body.data)):
+        if limit < MAX_BODY_BYTES and (body.stop == "limit" or (self.context.mode == "mend" and body.data)):
             return None
         if is_cut and body.stop == "unarrived":
             body = body._replace(stop="damage")
-        made = plan(exchange, body, self.known, waited)
+        made = plan(exchange, body, self.context, waited)
         self.seconds += time.perf_counter() - started
         return made
 
@@ -46,5 +57,5 @@ class Passage:
                     response.stream = lambda chunk: [] if chunk else [body]
                 else:
                     response.raw_content = body
-        if made.case and self.exchange.is_page:
+        if made.evidence and self.exchange.is_page:
             self.site.remember(self.flow.request.data.path, made)

@@ -12,14 +12,14 @@ from mitmproxy import ctx, http
 from mitmproxy.utils import human
 
 from unbake._for_proxy import MAX_BODY_BYTES, Plan, by_name, plan, read_body, read_exchange
-from unbake_proxy._flow.arrivals import Arrivals, watch
 from unbake_proxy._flow.long_work import LongWork
 from unbake_proxy._flow.passage import QUICK_BYTES, Passage
 from unbake_proxy._flow.sites import Sites
 from unbake_proxy._flow.tap import Tap
-from unbake_proxy._log.journal import Journal
 from unbake_proxy._log.pins import clean_path
 from unbake_proxy._log.recorder import Recorder
+from unbake_proxy._log.site_log import SiteLog
+from unbake_proxy._mitmproxy_internals import Arrivals, watch
 from unbake_proxy._options import Settings
 
 logger = logging.getLogger(__name__)
@@ -37,13 +37,13 @@ class Responses:
         self._sites: Sites | None = None
         self._seconds_held: WeakKeyDictionary[http.HTTPFlow, float] = WeakKeyDictionary()
 
-    def configure(self, journal: Journal, settings: Settings) -> None:
-        if self._sites is None or (journal, settings) != (self._journal, self._settings):
-            self._sites = Sites(journal, settings)
-        self._journal: Journal = journal
+    def configure(self, site_log: SiteLog, settings: Settings) -> None:
+        if self._sites is None or (site_log, settings) != (self._site_log, self._settings):
+            self._sites = Sites(site_log, settings)
+        self._site_log: SiteLog = site_log
         self._settings: Settings = settings
         self._mitmproxy_streams_over = human.parse_size(ctx.options.stream_large_bodies)
-        self._recorder.configure(journal)
+        self._recorder.configure(site_log)
 
     def done(self) -> None:
         self._recorder.flush()
@@ -52,12 +52,12 @@ class Responses:
         """A 304 would keep the label that the browser has cached."""
         assert self._sites
         request = flow.request
-        asked = by_name(request.headers.fields)
-        if not flow.live or request.method != "GET" or asked.get(b"accept", b"").startswith(_MEDIA):
+        request_headers = by_name(request.headers.fields)
+        if not flow.live or request.method != "GET" or request_headers.get(b"accept", b"").startswith(_MEDIA):
             return
-        site = self._sites.of(request, asked)
-        is_ours = site.known.mode != "observe" and not site.is_bypassed
-        if is_ours and self._journal.wants_fresh(site.name, clean_path(request.data.path)):
+        site = self._sites.of(request, request_headers)
+        is_ours = site.context.mode != "observe" and not site.is_bypassed
+        if is_ours and self._site_log.wants_fresh(site.name, clean_path(request.data.path)):
             request.headers.pop("if-none-match", None)
             request.headers.pop("if-modified-since", None)
 
@@ -96,23 +96,27 @@ class Responses:
     def _open(self, flow: http.HTTPFlow, response: http.Response) -> Passage | None:
         """None for a response that is none of our business."""
         assert self._sites
-        request, answered = flow.request.data, by_name(response.data.headers.fields)
-        asked, path = by_name(request.headers.fields), clean_path(request.path)
+        request, response_headers = flow.request.data, by_name(response.data.headers.fields)
+        request_headers, path = by_name(request.headers.fields), clean_path(request.path)
         exchange = read_exchange(
-            response.data.status_code, answered, asked, path, is_head=request.method == b"HEAD"
+            response.data.status_code,
+            response_headers,
+            request_headers,
+            path,
+            is_head=request.method == b"HEAD",
         )
-        if not (exchange.media.is_text or b"content-disposition" in answered):
+        if not (exchange.media.is_text or b"content-disposition" in response_headers):
             return None
-        site = self._sites.of(flow.request, asked)
+        site = self._sites.of(flow.request, request_headers)
         if site.is_bypassed:
             return None
-        return Passage(flow, response, site, exchange, site.known_for(flow, asked, path))
+        return Passage(flow, response, site, exchange, site.known_for(flow, request_headers, path))
 
     def _route(self, flow: http.HTTPFlow, response: http.Response) -> Awaitable[None] | None:
         assert self._sites
         passage = self._open(flow, response)
         site = passage.site if passage else self._sites.of(flow.request, by_name(flow.request.headers.fields))
-        is_observed = site.known.mode == "observe"
+        is_observed = site.context.mode == "observe"
         streams = bool(response.stream) or (
             not is_observed and (self._settings.stream or _is_event_stream(response))
         )
@@ -125,11 +129,11 @@ class Responses:
                 response.stream = response.stream or True
                 self._conclude(passage, self._plan_unseen(passage))
             return None
-        length = exchange.answered.get(b"content-length", b"")
+        length = exchange.response_headers.get(b"content-length", b"")
         if not streams and length:  # mitmproxy has already chosen to buffer it.
             return None
         if callable(response.stream):  # Another addon is changing the body.
-            exchange.asked[b"cache-control"] = b"no-transform"
+            exchange.request_headers[b"cache-control"] = b"no-transform"
         if (arrivals := watch(flow)) is not None:
             return _guarded(flow, self._hold(passage, arrivals, streams=streams))
         # With no view of the body, only one of unknown or great length is taken to be slow.
@@ -181,8 +185,8 @@ class Responses:
         return made
 
     def _stream(self, passage: Passage, made: Plan) -> None:
-        response, case = passage.response, made.case
-        has_text_to_come = case is not None and case.body.stop == "unarrived"
+        response, evidence = passage.response, made.evidence
+        has_text_to_come = evidence is not None and evidence.body.stop == "unarrived"
         if made.action == "untouched" and has_text_to_come and not callable(response.stream):
             passage.carry_out(made)
             response.stream = Tap(QUICK_BYTES, functools.partial(self._record_streamed, passage, made))
@@ -194,8 +198,8 @@ class Responses:
         """The headers have left, so all that the text can still change is the log and the site's memory."""
         try:
             body = read_body(raw, passage.exchange.codings, QUICK_BYTES, arrived=is_whole)
-            mode = "fill" if passage.known.mode == "mend" else passage.known.mode
-            late = plan(passage.exchange, body, passage.known._replace(mode=mode))
+            mode = "fill" if passage.context.mode == "mend" else passage.context.mode
+            late = plan(passage.exchange, body, passage.context._replace(mode=mode))
             if late.action != "untouched":
                 reason = f"its text came too late, else it would be {late.action}: {late.reason}"
                 late = Plan(
@@ -205,8 +209,8 @@ class Responses:
                     late.encoding,
                     late.flag or "unsure",
                     0,
-                    late.case,
-                    late.lesson,
+                    late.evidence,
+                    late.learned_encoding,
                 )
             self._record(passage, late if body.data else early)
         except Exception as error:  # Raising in a stream callable would hang the client.
@@ -224,8 +228,8 @@ class Responses:
 
     def _record(self, passage: Passage, made: Plan) -> None:
         flow, site = passage.flow, passage.site
-        if made.lesson:
-            site.learn(made.lesson, self._journal.memory)
+        if made.learned_encoding:
+            site.learn(made.learned_encoding, self._site_log.memory)
         target = flow.request.data.path
         outcome = time.time(), site.name, site.url, target, passage.exchange, made, passage.seconds
         self._recorder.note(flow, outcome)

@@ -6,10 +6,10 @@ from mitmproxy import http
 from mitmproxy.proxy.mode_specs import ReverseMode
 
 from unbake import SiteMemory
-from unbake._for_proxy import Headers, Known, Mode, Plan, by_name, gather, site_of
-from unbake_proxy._flow.bypass import is_bypassed
-from unbake_proxy._log.journal import Journal
+from unbake._for_proxy import Headers, Mode, Plan, SiteContext, by_name, gather, site_of
+from unbake_proxy._connections.bypass import is_bypassed
 from unbake_proxy._log.pins import PinSet, clean_path
+from unbake_proxy._log.site_log import SiteLog
 from unbake_proxy._options import Settings
 
 _MAX_AUTHORITY = 300  # Bytes. A host name has at most 253.
@@ -26,44 +26,44 @@ class Site:
         self.url, self.name = _url_and_name(scheme, named, address, port)
         self.pins: PinSet | None = None  # those that `follow` was last given
         self.is_bypassed = False
-        self.known = Known("observe", 1)  # for a page with no pin and no referrer
+        self.context = SiteContext("observe", 1)  # for a page with no pin and no referrer
         self._has_pins = False
         self._origin = b"%b://%b/" % (scheme, named)
         self._read_as: dict[int, str] = {}  # by the hash of a page's path and query
 
-    def follow(self, journal: Journal, settings: Settings) -> None:
-        self.pins = pins = journal.pins
+    def follow(self, site_log: SiteLog, settings: Settings) -> None:
+        self.pins = pins = site_log.pins
         self.is_bypassed = is_bypassed(self.name, pins, settings)
         if self._has_pins:  # What a pin made of a page must not outlast it.
             self._read_as = {}
         self._has_pins = bool(pins.on_site(self.name))
-        self.known = self.known._replace(
+        self.context = self.context._replace(
             mode=cast(Mode, pins.mode_of(self.name) or settings.mode),
             min_confidence=settings.min_confidence,
             hints=gather(self.name, None, None),
-            counts=journal.memory.counts(self.name),
+            counts=site_log.memory.counts(self.name),
         )
 
-    def known_for(self, flow: http.HTTPFlow, asked: Headers, path: str) -> Known:
-        known = self.known
+    def known_for(self, flow: http.HTTPFlow, request_headers: Headers, path: str) -> SiteContext:
+        context = self.context
         if (
             self._has_pins
             and self.pins
             and (pin := self.pins.find(self.name, path, flow.request.path.partition("?")[2]))
         ):
-            known = known._replace(pin=pin.encoding, pin_pattern=str(pin.pattern))
-        referer = asked.get(b"referer")
+            context = context._replace(pin=pin.encoding, pin_pattern=str(pin.pattern))
+        referer = request_headers.get(b"referer")
         if referer is None:
-            is_hidden = asked.get(b"sec-fetch-site") == b"same-origin"
-            return known._replace(has_unseen_referrer=True) if is_hidden else known
+            is_hidden = request_headers.get(b"sec-fetch-site") == b"same-origin"
+            return context._replace(has_unseen_referrer=True) if is_hidden else context
         # A reverse proxy rewrites the Host header, and has only one site.
         if not (referer.startswith(self._origin) or isinstance(flow.client_conn.proxy_mode, ReverseMode)):
-            return known
+            return context
         target = b"/" + referer.split(b"/", 3)[-1]
         if target == flow.request.data.path:  # A page that reloads itself is no witness of itself.
-            return known
+            return context
         encoding = self._read_as.get(hash(target))
-        return known._replace(referrer=encoding or None, has_unseen_referrer=encoding is None)
+        return context._replace(referrer=encoding or None, has_unseen_referrer=encoding is None)
 
     def remember(self, target: bytes, made: Plan) -> None:
         """Note how a page is read, for the frames, scripts and pages that it refers to."""
@@ -75,47 +75,57 @@ class Site:
         pages[key] = encoding
         if len(pages) > _MAX_PAGES:
             del pages[next(iter(pages))]
-        if made.case and made.case.in_force and not made.charset and encoding not in self.known.page_labels:
-            self.known = self.known._replace(page_labels=self.known.page_labels | {encoding})
+        if (
+            made.evidence
+            and made.evidence.in_force
+            and not made.charset
+            and encoding not in self.context.page_labels
+        ):
+            self.context = self.context._replace(page_labels=self.context.page_labels | {encoding})
 
-    def learn(self, lesson: str, memory: SiteMemory) -> None:
-        counts = self.known.counts
-        if len(counts) != 1 or counts.get(lesson, 0) < _ENOUGH_PAGES:
-            memory._learn(self.name, lesson)
-            self.known = self.known._replace(counts=memory.counts(self.name))
+    def learn(self, learned_encoding: str, memory: SiteMemory) -> None:
+        counts = self.context.counts
+        if len(counts) != 1 or counts.get(learned_encoding, 0) < _ENOUGH_PAGES:
+            memory._learn(self.name, learned_encoding)
+            self.context = self.context._replace(counts=memory.counts(self.name))
 
 
 def _read_without_us(made: Plan) -> str | None:
-    case = made.case
-    assert case
-    if case.has_bom:
-        return case.encoding
-    if case.in_force:
-        return case.in_force.encoding
-    if case.exchange.reader == "frame":
-        return case.known.referrer
-    return _BROWSERS_DEFAULT if case.is_ascii and case.body.stop == "end" else None
+    evidence = made.evidence
+    assert evidence
+    if evidence.has_bom:
+        return evidence.encoding
+    if evidence.in_force:
+        return evidence.in_force.encoding
+    if evidence.exchange.reader == "frame":
+        return evidence.context.referrer
+    return _BROWSERS_DEFAULT if evidence.is_ascii and evidence.body.stop == "end" else None
 
 
 class Sites:
     """Made anew when the settings change."""
 
-    def __init__(self, journal: Journal, settings: Settings) -> None:
-        self._journal, self._settings = journal, settings
-        self._memory = journal.memory
+    def __init__(self, site_log: SiteLog, settings: Settings) -> None:
+        self._site_log, self._settings = site_log, settings
+        self._memory = site_log.memory
         self._sites: dict[tuple[bytes, bytes, str, int], Site] = {}
 
-    def of(self, request: http.Request, asked: Headers) -> Site:
-        journal, data = self._journal, request.data
-        if journal.memory is not self._memory:  # A site was forgotten.
-            self._memory, self._sites = journal.memory, {}
-        key = data.scheme, (data.authority or asked.get(b"host", b""))[:_MAX_AUTHORITY], data.host, data.port
+    def of(self, request: http.Request, request_headers: Headers) -> Site:
+        site_log, data = self._site_log, request.data
+        if site_log.memory is not self._memory:  # A site was forgotten.
+            self._memory, self._sites = site_log.memory, {}
+        key = (
+            data.scheme,
+            (data.authority or request_headers.get(b"host", b""))[:_MAX_AUTHORITY],
+            data.host,
+            data.port,
+        )
         site = self._sites.pop(key, None) or Site(*key)
         self._sites[key] = site
-        if site.pins is not journal.pins:
+        if site.pins is not site_log.pins:
             if len(self._sites) > _MAX_SITES:
                 del self._sites[next(iter(self._sites))]
-            site.follow(journal, self._settings)
+            site.follow(site_log, self._settings)
         return site
 
 

@@ -9,7 +9,7 @@ import unbake
 from unbake._for_proxy import Exchange, Flag, Plan, decode_as, would_mend, written_label
 from unbake_proxy._log.announcer import Announcer
 from unbake_proxy._log.decision import Decision, Role
-from unbake_proxy._log.journal import Journal
+from unbake_proxy._log.site_log import SiteLog
 from unbake_proxy._log.time_share import TimeShare
 
 logger = logging.getLogger(__name__)
@@ -31,8 +31,8 @@ class Recorder:
         self._announcer = Announcer()
         self._time_share = TimeShare()
 
-    def configure(self, journal: Journal) -> None:
-        self._journal = journal
+    def configure(self, site_log: SiteLog) -> None:
+        self._site_log = site_log
         options, addons = ctx.options, ctx.master.addons
         # mitmproxy spends longer on a log line that it will not show than we do on the response.
         self._is_quiet = getattr(options, "termlog_verbosity", None) in ("error", "warn")
@@ -67,16 +67,16 @@ class Recorder:
         try:
             query = target.partition(b"?")[2].decode(errors="surrogateescape")
             decision = self._decision(when, site, exchange, made, seconds)
-            self._journal.record(decision, query)
-            if made.case and made.case.body.data:
-                caching = exchange.answered.get(b"cache-control", b"").lower()
-                self._journal.previews.offer(
+            self._site_log.record(decision, query)
+            if made.evidence and made.evidence.body.data:
+                caching = exchange.response_headers.get(b"cache-control", b"").lower()
+                self._site_log.previews.offer(
                     decision,
-                    made.case.body.data,
+                    made.evidence.body.data,
                     url=url,
                     query=query,
                     is_markup=exchange.media.kind not in ("script", "style")
-                    and made.case.essence != "text/plain",
+                    and made.evidence.essence != "text/plain",
                     is_private=b"no-store" in caching or b"private" in caching,
                 )
             if flow:
@@ -87,17 +87,17 @@ class Recorder:
             logger.warning(f"unbake: a fault kept a response from {site!a} out of the log: {error!a}")
 
     def _decision(self, when: float, site: str, exchange: Exchange, made: Plan, seconds: float) -> Decision:
-        case, role = made.case, _role(exchange)
+        evidence, role = made.evidence, _role(exchange)
         declared = label = language = confidence = method = None
         flag = made.flag
-        if case and (declaration := case.in_force or case.ignored):
-            declared, label = declaration.encoding, written_label(case.body.data, exchange.media.value)
-        if case and case.body.data and (made.encoding or not case.known.pin):
-            method = case.detection.method
-            if case.known.pin and method != "bom":
+        if evidence and (declaration := evidence.in_force or evidence.ignored):
+            declared, label = declaration.encoding, written_label(evidence.body.data, exchange.media.value)
+        if evidence and evidence.body.data and (made.encoding or not evidence.context.pin):
+            method = evidence.detection.method
+            if evidence.context.pin and method != "bom":
                 method = "pin"
             else:
-                confidence = round(case.confidence, 4)
+                confidence = round(evidence.confidence, 4)
             if made.encoding and self._time_share.is_left():
                 with self._time_share.spent():
                     language, flag = _language(made), flag or _mendable(made)
@@ -119,17 +119,21 @@ def _role(exchange: Exchange) -> Role:
 
 
 def _language(made: Plan) -> str | None:
-    assert made.case and made.encoding
-    data = made.case.body.data
-    if made.encoding == made.case.encoding and len(data) <= _LANGUAGE_BYTES:
-        return made.case.detection.language
+    assert made.evidence and made.encoding
+    data = made.evidence.body.data
+    if made.encoding == made.evidence.encoding and len(data) <= _LANGUAGE_BYTES:
+        return made.evidence.detection.language
     text = decode_as(data[:_LANGUAGE_BYTES], made.encoding)
     return unbake.detect(b"\xef\xbb\xbf" + text.encode(errors="replace")).language
 
 
 def _mendable(made: Plan) -> Flag | None:
-    assert made.case and made.encoding
-    return "mendable" if made.case.known.mode != "mend" and would_mend(made.case, made.encoding) else None
+    assert made.evidence and made.encoding
+    return (
+        "mendable"
+        if made.evidence.context.mode != "mend" and would_mend(made.evidence, made.encoding)
+        else None
+    )
 
 
 def _put_on_flow(flow: http.HTTPFlow, decision: Decision) -> None:

@@ -14,12 +14,12 @@ from tqdm import tqdm
 from unbake._cli.inputs import Input, find_inputs, refuse_clashes, text_filter
 from unbake._cli.outcome import Outcome, UsageError, reason
 from unbake._cli.warc_workers import cluster, cores, processes
+from unbake._summary import CrawlSummary
 from unbake._text.output import json_line
 from unbake._warc import storage, wacz
 from unbake._warc.revisits import corrections_for
 from unbake._warc.scan import Findings, Options, Scan
 from unbake._warc.sharing import Pool
-from unbake._warc.summary import CrawlSummary
 from unbake._warc.tasks import Task, run_whole
 
 _ARCHIVE_SUFFIXES = (*wacz.ARCHIVE_SUFFIXES, ".wacz")

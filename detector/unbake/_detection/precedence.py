@@ -61,9 +61,9 @@ def detect(
 
     labels = _declarations(body, content_type, may_declare)
     if memory and site:
-        verdict, _, lesson = weigh_on_site(body, survey, hints, labels, memory.counts(site))
-        if lesson:
-            memory._learn(site, lesson)
+        verdict, _, learned_encoding = weigh_on_site(body, survey, hints, labels, memory.counts(site))
+        if learned_encoding:
+            memory._learn(site, learned_encoding)
     else:
         verdict = weigh(body, survey, hints, labels)
     return Detection(body, verdict, hints, labels[0].encoding if labels else None)
@@ -84,13 +84,15 @@ def weigh_on_site(
     is_open = answers and method not in ("header", "document")  # Memory never refutes a label.
     # Memory learns only from what was sure without it, so it cannot talk itself into a mistake.
     is_sure = confidence >= SURE and method != "bom" and (survey[0] or survey[2])
-    lesson = encoding if is_sure and (not is_open or _has_no_close_look_alike(*answers[0][1:])) else None
+    learned_encoding = (
+        encoding if is_sure and (not is_open or _has_no_close_look_alike(*answers[0][1:])) else None
+    )
     expected = referrer or (max(counts, key=counts.__getitem__) if counts else None)
-    if is_open and expected not in (None, lesson):
+    if is_open and expected not in (None, learned_encoding):
         favoured = [*priors.site_bits(counts), *([(referrer, REFERRER_BITS)] if referrer else [])]
         verdict = weigh(body, survey, hints.favouring(favoured), labels)
         confidence = confidence_of(verdict)
-    return verdict, confidence, lesson
+    return verdict, confidence, learned_encoding
 
 
 def _declarations(body: bytes, content_type: str | None, may_declare: bool) -> "list[Declaration]":

@@ -71,7 +71,7 @@ class SiteMemory:
         """Write a JSON file for `load`. An old one is replaced whole or not at all."""
         import json
 
-        from unbake._drafts import replacing
+        from unbake._atomic_write import replacing
 
         with _LOCK:
             sites = {site: dict(counts) for site, counts in self._sites.items()}

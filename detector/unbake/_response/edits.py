@@ -22,8 +22,8 @@ def edited_fields(fields: Fields, plan: Plan) -> Fields:
     """Fields that the plan does not concern keep their bytes and their order."""
     if plan.disposition:
         fields = _with_field(fields, b"Content-Disposition", plan.disposition)
-    if plan.case and plan.charset:
-        value = _content_type(plan.case.exchange.media.value, plan.case.essence, plan.charset)
+    if plan.evidence and plan.charset:
+        value = _content_type(plan.evidence.exchange.media.value, plan.evidence.essence, plan.charset)
         fields = _with_field(fields, b"Content-Type", value)
     if plan.body is not None:
         kept = (field for field in fields if field[0].lower() not in _STALE)

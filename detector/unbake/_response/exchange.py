@@ -59,17 +59,19 @@ class Exchange(NamedTuple):
     codings: tuple[str, ...]
     exemption: str | None  # why the body is not looked at
     is_page: bool  # and so speaks for its site, as feeds, APIs, libraries and error pages do not
-    asked: Headers
-    answered: Headers
+    request_headers: Headers
+    response_headers: Headers
 
     @property
     def may_transform(self) -> bool:
-        caching = self.answered.get(b"cache-control", b"") + self.asked.get(b"cache-control", b"")
-        return b"no-transform" not in caching.lower() and b"range" not in self.asked
+        caching = self.response_headers.get(b"cache-control", b"") + self.request_headers.get(
+            b"cache-control", b""
+        )
+        return b"no-transform" not in caching.lower() and b"range" not in self.request_headers
 
     @property
     def is_attachment(self) -> bool:
-        return self.answered.get(b"content-disposition", b"").lower().startswith(b"attachment")
+        return self.response_headers.get(b"content-disposition", b"").lower().startswith(b"attachment")
 
 
 def by_name(fields: Fields) -> Headers:
@@ -84,17 +86,17 @@ def by_name(fields: Fields) -> Headers:
 
 def read_exchange(
     status: int,
-    answered: Headers,
-    asked: Headers,
+    response_headers: Headers,
+    request_headers: Headers,
     path: str = "/",
     *,
     is_head: bool = False,
     reader: Reader | None = None,
 ) -> Exchange:
     """With no `reader`, the request's headers tell it."""
-    media = _media(answered.get(b"content-type", b"")[: MAX_CONTENT_TYPE + 1])
-    reader = reader or _reader(asked, media.kind)
-    coding = answered.get(b"content-encoding")
+    media = _media(response_headers.get(b"content-type", b"")[: MAX_CONTENT_TYPE + 1])
+    reader = reader or _reader(request_headers, media.kind)
+    coding = response_headers.get(b"content-encoding")
     codings = _codings(coding[:MAX_CONTENT_TYPE]) if coding else ()
     if reader == "python":
         exemption = None
@@ -104,53 +106,65 @@ def read_exchange(
         exemption = "HEAD request"
     elif status in _NO_WHOLE_BODY:
         exemption = f"status {status}"
-    elif status in _REDIRECTS and b"location" in answered:
+    elif status in _REDIRECTS and b"location" in response_headers:
         exemption = "redirect"
-    elif reader == "download" or answered.get(b"content-disposition", b"").lower().startswith(b"attachment"):
+    elif reader == "download" or response_headers.get(b"content-disposition", b"").lower().startswith(
+        b"attachment"
+    ):
         exemption = "download"
     else:
-        exemption = media.exemption or (None if media.essence else _unsniffable(answered, reader))
+        exemption = media.exemption or (None if media.essence else _unsniffable(response_headers, reader))
     is_page = media.kind == "page" and status < 400 and reader not in ("script", "track", "fetch")
-    return Exchange(reader, status, path, media, codings or (), exemption, is_page, asked, answered)
+    return Exchange(
+        reader, status, path, media, codings or (), exemption, is_page, request_headers, response_headers
+    )
 
 
-def _unsniffable(answered: Headers, reader: Reader) -> str | None:
-    if b"nosniff" in answered.get(b"x-content-type-options", b"").lower():
+def _unsniffable(response_headers: Headers, reader: Reader) -> str | None:
+    if b"nosniff" in response_headers.get(b"x-content-type-options", b"").lower():
         return "no Content-Type, and sniffing is forbidden"
     # A script would see the type that we made up, and XMLHttpRequest would stop reading the body as XML.
     return "no Content-Type, and only pages are sniffed" if reader in ("script", "fetch") else None
 
 
-def _reader(asked: Headers, kind: Kind) -> Reader:
-    destination = asked.get(b"sec-fetch-dest")
+def _reader(request_headers: Headers, kind: Kind) -> Reader:
+    destination = request_headers.get(b"sec-fetch-dest")
     if kind in ("script", "style") and destination != b"empty":
         return "script"
     if destination:
         reader = _READERS_BY_DESTINATION.get(destination)
-        if reader == "frame" and asked.get(b"sec-fetch-site") != b"same-origin":
+        if reader == "frame" and request_headers.get(b"sec-fetch-site") != b"same-origin":
             return "page"
         if destination == b"document":
-            return _top_level(asked)
-        is_navigation = asked.get(b"sec-fetch-mode") == b"navigate" and not reader
-        return reader or ("download" if is_navigation else "page" if b"sec-purpose" in asked else "fetch")
+            return _top_level(request_headers)
+        is_navigation = request_headers.get(b"sec-fetch-mode") == b"navigate" and not reader
+        return reader or (
+            "download" if is_navigation else "page" if b"sec-purpose" in request_headers else "fetch"
+        )
     # Browsers send no Sec-Fetch-* to plain HTTP sites. docs/proxy.md lists what they do send.
-    accept = asked.get(b"accept")
+    accept = request_headers.get(b"accept")
     if accept and accept.startswith(b"text/css"):
         return "script"
-    if b"upgrade-insecure-requests" in asked:
-        if b"Firefox/" in asked.get(b"user-agent", b""):
-            return "frame" if asked.get(b"priority", b"").startswith(b"u=4") else _top_level(asked)
-        return "page or frame" if b"referer" in asked else "page"
-    if not asked.get(b"user-agent", b"").startswith(b"Mozilla/") or (accept and b"xhtml" in accept):
+    if b"upgrade-insecure-requests" in request_headers:
+        if b"Firefox/" in request_headers.get(b"user-agent", b""):
+            return (
+                "frame"
+                if request_headers.get(b"priority", b"").startswith(b"u=4")
+                else _top_level(request_headers)
+            )
+        return "page or frame" if b"referer" in request_headers else "page"
+    if not request_headers.get(b"user-agent", b"").startswith(b"Mozilla/") or (accept and b"xhtml" in accept):
         return "client"
     if accept is None:
         return "download"
     return "track" if kind == "track" else "fetch"
 
 
-def _top_level(asked: Headers) -> Reader:
-    is_link = b"referer" in asked or asked.get(b"sec-fetch-site", b"none") != b"none"
-    return "page or download" if is_link and b"Firefox/" in asked.get(b"user-agent", b"") else "page"
+def _top_level(request_headers: Headers) -> Reader:
+    is_link = b"referer" in request_headers or request_headers.get(b"sec-fetch-site", b"none") != b"none"
+    return (
+        "page or download" if is_link and b"Firefox/" in request_headers.get(b"user-agent", b"") else "page"
+    )
 
 
 @functools.lru_cache(maxsize=256)

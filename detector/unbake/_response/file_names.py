@@ -9,8 +9,8 @@ from unbake._detection.result import Detection
 from unbake._encodings.decoders import decode_as
 from unbake._encodings.table import ENCODINGS
 from unbake._methods.engine import load_engine
-from unbake._response import inertness
-from unbake._response.case import Known
+from unbake._response import markup_safety
+from unbake._response.evidence import SiteContext
 
 # Bytes. File systems stop at 255 for a name, which is three times that with percent escapes.
 _MAX_HEADER_BYTES = 1024
@@ -21,7 +21,7 @@ _FILENAME = re.compile(rb'(?i)(?:\A|;)\s*(filename\s*=\s*(?:"(.*?)"(?=\s*(?:;|\Z
 _HIGH_ESCAPE = re.compile(rb"%[89A-F][0-9A-F]|(?:%[89a-f][0-9a-f]){2}")  # not "50%de.txt"
 
 
-def with_readable_name(disposition: bytes, known: Known) -> tuple[bytes, str] | None:
+def with_readable_name(disposition: bytes, context: SiteContext) -> tuple[bytes, str] | None:
     """The new Content-Disposition and the name's encoding, or None where it is best left alone."""
     found = len(disposition) <= _MAX_HEADER_BYTES and _FILENAME.search(disposition)
     if not found or b"filename*" in disposition.lower():
@@ -29,7 +29,9 @@ def with_readable_name(disposition: bytes, known: Known) -> tuple[bytes, str] | 
     written = (found[2] or found[3] or b"").strip()
     is_escaped = written.isascii()
     raw = unquote_to_bytes(written) if is_escaped and _HIGH_ESCAPE.search(written) else written
-    if inertness.is_utf8(raw + b"\n") or not (encoding := _encoding_of(raw, known, is_escaped=is_escaped)):
+    if markup_safety.is_utf8(raw + b"\n") or not (
+        encoding := _encoding_of(raw, context, is_escaped=is_escaped)
+    ):
         return None
     # Some servers escape that backslash as if it stood alone.
     names = (decode_as(each, encoding) for each in (raw, raw.replace(b"\\\\", b"\\")))
@@ -42,21 +44,21 @@ def with_readable_name(disposition: bytes, known: Known) -> tuple[bytes, str] | 
     return disposition.rstrip(b"; ") + b"; " + extended, encoding
 
 
-def _encoding_of(raw: bytes, known: Known, *, is_escaped: bool) -> str | None:
-    if known.pin:
-        return known.pin
+def _encoding_of(raw: bytes, context: SiteContext, *, is_escaped: bool) -> str | None:
+    if context.pin:
+        return context.pin
     line = raw + b"\n"  # The line end says that the last character is whole.
     verdict, *_ = weigh_on_site(
-        line, load_engine().survey(line), known.hints, [], known.counts, known.referrer
+        line, load_engine().survey(line), context.hints, [], context.counts, context.referrer
     )
     # Browsers have no codec for the others, so no web server would have put them in a header.
     chances = {
         name: chance
-        for name, chance in Detection(line, verdict, known.hints).candidates
-        if name and inertness.is_plain(name) and ENCODINGS[name].family != "utf-8"
+        for name, chance in Detection(line, verdict, context.hints).candidates
+        if name and markup_safety.is_plain(name) and ENCODINGS[name].family != "utf-8"
     }
     best = max(chances, key=chances.__getitem__, default=None)
-    if best is None or chances[best] < known.min_confidence:
+    if best is None or chances[best] < context.min_confidence:
         return None
     as_latin_1 = raw.decode("latin-1")
     rival = sum(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from unbake._detection.result import Detection
 from unbake._encodings.decoders import incremental_decoder
 from unbake._response import rules
-from unbake._response.case import LEAVE, Case, Known, open_case
+from unbake._response.evidence import LEAVE, Evidence, SiteContext, gather_evidence
 from unbake._response.exchange import Exchange
 from unbake._response.file_names import with_readable_name
 from unbake._response.mending import mended
@@ -25,43 +25,45 @@ class Plan(NamedTuple):
     encoding: str | None  # what the body is in, as far as we can tell
     flag: Flag | None
     patience: float  # seconds: for "wait", the value of `waited` at which to ask again at the latest
-    case: Case | None = None  # None where the body was not looked at
-    lesson: str | None = None  # what the site's memory may learn
+    evidence: Evidence | None = None  # None where the body was not looked at
+    learned_encoding: str | None = None  # what the site's memory may learn
     charset: str | None = None  # the label to give
     body: bytes | None = None  # to send in place of the server's
     disposition: bytes | None = None  # a new Content-Disposition
 
     @property
     def detection(self) -> Detection | None:
-        return self.case.detection if self.case and self.case.body.data else None
+        return self.evidence.detection if self.evidence and self.evidence.body.data else None
 
 
-def plan(exchange: Exchange, body: Body, known: Known, waited: float = math.inf) -> Plan:
+def plan(exchange: Exchange, body: Body, context: SiteContext, waited: float = math.inf) -> Plan:
     """`waited` is in seconds since the body's first byte or, until there is one, since the headers."""
-    case = lesson = new_body = disposition = None
+    evidence = learned_encoding = new_body = disposition = None
     if exchange.exemption or not exchange.media.is_text:
         ruling = rules.keep(exchange.exemption or "not text")
     else:
-        case = open_case(exchange, body, known, waited)
-        if case.lesson and exchange.is_page and not known.pin:
+        evidence = gather_evidence(exchange, body, context, waited)
+        if evidence.learned_encoding and exchange.is_page and not context.pin:
             # A few symbols may confirm what is known of a site, but not bring it news.
-            is_solid = case.lesson in known.counts or case.in_force or not case.is_thin
-            lesson = case.lesson if is_solid else None
-        ruling = rules.rule(case)
-        if exchange.reader in ("fetch", "track") and known.pin != LEAVE:
-            ruling = for_utf8_reader(case, ruling)
-        if ruling.step == "transcode" and known.mode != "observe":
+            is_solid = (
+                evidence.learned_encoding in context.counts or evidence.in_force or not evidence.is_thin
+            )
+            learned_encoding = evidence.learned_encoding if is_solid else None
+        ruling = rules.rule(evidence)
+        if exchange.reader in ("fetch", "track") and context.pin != LEAVE:
+            ruling = for_utf8_reader(evidence, ruling)
+        if ruling.step == "transcode" and context.mode != "observe":
             assert ruling.encoding
             new_body = _in_utf8(body.data, ruling.encoding)
-        if known.mode == "mend" and known.pin != LEAVE:
-            ruling, new_body = mended(case, ruling, new_body)
-    if b"content-disposition" in exchange.answered and known.pin != LEAVE:
-        ruling, disposition = _renamed(ruling, exchange.answered[b"content-disposition"], known)
-    if known.mode == "observe" and ruling.action != "untouched":
+        if context.mode == "mend" and context.pin != LEAVE:
+            ruling, new_body = mended(evidence, ruling, new_body)
+    if b"content-disposition" in exchange.response_headers and context.pin != LEAVE:
+        ruling, disposition = _renamed(ruling, exchange.response_headers[b"content-disposition"], context)
+    if context.mode == "observe" and ruling.action != "untouched":
         reason = f"would be {ruling.action}: {ruling.reason}"
-        return Plan("keep", "observed", reason, ruling.encoding, ruling.flag, 0, case, lesson)
+        return Plan("keep", "observed", reason, ruling.encoding, ruling.flag, 0, evidence, learned_encoding)
     charset = ruling.encoding if ruling.step == "label" else "UTF-8" if ruling.step == "transcode" else None
-    return Plan(*ruling, case, lesson, charset, new_body, disposition)
+    return Plan(*ruling, evidence, learned_encoding, charset, new_body, disposition)
 
 
 def _in_utf8(data: bytes, encoding: str) -> bytes:
@@ -70,8 +72,8 @@ def _in_utf8(data: bytes, encoding: str) -> bytes:
     return b"".join([*pieces, decoder.decode(b"", True).encode()])
 
 
-def _renamed(ruling: Ruling, disposition: bytes, known: Known) -> tuple[Ruling, bytes | None]:
-    named = with_readable_name(disposition, known)
+def _renamed(ruling: Ruling, disposition: bytes, context: SiteContext) -> tuple[Ruling, bytes | None]:
+    named = with_readable_name(disposition, context)
     if named and ruling.action == "untouched":
         ruling = ruling._replace(action="renamed", reason=f"the file's name is in {named[1]}")
     return ruling, named[0] if named else None

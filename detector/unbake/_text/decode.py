@@ -36,7 +36,7 @@ def decode(
         body, content_type=content_type, url=url, language=language, candidates=candidates, memory=memory
     )
     if mend and detection.encoding:
-        from unbake._text.mend import mend_text  # slow to import, and most callers never mend
+        from unbake._mend import mend_text  # slow to import, and most callers never mend
 
         is_labelled = detection.encoding == detection.declared
         return mend_text(bytes(body), detection.encoding, is_labelled=is_labelled, url=url, language=language)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from unbake._detection.precedence import as_bytes, detect
 from unbake._detection.site_memory import SiteMemory
 from unbake._encodings.decoders import Bytes, decode_as
-from unbake._text.mend import mend_text
+from unbake._mend import mend_text
 from unbake._text.relabel import as_utf8
 
 _JAPANESE_ESCAPE = rb"\x1b(?:\([BJI]|\$[@B])"

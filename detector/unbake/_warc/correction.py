@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from unbake._detection import priors
 from unbake._detection.site_memory import site_of
-from unbake._response.case import Known
 from unbake._response.edits import edited_fields
+from unbake._response.evidence import SiteContext
 from unbake._response.exchange import by_name, read_exchange
 from unbake._response.plan import plan
 from unbake._warc import digests, heads
@@ -59,7 +59,7 @@ def planned(head: bytes, status: int | None, response: Response, min_confidence:
     exchange = read_exchange(
         status or 200, by_name(heads.raw_fields(head)), {}, path[1] or "/", reader="page"
     )
-    known = Known("repair", min_confidence, priors.gather(site_of(record.url), None, None))
+    known = SiteContext("repair", min_confidence, priors.gather(site_of(record.url), None, None))
     made = plan(exchange, Body(response.body, "end" if response.is_whole else "damage"), known)
     if made.action == "untouched":
         return None

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import BinaryIO
 
 from unbake._detection.filters import TextFilter
+from unbake._summary import CrawlSummary
 from unbake._text.output import json_line
 from unbake._warc.archive import Archive, Damage, Record, Span
 from unbake._warc.captures import Capture, capture_of
@@ -11,7 +12,6 @@ from unbake._warc.copy import Copy, Move, Replacement
 from unbake._warc.correction import DigestError, corrected, correction_for
 from unbake._warc.responses import Response, UnreadableBodyError, http_head, is_capture, text_response
 from unbake._warc.revisits import Corrections, Revisit
-from unbake._warc.summary import CrawlSummary
 
 # Reading, detecting and finding languages each take a batch at a time. Their code and tables then stay in
 # the processor's cache, which saves a fifth of the whole time.

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
 
+from unbake._summary import CrawlSummary
 from unbake._text.output import json_line
 from unbake._warc import wacz
 from unbake._warc.copy import Move
@@ -14,7 +15,6 @@ from unbake._warc.revisits import corrections_for
 from unbake._warc.scan import Findings, Scan
 from unbake._warc.sharing import Pool, scan_archive
 from unbake._warc.storage import Folder, local_file
-from unbake._warc.summary import CrawlSummary
 
 
 @dataclass(frozen=True)

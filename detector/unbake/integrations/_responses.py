@@ -9,8 +9,8 @@ from unbake._detection.pieces import Detector
 from unbake._detection.precedence import detect
 from unbake._detection.result import Detection
 from unbake._detection.site_memory import SiteMemory
+from unbake._summary import CrawlSummary
 from unbake._text.stream import StreamDecoder
-from unbake._warc.summary import CrawlSummary
 from unbake._web import media_types
 
 

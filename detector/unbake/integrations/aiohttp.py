@@ -6,7 +6,7 @@ from typing import TypeVar
 from unbake._detection.result import Detection
 from unbake._detection.site_memory import SiteMemory
 from unbake._extras import needs_extra
-from unbake._warc.summary import CrawlSummary
+from unbake._summary import CrawlSummary
 from unbake.integrations._responses import Crawl, Reading, combined, new_crawl
 
 with needs_extra("aiohttp"):

@@ -4,17 +4,17 @@ from collections import deque
 from pathlib import Path
 from typing import Any, Self
 
+from unbake._atomic_write import check_replaceable, replacing
 from unbake._detection import priors
 from unbake._detection.filters import LanguageFilter
 from unbake._detection.result import Detection
 from unbake._detection.site_memory import SiteMemory, site_of
-from unbake._drafts import check_replaceable, replacing
 from unbake._extras import needs_extra
-from unbake._response.case import Known
+from unbake._response.evidence import SiteContext
 from unbake._response.exchange import by_name, read_exchange
 from unbake._response.plan import Plan, plan
+from unbake._summary import CrawlSummary
 from unbake._text.output import json_line
-from unbake._warc.summary import CrawlSummary
 from unbake._web.content_codings import Body
 
 with needs_extra("scrapy"):
@@ -76,7 +76,7 @@ class DecodingMiddleware(_Middleware):
     def process_response(self, request: Request, response: Response, spider: Any = None) -> Response:
         request.meta.pop("unbake", None)  # redirects and retries inherit it
         made = self._plan(response)
-        if not (made and made.case and (found := made.detection)):
+        if not (made and made.evidence and (found := made.detection)):
             return response
         request.meta["unbake"] = found
         self._count(f"method/{found.method}")
@@ -86,7 +86,7 @@ class DecodingMiddleware(_Middleware):
         if found.declared not in (None, made.encoding):
             self._count("overruled")
         if self._summary:
-            content_type = made.case.exchange.media.value
+            content_type = made.evidence.exchange.media.value
             self._summary.add(response.url, found, status=response.status, content_type=content_type)
         return read_as(response, made.encoding)
 
@@ -100,10 +100,10 @@ class DecodingMiddleware(_Middleware):
         if isinstance(response, TextResponse):  # also by its file name or its start
             exchange = exchange._replace(media=exchange.media._replace(is_text=True))
         site = site_of(response.url) or ""
-        known = Known("repair", 0, priors.gather(site or None, None, None), self._memory.counts(site))
+        known = SiteContext("repair", 0, priors.gather(site or None, None, None), self._memory.counts(site))
         made = plan(exchange, Body(response.body, "end"), known)
-        if site and made.lesson:
-            self._memory._learn(site, made.lesson)
+        if site and made.learned_encoding:
+            self._memory._learn(site, made.learned_encoding)
         return made
 
     def _write_summary(self) -> None:

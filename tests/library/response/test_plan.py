@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unbake._response.case import Known
 from unbake._response.edits import edited_fields
+from unbake._response.evidence import SiteContext
 from unbake._response.exchange import by_name, read_exchange
 from unbake._response.plan import plan
 from unbake._web.content_codings import read_body
@@ -35,7 +35,7 @@ def planned(
     fields = fields_of({"Content-Type": content_type, **dict(sent)})
     exchange = read_exchange(status, by_name(fields), by_name(fields_of(dict(asked))))
     read = read_body(body, exchange.codings, 8 << 20, arrived=waited is None)
-    made = plan(exchange, read, Known(mode, 0.3, **known), math.inf if waited is None else waited)
+    made = plan(exchange, read, SiteContext(mode, 0.3, **known), math.inf if waited is None else waited)
     return made, {name.decode(): value.decode("latin-1") for name, value in edited_fields(fields, made)}
 
 
@@ -130,14 +130,16 @@ def test_an_ascii_page_follows_its_referrer_before_its_site():
     ],
 )
 def test_only_pages_teach_their_site(content_type, details, teaches):
-    assert planned(JAPANESE.encode("sjis"), content_type, **details)[0].lesson == (
+    assert planned(JAPANESE.encode("sjis"), content_type, **details)[0].learned_encoding == (
         "Shift_JIS" if teaches else None
     )
 
 
 def test_a_few_symbols_teach_a_site_nothing_new():
     assert (
-        planned(b"<p>Copyright \xa9 2004 by the owners of this site", counts={"windows-1251": 3})[0].lesson
+        planned(b"<p>Copyright \xa9 2004 by the owners of this site", counts={"windows-1251": 3})[
+            0
+        ].learned_encoding
         is None
     )
 

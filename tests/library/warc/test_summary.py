@@ -4,7 +4,7 @@ import pytest
 
 import unbake
 from library.support import ENGLISH, RUSSIAN, html
-from unbake._warc.summary import CrawlSummary
+from unbake._summary import CrawlSummary
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from proxy.kit import CHINESE, JAPANESE, reply
 from unbake._encodings.decoders import decode_as
-from unbake._response.inertness import stays_inert
+from unbake._response.markup_safety import stays_inert
 from unbake._web import media_types
 
 JIS = JAPANESE.encode("iso2022_jp").decode()

@@ -13,8 +13,8 @@ import brotli
 import pytest
 
 from benchmarks.extremes import HOSTILE_MARKUP, bomb
-from benchmarks.rig import Reply
 from proxy.kit import COMPRESS, RUSSIAN, fetch, logged, opened, page, reply
+from tests.harness.rig import Reply
 
 PAGE = page(" ".join(f"{RUSSIAN} {number}" for number in range(40)), "cp1251")
 LABELLED = "text/html; charset=windows-1251"

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from proxy.kit import CHINESE, JAPANESE, POLISH, RUSSIAN, page, reply
 from unbake._web import media_types
-from unbake_proxy._control import orders
+from unbake_proxy._log import actions
 
 CP1251 = page(RUSSIAN, "cp1251")
 with_hooks = settings(suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
@@ -25,8 +25,8 @@ def is_untouched(flow, sent):
 
 
 def pin(hooks, site, encoding):
-    with hooks.addon.journal.current() as store:
-        orders.pin(store, site, encoding)
+    with hooks.addon.site_log.current() as store:
+        actions.pin(store, site, encoding)
 
 
 @pytest.mark.parametrize(
@@ -129,7 +129,7 @@ def test_sure_scripts_and_styles_are_labelled(hooks, host, essence, asked):
     flow = hooks.respond(sent, host=host, **asked)
     assert outcome(flow) == ("labelled", None, f"{essence}; charset=GBK")
     assert flow.response.raw_content == sent.body
-    assert hooks.addon.journal.memory.counts(f"{host}:80") == {}
+    assert hooks.addon.site_log.memory.counts(f"{host}:80") == {}
     weak = reply('a = "© 2004";'.encode("cp1251"), essence)
     assert is_untouched(hooks.respond(weak, **asked), weak)
 
@@ -137,7 +137,7 @@ def test_sure_scripts_and_styles_are_labelled(hooks, host, essence, asked):
 def test_json_that_is_not_utf8_is_labelled_but_teaches_nothing(hooks, host):
     flow = hooks.respond(reply(f'["{CHINESE}"]'.encode("gbk"), "application/json"), host=host)
     assert outcome(flow)[2] == "application/json; charset=GBK"
-    assert hooks.addon.journal.memory.counts(f"{host}:80") == {}
+    assert hooks.addon.site_log.memory.counts(f"{host}:80") == {}
 
 
 @pytest.mark.parametrize(
@@ -232,7 +232,7 @@ def test_a_fault_lets_the_response_pass_with_one_line(hooks, monkeypatch, caplog
 def test_a_large_compressed_page_teaches_its_site_once(hooks, host):
     body = gzip.compress(page(RUSSIAN * 2000, "cp855"))
     assert outcome(hooks.respond(reply(body, Content_Encoding="gzip"), host=host))[0] == "transcoded"
-    assert hooks.addon.journal.memory.counts(f"{host}:80") == {"IBM855": 1}
+    assert hooks.addon.site_log.memory.counts(f"{host}:80") == {"IBM855": 1}
 
 
 def test_changed_and_doubtful_flows_are_marked(hooks):

@@ -16,7 +16,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.rig import MITMDUMP, UNBAKE_PROXY, tls_context
 from proxy.kit import (
     CHINESE,
     COMPRESS,
@@ -29,6 +28,7 @@ from proxy.kit import (
     reply,
     trusting_anyone,
 )
+from tests.harness.rig import MITMDUMP, UNBAKE_PROXY, tls_context
 from unbake._web.content_codings import Inflater
 
 ASCII_START = "<!doctype html><body><p>Loading</p>"

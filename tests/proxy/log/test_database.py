@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from proxy.kit import POLISH, RUSSIAN, eventually, fetch, page, reply
-from unbake_proxy._control import orders
+from unbake_proxy._log import actions
 from unbake_proxy._log.store import Store
 from unbake_proxy._log.summaries import summaries
 
@@ -21,7 +21,7 @@ def stored(path):
 
 
 def flush(hooks):
-    hooks.addon.journal._sync()
+    hooks.addon.site_log._sync()
 
 
 def test_two_proxies_share_a_private_log_and_a_clean_stop_loses_nothing(origin, new_proxy, tmp_path):
@@ -61,13 +61,13 @@ def test_memory_outlasts_a_kill(origin, new_proxy, host):
 def test_unsure_guesses_teach_nothing(hooks, host):
     for _ in range(5):
         hooks.respond(reply(b"<p>\xb1</p>"), host=host)
-    assert hooks.addon.journal.memory.counts(f"{host}:80") == {}
+    assert hooks.addon.site_log.memory.counts(f"{host}:80") == {}
 
 
 def test_the_cap_drops_old_decisions_but_not_pins_or_totals(hooks, tmp_path):
     hooks.configure(unbake_db=str(tmp_path / "db"), unbake_db_max_decisions=5)
-    store = hooks.addon.journal.store
-    orders.pin(store, "other.test", "gbk")
+    store = hooks.addon.site_log.store
+    actions.pin(store, "other.test", "gbk")
     for number in range(12):
         hooks.respond(reply(PAGE), host="a.test", path=f"/{number}")
         flush(hooks)
@@ -81,12 +81,12 @@ def test_forgetting_leaves_no_trace_in_the_files_or_the_memory(hooks, tmp_path):
     for site in ("private.test", "kept.test"):
         hooks.respond(reply(PAGE), host=site)
     flush(hooks)
-    orders.forget(Store(tmp_path / "db"), "private.test")
+    actions.forget(Store(tmp_path / "db"), "private.test")
     flush(hooks)
     contents = b"".join(file.read_bytes() for file in tmp_path.glob("db*"))
     assert (b"private.test" in contents, b"kept.test" in contents) == (False, True)
-    assert hooks.addon.journal.memory.counts("private.test:80") == {}
-    assert hooks.addon.journal.memory.counts("kept.test:80") == {"KOI8-R": 1}
+    assert hooks.addon.site_log.memory.counts("private.test:80") == {}
+    assert hooks.addon.site_log.memory.counts("kept.test:80") == {"KOI8-R": 1}
 
 
 def execute(path, statement):
@@ -96,7 +96,7 @@ def execute(path, statement):
 
 def make_ours(path):
     with contextlib.closing(Store(path)) as store:
-        orders.pin(store, "pinned.test", "gbk")
+        actions.pin(store, "pinned.test", "gbk")
 
 
 def make_damaged(path):
@@ -145,7 +145,7 @@ def test_passing_trouble_warns_once_keeps_pins_and_loses_nothing(
     make_ours(tmp_path / "db")
     hooks.configure(unbake_db=str(tmp_path / "db"))
     with contextlib.closing(sqlite3.connect(tmp_path / "db")) as other:
-        ours = hooks.addon.journal.store.rows
+        ours = hooks.addon.site_log.store.rows
         run, start, end = {
             "locked": (other.execute, "BEGIN IMMEDIATE", "ROLLBACK"),
             "readonly": (ours, "PRAGMA query_only = 1", "PRAGMA query_only = 0"),

@@ -13,7 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from unbake_proxy._control import orders, reports
+from unbake_proxy._commands import reports
+from unbake_proxy._log import actions
 from unbake_proxy._log.pins import PinSet
 from unbake_proxy._log.search import Search, figures
 from unbake_proxy._log.store import Store, StoreError
@@ -92,7 +93,7 @@ def test_its_sites_can_be_searched_and_only_unfixed_pages_stay_flagged(store):
 
 def test_forgetting_again_erases_what_that_release_left(store, path):
     assert b"gone.test/private/diary" in path.read_bytes()
-    assert orders.forget(store, "gone.test") == "Forgot gone.test."
+    assert actions.forget(store, "gone.test") == "Forgot gone.test."
     assert not any(b"gone.test" in file.read_bytes() for file in path.parent.glob("db*"))
 
 
@@ -131,4 +132,4 @@ def test_what_a_proxy_of_that_release_goes_on_writing_can_be_listed_and_forgotte
         store.pins()
         still_running.execute("INSERT INTO totals VALUES ('late.test:80', 'GBK', '', 'labelled', '', 1, 1)")
     assert Search("gbk late").count(store) == 1
-    assert orders.forget(store, "late.test") == "Forgot late.test:80."
+    assert actions.forget(store, "late.test") == "Forgot late.test:80."

@@ -5,7 +5,7 @@ import pytest
 import unbake
 from proxy.kit import CHINESE, POLISH, RUSSIAN, page
 from proxy.log.decisions import SOUND, SUSPECT, decided
-from unbake_proxy._control.dashboard.readings import readings
+from unbake_proxy._dashboard.readings import readings
 from unbake_proxy._log.previews import MAX_BYTES, MAX_PAGES, Previews
 
 BODY = page(RUSSIAN, "cp1251")

@@ -7,7 +7,7 @@ import pytest
 
 from proxy.log.decisions import SUSPECT, decided, log
 from unbake._methods.model import load_model
-from unbake_proxy._control import orders
+from unbake_proxy._log import actions
 from unbake_proxy._log.language_names import LANGUAGE_NAMES
 from unbake_proxy._log.search import Search, figures, lately_flagged
 from unbake_proxy._log.store import FLAG_SECONDS, Store
@@ -50,20 +50,20 @@ def test_old_flags_expire(store):
 
 def test_a_pin_answers_only_the_flags_that_it_covers_and_only_while_it_stands(store):
     log(store, *(decided(path=path, **SUSPECT) for path in ("/t/1", "/t/15", "/other")))
-    orders.pin(store, "=a.test/t/1", "cp1251")
+    actions.pin(store, "=a.test/t/1", "cp1251")
     assert flagged(store) == ["/other", "/t/15"]
-    orders.pin(store, "a.test/t/", "cp1251")
-    orders.unpin(store, "=a.test/t/1")
+    actions.pin(store, "a.test/t/", "cp1251")
+    actions.unpin(store, "=a.test/t/1")
     assert flagged(store) == ["/other"]
-    orders.unpin(store, "a.test/t/")
+    actions.unpin(store, "a.test/t/")
     assert flagged(store) == ["/other", "/t/1", "/t/15"]
 
 
 def test_a_flag_that_a_pin_raised_goes_with_the_pin(store):
-    orders.pin(store, "a.test", "koi8-r")
+    actions.pin(store, "a.test", "koi8-r")
     log(store, decided(path="/utf8", encoding="KOI8-R", method="pin", action="pinned", flag="suspect"))
     assert flagged(store) == ["/utf8"]
-    orders.unpin(store, "a.test")
+    actions.unpin(store, "a.test")
     assert flagged(store) == []
 
 
@@ -78,7 +78,7 @@ def test_only_pages_speak_for_a_site(store):
 @pytest.mark.parametrize("scope", ["a.test", "a.test/t/", "=a.test/t/1"])
 def test_a_pin_takes_back_the_language_of_the_wrong_guess(store, scope):
     log(store, decided(path="/t/1", encoding="windows-1253", language="el"), decided(path="/t/2"))
-    orders.pin(store, scope, "cp1251")
+    actions.pin(store, scope, "cp1251")
     assert summaries(store)[0].likely_languages == {"ru": 1}
 
 

@@ -10,7 +10,7 @@ from unbake._detection.precedence import detect
 from unbake._detection.result import Detection
 from unbake._encodings.decoders import decode_as
 from unbake._encodings.table import ENCODINGS
-from unbake._text.mend import mend_text
+from unbake._mend import mend_text
 from unbake._text.relabel import as_utf8
 from unbake._text.utf8 import kept_bom, without_idle_escapes
 from unbake._web import media_types

@@ -5,9 +5,9 @@ import shutil
 from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 
+from unbake._atomic_write import is_draft, replacing
 from unbake._cli.convert.document import RefusedError
 from unbake._cli.inputs import STDIN, Input, walk
-from unbake._drafts import is_draft, replacing
 
 
 def entries(paths: Sequence[str], output: Path) -> Iterator[Input]:

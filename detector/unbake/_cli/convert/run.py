@@ -10,12 +10,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from unbake._atomic_write import check_replaceable, clear_dead_drafts, replacing
 from unbake._cli.convert import mirror, originals
 from unbake._cli.convert.document import Converter, RefusedError
 from unbake._cli.convert.site import Site, server_labels
 from unbake._cli.inputs import STDIN, Input, find_inputs, refuse_clashes
 from unbake._cli.outcome import FILE_FAULTS, Outcome, UsageError, reason
-from unbake._drafts import check_replaceable, clear_dead_drafts, replacing
 from unbake._text.output import printable
 
 # The words of the closing count.

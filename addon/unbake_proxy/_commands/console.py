@@ -1,0 +1,110 @@
+"""The commands for mitmproxy's prompt."""
+
+import contextlib
+import functools
+import logging
+from collections.abc import Callable, Iterator
+
+from mitmproxy import addonmanager, ctx, exceptions, http
+from mitmproxy.flow import Flow
+from mitmproxy.log import ALERT
+
+import unbake
+from unbake._for_proxy import MAX_BODY_BYTES, by_name, read_body, read_exchange
+from unbake_proxy import _options
+from unbake_proxy._commands import reports
+from unbake_proxy._flow.sites import locate
+from unbake_proxy._log import actions
+from unbake_proxy._log.decision import Decision
+from unbake_proxy._log.pins import Pattern
+from unbake_proxy._log.site_log import SiteLog
+from unbake_proxy._log.store import Store, StoreError
+from unbake_proxy._log.summaries import summaries
+
+logger = logging.getLogger(__name__)
+
+_LOG_LINES = 500
+
+
+class Commands:
+    def __init__(self, site_log: Callable[[], SiteLog]) -> None:
+        self._site_log = site_log
+
+    def declare(self, loader: addonmanager.Loader) -> None:
+        for command in (self.sites, self.log, self.pin, self.unpin, self.forget, self.explain):
+            loader.add_command(f"unbake.{command.__name__}", command)
+
+    def sites(self) -> str:
+        """List the sites seen, those with flagged pages first, and the pins."""
+        with self._store() as store:
+            return reports.sites_table(summaries(store), store.pins(), store.certificates())
+
+    def log(self, site: str = "") -> str:
+        """Show the latest decisions, newest first, for a site, for @focus's, or for all."""
+        decisions: dict[int, Decision] = {}
+        with self._store() as store:
+            for each in _sites(site):
+                decisions |= store.decisions(Pattern.parse(each) if each else None, limit=_LOG_LINES)
+        newest_first = [decisions[number] for number in sorted(decisions, reverse=True)]
+        return "\n".join(reports.log_lines(newest_first[:_LOG_LINES])) or "No decisions yet."
+
+    def pin(self, site: str, encoding: str) -> None:
+        """Force an encoding, "leave", a mode or "bypass" on a site, such as that of @focus."""
+        self._order(functools.partial(actions.pin, choice=encoding, settings=_options.read()), site)
+
+    def unpin(self, site: str, choice: str = "") -> None:
+        """Remove a site's pins, or only that choice."""
+        self._order(functools.partial(actions.unpin, choice=choice or None), site)
+
+    def forget(self, site: str) -> None:
+        """Erase a site's decisions, totals, memory and pins."""
+        self._order(actions.forget, site)
+
+    def explain(self, flow: Flow) -> str:
+        """Show what was decided for a flow, such as @focus, and how each encoding scores on its body."""
+        if not isinstance(flow, http.HTTPFlow) or flow.response is None:
+            raise exceptions.CommandError("this flow has no HTTP response")
+        headers = flow.response.headers
+        decision = Decision(**noted) if (noted := flow.metadata.get("unbake")) else None
+        lines = [decision.summary()] if decision else []
+        codings = read_exchange(flow.response.status_code, by_name(headers.fields), {}).codings
+        raw = flow.response.raw_content or b""
+        body = b"" if codings is None else read_body(raw, codings, MAX_BODY_BYTES, arrived=True).data
+        if not body:
+            return "\n\n".join(
+                [*lines, "No body to explain: it is empty, was streamed or cannot be inflated."]
+            )
+        content_type = headers.get("content-type")
+        if decision and decision.changed_the_response:  # Our own label would only confirm itself.
+            content_type = decision.type
+        url = locate(flow.request)[0]
+        explanation = unbake.explain(body, content_type=content_type, url=url, memory=self._site_log().memory)
+        lines.append(str(explanation) if explanation.detection.encoding else "This response is not text.")
+        return "\n\n".join(lines)
+
+    def _order(self, order: Callable[[Store, str], str], site: str) -> None:
+        with self._store() as store:
+            for each in _sites(site):
+                logger.log(ALERT, order(store, each))
+
+    @contextlib.contextmanager
+    def _store(self) -> Iterator[Store]:
+        try:
+            with self._site_log().current() as store:
+                yield store
+        except (ValueError, StoreError) as error:
+            raise exceptions.CommandError(str(error)) from error
+
+
+def _sites(typed: str) -> list[str]:
+    """What was typed or, for flows such as @focus and @marked, their sites."""
+    if not typed.strip().startswith("@"):
+        return [typed]
+    if "view.flows.resolve" not in ctx.master.commands.commands:
+        raise ValueError(f"there is no flow list here for {typed!a}. Write the site")
+    flows = ctx.master.commands.call("view.flows.resolve", typed.strip())
+    if sites := list(
+        dict.fromkeys(locate(flow.request)[1] for flow in flows if isinstance(flow, http.HTTPFlow))
+    ):
+        return sites
+    raise ValueError(f"{typed!a} selects no HTTP flow")

@@ -1,0 +1,1 @@
+"""Which connections are decrypted, and which certificates are accepted."""

@@ -1,0 +1,94 @@
+"""In place of a bare 502: why the proxy refused what a browser may accept, and a way round.
+
+mitmproxy has no hook for its error page. It writes the page with `format_error` right after the `error` hook,
+in the same task, so a context variable carries ours from one to the other. Should that function move, users
+get mitmproxy's page.
+"""
+
+import functools
+import re
+import shlex
+from contextvars import ContextVar
+from importlib import import_module, resources
+from typing import Any
+
+import jinja2
+from mitmproxy import http
+from mitmproxy.proxy.layers.http._base import format_error
+from mitmproxy.proxy.mode_specs import ReverseMode
+
+from unbake_proxy._connections.bypass import site_at
+from unbake_proxy._connections.trust import certified_site
+from unbake_proxy._dashboard import HOST as DASHBOARD_HOST
+from unbake_proxy._log.site_log import SiteLog
+
+# mitmproxy's message, which of the template's ways round fits, and the cause. The first match counts.
+_CAUSES = (
+    ("^Certificate verify failed", "certificate", "has a certificate that cannot be checked"),
+    (
+        "^The remote server and mitmproxy cannot agree|^OpenSSL Error",
+        "tls",
+        "uses TLS that the proxy refuses",
+    ),
+    ("^Received invalid header name.* from server", "strict", "sent a header with an illegal name"),
+    ("^Received message with both.* from server", "strict", "sent a Content-Length beside chunked data"),
+    ("^Received .* from server, refusing", "strict", "sent headers that contradict each other"),
+    ("^Cannot parse HTTP response: Invalid header line", "unreadable", "sent a header line with no colon"),
+    ("^Cannot parse HTTP response: (?i:.*content-length.*,)", "unreadable", "repeated its Content-Length"),
+    ("^Cannot parse HTTP response|^unexpected server response", "unreadable", "sent malformed HTTP"),
+)
+_MAX_MESSAGE = 500  # characters; a message may quote all that the server sent
+
+_page: ContextVar[tuple[str, bytes] | None] = ContextVar("unbake_error_page", default=None)
+
+
+def explain(flow: http.HTTPFlow, site_log: SiteLog, dashboard_url: str | None) -> None:
+    """From the `error` hook: prepare our page, if this is an error that we can explain."""
+    _page.set(None)
+    message = flow.error.msg if flow.error else ""
+    shown = message[:_MAX_MESSAGE]
+    kind, cause = next((row[1:] for row in _CAUSES if re.search(row[0], shown)), (None, None))
+    if not kind or not flow.live:
+        return
+    request = flow.request
+    is_https = request.scheme == "https"
+    if is_https and flow.server_conn.address:
+        site = certified_site(flow.server_conn, flow.client_conn)
+    else:
+        site = site_at(request.pretty_host, request.port)
+    if isinstance(flow.client_conn.proxy_mode, ReverseMode) and dashboard_url == f"http://{DASHBOARD_HOST}/":
+        dashboard_url = None  # That name works only through a forward proxy.
+    page = _template().render(
+        kind=kind,
+        cause=cause,
+        site=site,
+        is_https=is_https,
+        refusal=site_log.refused.get(site),
+        has_changed=site in site_log.trusted,
+        dashboard_url=dashboard_url,
+        plain_url=f"http://{site.removesuffix(':443')}/" if site.endswith(":443") else None,
+        message=shown,
+    )
+    _page.set((message, page.encode(errors="replace")))
+    _take_over_format_error()
+
+
+@functools.cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True)
+    environment.filters["shell"] = shlex.quote
+    return environment.from_string(
+        resources.files(__package__).joinpath("error_page.html").read_text("utf-8")
+    )
+
+
+@functools.cache
+def _take_over_format_error() -> None:
+    for name in ("_http1", "_http2"):
+        module: Any = import_module(f"mitmproxy.proxy.layers.http.{name}")
+        module.format_error = _format_error
+
+
+def _format_error(status_code: int, message: str) -> bytes:
+    prepared = _page.get()
+    return prepared[1] if prepared and prepared[0] == message else format_error(status_code, message)

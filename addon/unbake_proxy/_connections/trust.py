@@ -1,0 +1,93 @@
+"""Lets one site show one certificate that the usual check refuses, once the user has trusted it."""
+
+from typing import Any
+
+from mitmproxy import connection, ctx, tls
+from OpenSSL import SSL, crypto
+
+from unbake_proxy._connections.bypass import site_at
+from unbake_proxy._log.certificates import Refusal
+from unbake_proxy._log.site_log import SiteLog
+
+# Sites whose refused certificate the dashboard can still offer to trust.
+_MAX_REFUSALS = 100
+_MAX_NAME = 200  # characters kept of a subject or an issuer
+# By OpenSSL's X509_V_ERR_* number.
+_REASONS = {
+    9: "it is not valid yet",
+    10: "it has expired",
+    18: "it is self-signed",
+    19: "its issuer is not a known authority",
+    20: "its issuer is not a known authority",
+    21: "its issuer is not a known authority",
+    62: "it is for another name",
+    64: "it is for another address",
+    66: "its key is too weak",
+    67: "its issuer's key is too weak",
+    68: "its signature is too weak",
+}
+
+
+def certified_site(server: connection.Server, client: connection.Client) -> str:
+    """The site that mitmproxy checks a server's certificate against."""
+    assert server.address
+    return site_at(server.sni or client.sni or server.address[0], server.address[1])
+
+
+def check_with_exceptions(start: tls.TlsData, site_log: SiteLog) -> None:
+    """Have mitmproxy set up its own check, and look at what that check refuses."""
+    if start.ssl_conn is not None or ctx.options.ssl_insecure:
+        return
+    # A script's hooks run before mitmproxy's, which leaves alone a connection that is already made.
+    ctx.master.addons.get("tlsconfig").tls_start_server(start)  # type: ignore[no-untyped-call]
+    assert isinstance(start.conn, connection.Server)
+    site = certified_site(start.conn, start.context.client)
+
+    def verify(
+        tls_connection: SSL.Connection, at_fault: crypto.X509, error: int, depth: int, ok: int
+    ) -> bool:
+        if ok:
+            return True
+        chain = [at_fault] if depth == 0 else tls_connection.get_peer_cert_chain()
+        if not chain:
+            return False
+        fingerprint = chain[0].digest("sha256").decode().replace(":", "").lower()
+        if site_log.trusted.get(site) == fingerprint:
+            return True
+        site_log.refused.pop(site, None)
+        site_log.refused[site] = _refusal(chain[0], fingerprint, error)
+        if len(site_log.refused) > _MAX_REFUSALS:
+            del site_log.refused[next(iter(site_log.refused))]
+        return False
+
+    made: Any = start.ssl_conn
+    made.set_verify(SSL.VERIFY_PEER, verify)
+
+
+def vouch_for_one_name(start: tls.TlsData, site_log: SiteLog) -> None:
+    """mitmproxy copies a server's names into the certificate that it shows. Nobody has checked these."""
+    server = start.context.server
+    if (
+        site_log.trusted
+        and server.address
+        and certified_site(server, start.context.client) in site_log.trusted
+    ):
+        server.certificate_list = []
+
+
+def prepare_for_a_retry(failure: tls.TlsData) -> None:
+    """mitmproxy never tries a server twice for one connection. Over HTTP/1.1, an error page ends that."""
+    client = failure.context.client
+    if not client.tls_established and b"http/1.1" in client.alpn_offers:
+        client.alpn = b"http/1.1"
+
+
+def _refusal(certificate: crypto.X509, fingerprint: str, error: int) -> Refusal:
+    reason = _REASONS.get(error, f"it fails OpenSSL's check number {error}")
+    try:
+        parsed = certificate.to_cryptography()
+        subject, issuer = parsed.subject.rfc4514_string(), parsed.issuer.rfc4514_string()
+        expires = f"{parsed.not_valid_after_utc:%Y-%m-%d}"
+    except Exception:  # Devices make certificates that OpenSSL reads and cryptography rejects, in many ways.
+        subject = issuer = expires = "unreadable"
+    return Refusal(fingerprint, reason, subject[:_MAX_NAME], issuer[:_MAX_NAME], expires)

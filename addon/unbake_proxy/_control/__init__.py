@@ -1,1 +1,0 @@
-"""What a user sees and asks for: the dashboard and the commands."""

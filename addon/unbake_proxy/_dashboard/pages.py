@@ -1,0 +1,186 @@
+"""The dashboard's pages. Only POST changes anything, and only the dashboard's own pages can send one."""
+
+import math
+import secrets
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import flask
+from flask import request
+from flask.typing import ResponseReturnValue
+
+import unbake
+from unbake._for_proxy import ENCODINGS
+from unbake_proxy._connections.bypass import is_bypassed
+from unbake_proxy._dashboard import changes, display, site_page
+from unbake_proxy._dashboard.readings import readings
+from unbake_proxy._log.pins import BYPASS, LEAVE, MODES, Pattern
+from unbake_proxy._log.search import Search, figures, lately_flagged
+from unbake_proxy._log.site_log import SiteLog
+from unbake_proxy._log.store import StoreError
+from unbake_proxy._log.summaries import flagged_pages, summaries
+from unbake_proxy._options import Settings
+
+HOST = "unbake.test"
+_ROWS_A_PAGE = 100
+# Flagged sites put ahead of the rest: few enough that the site just visited is still in sight.
+_FLAGGED_AHEAD = 5
+_FLAGGED_PAGES_READ = 200
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self';"
+        " form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+}
+
+
+class Paging(NamedTuple):
+    rows: int
+    number: int
+    last: int
+
+    @classmethod
+    def asked_for(cls, rows: int) -> "Paging":
+        last = max(math.ceil(rows / _ROWS_A_PAGE), 1)
+        return cls(rows, min(max(request.args.get("page", 1, type=int), 1), last), last)
+
+    @property
+    def offset(self) -> int:
+        return (self.number - 1) * _ROWS_A_PAGE
+
+    @property
+    def end(self) -> int:
+        return min(self.offset + _ROWS_A_PAGE, self.rows)
+
+
+def create_app(
+    site_log: Callable[[], SiteLog], settings: Callable[[], Settings], set_mode: Callable[[str], None]
+) -> flask.Flask:
+    app = flask.Flask(__name__)
+    app.jinja_env.filters.update(display.FILTERS)
+    app.jinja_env.globals.update(
+        BYPASS=BYPASS, LEAVE=LEAVE, MODES=MODES, ENCODINGS=sorted(ENCODINGS, key=str.lower)
+    )
+    app.register_blueprint(changes.blueprint(site_log, settings, set_mode))
+    token = secrets.token_urlsafe()
+
+    @app.context_processor
+    def shared_values() -> dict[str, Any]:
+        return {
+            "token": token,
+            "settings": settings(),
+            "trouble": site_log().trouble,
+            "version": unbake.__version__,
+        }
+
+    @app.before_request
+    def refuse_other_pages() -> ResponseReturnValue | None:
+        if request.method in ("GET", "HEAD"):
+            return None
+        # Both ways in refuse a Host that is not the dashboard's.
+        is_own_origin = request.origin in (f"http://{request.host}", f"https://{request.host}")
+        has_token = secrets.compare_digest(request.headers.get("X-Unbake-Token", "").encode(), token.encode())
+        return None if is_own_origin and has_token else ({"message": "Reload this page and try again."}, 403)
+
+    @app.after_request
+    def seal(response: flask.Response) -> flask.Response:
+        response.headers.update(_HEADERS)
+        return response
+
+    @app.errorhandler(StoreError)
+    def store_trouble(error: StoreError) -> ResponseReturnValue:
+        if request.method == "POST":
+            return {"message": f"Cannot use the database {error}"}, 503
+        return flask.render_template("base.html", trouble=error), 503
+
+    @app.errorhandler(404)
+    def not_found(error: Exception) -> ResponseReturnValue:
+        return flask.render_template("missing.html"), 404
+
+    @app.get("/")
+    def index() -> str:
+        text, only_flagged = request.args.get("q", "").strip(), "flagged" in request.args
+        with site_log().current() as store:
+            totals = figures(store)
+            is_filtered = bool(text or only_flagged)
+            ahead = [] if is_filtered else lately_flagged(store, _FLAGGED_AHEAD)
+            search = Search(text, only_flagged=only_flagged, but_for=ahead)
+            paging = Paging.asked_for(search.count(store) if is_filtered else totals.sites - len(ahead))
+            return flask.render_template(
+                "index.html",
+                figures=totals,
+                ahead=summaries(store, ahead) if paging.number == 1 else [],
+                sites=summaries(store, search.sites(store, _ROWS_A_PAGE, paging.offset)),
+                paging=paging,
+                search=text,
+                tags=search.tags,
+                only_flagged=only_flagged,
+                pins=store.pins(),
+                trusted=store.certificates(),
+                refused=site_log().refused.copy(),
+            )
+
+    @app.get("/site")
+    def site() -> str:
+        name, log = request.args.get("name", ""), site_log()
+        with log.current() as store:
+            summary = next(iter(summaries(store, [name])), None) or flask.abort(404)
+            paging = Paging.asked_for(store.count_decisions_of(name))
+            decisions = store.decisions_of(name, _ROWS_A_PAGE, paging.offset)
+            kept = log.previews.of_site(name)
+            flagged = site_page.flagged_by_kind(flagged_pages(store, name, _FLAGGED_PAGES_READ), kept)
+        page = site_page.page_to_show(request.args, kept, flagged, decisions)
+        body = kept.get((page.path, page.query or "")) if page else None
+        if body is None or any(each not in kept for pages in flagged.values() for each in pages):
+            log.ask_afresh(name)  # The page is about to say "reload", and a 304 would bring no preview.
+        pin = log.pins.find(name, page.path, page.query or "") if page else log.pins.find(name, "/")
+        cards = (
+            readings(body, log.memory, pin.choice if pin and pin.choice != LEAVE else None) if body else []
+        )
+        # What a path's escapes are in, if not UTF-8.
+        encoding = next((name for name, _ in summary.encodings.most_common() if name != "US-ASCII"), None)
+        encoding = pin.choice if pin and pin.choice != LEAVE else encoding
+        return flask.render_template(
+            "site.html",
+            site=summary,
+            mode=log.pins.mode_of(name) or settings().mode,
+            is_bypassed=is_bypassed(name, log.pins, settings()),
+            mode_pins=[pin for pin in log.pins.on_site(name) if not pin.encoding],
+            flagged=flagged,
+            page=page,
+            body=body,
+            kept=kept,
+            kept_paths={path for path, _ in kept},
+            keeps_all=log.previews.is_asked_for(name),
+            readings=cards,
+            pin=pin,
+            scopes=site_page.scopes(name, page, pin, encoding),
+            encoding=encoding,
+            decisions=decisions,
+            paging=paging,
+            is_trusted=name in log.trusted,
+        )
+
+    @app.get("/certificate")
+    def certificate() -> str:
+        try:
+            pattern = Pattern.parse(request.args.get("site", ""))
+        except ValueError:
+            flask.abort(404)
+        name = f"{pattern.host}:{pattern.port or 443}"
+        with site_log().current() as store:
+            trusted = store.certificates().get(name)
+        return flask.render_template(
+            "certificate.html",
+            name=name,
+            refusal=site_log().refused.get(name),
+            trusted=trusted,
+            is_bypassed=is_bypassed(name, site_log().pins, settings()),
+        )
+
+    return app

@@ -1,0 +1,173 @@
+"""What a text costs under the language model, with the few things that mending must price for itself."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import cache
+from itertools import pairwise
+from operator import add
+
+from unbake._mend.readings import resolved
+from unbake._methods.engine import load_engine
+from unbake._methods.model import BIT, UTF8, load_model
+
+Costs = Sequence[int]  # one for each language
+
+PRICED = 160  # characters: the start of a longer text says enough
+
+LOST = 18 * BIT  # a bad byte, a control or a private character: nobody means to show one
+# Art, tables of symbols and languages that we do not know cost a lot, yet are sound. So text is never taken
+# to cost more than random characters would, and a reading must give language, not just other nonsense.
+NOISE_LETTER = 5 * BIT
+NOISE_BYTE = 9 * BIT
+NOISE_UTF8_BYTE = 15 * BIT  # noise must also happen to keep to UTF-8's rules
+NOISE_WORD = 3 * BIT
+# Nineteen sound words in twenty cost less than this.
+FAIR_WORD = 12 * BIT
+FAIR_LETTER = 3 * BIT
+FAIR_SYLLABLE = 7 * BIT  # kana and Hangul
+FAIR_IDEOGRAPH = 11 * BIT
+# Line drawing: a piece that joins the one before it, one that starts a figure, and an arm that meets nothing.
+JOINED, APART, LOOSE_END = 1 * BIT, 10 * BIT, 8 * BIT
+APART_IN_ART = 4 * BIT  # on a page that is known to have some
+
+_LOST = re.compile("[\x80-\x9f\ud800-\uf8ff\ufffd]")
+_DRAWING = re.compile("[\u2500-\u25a0]+")
+_FIGURE = re.compile("[─═][\u2500-\u257f]|[\u2500-\u257f][─═]|░▒|▒[░▓]|▓▒")
+_ROWS = re.compile(r"([^\0-\x7f\ufffd])\1\1+")
+_STRAY_PIECE = re.compile("[├┬┼╞╟╠╦╤╨](?=[^\0-\x7f\u2500-\u25a0])")
+_NOT_LANGUAGE = re.compile("[\x80-\x9f\u2500-\u25a0\ud800-\uf8ff\ufffd]")
+_REPEATS = re.compile(r"([^\ufffd\udc80-\udcff].??)\1\1+")
+_LONG_WORD = re.compile("[^ ]{48}")  # the engine reads only the start of a longer one
+_IDEOGRAPHS = re.compile("[\u3400-\u9fff\uf900-\ufaff]+")
+_SYLLABLES = re.compile("[\u3000-\u30ff\uac00-\ud7a3\uff01-\uff5e]+")
+_EAST_ASIAN = re.compile("[\u3000-\uffff]")
+_SHADES = "░▒▓█▓▒░"
+_TWO_BYTES = re.compile("[\u3400-\ud7a3\uf900-\ufaff]+")
+_GAPS = bytes(byte if byte >= 0x80 or bytes([byte]).isalnum() else 0x20 for byte in range(256))
+_ALL_BUT_LETTERS = bytes(byte for byte in range(256) if not bytes([byte]).isalnum())
+
+
+def priced_share(text: str) -> float:
+    """Readings give texts of different lengths, so the same share of each is priced."""
+    length = len(text) - 5 * text.count("&") if "&" in text else len(text)  # a reference is some six
+    return PRICED / max(length, len(text) // 8, PRICED)
+
+
+def plain(text: str, share: float = 1) -> str:
+    """The text as it is priced: without references, and with a rule or padding counted twice at most."""
+    if "&" in text:
+        text = resolved(text, spaces=True)
+    if share < 1:
+        text = text[: round(share * len(text))]
+    return _REPEATS.sub(r"\1\1", text)
+
+
+def language_costs(text: str, *, in_art: bool = False) -> tuple[Costs, int]:
+    """For plain text: its cost in each language, and a cost that all of them share."""
+    shared = 0
+    if _NOT_LANGUAGE.search(text):
+        text, lost = _LOST.subn("", text)
+        shared = LOST * lost + sum(
+            _drawing_cost(figure, APART_IN_ART if in_art else APART) for figure in _DRAWING.findall(text)
+        )
+        shared += LOOSE_END * len(_STRAY_PIECE.findall(text))
+        text = _DRAWING.sub(" ", text)
+    if len(text) > 48:
+        text = _LONG_WORD.sub(r"\g<0> ", text)
+    words = unicodedata.normalize("NFC", text).encode().translate(_GAPS).split()
+    return load_engine().text_costs(b" ".join(words))[0], shared
+
+
+def cost(text: str, priors: Costs, *, in_art: bool = False) -> int:
+    """The cost of plain text in the language that suits it best."""
+    costs, shared = language_costs(text, in_art=in_art)
+    least: int = min(map(add, costs, priors))
+    return shared + least
+
+
+def excess(text: str, priors: Costs) -> int:
+    """How much more a text costs than a fair one."""
+    text = plain(text, priced_share(text))
+    return cost(text, priors) - fair_cost(text)
+
+
+def language_of(text: str) -> int:
+    totals = list(map(add, language_costs(plain(text, priced_share(text)))[0], web_priors()))
+    return totals.index(min(totals))
+
+
+def is_damaged(text: str) -> bool:
+    return bool(_LOST.search(text))
+
+
+def has_art(text: str) -> bool:
+    """Whether the text has lines or shading. Art in other styles turns into rows of crossings or blocks."""
+    return bool(_FIGURE.search(text))
+
+
+def is_pattern(text: str) -> bool:
+    """Whether the text is largely rows of one character, as art is, and language is not."""
+    start = text[:PRICED]
+    return 4 * sum(len(row[0]) for row in _ROWS.finditer(start)) > len(start)
+
+
+def fair_cost(text: str) -> int:
+    """The most that plain text is likely to cost if it is sound."""
+    total = FAIR_WORD + FAIR_LETTER * (len(text) + text.count(" "))
+    if _EAST_ASIAN.search(text):
+        total += (FAIR_SYLLABLE - FAIR_LETTER) * (len(text) - len(_SYLLABLES.sub("", text)))
+        total += (FAIR_IDEOGRAPH - FAIR_LETTER) * (len(text) - len(_IDEOGRAPHS.sub("", text)))
+    return total
+
+
+def noise_cost(text: str, *, as_utf8: bool) -> int:
+    """The cost of plain text as random characters."""
+    ascii_part = text.encode("ascii", "ignore")
+    high_bytes = 2 * len(text) - len(ascii_part) - len(_TWO_BYTES.sub("", text))
+    return (
+        NOISE_LETTER * len(ascii_part.translate(None, _ALL_BUT_LETTERS))
+        + (NOISE_UTF8_BYTE if as_utf8 else NOISE_BYTE) * high_bytes
+        + NOISE_WORD * len(text.split())
+        + LOST * len(_LOST.findall(text))
+    )
+
+
+@cache
+def web_priors() -> Costs:
+    """The cost of each language, by its share of the web."""
+    model = load_model()
+    shares = model.priors_of(UTF8)
+    rarest = max(shares.values())
+    return relative([shares.get(language, rarest) for language in range(len(model.languages))])
+
+
+def relative(costs: Costs) -> Costs:
+    least = min(costs)
+    return [each - least for each in costs]
+
+
+def _drawing_cost(figure: str, apart: int) -> int:
+    total = apart
+    for before, character in pairwise(figure):
+        arm = _arms(before)[1]
+        if arm:
+            total += JOINED if arm == _arms(character)[0] else apart + LOOSE_END
+        else:
+            total += JOINED if before + character in _SHADES else apart
+    return total
+
+
+@cache
+def _arms(character: str) -> tuple[str, str]:
+    """The kind of line that leaves a character to the left and to the right, from its Unicode name."""
+    name = unicodedata.name(character)
+    if not name.startswith("BOX"):
+        return "", ""
+
+    def arm(side: str) -> str:
+        part = next((part for part in name.split(" AND ") if side in part or "HORIZONTAL" in part), "")
+        is_double = "DOUBLE" in part or ("DOUBLE" in name and "SINGLE" not in name)
+        return part and ("double" if is_double else "single")
+
+    return arm("LEFT"), arm("RIGHT")

@@ -1,0 +1,158 @@
+"""Finds the few places in a text that are worth a search, so that a sound page is cleared quickly.
+
+Garbled text brings characters that the rest of its page does not use. So one word is drawn for each
+character, and the language model says which of those words are odd.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from itertools import pairwise
+from operator import add
+from typing import NamedTuple
+
+from unbake._mend import costs
+from unbake._mend.readings import REFERENCE, character_of
+from unbake._methods.model import BIT, load_model
+
+GLARING = 18 * BIT  # over the cost of a fair word
+BAD_STRETCH = 4096  # characters from the first bad byte, in which each bad byte value draws a word
+LONGEST_WORD = 1200  # characters searched of text without spaces: whole characters of 2, 3 or 4 bytes
+WORD_REACH = 12  # characters on each side of the one that drew a word
+PASSAGE_REACH = 60  # characters on each side of a suspect that are searched with it
+
+_ASCII = bytes(range(0x80))
+_ASCII_RUN = re.compile(r"[\0-\x7f]+")
+# Not the small letters of large alphabets, nor CJK: there are too many of them to draw a word for each.
+_COMMON = "а-яά-ώא-תء-يก-๎\u0900-\u0dff\u1ea0-\u1ef9\u3000-\u30ff\u4e00-\ud7a3\uff01-\uff5e"
+_TELLING = re.compile(f"[^{_COMMON}]")
+_IDEOGRAPH = re.compile("[\u4e00-\ud7a3]")
+_WORD_PART = re.compile(r"(?:[^\0-/:-?]|&#?\w{2,8};)*+", re.ASCII)
+_WORD_PART_BACKWARDS = re.compile(r"(?:[^\0-/:-?]|;\w{2,8}#?&)*+", re.ASCII)
+# Faults that can be too short to cost much.
+_PLAINLY_ODD = re.compile(
+    "[\x80-\x9f\ud800-\uf8ff\ufffd]"  # bad bytes and controls
+    "|[ÂÃ][\xa0-\xbf]|ÄÄ|ÍÍ"  # UTF-8 and DOS lines as Latin-1
+    "|^(?=.*[a-z])(?:[A-Za-z]*+[\u4e00-\ud7a3\uff61-\uff9f]{1,2}(?![^A-Za-z]))++[A-Za-z]*$"  # T眉r
+)
+# In UTF-8, the first bytes of the alphabets from Greek to Arabic.
+_SCRIPTS = bytes.maketrans(
+    bytes([*range(0x61, 0x7B), *range(0xCE, 0xDC), 0x2A]), b"a" * 26 + b"*" * 14 + b" "
+)
+_BREAKS = "\n\r<>"
+_BREAK = re.compile(f"[{_BREAKS}]")
+_LONGEST_REFERENCE = 8  # characters, of those that stand for a byte
+
+
+class Effort(NamedTuple):
+    draws: int  # words
+    spread: int  # of those, from places far apart, for faults that bring no new character
+    odd: int  # how much more than a fair word one must cost to be searched
+    failures: int  # searches that find nothing, before the suspects that are less odd still are let go
+
+
+# 40 words hold the capitals, accents and symbols of a page in two languages.
+THOROUGH = Effort(draws=40, spread=4, odd=5 * BIT, failures=3)
+GLANCE = Effort(draws=5, spread=2, odd=GLARING, failures=1)
+
+
+class Draw(NamedTuple):
+    excess: int  # its cost over that of a fair word
+    start: int
+    end: int
+    is_odd: bool
+    is_glaring: bool  # enough to pay for a misreading with no help from other words
+
+
+def draw(text: str, effort: Effort, seen: set[str], *, references: bool) -> tuple[list[Draw], int]:
+    """Words that stand for the text, oddest first, and their language. `seen` gains their characters."""
+    spans: dict[str, tuple[int, int]] = {}
+    reach = WORD_REACH * (_LONGEST_REFERENCE if references and "&" in text else 1)
+    for place in _places(text, effort, seen, references):
+        before = _WORD_PART_BACKWARDS.match(text[max(0, place - reach) : place][::-1])
+        after = _WORD_PART.match(text, place, place + reach)
+        assert before and after
+        start, end = place - before.end(), after.end()
+        word = costs.plain(text[start:end])[: 2 * WORD_REACH]
+        seen.update(word)
+        spans.setdefault(word, (start, end))
+        if len(spans) >= effort.draws:
+            break
+    if not spans:
+        return [], 0
+    priced = [costs.language_costs(word) for word in spans]
+    totals = list(map(add, map(sum, zip(*(each for each, _ in priced), strict=True)), costs.web_priors()))
+    language = totals.index(min(totals))
+    draws = []
+    for (word, span), (each, shared) in zip(spans.items(), priced, strict=True):
+        excess = each[language] + shared - costs.fair_cost(word)
+        is_plain = bool(_PLAINLY_ODD.search(word))
+        draws.append(Draw(excess, *span, is_plain or excess > effort.odd, is_plain or excess > GLARING))
+    return sorted(draws, reverse=True), language
+
+
+def passage(text: str, suspect: Draw) -> str:
+    """Words around a suspect, from its own line and its own side of any tag."""
+    line_start = max(text.rfind(each, 0, suspect.start) for each in _BREAKS) + 1
+    line_break = _BREAK.search(text, suspect.end)
+    line_end = line_break.start() if line_break else len(text)
+    reach = PASSAGE_REACH * (3 if "&" in text[suspect.start : suspect.end] else 1)
+    start = text.rfind(" ", line_start, max(line_start, suspect.start - reach)) + 1
+    end = text.find(" ", suspect.end + reach, line_end)
+    words = text[max(start, line_start) : end if end >= 0 else line_end].split(" ")
+    return " ".join(word[:LONGEST_WORD] for word in words)
+
+
+def _places(text: str, effort: Effort, seen: set[str], references: bool) -> Iterator[int]:
+    """Where to draw words. `seen` grows meanwhile, with the characters of those drawn so far."""
+    if not text.isascii():
+        # A long page is not searched again and again for the characters that it is full of.
+        telling = (
+            re.compile(f"[^{_COMMON}{re.escape(''.join(sorted(filter(_TELLING.match, seen))))}]")
+            if seen
+            else _TELLING
+        )
+        high = _without_ascii(text)
+        yield from _mixed_word(text)
+        for step in range(effort.spread):
+            share = (step + 0.5) / effort.spread
+            character = high[int(share * len(high))]
+            place = text.find(character, int(share * len(text)))
+            yield place if place >= 0 else text.rfind(character)
+        if _IDEOGRAPH.search(high):
+            rare = sorted(_odd_ideographs().findall(text), key=len)
+            yield from (text.rfind(each) for each in dict.fromkeys(rare[-effort.spread :] + rare[:1]))
+        # From the end: what visitors add comes after the site's own text, which is all that a head has.
+        for character in dict.fromkeys(reversed(telling.findall(high))):
+            if character not in seen:
+                yield text.rfind(character)
+    if references and "&" in text:
+        for reference in dict.fromkeys(REFERENCE.findall(text)):
+            character = character_of(reference)
+            if character not in seen and len(character) == 1 and "\xa0" < character <= "\xff":
+                yield text.rfind(reference)
+
+
+def _mixed_word(text: str) -> Iterator[int]:
+    """The last place where a small Latin letter runs into another alphabet, as in "cafй"."""
+    data = text.encode(errors="ignore")
+    if (place := data.translate(_SCRIPTS).rfind(b"aa*")) >= 0:
+        yield max(0, text.rfind(data[place : place + 4].decode(errors="ignore")))
+
+
+def _without_ascii(text: str) -> str:
+    try:
+        return text.encode().translate(None, _ASCII).decode()
+    except UnicodeEncodeError as error:  # It has bad bytes, which are slow to keep.
+        bad = _ASCII_RUN.sub("", text[error.start : error.start + BAD_STRETCH])
+        return text.encode(errors="ignore").translate(None, _ASCII).decode() + bad
+
+
+@cache
+def _odd_ideographs() -> re.Pattern[str]:
+    """Several in a row that no language has among its commonest, or one inside a Latin word."""
+    common = set("".join(load_model().commonest.values()))
+    edges = [0x4DFF, *sorted(ord(each) for each in common if "\u4e00" <= each <= "\ud7a3"), 0xD7A4]
+    gaps = (f"{chr(low + 1)}-{chr(high - 1)}" for low, high in pairwise(edges) if high - low > 1)
+    rare = f"[{''.join(gaps)}]"
+    return re.compile(rf"{rare}(?:(?: ?{rare}){{3,11}}|(?<=[A-Za-z].)[a-z])")

@@ -1,0 +1,301 @@
+"""The dashboard in Chromium, through a real mitmdump."""
+
+import contextlib
+import re
+from urllib.parse import quote, urlsplit
+
+import pytest
+from playwright.sync_api import expect
+
+from proxy.kit import CHINESE, RUSSIAN, fetch, page, reply
+from tests.harness.chromium import new_tab
+from tests.harness.rig import free_port
+from unbake_proxy._log.store import Store
+
+HOME = "http://unbake.test/"
+PAGE = page(RUSSIAN, "cp1251")
+PHONE = {"width": 390, "height": 700}
+expect.set_options(timeout=30_000)  # milliseconds; a busy machine passes the usual five seconds
+
+
+@pytest.fixture(scope="module")
+def tab(chromium, proxy):
+    """One for all, since a profile takes a second to make. It is a phone's, where more can go wrong."""
+    shared = new_tab(chromium, proxy.url, viewport=PHONE)
+    shared.on("dialog", lambda dialog: dialog.accept())
+    return shared
+
+
+def pins(proxy, host):
+    with contextlib.closing(Store(proxy.db)) as store:
+        return [
+            f"{pin.pattern.path} {pin.choice}".strip() for pin in store.pins() if pin.pattern.host == host
+        ]
+
+
+def open_site(tab, url):
+    tab.goto(f"{HOME}site?name={urlsplit(url).netloc}")
+    return tab
+
+
+def press(tab, name):
+    """Click a button, and return the message once the page shows the result."""
+    tab.evaluate("tell('')")
+    tab.get_by_role("button", name=name, exact=True).click()
+    expect(tab.get_by_role("status")).not_to_be_empty()
+    return tab.get_by_role("status").inner_text()
+
+
+def charset(proxy, url):
+    return fetch(proxy, url).type.partition("=")[2]
+
+
+def test_from_the_empty_state_to_a_pin_and_back(origin, new_proxy, chromium):
+    liar = page(RUSSIAN, "cp1251", "<title>Новости посёлка</title>")
+    url = origin.serve(reply(liar, "text/html; charset=latin1"), host="liar.test")
+    with new_proxy(unbake_db="off") as proxy:
+        tab = new_tab(chromium, proxy.url)
+        asked = []
+        tab.on("request", lambda request: asked.append(request.url))
+        tab.goto(HOME)
+        expect(tab.locator("h1")).to_contain_text("No sites yet")
+
+        assert RUSSIAN not in fetch(proxy, url).body.decode("latin-1")
+        fetch(proxy, origin.serve(reply(page(CHINESE, "gbk")), host="later.test"))
+        tab.reload()
+        expect(tab.locator(".sites .name")).to_contain_text(["liar.test", "later.test"])
+        for search, found in (
+            ("LATER", "later.test"),
+            ("zh", "later.test"),
+            (url, "liar.test"),
+            ("1251", "liar"),
+            ("Russian", "liar"),
+        ):
+            tab.get_by_role("searchbox").fill(search)
+            tab.get_by_role("searchbox").press("Enter")
+            expect(tab.locator("h1")).to_contain_text(search)
+            expect(tab.locator(".sites .name")).to_have_text([re.compile(found)])
+
+        tab.get_by_role("link", name="liar.test").click()
+        expect(tab.locator(".decisions .label")).to_contain_text("latin1")
+        assert tab.locator(".reading").count() >= 3
+        tab.locator(".reading", has_text="Новости посёлка").filter(has_text=RUSSIAN).get_by_role(
+            "button"
+        ).click()
+        expect(tab.get_by_role("status")).to_contain_text("to windows-1251.")
+        assert fetch(proxy, url).type == "text/html; charset=windows-1251"
+
+        tab.get_by_label("Another encoding").select_option("KOI8-U")
+        tab.get_by_role("button", name="Pin", exact=True).click()
+        expect(tab.locator(".pins")).to_contain_text("KOI8-U")
+        tab.get_by_role("button", name="Unpin").click()
+        expect(tab.locator(".pins")).to_have_count(0)
+        assert fetch(proxy, url).type == "text/html; charset=latin1"
+
+        tab.on("dialog", lambda dialog: dialog.accept())
+        tab.get_by_role("button", name="Forget").click()
+        expect(tab.locator(".sites .name")).to_have_text([re.compile("later.test")])
+        assert all(address.startswith(HOME) for address in asked)
+
+
+def test_another_page_can_neither_read_nor_post(origin, proxy, tab, host):
+    tab.goto(origin.serve(reply(f"<iframe src={HOME}></iframe>".encode()), host=host))
+    assert "unbake" not in tab.frames[1].title().partition("·")[2]
+    outcomes = tab.evaluate(
+        """async ([home, site]) => {
+            const post = { method: "POST", body: new URLSearchParams({ site, encoding: "gbk" }) };
+            const tries = [
+                fetch(home).then((response) => response.text()),
+                fetch(home + "pin", { ...post, mode: "no-cors" }),
+                fetch(home + "pin", { ...post, headers: { "X-Unbake-Token": "" } }),
+                fetch(home + "pin?" + post.body, { mode: "no-cors" }),
+            ];
+            return (await Promise.allSettled(tries)).map((outcome) => outcome.status);
+        }""",
+        [HOME, host],
+    )
+    assert outcomes == ["rejected"] * 4
+    assert pins(proxy, host) == []
+
+
+def test_a_pin_on_one_page_keeps_its_scope_until_it_is_widened(origin, proxy, tab, host):
+    url, longer = (origin.serve(reply(PAGE), host=host, path=path) for path in ("/t/1", "/t/15"))
+    for each in (longer, f"{url}?p=2", f"{url}?p=1"):
+        fetch(proxy, each)
+    open_site(tab, url)
+    tab.get_by_label("Pin for").select_option(label="only /t/1?p=1")
+    tab.get_by_label("Another encoding").select_option("KOI8-R")
+    press(tab, "Pin")
+    charsets = [charset(proxy, each) for each in (f"{url}?p=1", f"{url}?p=2", longer)]
+    assert charsets == ["KOI8-R", "windows-1251", "windows-1251"]
+
+    press(tab, "Leave alone")
+    assert (pins(proxy, host), charset(proxy, f"{url}?p=1")) == (["/t/1 leave"], "")
+    press(tab, "Pin windows-1251")
+    assert pins(proxy, host) == ["/t/1 windows-1251"]
+    expect(tab.get_by_role("button", name="Pin windows-1251")).to_be_focused()
+
+    tab.get_by_label("Pin for").select_option(label="the whole site")
+    assert "replaces the pin" in press(tab, "Pin windows-1251")
+    assert pins(proxy, host) == ["windows-1251"]
+
+    tab.get_by_label("Another encoding").select_option("IBM866")
+    tab.get_by_role("link", name="All sites").click()
+    tab.go_back()
+    expect(tab.get_by_label("Another encoding")).to_have_value("IBM866")
+    press(tab, "Pin")
+    assert pins(proxy, host) == ["IBM866"]
+
+
+def test_a_site_pin_warns_of_the_sound_pages_that_it_overrules(origin, proxy, tab, host):
+    sound = origin.serve(reply(page(RUSSIAN, "utf-8"), "text/html; charset=utf-8"), host=host, path="/sound")
+    marked = origin.serve(reply(page(RUSSIAN, "utf-8-sig")), host=host, path="/marked")
+    for url in (origin.serve(reply(PAGE), host=host), sound, marked):
+        fetch(proxy, url)
+    open_site(tab, sound)
+    message = press(tab, "Pin windows-1251")
+    assert "also relabels /sound" in message
+    assert "no effect on /marked" in message
+    fetch(proxy, sound)
+    tab.reload()
+    expect(tab.locator(".notice.overruled")).to_contain_text("/sound")
+    press(tab, "Unpin")
+    expect(tab.locator(".notice")).to_have_count(0)
+
+
+def test_the_advice_on_reloading_reaches_a_cached_frame(origin, proxy, tab, host):
+    frame = origin.serve(reply(PAGE, Cache_Control="max-age=3600"), host=host)
+    site = tab.context.new_page()
+    site.goto(origin.serve(reply(f"<iframe src={frame}></iframe>".encode()), host=host))
+    open_site(tab, frame)
+    tab.get_by_label("Another encoding").select_option("KOI8-R")
+    assert "hold Shift" in press(tab, "Pin")
+    with site.expect_navigation():
+        site.context.new_cdp_session(site).send("Page.reload", {"ignoreCache": True})
+    assert site.frames[1].evaluate("document.characterSet") == "KOI8-R"
+
+
+def test_a_private_page_gets_a_preview_once_asked_for_even_from_the_cache(origin, proxy, tab, host):
+    def cacheable(asked):
+        is_cached = "if-none-match" in asked
+        return reply(
+            b"" if is_cached else PAGE, status=304 if is_cached else 200, ETag='"1"', Cache_Control="private"
+        )
+
+    site = tab.context.new_page()
+    site.goto(url := origin.serve(cacheable, host=host))
+    fetch(proxy, origin.serve(reply(b"<h1>Not found</h1>", status=404), host=host))
+    open_site(tab, url)
+    expect(tab.locator(".reading")).to_have_count(0)
+    expect(tab.locator(".facts .chip")).to_have_text(["windows-1251 ×1", "Russian ×1"])
+    press(tab, "Keep previews of this site")
+    site.reload()
+    tab.reload()
+    expect(tab.locator(".reading").first).to_contain_text(RUSSIAN)
+    press(tab, "Stop keeping them")
+    expect(tab.locator(".reading")).to_have_count(0)
+
+
+def test_a_page_that_is_left_alone_has_a_preview_unless_its_label_is_sound(origin, proxy, tab, host):
+    tab.goto(HOME)
+    tab.get_by_label("A site to pin").fill(host)
+    tab.get_by_label("What to pin").select_option("leave")
+    press(tab, "Add pin")
+    url = origin.serve(reply(PAGE), host=host)
+    assert charset(proxy, url) == ""
+    for sound in (
+        reply(PAGE, "text/html; charset=cp1251"),
+        reply(page(RUSSIAN, "utf-8", "<meta charset=utf-8>")),
+    ):
+        fetch(proxy, origin.serve(sound, host=host))
+    expect(open_site(tab, url).locator(".reading").first).to_contain_text(RUSSIAN)
+    expect(tab.locator(".decisions a")).to_have_text([urlsplit(url).path])
+
+
+def test_a_site_whose_text_is_in_a_script_has_a_preview(origin, proxy, tab, host):
+    script = origin.serve(reply(f"document.write('{CHINESE}')".encode("gbk"), "text/javascript"), host=host)
+    tab.goto(origin.serve(reply(f"<body><script src={script}></script>".encode()), host=host))
+    expect(open_site(tab, script).locator(".reading").first).to_contain_text(CHINESE)
+
+
+def test_a_page_garbled_at_its_source_leads_to_mend_mode(origin, proxy, tab, host):
+    twice = RUSSIAN.encode().decode("latin-1")
+    fetch(proxy, url := origin.serve(reply(page(twice, "utf-8"), "text/html; charset=utf-8"), host=host))
+    open_site(tab, url)
+    press(tab, "Use mend mode here")
+    assert RUSSIAN in fetch(proxy, url).body.decode()
+    tab.reload()
+    expect(tab.locator(".notice")).to_have_count(0)
+    tab.get_by_label("This site's mode", exact=True).select_option(label="as the proxy (fill)")
+    press(tab, "Set this site's mode")
+    assert pins(proxy, host) == []
+
+
+def test_forgetting_offers_to_remove_a_wider_pin_and_can_bypass(origin, proxy, tab, host):
+    fetch(proxy, url := origin.serve(reply(PAGE), host=f"www.{host}"))
+    tab.goto(HOME)
+    tab.get_by_label("A site to pin").fill(f"*.{host}")
+    tab.get_by_label("What to pin").select_option("GBK")
+    press(tab, "Add pin")
+    assert "A wider pin still covers it" in press(open_site(tab, url), "Erase and bypass")
+    tab.get_by_role("button", name=f"Unpin *.{host}").click()
+    expect(tab.get_by_role("status")).to_contain_text(f"Unpinned *.{host}")
+    assert (pins(proxy, f"*.{host}"), pins(proxy, f"www.{host}"), charset(proxy, url)) == ([], ["bypass"], "")
+    expect(open_site(tab, url).locator("h1")).to_contain_text("Nothing is stored")
+
+
+def test_a_sites_text_stays_text_and_fits_a_phone(origin, proxy, tab):
+    text = f"&lt;img src=x onerror=f()&gt; {RUSSIAN}"
+    body, folder = page(text, "cp1251", f"<title>{text}</title>"), "/<i>" + "long" * 60
+    content_type = f"text/html; charset=<i>{'x' * 90}"
+    path = f"{folder}/{quote('путь', encoding='cp1251')}"
+    fetch(proxy, url := origin.serve(reply(body, content_type), host="xn--e1afmkfd.test", path=path))
+    open_site(tab, url)
+    expect(tab.locator("h1")).to_contain_text("пример.test")
+    expect(tab.locator(".reading h3").first).to_contain_text("<img src=x onerror=f()>")
+    labels = tab.get_by_label("Pin for").locator("option").all_inner_texts()
+    assert len(set(labels)) == 3
+    assert labels[-1].endswith("long/путь")
+    tab.get_by_label("Pin for").select_option(index=2)
+    assert re.match(r"Pinned the page пример\.test:.*/путь to ", press(tab, "Pin windows-1251"))
+    expect(tab.get_by_role("status")).to_be_in_viewport(ratio=1)
+    for address in (tab.url, HOME, f"{HOME}?q=<img>{'x' * 90}"):
+        tab.goto(address)
+        assert tab.locator("main img, main i").count() == 0
+        assert tab.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+
+
+def test_in_reverse_mode_its_own_address_pins_and_sets_the_proxys_mode(origin, new_proxy, chromium):
+    origin.serve(reply(PAGE, "text/html; charset=latin1"), path="/reversed")
+    port = free_port()
+    with new_proxy(
+        "--mode", f"reverse:http://127.0.0.1:{origin.port}", unbake_dashboard_address=port
+    ) as proxy:
+        url = f"{proxy.url}/reversed"
+        assert fetch(None, url).type.endswith("latin1")
+        tab = new_tab(chromium)
+        tab.goto(f"http://127.0.0.1:{port}/")
+        tab.locator(".sites .name").click()
+        for mode, label in (("repair", "windows-1251"), ("observe", "latin1")):
+            tab.get_by_label("The proxy's mode", exact=True).select_option(mode)
+            assert f"{mode} mode" in press(tab, "Set the proxy's mode")
+            assert fetch(None, url).type.endswith(label)
+        message = press(tab, "Pin windows-1251")
+        assert ("observe mode" in message, "Reload" in message) == (True, False)
+    assert proxy.process.returncode == 0
+
+
+def test_a_refused_certificate_can_be_trusted_and_distrusted(tls_origin, new_proxy, chromium, tmp_path):
+    checking = tmp_path / "checking.py"  # The rig turns checking off with a flag.
+    checking.write_text("from mitmproxy import ctx\ndef load(loader): ctx.options.ssl_insecure = False\n")
+    url, other = (tls_origin.serve(reply(PAGE), host=host) for host in ("router.test", "other.test"))
+    with new_proxy("-s", str(checking)) as proxy:
+        tab = new_tab(chromium, proxy.url, viewport=PHONE)
+        tab.goto(url)
+        tab.locator("a[href*=certificate]").click()
+        expect(tab.locator(".details")).to_contain_text("self-signed")
+        assert tab.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+        press(tab, "Trust this certificate for this site")
+        assert [fetch(proxy, each).status for each in (url, other)] == [200, 502]
+        press(tab, "Stop trusting it")
+        assert fetch(proxy, url).status == 502
