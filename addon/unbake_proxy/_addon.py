@@ -15,11 +15,11 @@ from unbake_proxy import _options
 from unbake_proxy._commands.console import Commands
 from unbake_proxy._connections import error_pages, trust
 from unbake_proxy._connections.tunnels import Connections
-from unbake_proxy._dashboard import HOST as DASHBOARD_HOST
 from unbake_proxy._dashboard import Dashboard
 from unbake_proxy._flow.responses import Responses
 from unbake_proxy._launchers.flow_list import FlowList
 from unbake_proxy._log.site_log import SiteLog
+from unbake_proxy._options import DASHBOARD_HOST
 
 logger = logging.getLogger(__name__)
 

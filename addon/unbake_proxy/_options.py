@@ -11,6 +11,8 @@ from mitmproxy import addonmanager, ctx, exceptions
 from unbake_proxy._log.pins import Pattern
 from unbake_proxy._log.store import database_path
 
+# The name that reaches the dashboard through the proxy. RFC 6761 reserves .test, so no real site has it.
+DASHBOARD_HOST = "unbake.test"
 MODES = ("fill", "repair", "mend", "observe")
 AUDIENCES = ("local", "all", "off")
 # The highest value that leaves the most pages right in Chromium: see docs/proxy.md.
@@ -29,6 +31,7 @@ class Settings:
     dashboard: str = "local"
     db: Path | None = None
     max_decisions: int = DEFAULT_MAX_DECISIONS
+    log_all: bool = False
     only: tuple[Pattern, ...] = ()  # empty for every site
     console_megabytes: int = 0  # 0 for no bound
 
@@ -80,6 +83,13 @@ def declare(loader: addonmanager.Loader, *, for_browsing: bool) -> None:
         "The number of decisions that the log keeps. Pins and site totals are never dropped.",
     )
     loader.add_option(
+        "unbake_log_all",
+        bool,
+        False,
+        "Log the path of every text response. When off, only those that unbake changed, would have changed"
+        " or flagged have their path logged.",
+    )
+    loader.add_option(
         "unbake_dashboard",
         str,
         "local",
@@ -129,6 +139,7 @@ def read() -> Settings:
         dashboard=_one_of("unbake_dashboard", AUDIENCES),
         db=database_path(options.unbake_db),
         max_decisions=options.unbake_db_max_decisions,
+        log_all=options.unbake_log_all,
         only=_sites("unbake_only"),
         console_megabytes=options.unbake_console_megabytes,
     )

@@ -19,8 +19,8 @@ from mitmproxy.proxy.mode_specs import ReverseMode
 
 from unbake_proxy._connections.bypass import site_at
 from unbake_proxy._connections.trust import certified_site
-from unbake_proxy._dashboard import HOST as DASHBOARD_HOST
 from unbake_proxy._log.site_log import SiteLog
+from unbake_proxy._options import DASHBOARD_HOST
 
 # mitmproxy's message, which of the template's ways round fits, and the cause. The first match counts.
 _CAUSES = (

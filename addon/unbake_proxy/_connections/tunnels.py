@@ -12,9 +12,8 @@ from mitmproxy.proxy.mode_specs import ReverseMode
 
 from unbake_proxy._connections.bypass import is_any_bypassed, site_at
 from unbake_proxy._connections.bypass_filter import BypassFilter
-from unbake_proxy._dashboard import HOST as DASHBOARD_HOST
 from unbake_proxy._log.site_log import SiteLog
-from unbake_proxy._options import Settings
+from unbake_proxy._options import DASHBOARD_HOST, Settings
 
 # A connection this new is about to carry a request, which its client would not send again.
 _NEW_SECONDS = 2.0

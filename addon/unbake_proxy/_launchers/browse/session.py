@@ -21,11 +21,11 @@ import filelock
 from mitmproxy import options
 from mitmproxy.tools import cmdline, dump, main
 
-from unbake_proxy._dashboard import HOST as DASHBOARD_HOST
 from unbake_proxy._launchers.browse import chromium, firefox
 from unbake_proxy._launchers.browse.browsers import Browser
 from unbake_proxy._launchers.browse.traffic import Traffic
 from unbake_proxy._log.pins import Pattern
+from unbake_proxy._options import DASHBOARD_HOST
 
 # Each gives way to the user's own --set.
 _DEFAULT_OPTIONS = {

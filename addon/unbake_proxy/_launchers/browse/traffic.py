@@ -3,7 +3,7 @@
 from mitmproxy import http, tcp
 from mitmproxy.net.http.validate import validate_headers
 
-from unbake_proxy._dashboard import HOST as DASHBOARD_HOST
+from unbake_proxy._options import DASHBOARD_HOST
 
 # A longer upload is passed on as it comes. Forms are far shorter, and other scripts may want to read them.
 _MAX_BUFFERED_UPLOAD_BYTES = 1024 * 1024
