@@ -32,9 +32,8 @@ static bool span_of(PyObject *bytes, Span *span) {
     return true;
 }
 
-/* Makes a tuple of new references, any of which may be NULL. Py_BuildValue costs three times as much. */
-static PyObject *tuple_of(PyObject **items, int count) {
-    PyObject *tuple = PyTuple_New(count);
+/* Fills a new tuple with new references. Any of them may be NULL. Py_BuildValue costs three times as much. */
+static PyObject *filled(PyObject *tuple, PyObject **items, int count) {
     for (int i = 0; i < count; i++) {
         if (!items[i]) Py_CLEAR(tuple);
         if (tuple) PyTuple_SetItem(tuple, i, items[i]);
@@ -42,6 +41,17 @@ static PyObject *tuple_of(PyObject **items, int count) {
     }
     return tuple;
 }
+
+static PyObject *tuple_of(PyObject **items, int count) { return filled(PyTuple_New(count), items, count); }
+
+/* engine.Survey */
+static PyStructSequence_Field survey_fields[] = {
+    {"utf8_characters", NULL}, {"utf8_variety", NULL}, {"utf8_errors", NULL}, {"read_to_end", NULL},
+    {"has_controls", NULL},    {"has_shifts", NULL},   {"may_declare", NULL}, {NULL, NULL},
+};
+enum { SURVEY_FIELDS = sizeof survey_fields / sizeof *survey_fields - 1 };
+static PyStructSequence_Desc survey_description = {"unbake._kernel.Survey", NULL, survey_fields, SURVEY_FIELDS};
+static PyTypeObject *survey_type;
 
 static PyObject *kernel_survey(Kernel *self, PyObject *argument) {
     Span body;
@@ -54,7 +64,7 @@ static PyObject *kernel_survey(Kernel *self, PyObject *argument) {
         PyBool_FromLong(survey.has_controls),    PyBool_FromLong(survey.has_shifts),
         PyBool_FromLong(survey.may_declare),
     };
-    return tuple_of(fields, 7);
+    return filled(PyStructSequence_New(survey_type), fields, SURVEY_FIELDS);
 }
 
 static PyObject *answers_of(const Ranking *ranking) {
@@ -159,6 +169,7 @@ static PyType_Spec spec = {"unbake._kernel.Kernel", sizeof(Kernel), 0, Py_TPFLAG
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "unbake._kernel", .m_size = -1};
 
 PyMODINIT_FUNC PyInit__kernel(void) {
+    if (!(survey_type = PyStructSequence_NewType(&survey_description))) return NULL;
     PyObject *module = PyModule_Create(&definition);
     PyObject *type = module ? PyType_FromSpec(&spec) : NULL;
     if (!type || PyModule_AddObjectRef(module, "Kernel", type) < 0 ||

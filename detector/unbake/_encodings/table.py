@@ -4,12 +4,39 @@ from typing import Literal, NamedTuple
 
 Family = Literal["single-byte", "multi-byte", "utf-8", "escape", "wide", "ebcdic", "ascii"]
 
+ASCII_BYTES = bytes(range(0x80))
+
 
 class Encoding(NamedTuple):
     name: str  # WHATWG name, else IANA name
     codec: str  # the nearest Python codec
     family: Family
     in_browsers: bool  # a browser decodes it when given `name`
+
+    @property
+    def keeps_ascii(self) -> bool:
+        """ASCII text has its usual bytes, and no escape sequence can change what they mean."""
+        return self.family in ("single-byte", "multi-byte", "utf-8", "ascii")
+
+    @property
+    def recodes_ascii(self) -> bool:
+        """Even ASCII text has other bytes: UTF-16, UTF-32 and EBCDIC."""
+        return self.family in ("wide", "ebcdic")
+
+    @property
+    def is_legacy(self) -> bool:
+        """It extends ASCII with high bytes and is not UTF-8: windows-1251, Shift_JIS and the like."""
+        return self.family in ("single-byte", "multi-byte")
+
+    @property
+    def is_single_byte(self) -> bool:
+        """It extends ASCII with one byte for each character."""
+        return self.family == "single-byte"
+
+    @property
+    def is_wide(self) -> bool:
+        """UTF-16 or UTF-32."""
+        return self.family == "wide"
 
 
 def _rows(family: Family, codec_by_name: dict[str, str], *, in_browsers: bool) -> list[Encoding]:
@@ -74,6 +101,6 @@ ENCODINGS = {
 }
 MISSING_FROM_PYTHON = frozenset({"EUC-TW", "ISO-2022-CN", *_OWN_SINGLE_BYTE, *_OWN_EBCDIC})
 # In these, ASCII bytes are not ASCII.
-WHOLE_TEXT_ENCODINGS = {name: row for name, row in ENCODINGS.items() if row.family in ("wide", "ebcdic")}
+WHOLE_TEXT_ENCODINGS = {name: row for name, row in ENCODINGS.items() if row.recodes_ascii}
 # Browsers read these as supersets, but one who asks what fits a codec, or rules one out, means that codec.
 NARROW_CODECS = frozenset({"ascii", "iso8859-1", "iso8859-9", "iso8859-11", "tis-620", "gb2312"})

@@ -4,19 +4,33 @@ import os
 from array import array
 from collections.abc import Sequence
 from functools import cache
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from unbake._methods.model import Model, load_model
 from unbake._methods.tuning import TUNING, Tuning
 
-# The plain tuples behind `survey.Survey`, `composite.Answer` and `composite.Ranking`.
-RawSurvey = tuple[int, int, int, bool, bool, bool, bool]
+# The plain tuples behind `composite.Answer` and `composite.Ranking`.
 RawAnswer = tuple[int, int, int, int]
 RawRanking = tuple[tuple[RawAnswer, ...], int, bytes, bool]
 
 
+class Survey(NamedTuple):
+    """What one quick pass over a body finds. The kernel returns a tuple with the same field names."""
+
+    utf8_characters: int  # valid UTF-8 sequences of two bytes or more
+    utf8_variety: int  # continuation bytes in the different ones among those
+    utf8_errors: int
+    read_to_end: bool  # False if the count stopped early, having seen enough
+    has_controls: bool  # near the start
+    has_shifts: bool  # ESC, or "~{" in ASCII
+    may_declare: bool  # False only if the body declares no charset
+
+
+RawSurvey = Survey
+
+
 class Engine(Protocol):
-    def survey(self, body: bytes, /) -> RawSurvey: ...
+    def survey(self, body: bytes, /) -> Survey: ...
 
     def rank(self, body: bytes, hints: bytes, utf8: int, /) -> RawRanking:
         """`hints` holds signed 16-bit costs: see `composite.rank`."""

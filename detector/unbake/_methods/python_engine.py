@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from unbake._methods import coding_scheme, composite, survey, word_costs
+from unbake._methods.engine import Survey
 from unbake._methods.model import UTF8, Model
 from unbake._methods.tuning import Tuning
 from unbake._web import markup
@@ -13,7 +14,7 @@ class ReferenceEngine:
     model: Model
     tuning: Tuning
 
-    def survey(self, body: bytes, /) -> survey.Survey:
+    def survey(self, body: bytes, /) -> Survey:
         return survey.survey(self.tuning, body)
 
     def rank(self, body: bytes, hints: bytes, utf8: int, /) -> composite.Ranking:

@@ -1,9 +1,9 @@
 """A first look at a body, which says what else is worth doing. The C kernel gives the same."""
 
 import re
-from typing import NamedTuple
 
 from unbake._methods.coding_scheme import utf8_census
+from unbake._methods.engine import Survey
 from unbake._methods.tuning import Tuning
 from unbake._web import html_syntax as syntax
 
@@ -15,16 +15,6 @@ _PROLOG = re.compile(rb"\s*(?:<\?xml[^>]*?encoding|@charset)", re.IGNORECASE)
 MOST_METAS = 128  # tags, which bounds the work; a page with more is left to `declarations`
 META_REACH = 4096 + 2  # bytes: it reads no longer tag
 HEAD_REACH = 1 << 20  # bytes: nor a longer head. In 8-bit text, escapes count no further either
-
-
-class Survey(NamedTuple):
-    utf8_characters: int
-    utf8_variety: int
-    utf8_errors: int
-    read_to_end: bool  # by the count of UTF-8
-    has_controls: bool  # near the start
-    has_shifts: bool  # ESC, or "~{" in ASCII
-    may_declare: bool  # never False where `declarations` would find something
 
 
 def _may_declare(body: bytes, window: int) -> bool:
