@@ -13,6 +13,7 @@ from unbake._response.mending import would_mend
 from unbake._response.plan import Plan, plan
 from unbake._response.rules import MAX_BODY_BYTES, Action, Flag
 from unbake._text.output import printable
+from unbake._web import html_syntax
 from unbake._web.content_codings import Body, read_body
 from unbake._web.declarations import written_label
 
@@ -34,6 +35,7 @@ __all__ = [
     "decode_as",
     "edited_fields",
     "gather",
+    "html_syntax",
     "intended_encoding",
     "plan",
     "printable",
