@@ -1,6 +1,5 @@
 """What a crawl found on each site."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
@@ -10,8 +9,6 @@ from unbake._forks import ForkSafeLock
 from unbake._web import media_types
 
 _COUNTS = ("responses", "undeclared", "mislabelled", "unsure")
-# Servers send these as plain text, or with no type.
-_NOT_A_PAGE = re.compile(r"(?i)[^?#]*/(?:robots\.txt|[^/?#]*\.(?:css|m?js|json|xml|rss|atom))(?:[?#]|\Z)")
 # One for all summaries, which go between processes and so cannot hold their own.
 _LOCK = ForkSafeLock()
 
@@ -40,7 +37,7 @@ class CrawlSummary:
             keys.append(("mislabelled", ""))
         if found.confidence < self._min_confidence:
             keys.append(("unsure", ""))
-        if _speaks_for_its_site(url, status, content_type):
+        if media_types.speaks_for_its_site(status, media_types.parse(content_type).essence, url):
             keys += [("encodings", found.encoding), ("languages", found.language or "und")]
         with _LOCK:
             self._counts[site_of(url) or ""].update(keys)
@@ -64,13 +61,3 @@ class CrawlSummary:
                 for wanted in ("encodings", "languages")
             }
             yield {"site": site or None, **{name: counts[name, ""] for name in _COUNTS}, **shares}
-
-
-def _speaks_for_its_site(url: str, status: int | None, content_type: str | None) -> bool:
-    """False for errors, redirects, styles, scripts, feeds and data, which other hands often wrote."""
-    if status is not None and not 200 <= status < 300:
-        return False
-    essence = media_types.parse(content_type).essence
-    if essence in (None, "text/plain"):
-        return not _NOT_A_PAGE.match(url)
-    return essence in ("text/html", "application/xhtml+xml")

@@ -5,14 +5,22 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from unbake._detection import priors
+from unbake._detection.comparison import (
+    ASCII_BYTES,
+    LONG_SAMPLE,
+    SHORT_SAMPLE,
+    error_share,
+    first_non_ascii,
+    reads_alike,
+)
 from unbake._detection.confidence import PLAIN, probabilities
 from unbake._detection.from_bytes import judge
 from unbake._detection.priors import Hints
 from unbake._detection.verdict import CERTAIN, Verdict
-from unbake._encodings.decoders import decode_as
 from unbake._encodings.table import ENCODINGS
 from unbake._methods.engine import RawSurvey, load_engine
 from unbake._methods.model import BIT, load_model
+from unbake._web.byte_order_marks import BOMS, bom_encoding
 
 if TYPE_CHECKING:
     from unbake._web.declarations import Declaration
@@ -22,19 +30,7 @@ MAX_ERROR_SHARE = 1 / 16  # of the non-ASCII characters: a label that loses more
 UTF8_CHARACTERS_PER_ERROR = 2  # with more, a UTF-8 label stands: legacy text is seldom that valid by chance
 # Steps from a non-ASCII byte to one just above it. In text, about one step in ten is such.
 MIN_CHART_RISES, CHART_SHARE = 6, 0.6
-# Bytes from the first that is not ASCII. Nearly all readings part within a glance, and the time is bounded.
-GLANCE, COMPARED_BYTES = 512, 1 << 15
-COMPARED_SINGLE_BYTES = 1 << 20  # two tables can be compared without decoding
 
-# UTF-32LE comes before UTF-16LE, whose mark it starts with.
-_BOMS = {
-    b"\xef\xbb\xbf": "UTF-8",
-    b"\xff\xfe\0\0": "UTF-32LE",
-    b"\0\0\xfe\xff": "UTF-32BE",
-    b"\xff\xfe": "UTF-16LE",
-    b"\xfe\xff": "UTF-16BE",
-    b"\x84\x31\x95\x33": "gb18030",
-}
 # Formats whose start could pass for text: PDF, ar and Netpbm begin in ASCII; the rest may be cut short.
 _SIGNATURES = (
     *(b"%PDF-", b"%FDF-", b"!<arch>\n", b"GIF87a", b"GIF89a", b"P5", b"P6"),
@@ -46,12 +42,10 @@ _ONLY_A_NAME = re.compile(
     rb"|GIF8.a(?![^\0-\x08]{0,6}[\0-\x08])"
     rb"|P[56](?!\s(?:#.{0,200}\n){0,9}\d{1,6}\s\d{1,6}\s(?:255|65535)\s)"
 )
-MARKS = (*_BOMS, *_SIGNATURES)
+MARKS = (*BOMS, *_SIGNATURES)
 
 _LABEL_LEAD = priors.LABEL_BITS * BIT
 _BY_LANGUAGE = ("distribution", "sequence")
-_ASCII = bytes(range(0x80))
-_NOT_ASCII = re.compile(rb"[\x80-\xff]")
 
 
 def weigh(body: bytes, survey: RawSurvey, hints: Hints, labels: "list[Declaration]") -> Verdict:
@@ -70,7 +64,7 @@ def weigh(body: bytes, survey: RawSurvey, hints: Hints, labels: "list[Declaratio
 def _by_mark(body: bytes) -> Verdict | None:
     if body.startswith(_SIGNATURES) and not _ONLY_A_NAME.match(body):
         return Verdict(None, "binary", CERTAIN, settled=True)
-    encoding = next((encoding for bom, encoding in _BOMS.items() if body.startswith(bom)), None)
+    encoding = bom_encoding(body)
     return Verdict(encoding, "bom", CERTAIN, settled=True) if encoding else None
 
 
@@ -124,8 +118,8 @@ def _allows(body: bytes, verdict: Verdict, encoding: str) -> bool:
 
 def _is_a_chart(body: bytes) -> bool:
     """A list of characters in the order of their codes is as good in one encoding as in another."""
-    start = _first_non_ascii(body)
-    codes = body[start : start + COMPARED_BYTES].translate(None, _ASCII)[:GLANCE]
+    start = first_non_ascii(body)
+    codes = body[start : start + LONG_SAMPLE].translate(None, ASCII_BYTES)[:SHORT_SAMPLE]
     # Capital and small letters may take turns.
     rises = max(sum(0 < b - a <= 3 for a, b in zip(codes, codes[gap:], strict=False)) for gap in (1, 2))
     return rises >= max(MIN_CHART_RISES, CHART_SHARE * len(codes))
@@ -149,46 +143,18 @@ def _keeps_ascii(encoding: str) -> bool:
     return ENCODINGS[encoding].family not in ("wide", "ebcdic", "escape")
 
 
-def _first_non_ascii(body: bytes) -> int:
-    for start in range(0, len(body), COMPARED_BYTES):
-        if not (block := body[start : start + COMPARED_BYTES]).isascii():
-            return start + next(_NOT_ASCII.finditer(block)).start()
-    return len(body)
-
-
 def _decodes(body: bytes, encoding: str) -> bool:
-    if ENCODINGS[encoding].family == "wide":
-        return False
-    start = _first_non_ascii(body)
-    for size in (GLANCE, COMPARED_BYTES):
-        text = decode_as(body[start : start + size], encoding)[:-1]
-        if text.count("\ufffd") > MAX_ERROR_SHARE * (len(text) - len(text.encode("ascii", "ignore"))):
-            return False
-    return True
+    return ENCODINGS[encoding].family != "wide" and all(
+        error_share(body, encoding, size) <= MAX_ERROR_SHARE for size in (SHORT_SAMPLE, LONG_SAMPLE)
+    )
 
 
 def _reads_alike(body: bytes, encoding: str, verdict: Verdict) -> bool:
     other = verdict.encoding
-    if other is None or other == encoding:
-        return other == encoding
-    families = {ENCODINGS[encoding].family, ENCODINGS[other].family}
+    if other is None:
+        return False
     if verdict.method == "ascii":
-        return families.isdisjoint(("wide", "ebcdic"))
-    if {encoding, other} == {"GBK", "gb18030"}:
-        return True
-    if "ISO-8859-8" in (encoding, other):
-        if len(verdict.answers) == 1:
-            return False  # clearly in the other order
-    elif any(_is_among(encoding, answer[-1]) for answer in verdict.answers[1:]):
-        return False  # the ranking has met the bytes that part them, however late they come
-    start = _first_non_ascii(body)
-    if families == {"ebcdic"} or (families == {"single-byte"} and "VNI" not in (encoding, other)):
-        return not body[start : start + COMPARED_SINGLE_BYTES].translate(None, _agreed_bytes(encoding, other))
-    parts = (body[start : start + size] for size in (GLANCE, COMPARED_BYTES))
-    return start < len(body) and all(decode_as(part, encoding) == decode_as(part, other) for part in parts)
-
-
-@lru_cache(maxsize=256)
-def _agreed_bytes(one: str, other: str) -> bytes:
-    tables = [decode_as(bytes(range(256)), encoding) for encoding in (one, other)]
-    return bytes(byte for byte in range(256) if tables[0][byte] == tables[1][byte])
+        return ENCODINGS[encoding].family not in ("wide", "ebcdic")
+    if other != encoding and "ISO-8859-8" in (encoding, other) and len(verdict.answers) == 1:
+        return False  # The letters are the same, but they clearly stand in the other order.
+    return reads_alike(body, encoding, other)

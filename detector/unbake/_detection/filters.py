@@ -69,20 +69,13 @@ class TextFilter:
         if not self.reads_text:
             return True
         text = decode_as(body, detection.encoding)
-        if _is_markup(text, content_type):
+        if media_types.is_markup(media_types.parse(content_type).essence, text):
             text = visible_text(text, len(text))
         scripts, repertoires = character_sets(text)
         in_scripts = not self._scripts or sum(scripts.get(name, 0) for name in self._scripts) >= 0.5
         return in_scripts and (
             not self._repertoires or any(_fits(text, name, repertoires) for name in self._repertoires)
         )
-
-
-def _is_markup(text: str, content_type: str | None) -> bool:
-    essence = media_types.parse(content_type).essence
-    if essence is None:
-        return text.lstrip().startswith("<")
-    return essence == "text/html" or media_types.is_xml(essence)
 
 
 def _scripts_named(name: str) -> tuple[str, ...]:

@@ -2,18 +2,21 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from unbake._detection import priors
 from unbake._detection.claims import MARKS, weigh
+from unbake._detection.comparison import is_thin
 from unbake._detection.confidence import confidence_of
-from unbake._detection.from_bytes import NOTHING_KNOWN, judge
+from unbake._detection.from_bytes import NOTHING_KNOWN
 from unbake._detection.priors import Hints
 from unbake._detection.result import Detection
 from unbake._detection.site_memory import SiteMemory, site_of
 from unbake._detection.verdict import CERTAIN, Verdict
+from unbake._encodings.table import ENCODINGS
 from unbake._methods.engine import RawSurvey, load_engine
 from unbake._methods.model import BIT, load_model
+from unbake._web import media_types
 
 if TYPE_CHECKING:
     from unbake._web.declarations import Declaration
@@ -23,6 +26,23 @@ Body = bytes | bytearray | memoryview
 SURE = 0.99  # the confidence at which a page teaches its site's memory
 REFERRER_BITS = 8  # a little more than a whole site, since a page is nearer
 LOOK_ALIKE_GAP = 3 * BIT  # a page teaches nothing if an encoding this nearly as likely reads it the same
+
+
+class Examination(NamedTuple):
+    """What `examine` found."""
+
+    detection: Detection
+    followed_label: "Declaration | None"  # the label that a browser decodes with
+    ignored_label: "Declaration | None"  # where it follows none, the first label that it cannot use
+    is_ascii: bool  # every byte is ASCII, and is read as that
+    may_be_utf8: bool  # the part that was surveyed is UTF-8 or ASCII, but for a last character that is cut
+    # These two are None unless the site's counts were given.
+    sure_encoding: str | None  # the encoding, if the body and its labels leave no doubt of it
+    learned_encoding: str | None  # what the site's memory may learn, if the response speaks for its site
+
+    @property
+    def has_bom(self) -> bool:
+        return self.detection.method == "bom"
 
 
 def as_bytes(body: Body) -> bytes:
@@ -54,19 +74,60 @@ def detect(
     if url or language or candidates:
         site = site_of(url)
         hints = priors.gather(site, language, candidates)
-    survey = load_engine().survey(body)
-    may_declare = survey[-1]
-    if not (content_type or may_declare or memory or body.startswith(MARKS)):
-        return Detection(body, judge(body, survey, hints), hints)
+    if not (memory and site):
+        return examine(body, content_type, hints).detection
+    found = examine(body, content_type, hints, memory.counts(site))
+    essence = media_types.parse(content_type).essence
+    if found.learned_encoding and media_types.speaks_for_its_site(None, essence, url or ""):
+        memory._learn(site, found.learned_encoding)
+    return found.detection
 
-    labels = _declarations(body, content_type, may_declare)
-    if memory and site:
-        verdict, _, learned_encoding = weigh_on_site(body, survey, hints, labels, memory.counts(site))
-        if learned_encoding:
-            memory._learn(site, learned_encoding)
+
+def examine(
+    body: bytes,
+    content_type: str | None = None,
+    hints: Hints = NOTHING_KNOWN,
+    counts: dict[str, int] | None = None,
+    referrer: str | None = None,
+    *,
+    sniffed_type: str | None = None,
+) -> Examination:
+    """The one way into the detector. It changes nothing.
+
+    `counts` are the site's sure pages by encoding, and `referrer` is the referring page's encoding.
+    `sniffed_type` stands in where the header names no type.
+    """
+    survey = load_engine().survey(body)
+    characters, _, errors, _, has_controls, _, may_declare = survey
+    labels: tuple[Declaration, ...] = ()
+    followed = ignored = sure = learned = None
+    if may_declare or (content_type and "charset" in content_type.lower()):
+        from unbake._web.declarations import find_labels
+
+        searched = body if may_declare else b""
+        labels, followed, ignored = find_labels(searched, content_type, sniffed_type or content_type)
+    is_utf8 = characters and not (errors or has_controls)
+    if is_utf8 and content_type and not labels and _is_bare_json(body, content_type):
+        verdict = Verdict("UTF-8", "coding-scheme", CERTAIN)
+    elif counts is None:
+        verdict = weigh(body, survey, hints, list(labels))
     else:
-        verdict = weigh(body, survey, hints, labels)
-    return Detection(body, verdict, hints, labels[0].encoding if labels else None)
+        verdict, _, sure = weigh_on_site(body, survey, hints, list(labels), counts, referrer)
+        # A few symbols may confirm what is known of a site, but cannot teach it a new encoding.
+        if sure and (sure in counts or followed or not is_thin(body, sure)):
+            learned = sure
+    is_ascii = (
+        not (characters or errors)
+        and verdict.encoding is not None
+        and ENCODINGS[verdict.encoding].family not in ("escape", "wide", "ebcdic")
+    )
+    detection = Detection(body, verdict, hints, labels[0].encoding if labels else None)
+    return tuple.__new__(Examination, (detection, followed, ignored, is_ascii, errors <= 1, sure, learned))
+
+
+def _is_bare_json(body: bytes, content_type: str) -> bool:
+    """JSON is UTF-8 by its standard, even where its one odd character looks more like GBK."""
+    return media_types.is_json(media_types.parse(content_type).essence) and not body.startswith(MARKS)
 
 
 def weigh_on_site(
@@ -93,18 +154,6 @@ def weigh_on_site(
         verdict = weigh(body, survey, hints.favouring(favoured), labels)
         confidence = confidence_of(verdict)
     return verdict, confidence, learned_encoding
-
-
-def _declarations(body: bytes, content_type: str | None, may_declare: bool) -> "list[Declaration]":
-    has_parameters = content_type and "charset" in content_type.lower()
-    if not (has_parameters or may_declare):
-        return []
-    from unbake._web.declarations import document_declaration, header_declaration
-
-    header = header_declaration(content_type) if has_parameters else None
-    document = document_declaration(body, content_type) if may_declare else None
-    found = [label for label in (header, document) if label]
-    return sorted(found, key=lambda label: not label.honoured)
 
 
 @lru_cache(maxsize=1024)

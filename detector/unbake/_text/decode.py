@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 # What a browser falls back on. It gives every byte a character of its own, so nothing is lost.
 _LAST_RESORT = "windows-1252"
+_JAPANESE_ESCAPE = rb"\x1b(?:\([BJI]|\$[@B])"
 
 
 def decode(
@@ -35,12 +36,32 @@ def decode(
     detection = detect(
         body, content_type=content_type, url=url, language=language, candidates=candidates, memory=memory
     )
-    if mend and detection.encoding:
-        from unbake._mend import mend_text  # slow to import, and most callers never mend
+    return text_of(body, detection, mend=mend, url=url, language=language)
 
-        is_labelled = detection.encoding == detection.declared
-        return mend_text(bytes(body), detection.encoding, is_labelled=is_labelled, url=url, language=language)
-    return decode_as(body, text_encoding(detection))
+
+def text_of(
+    body: Bytes,
+    detection: Detection,
+    *,
+    mend: bool = False,
+    url: str | None = None,
+    language: str | None = None,
+) -> str:
+    """The text of a body that has been through `detect`. `url` and `language` are hints for mending."""
+    if not (mend and detection.encoding):
+        return decode_as(body, text_encoding(detection))
+    from unbake._mend import mend_text  # slow to import, and most callers never mend
+
+    sound = without_idle_escapes(bytes(body), detection.encoding)
+    is_labelled = detection.encoding == detection.declared
+    return mend_text(sound, detection.encoding, is_labelled=is_labelled, url=url, language=language)
+
+
+def without_idle_escapes(body: bytes, encoding: str) -> bytes:
+    """Browsers show U+FFFD for an escape that follows another, as joined ISO-2022-JP strings have them."""
+    if encoding != "ISO-2022-JP":
+        return body
+    return re.sub(rb"%b(?=%b)" % (_JAPANESE_ESCAPE, _JAPANESE_ESCAPE), b"", body)
 
 
 def text_encoding(detection: Detection) -> str:

@@ -1,16 +1,13 @@
 """A document in UTF-8 that says so."""
 
 import codecs
-import re
 from collections.abc import Iterable
 
 from unbake._detection.precedence import as_bytes, detect
 from unbake._detection.site_memory import SiteMemory
-from unbake._encodings.decoders import Bytes, decode_as
-from unbake._mend import mend_text
+from unbake._encodings.decoders import Bytes
+from unbake._text.decode import text_of, without_idle_escapes
 from unbake._text.relabel import as_utf8
-
-_JAPANESE_ESCAPE = rb"\x1b(?:\([BJI]|\$[@B])"
 
 
 def to_utf8(
@@ -34,18 +31,8 @@ def to_utf8(
     if found.encoding is None:
         raise ValueError("this is binary data, not text")
     sound = without_idle_escapes(body, found.encoding)
-    if mend:
-        text = mend_text(sound, found.encoding, url=url, language=language)
-    else:
-        text = decode_as(sound, found.encoding)
+    text = text_of(sound, found, mend=mend, url=url, language=language)
     return kept_bom(body) + as_utf8(text.removeprefix("\ufeff"), content_type)
-
-
-def without_idle_escapes(body: bytes, encoding: str) -> bytes:
-    """Browsers show U+FFFD for an escape that follows another, as joined ISO-2022-JP strings have them."""
-    if encoding != "ISO-2022-JP":
-        return body
-    return re.sub(rb"%b(?=%b)" % (_JAPANESE_ESCAPE, _JAPANESE_ESCAPE), b"", body)
 
 
 def kept_bom(body: bytes) -> bytes:

@@ -148,8 +148,8 @@ def read_body(raw: bytes, codings: Sequence[str], limit: int, *, arrived: bool) 
         if len(raw) > limit:
             return Body(raw[:limit], "limit")
         return Body(raw, "end" if arrived else "unarrived")
-    if arrived and codings == ("gzip",) and (data := _one_gzip_member(raw, limit)) is not None:
-        return Body(data, "end")
+    if arrived and codings == ("gzip",) and (body := _one_gzip_member(raw, limit)):
+        return body
     inflater = Inflater(codings)
     pieces: list[bytes] = []
     try:
@@ -163,11 +163,13 @@ def read_body(raw: bytes, codings: Sequence[str], limit: int, *, arrived: bool) 
     return Body(b"".join(pieces), "end" if inflater.ended else "damage")
 
 
-def _one_gzip_member(raw: bytes, limit: int) -> bytes | None:
+def _one_gzip_member(raw: bytes, limit: int) -> Body | None:
     """Nearly every compressed page is this, which takes one call where an `Inflater` takes dozens."""
     stream = _fast_zlib.decompressobj(16 + zlib.MAX_WBITS)
     try:
-        data: bytes = stream.decompress(raw, limit)
+        data: bytes = stream.decompress(raw, limit + 1)
     except _fast_zlib.error:
         return None
-    return data if stream.eof and not stream.unused_data else None
+    if len(data) > limit:
+        return Body(data[:limit], "limit")
+    return Body(data, "end") if stream.eof and not stream.unused_data else None

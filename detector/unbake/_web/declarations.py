@@ -12,6 +12,7 @@ from unbake._encodings.labels import browser_encoding, intended_encoding
 from unbake._encodings.table import ENCODINGS
 from unbake._web import html_syntax as syntax
 from unbake._web import media_types
+from unbake._web.byte_order_marks import BROWSER_BOMS, bom_encoding
 
 _Bytes = bytes | bytearray | memoryview
 
@@ -22,7 +23,6 @@ _MOST_HEAD_BYTES = 1 << 20
 _MOST_META_TAGS = 1000
 _LONGEST_META_BYTES = 4096
 
-_BOMS = {b"\xef\xbb\xbf": "UTF-8", b"\xff\xfe": "UTF-16LE", b"\xfe\xff": "UTF-16BE"}
 _WIDE_PROLOGS = {b"<\0?\0x\0": "UTF-16LE", b"\0<\0?\0x": "UTF-16BE"}
 _SNIFFED_TYPES = (None, *media_types.UNKNOWN)
 _WRITTEN_LABEL = rb"(?i:charset|encoding)\s*[=:\"]\W{0,4}([\w.:-]{1,40})"
@@ -36,6 +36,14 @@ class Declaration(NamedTuple):
     encoding: str
     source: Literal["header", "document"]
     honoured: bool
+
+
+class Labels(NamedTuple):
+    """All that a response claims about its encoding."""
+
+    ranked: tuple[Declaration, ...]  # the header's and the document's, in a browser's order of precedence
+    followed: Declaration | None  # the label that a browser decodes with
+    ignored: Declaration | None  # where it follows none, the first label that it cannot use
 
 
 class _Label(NamedTuple):
@@ -54,14 +62,32 @@ def declared_encoding(body: _Bytes) -> str | None:
     if isinstance(body, str):
         raise TypeError("pass the document's bytes, not a str: text has been decoded already")
     start = bytes(body[:_PRESCAN_BYTES])
-    for bom, encoding in _BOMS.items():
-        if start.startswith(bom):
-            return encoding
+    if encoding := bom_encoding(start, BROWSER_BOMS):
+        return encoding
     for labels in (_labels(body, None), _meta_labels(start, _scanner().prescan)):
         for label in labels:
             if label.by_browser:
                 return label.by_browser
     return None
+
+
+def find_labels(body: bytes, content_type: str | None, document_type: str | None) -> Labels:
+    """The labels of the header and of a document of this type. The header wins unless it is mistyped."""
+    header, blanks_page = _header_label(content_type)
+    document = document_declaration(body, document_type) if body else None
+    ranked = tuple(label for label in (header, document) if label)
+    if header and document and document.honoured and not header.honoured:
+        ranked = (document, header)
+    if ranked and ranked[0].honoured and not blanks_page:
+        return Labels(ranked, ranked[0], None)
+    return Labels(ranked, None, header or document)
+
+
+@media_types.cached
+def _header_label(content_type: str | None) -> tuple[Declaration | None, bool]:
+    """The label, and whether it makes a browser show one U+FFFD for the page, as hz-gb-2312 does."""
+    charset = media_types.parse(content_type).charset
+    return header_declaration(content_type), browser_encoding(charset or "") == "replacement"
 
 
 def header_declaration(content_type: str | None) -> Declaration | None:

@@ -47,3 +47,7 @@ def raw_text(names: str) -> str:
     return "|".join(
         f"<{name}{NAME_END}{TAG_END}{any_of('[^<]++', f'<(?!/{name}{NAME_END})')}" for name in names.split()
     )
+
+
+# What a reader never sees. The end tag of a script or style is not part of the match.
+HIDDEN = f"{SCRIPT}|{raw_text('style')}|{COMMENT}"

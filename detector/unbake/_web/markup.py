@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Iterator
 
 from unbake._web import html_syntax as syntax
 
@@ -44,6 +45,12 @@ def visible_bytes(body: bytes, limit: int) -> bytes:
         if len(text) > limit + 1:
             break
     return text.rstrip(" ")[:limit].encode("latin-1")
+
+
+def visible_runs(body: bytes, reach: int) -> Iterator[bytes]:
+    """Each piece of text between tags in the first `reach` bytes. A long one comes in several parts."""
+    runs = (match["text"] for match in _next_text().finditer(body[:reach].decode("latin-1")))
+    return (run.encode("latin-1") for run in runs if run)
 
 
 def _collapse(pieces: list[str]) -> str:

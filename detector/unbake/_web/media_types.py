@@ -6,7 +6,10 @@ https://mimesniff.spec.whatwg.org/#parse-a-mime-type
 
 import functools
 import re
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+_Value = TypeVar("_Value")
 
 _SPACE = " \t\r\n"
 _TOKEN = r"[!#$%&'*+.^_`|~0-9A-Za-z-]++"
@@ -16,6 +19,8 @@ _VALUE = rf'(?s)(?:[^",]++|"{_INSIDE_QUOTES}"?)++'
 # The standard refuses "text/html charset=gbk", but Chromium and Firefox take the type and drop the rest.
 _ESSENCE = rf"({_TOKEN}/{_TOKEN})(?:[{_SPACE}][^;]*+)?(?=;|\Z)"
 _PARAMETER = rf'(?s);[{_SPACE}]*+([^;=]*+)(?:=(?:"({_INSIDE_QUOTES})[^;]*+|([^;]*+)))?'
+# Servers send these as plain text, or with no type.
+_NOT_A_PAGE = r"(?i)[^?#]*/(?:robots\.txt|[^/?#]*\.(?:css|m?js|json|xml|rss|atom))(?:[?#]|\Z)"
 # Characters. Real values are few and short; long ones stay out of the cache to bound its memory.
 _LONGEST_CACHED = 200
 
@@ -32,10 +37,22 @@ class ContentType(NamedTuple):
     charset: str | None  # the label as written, without its quotes
 
 
+def cached(read: Callable[[str | None], _Value]) -> Callable[[str | None], _Value]:
+    """Makes a function of a Content-Type value remember its results."""
+    remembered = functools.lru_cache(maxsize=256)(read)
+    return lambda value: read(value) if value and len(value) > _LONGEST_CACHED else remembered(value)
+
+
+@cached
 def parse(value: str | None) -> ContentType:
     """Read a header's value. Several headers are given joined by commas."""
-    value = value or ""
-    return _cached_extract(value) if len(value) <= _LONGEST_CACHED else _extract(value)
+    essence = charset = None
+    for next_essence, parameters in _mime_types(value or ""):
+        # The last type wins, and the last charset given since the type changed. The standard would keep
+        # the first charset of three, but Chromium and Firefox do not.
+        charset = parameters.get("charset", charset if next_essence == essence else None)
+        essence = next_essence
+    return ContentType(essence, charset or None)
 
 
 def with_charset(value: str | None, encoding: str) -> str:
@@ -59,17 +76,27 @@ def is_xml(essence: str) -> bool:
     return essence in ("text/xml", "application/xml") or essence.endswith("+xml")
 
 
-def _extract(value: str) -> ContentType:
-    essence = charset = None
-    for next_essence, parameters in _mime_types(value):
-        # The last type wins, and the last charset given since the type changed. The standard would keep
-        # the first charset of three, but Chromium and Firefox do not.
-        charset = parameters.get("charset", charset if next_essence == essence else None)
-        essence = next_essence
-    return ContentType(essence, charset or None)
+def is_json(essence: str | None) -> bool:
+    return essence is not None and essence.endswith(("/json", "+json"))
 
 
-_cached_extract = functools.lru_cache(maxsize=256)(_extract)
+def is_markup(essence: str | None, text: str = "") -> bool:
+    """True for HTML and XML. Where there is no type, the start of the text decides."""
+    if essence is None:
+        return text.lstrip().startswith("<")
+    return essence == "text/html" or is_xml(essence)
+
+
+def speaks_for_its_site(status: int | None, essence: str | None, path: str) -> bool:
+    """Whether a response is one of its site's own pages. `path` may also be a whole URL.
+
+    Error pages, redirects, styles, scripts, feeds and data are often written by other software than the pages.
+    """
+    if status is not None and not 200 <= status < 300:
+        return False
+    if essence in (None, "text/plain", *UNKNOWN):
+        return not re.match(_NOT_A_PAGE, path)
+    return essence in ("text/html", "application/xhtml+xml")
 
 
 def _mime_types(header: str) -> list[tuple[str, dict[str, str]]]:

@@ -1,6 +1,5 @@
 """What the adapters for HTTP clients share: a response's detection, worked out on first use."""
 
-import contextlib
 import functools
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -48,23 +47,16 @@ class Reading:
         self._url = url
         self._status = status
         self._content_type = content_type
-        essence, charset = media_types.parse(content_type)
+        essence = media_types.parse(content_type).essence
         self._is_counted = essence is None or media_types.is_text(essence)
         self._essence = essence
-        self._is_plain_json = (essence or "").endswith("json") and not charset
         self._found: Detection | None = None
 
     def detection(self, body: bytes) -> Detection:
         return self._found or self._record(detect(body, **self._hints()))
 
     def codec(self, body: bytes) -> str | None:
-        found = self.detection(body)
-        # JSON is UTF-8 by its standard, even where its one odd character looks more like GBK.
-        if self._is_plain_json and found.method != "bom" and not body.isascii():
-            with contextlib.suppress(UnicodeDecodeError):
-                body.decode()
-                return "utf-8"
-        return found.codec
+        return self.detection(body).codec
 
     def body_arrived(self, body: bytes) -> None:
         """A summary also counts the responses whose text nobody asks for."""
@@ -83,6 +75,8 @@ class Reading:
 
     def _hints(self) -> dict[str, Any]:
         language, candidates, memory, _ = self._crawl
+        if memory and not media_types.speaks_for_its_site(self._status, self._essence, self._url):
+            memory = memory._copy_for(self._url)  # It gives its hint, and learns nothing.
         own = {"content_type": self._content_type, "url": self._url}
         return {"language": language, "candidates": candidates, "memory": memory, **own}
 

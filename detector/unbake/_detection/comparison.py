@@ -1,0 +1,77 @@
+"""Questions about a body in a given encoding: does it decode, and does another encoding read it the same?"""
+
+import codecs
+import re
+from functools import cache, lru_cache
+
+from unbake._encodings.decoders import decode_as
+from unbake._encodings.table import ENCODINGS
+
+ASCII_BYTES = bytes(range(0x80))
+# Bytes, from the first that is not ASCII. Two encodings nearly always differ within the short sample.
+SHORT_SAMPLE, LONG_SAMPLE = 512, 1 << 15
+# Letters, or bytes of a multi-byte encoding. Fewer are a name or some symbols, which many encodings share.
+FIRM_LETTERS = 6
+
+_NOT_ASCII = re.compile(rb"[\x80-\xff]")
+
+
+def is_utf8(data: bytes, *, may_be_cut: bool = False) -> bool:
+    """Whether the bytes are valid UTF-8, as ASCII is. With `may_be_cut`, they may end inside a character."""
+    try:
+        codecs.utf_8_decode(data, "strict", not may_be_cut)
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def first_non_ascii(body: bytes) -> int:
+    """The offset of the first byte that is not ASCII, or else the body's length."""
+    for start in range(0, len(body), LONG_SAMPLE):  # `isascii` is far quicker than a search
+        if not (block := body[start : start + LONG_SAMPLE]).isascii():
+            return start + next(_NOT_ASCII.finditer(block)).start()
+    return len(body)
+
+
+def reads_alike(body: bytes, one: str, other: str) -> bool:
+    """Whether two encodings give the same text for the whole body."""
+    if one == other or {one, other} == {"GBK", "gb18030"}:
+        return True
+    families = {ENCODINGS[one].family, ENCODINGS[other].family}
+    # VNI writes a letter and its accent as two bytes.
+    if families in ({"single-byte"}, {"ebcdic"}) and "VNI" not in (one, other):
+        return not body.translate(None, _bytes_read_alike(one, other))
+    start = first_non_ascii(body) if families.isdisjoint(("wide", "ebcdic", "escape")) else 0
+    samples = (body[start : start + size] for size in (SHORT_SAMPLE, LONG_SAMPLE, len(body)))
+    return all(decode_as(sample, one) == decode_as(sample, other) for sample in samples)
+
+
+@lru_cache(maxsize=256)
+def _bytes_read_alike(one: str, other: str) -> bytes:
+    tables = [decode_as(bytes(range(256)), encoding) for encoding in (one, other)]
+    return bytes(byte for byte in range(256) if tables[0][byte] == tables[1][byte])
+
+
+def error_share(body: bytes, encoding: str, size: int = LONG_SAMPLE) -> float:
+    """The share of the non-ASCII characters that do not decode, in `size` bytes from the first of them."""
+    start = first_non_ascii(body)
+    text = decode_as(body[start : start + size], encoding)[:-1]  # The last character may be cut.
+    errors = text.count("\ufffd")
+    return errors and errors / (len(text) - len(text.encode("ascii", "ignore")))
+
+
+def is_thin(body: bytes, encoding: str) -> bool:
+    """Whether the body has too few non-ASCII letters to tell this legacy encoding from others."""
+    family = ENCODINGS[encoding].family
+    if family not in ("single-byte", "multi-byte"):
+        return False
+    others = _all_but_letters(encoding) if family == "single-byte" else ASCII_BYTES
+    return len(body.translate(None, others)) < FIRM_LETTERS
+
+
+@cache
+def _all_but_letters(encoding: str) -> bytes:
+    """The bytes that are ASCII, or no letter in this single-byte encoding."""
+    return ASCII_BYTES + bytes(
+        byte for byte in range(0x80, 0x100) if not decode_as(bytes([byte]), encoding).isalpha()
+    )
