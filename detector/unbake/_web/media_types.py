@@ -90,7 +90,7 @@ def is_markup(essence: str | None, text: str = "") -> bool:
 def speaks_for_its_site(status: int | None, essence: str | None, path: str) -> bool:
     """Whether a response is one of its site's own pages. `path` may also be a whole URL.
 
-    Error pages, redirects, styles, scripts, feeds and data are often written by other software than the pages.
+    Other software often writes a site's error pages, redirects, styles, scripts, feeds and data.
     """
     if status is not None and not 200 <= status < 300:
         return False
