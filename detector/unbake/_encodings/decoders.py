@@ -11,9 +11,9 @@ Bytes = bytes | bytearray | memoryview
 
 STEP = 1 << 16  # bytes decoded in one call into C, during which no other thread can run
 
-# Before the name of an encoding, this names the codec that reads it exactly as a browser does.
+# "unbake_big5" is the codec that reads Big5 exactly as a browser does.
 _PREFIX = "unbake_"
-# After the name of a codec, this names one that gives U+FFFD for bad bytes even when it is told to be strict.
+# "cp1252_replace" is cp1252, but gives U+FFFD for bad bytes even when it is told to be strict.
 FORGIVING_SUFFIX = "_replace"
 _BOM_DROPPING_CODEC = {
     "UTF-8": "utf-8-sig",
@@ -25,7 +25,7 @@ _BOM_DROPPING_CODEC = {
 
 
 def decode_as(body: Bytes, encoding: str) -> str:
-    """The text of `body` in a key of ENCODINGS, less that encoding's own BOM, with U+FFFD for bad bytes."""
+    """The text of `body` without its BOM, with U+FFFD for bad bytes. `encoding` is a key of ENCODINGS."""
     if encoding in _BOM_DROPPING_CODEC:
         return str(body, ENCODINGS[encoding].codec, "replace").removeprefix("\ufeff")
     if len(body) <= STEP:
@@ -96,7 +96,7 @@ def browser_codec(encoding: str) -> codecs.CodecInfo:
     }
     if encoding in builders:
         return builders[encoding](name)
-    if row.family in ("single-byte", "ascii") or encoding in MISSING_FROM_PYTHON:
+    if row.is_single_byte or encoding == "US-ASCII" or encoding in MISSING_FROM_PYTHON:
         return single_byte.codec(name, row)
     return codecs.lookup(row.codec)
 

@@ -10,7 +10,7 @@ from unbake._encodings.web_labels import WEB_LABELS
 # Characters. The longest registered label has 45; this leaves room for a list of a few.
 _LONGEST_LABEL = 200
 
-# Spellings that neither the Encoding Standard nor our own rows give, Python's codecs among them.
+# Spellings that are neither in the Encoding Standard nor in ENCODINGS.
 _OTHER_SPELLINGS = {
     "UTF-8": "utf-8-sig utf-8-bom utf-8n utf8mb3 utf8mb4 uft-8 cp65001",
     "UTF-16LE": "cp1200",
@@ -50,7 +50,8 @@ def intended_encoding(label: str) -> str | None:
     """The key of ENCODINGS that the writer of this label meant, however it is spelt."""
     if len(label) > _LONGEST_LABEL:
         return None
-    # Failing the whole, the first known part: "utf-8,gbk", "text/html; charset=gbk", "ru_RU.KOI8-R".
+    # If the whole label is unknown, take its first known part:
+    # "utf-8,gbk", "text/html; charset=gbk", "ru_RU.KOI8-R".
     for part in (label, *re.split(r"[,;=.]", label), *label.split()):
         if name := _look_up(_squash(part)):
             return name

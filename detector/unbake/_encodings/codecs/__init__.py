@@ -1,1 +1,1 @@
-"""The codecs behind `_decoders`, by family. https://encoding.spec.whatwg.org/ defines those of the web."""
+"""The codecs behind `decoders`. https://encoding.spec.whatwg.org/ defines those of the web."""

@@ -1,4 +1,4 @@
-"""What our codecs share: the shape that Python's `codecs` module wants, and the shipped tables."""
+"""What our codecs share: the interface that Python's `codecs` module wants, and the shipped tables."""
 
 import codecs
 import json

@@ -3,7 +3,6 @@
 import codecs
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 
 from unbake._encodings.codecs import planes
@@ -34,11 +33,6 @@ def chinese(name: str) -> codecs.CodecInfo:
     return codec_info(name, partial(_ShiftDecoder, b"A"), encode)
 
 
-def _never_switches(data: bytes) -> bool:
-    """Such as eight-bit text under a false label, whose errors need not be read one by one."""
-    return bool(data) and not (b"\x1b" in data or _SHIFT_OUT in data or _SHIFT_IN in data)
-
-
 _ASCII, _ROMAN, _KATAKANA, _KANJI = range(4)
 _JAPANESE_MODES = {b"(B": _ASCII, b"(J": _ROMAN, b"(I": _KATAKANA, b"$@": _KANJI, b"$B": _KANJI}
 _JAPANESE_ESCAPE = rb"\x1b(?P<escape>\([BJI]|\$[@B])|(?P<cut>\x1b[($]?\Z)"
@@ -51,12 +45,6 @@ _JAPANESE_TOKENS = {
         rb"(?s)(?P<text>(?:[!-~]{2})++)|(?P<half>[!-~]\Z)|" + _JAPANESE_ESCAPE + rb"|[!-~][^\x1b]|."
     ),
 }
-# Sound text that leaves a mode for kanji and comes back, many times over, is read in one go.
-_JAPANESE_TURNS = {
-    mode: re.compile(rb"(?:[^\x0e\x0f\x1b\x80-\xff]++\x1b\$[@B](?:[!-~]{2})++\x1b\(%b)++" % letter)
-    for mode, letter in ((_ASCII, b"B"), (_ROMAN, b"J"))
-}
-_ESCAPE = re.compile(rb"\x1b..")
 _JAPANESE_LETTERS = {
     _ROMAN: {ord("\\"): "¥", ord("~"): "‾"},
     _KATAKANA: {byte: chr(0xFF61 - 0x21 + byte) for byte in range(0x21, 0x60)},
@@ -70,23 +58,15 @@ class _JapaneseDecoder(Decoder):
     _after_escape = False
 
     def read(self, data: bytes, final: bool) -> tuple[str, int]:
-        if self._mode == _ASCII and self.errors == "replace" and _never_switches(data):
-            self._after_escape = False
-            return data.decode("ascii", "replace"), len(data)
         parts, position = [], 0
         while token := _JAPANESE_TOKENS[self._mode].match(data, position):
             kind = token.lastgroup
             if kind in ("cut", "half") and not final:
                 break
-            if kind == "text" and (turns := self._sound_turns(data, position)):
-                text = planes.jis0208().read_in_turns(_ESCAPE.split(turns[0]))
-                parts.append(text.replace("\\", "¥").replace("~", "‾") if self._mode == _ROMAN else text)
-                position, self._after_escape = turns.end(), True
-                continue
             start, position = token.span()
             if kind == "escape":
                 self._mode = _JAPANESE_MODES[token["escape"]]
-                if self._after_escape:  # two in a row could hide markup from a filter
+                if self._after_escape:  # two escapes in a row could hide markup from a filter
                     parts.append(self.bad(data, start, position))
             elif kind != "text":
                 if kind == "cut":
@@ -100,10 +80,6 @@ class _JapaneseDecoder(Decoder):
                 parts.append(token[0].decode().translate(_JAPANESE_LETTERS[self._mode]))
             self._after_escape = kind == "escape"
         return "".join(parts), position
-
-    def _sound_turns(self, data: bytes, position: int) -> re.Match[bytes] | None:
-        turns = _JAPANESE_TURNS.get(self._mode)
-        return turns.match(data, position) if turns and self.errors == "replace" else None
 
     def getstate(self) -> tuple[bytes, int]:
         return self.buffer, 2 * self._mode + self._after_escape
@@ -149,7 +125,6 @@ _SHIFT_CONTROLS = (
     rb"|(?P<single>\x1b[NO][!-~]{2})|(?P<cut>(?:\x1b(?:\$[)*+]?|[NO][!-~]?)?|[!-~])\Z)|[\x00-\xff]"
 )
 _UNSHIFTED_TOKEN = re.compile(rb"(?P<ascii>[^\x0e\x0f\x1b\x80-\xff]++)" + _SHIFT_CONTROLS)
-_SHIFT_TURNS = re.compile(rb"(?:[^\x0e\x0f\x1b\x80-\xff]*+\x0e(?:[!-~]{2}| )*+\x0f)++")
 _SHIFTED_TOKEN = re.compile(
     rb"(?P<pairs>(?:[!-~]{2})++)|(?P<ascii>[^\x0e\x0f\x1b!-~\x80-\xff]++)" + _SHIFT_CONTROLS
 )
@@ -168,21 +143,11 @@ class _ShiftDecoder(Decoder):
         self.reset()
 
     def read(self, data: bytes, final: bool) -> tuple[str, int]:
-        if not self._shifted and self.errors == "replace" and _never_switches(data):
-            return data.decode("ascii", "replace"), len(data)
         parts, position = [], 0
         while token := (_SHIFTED_TOKEN if self._shifted else _UNSHIFTED_TOKEN).match(data, position):
             kind = token.lastgroup
             if kind == "cut" and not final:
                 break
-            if (
-                self.errors == "replace"
-                and not self._shifted
-                and (turns := _SHIFT_TURNS.match(data, position))
-            ):
-                parts.append(self._read_turns(turns[0]))
-                position = turns.end()
-                continue
             start, position = token.span()
             if kind == "ascii":
                 parts.append(token[0].decode())
@@ -203,12 +168,6 @@ class _ShiftDecoder(Decoder):
             elif kind != "second":  # the second set has only one choice
                 parts.append(self.bad(data, start, position))
         return "".join(parts), position
-
-    def _read_turns(self, data: bytes) -> str:
-        if self._main_set == b"C":
-            with suppress(UnicodeDecodeError):  # Python's codec is quicker still, where it has no doubts
-                return (b"\x1b$)C" + data).decode("iso2022_kr")
-        return _PLANES[self._main_set]().read_in_turns(data.replace(_SHIFT_IN, _SHIFT_OUT).split(_SHIFT_OUT))
 
     def getstate(self) -> tuple[bytes, int]:
         return self.buffer, int.from_bytes(self._main_set + self._third_set + bytes([self._shifted]))
@@ -233,7 +192,7 @@ class _ChineseEncoder:
         if character in "\x0e\x0f\x1b":
             return None
         if character.isascii():
-            if character == "\n":  # each line names its sets anew
+            if character == "\n":  # each line must name its character sets again
                 self._main_set, self._has_second_set = b"", False
             return self.shift_in() + character.encode()
         for name in (self._main_set or b"A", b"A", b"G"):

@@ -1,7 +1,8 @@
 """The web's multi-byte encodings.
 
-Python's C codecs do nearly all the work. We step in where they stop, since browsers know more characters
-and skip bad bytes differently, and at the few codes that they read as another character.
+Python's C codecs do nearly all the work. Our code takes over where they report an error, because browsers
+know more characters and skip bad bytes differently. It also handles the few codes that Python and browsers
+read as different characters.
 """
 
 import codecs
@@ -19,14 +20,11 @@ from unbake._encodings.codecs.base import (
     load_table,
     replace_bad,
 )
-from unbake._forks import lazy_attribute
 
-# An error handler cannot stop a C codec, so it ends the text with this surrogate plus the length of a cut
-# character. No decoder gives a lone surrogate of its own.
+# An error handler cannot stop a C codec. To report that the chunk ends inside a character, it appends this
+# surrogate plus the number of bytes left over. No decoder produces a lone surrogate otherwise.
 _CUT_MARK = 0xD800
 _LONGEST_CUT = 3  # bytes
-# Stepping in costs as much as looking up some 30 codes, so if the first bytes need it often we look up all.
-_GLANCE, _MOST_STEPS_IN = 1024, 16
 
 
 def gb18030(name: str) -> codecs.CodecInfo:
@@ -87,27 +85,11 @@ def _table(hex_codes: str, characters: str) -> dict[bytes, str]:
     return dict(zip(map(bytes.fromhex, hex_codes.split()), characters, strict=True))
 
 
-class _Readings(dict[bytes, str]):
-    """The text of each code, worked out when it is first met. It lets `map` decode with no call to Python."""
-
-    def __init__(self, read: Callable[[bytes], str]) -> None:
-        self._read = read
-
-    def __missing__(self, code: bytes) -> str:
-        text = code.decode() if code.isascii() else self._read(code)
-        if len(code) <= 2:  # longer ones are too many to keep
-            self[code] = text
-        return text
-
-    def text_of(self, codes: list[bytes]) -> str:
-        return "".join(map(self.__getitem__, codes))
-
-
 class _Scheme:
-    """A Python codec, and how a browser departs from it.
+    """A Python codec, and the ways in which a browser differs from it.
 
-    `cut` matches the start of a character. `whole` matches the bytes that a browser takes as one error if
-    they are no character; elsewhere it takes one byte. `departures` has the codes that Python gets wrong.
+    `cut` matches the start of a character. `whole` matches an invalid sequence that a browser counts as one
+    error; any other error is one byte long. `departures` has the codes that Python reads differently.
     """
 
     def __init__(
@@ -121,26 +103,12 @@ class _Scheme:
         misread = {code: text for code in departures if (text := self._by_python(code))}
         self._misread_codes = re.compile(b"|".join(map(re.escape, misread)))
         self._misread_characters = set(misread.values())
-        self._code = re.compile(rb"[\0-\x7f]++|%b\Z|%b|%b[\0-\x7f]|[\x80-\xff]" % (cut, whole, cut))
-        # The space tells a bad code from one that the end has cut.
-        self._readings = _Readings(lambda code: self._read_by_python(code + b" ", "replace", True)[0][:-1])
         self._handlers: dict[tuple[str, bool], str] = {}
 
     def codec(self) -> codecs.CodecInfo:
         return codec_info(self._name, functools.partial(_Decoder, self.read), self._encode)
 
     def read(self, data: bytes, errors: str, final: bool) -> tuple[str, int]:
-        if errors == "replace" and len(data) > _GLANCE // 4 and self._is_much_damaged(data[:_GLANCE]):
-            *codes, last = self._code.findall(data)
-            text, length = self._read_by_python(last, errors, final)
-            return self._readings.text_of(codes) + text, len(data) - len(last) + length
-        return self._read_by_python(data, errors, final)
-
-    def _is_much_damaged(self, data: bytes) -> bool:
-        text = data.decode(self._base, "replace")
-        return sum(map(text.count, (REPLACEMENT, *self._misread_characters))) > _MOST_STEPS_IN
-
-    def _read_by_python(self, data: bytes, errors: str, final: bool) -> tuple[str, int]:
         text, end = self._run(data, errors, final)
         # Looking for a character in the text is much quicker than looking for its code among the bytes.
         if any(character in text for character in self._misread_characters) and self._misread_codes.search(
@@ -208,7 +176,7 @@ class _Scheme:
         code = character.encode(self._base, "ignore")
         return code if code and code not in self._departures else self._departure_codes.get(character)
 
-    @lazy_attribute
+    @functools.cached_property
     def _departure_codes(self) -> dict[str, bytes]:
         return {text: code for code, text in reversed(list(self._departures.items())) if text != REPLACEMENT}
 

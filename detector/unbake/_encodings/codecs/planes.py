@@ -3,16 +3,16 @@
 import functools
 
 from unbake._encodings.codecs.base import REPLACEMENT, Decoder, load_table
-from unbake._forks import lazy_attribute
+from unbake._encodings.table import ASCII_BYTES
 
 _SIDE = 94
 _FIRST = 0x21
-_SEVEN_BITS = bytes(range(128)) * 2
+_SEVEN_BITS = ASCII_BYTES * 2  # for `bytes.translate`: clears the high bit
 _CODES = [(row, cell) for row in range(_FIRST, _FIRST + _SIDE) for cell in range(_FIRST, _FIRST + _SIDE)]
 
 
 class Plane:
-    """Its characters are named by two bytes from 0x21 to 0x7E. The high bits are ignored."""
+    """A character set whose codes are two bytes from 0x21 to 0x7E. The high bits are ignored."""
 
     def __init__(self, characters: str) -> None:
         self._characters = characters
@@ -20,19 +20,10 @@ class Plane:
         rows = [characters[start : start + _SIDE] for start in range(0, len(characters), _SIDE)]
         padded = [(REPLACEMENT * _FIRST + row).ljust(256, REPLACEMENT) for row in [""] * _FIRST + rows]
         self._by_code = "".join(padded).ljust(0x8000, REPLACEMENT)
-        self._by_code_or_ascii = "".join(map(chr, range(0x80))) + self._by_code[0x80:]
 
     def look_up(self, pairs: bytes) -> str:
         """A character for each pair of bytes, U+FFFD where there is none."""
         return pairs.translate(_SEVEN_BITS).decode("utf-16-be").translate(self._by_code)
-
-    def read_in_turns(self, runs: list[bytes]) -> str:
-        """Runs of ASCII, and between them runs of seven-bit pairs and spaces, with no Python for each run."""
-        pairs = b"\0\0".join(runs[1::2]).replace(b" ", b"\0 ")
-        texts = [""] * len(runs)
-        texts[::2] = map(bytes.decode, runs[::2])
-        texts[1::2] = pairs.decode("utf-16-be").translate(self._by_code_or_ascii).split("\0")
-        return "".join(texts)
 
     def read(self, decoder: Decoder, data: bytes, start: int, end: int) -> str:
         text = self.look_up(data[start:end])
@@ -41,7 +32,7 @@ class Plane:
         places = zip(range(start, end, 2), text, strict=True)
         return "".join(decoder.bad(data, at, at + 2) if c == REPLACEMENT else c for at, c in places)
 
-    @lazy_attribute
+    @functools.cached_property
     def codes(self) -> dict[str, bytes]:
         """The first seven-bit code of each character."""
         pairs = reversed(list(zip(self._characters, _CODES, strict=True)))
@@ -66,7 +57,7 @@ def ksx1001() -> Plane:
 
 @functools.cache
 def jis0208() -> Plane:
-    """With the NEC and IBM rows: the web's index is that of Windows' Shift_JIS, two rows to a lead."""
+    """With the NEC and IBM rows. Browsers use the table of Windows' Shift_JIS, so we read it from there."""
     places = (divmod(pointer, 2 * _SIDE) for pointer in range(_SIDE * _SIDE))
     codes = [
         bytes([lead + (0x81 if lead < 0x1F else 0xC1), trail + (0x40 if trail < 0x3F else 0x41)])
