@@ -19,8 +19,9 @@ from benchmarks.corpus import ALL_SETS, Case, codec_of, is_right, load_sets
 from benchmarks.detectors import CALLS, WEB_CHARDET, detector
 from benchmarks.tables import percent, show, write_into
 from unbake._encodings.labels import intended_encoding
+from unbake._encodings.table import ASCII_BYTES
 
-# Percent. Each lies a case or two under the figure in docs/accuracy.md, so that any real drop fails.
+# Percent. Each lies a case or two under the figure in docs/figures.md, so that any real drop fails.
 FLOORS = {
     "pages": 99.68,
     "wild": 98.9,
@@ -111,7 +112,7 @@ def banded(
 
 
 def non_ascii_bytes(result: Result) -> int:
-    return len(result.case.body.translate(None, bytes(range(0x80))))
+    return len(result.case.body.translate(None, ASCII_BYTES))
 
 
 def share_right(results: list[Result], name: str = "unbake") -> str:
@@ -259,7 +260,7 @@ def main() -> None:
     parser.add_argument("--misses", action="store_true", help="run unbake alone, and only list its faults")
     parser.add_argument("--check", action="store_true", help="run unbake alone, and fail under a floor")
     parser.add_argument("--plot", type=Path, metavar="PNG", help="draw errors against non-ASCII bytes")
-    parser.add_argument("--write", type=Path, metavar="PAGE", help="put the tables into docs/accuracy.md")
+    parser.add_argument("--write", type=Path, metavar="PAGE", help="put the tables into docs/figures.md")
     arguments = parser.parse_args()
     peers = [] if arguments.check or arguments.misses else list(PEERS)
     results = measure(load_sets(arguments.corpus, tuple(arguments.sets)), peers)

@@ -11,10 +11,10 @@ typedef struct {
     int first_member;
     int count; /* of languages, and so of each array below */
     uint8_t *languages, *names;
-    int32_t *costs, *strays;
+    int32_t *costs, *context_per_word;
     int32_t lowest, as_noise, noise_word_cost;
     int likeliest; /* the place of a language, before any word is read */
-    Habits *habits;
+    History *history;
 } Group;
 
 /* The groups, and the room for their arrays. */
@@ -22,9 +22,9 @@ typedef struct {
     Group groups[MAX_ENCODINGS];
     int count;
     uint8_t languages[MAX_PRIORS], names[MAX_PRIORS];
-    int32_t costs[MAX_PRIORS], strays[MAX_PRIORS];
-    Habits habits[MAX_ENCODINGS];
-} Field;
+    int32_t costs[MAX_PRIORS], context_per_word[MAX_PRIORS];
+    History history[MAX_ENCODINGS];
+} GroupList;
 
 static inline int lowest_bit(uint64_t bits) {
 #ifdef __GNUC__
@@ -62,7 +62,7 @@ static int32_t prior_in_context(const Model *model, const Hints *hints, const in
 }
 
 static uint64_t pick_finalists(const Model *model, const Hints *hints, const int32_t *context, Sample *sample,
-                               Utf8Standing utf8) {
+                               Utf8Validity utf8) {
     const Tuning *tuning = &model->tuning;
     int32_t costs[MAX_ENCODINGS], priors[MAX_ENCODINGS], best = INT32_MAX;
     int32_t distinct = read_pairs(model, sample, costs), noise = tuning->noise_high_cost * distinct;
@@ -88,20 +88,20 @@ static bool read_alike(const Model *model, Span bytes, uint64_t one, uint64_t ot
     return true;
 }
 
-static void group_look_alikes(const Model *model, const Sample *sample, uint64_t finalists, Field *field) {
+static void group_look_alikes(const Model *model, const Sample *sample, uint64_t finalists, GroupList *list) {
     Span seen = {sample->seen_list, sample->seen_list + sample->seen_count};
-    field->count = 0;
+    list->count = 0;
     FOR_EACH_BIT(encoding, finalists) {
-        Group *group = field->groups, *end = group + field->count;
+        Group *group = list->groups, *end = group + list->count;
         while (group < end && !read_alike(model, seen, (uint64_t)group->first_member, encoding)) group++;
-        if (group == end) field->groups[field->count++] = (Group){.first_member = (int)encoding};
+        if (group == end) list->groups[list->count++] = (Group){.first_member = (int)encoding};
         group->members |= (uint64_t)1 << encoding;
     }
 }
 
-static bool find_parting_bytes(const Model *model, const Hints *hints, const Field *field, ByteSet *parting) {
+static bool find_telling_bytes(const Model *model, const Hints *hints, const GroupList *list, ByteSet *telling) {
     bool any = false;
-    for (const Group *group = field->groups; group < field->groups + field->count; group++) {
+    for (const Group *group = list->groups; group < list->groups + list->count; group++) {
         uint64_t leader = (uint64_t)group->first_member;
         FOR_EACH_BIT(member, group->members)
             if (prior_of(model, hints, member) < prior_of(model, hints, leader)) leader = member;
@@ -110,16 +110,16 @@ static bool find_parting_bytes(const Model *model, const Hints *hints, const Fie
             if (prior_of(model, hints, rival) > limit) continue;
             const uint16_t *first = readings_of(model, leader), *second = readings_of(model, rival);
             for (int byte = 0x80; byte < 0x100; byte++)
-                if (first[byte] != second[byte]) set_add(parting, (uint8_t)byte), any = true;
+                if (first[byte] != second[byte]) set_add(telling, (uint8_t)byte), any = true;
         }
     }
     return any;
 }
 
 /* Gives each group its languages, in order, each with its prior and its likeliest encoding. */
-static void set_priors(const Model *model, const Hints *hints, const int32_t *context, Field *field) {
+static void set_priors(const Model *model, const Hints *hints, const int32_t *context, GroupList *list) {
     int used = 0;
-    for (Group *group = field->groups; group < field->groups + field->count; group++) {
+    for (Group *group = list->groups; group < list->groups + list->count; group++) {
         int32_t sums[MAX_LANGUAGES], lowest[MAX_LANGUAGES];
         uint8_t names[MAX_LANGUAGES];
         uint64_t present[MAX_LANGUAGES / 64] = {0};
@@ -135,16 +135,16 @@ static void set_priors(const Model *model, const Hints *hints, const int32_t *co
                 if (is_new || cost < lowest[language]) lowest[language] = cost, names[language] = (uint8_t)encoding;
             }
         }
-        group->languages = field->languages + used;
-        group->names = field->names + used;
-        group->costs = field->costs + used;
-        group->strays = field->strays + used;
+        group->languages = list->languages + used;
+        group->names = list->names + used;
+        group->costs = list->costs + used;
+        group->context_per_word = list->context_per_word + used;
         for (uint64_t half = 0; half < MAX_LANGUAGES / 64; half++) {
             FOR_EACH_BIT(bit, present[half]) {
                 uint64_t language = half * 64 + bit;
                 group->languages[group->count] = (uint8_t)language;
                 group->names[group->count] = names[language];
-                group->strays[group->count] = MIN(context[language], model->tuning.stray_cost);
+                group->context_per_word[group->count] = MIN(context[language], model->tuning.context_word_limit);
                 group->costs[group->count++] = sums[language];
             }
         }
@@ -154,13 +154,13 @@ static void set_priors(const Model *model, const Hints *hints, const int32_t *co
             if (group->costs[place] < group->lowest) group->lowest = group->costs[place], group->likeliest = place;
         group->as_noise = group->lowest + model->tuning.noise_prior;
         group->noise_word_cost = model->tuning.noise_word_cost;
-        group->habits = memset(&field->habits[group - field->groups], 0, sizeof(Habits));
+        group->history = memset(&list->history[group - list->groups], 0, sizeof(History));
     }
 }
 
 static inline Span data_of(const Word *word) { return (Span){word->data, word->data + word->length}; }
 
-static inline int32_t standing(const Group *group) { return MIN(group->lowest, group->as_noise); }
+static inline int32_t best_cost(const Group *group) { return MIN(group->lowest, group->as_noise); }
 
 static inline int32_t weighted(const Tuning *tuning, const Word *word, int32_t cost) {
     return word->in_markup ? cost * tuning->markup_quarters / 4 : cost;
@@ -173,7 +173,7 @@ static int32_t read_word(const Model *model, Group *group, const Word *word, int
     int32_t costs[MAX_LANGUAGES];
     int length = read_characters(model, group->first_member, data_of(word), word->cut, chars);
     Languages languages = {group->languages, group->count};
-    int32_t lowest = word_costs(model, chars, length, word->beside_number, languages, group->habits, costs);
+    int32_t lowest = word_costs(model, chars, length, word->beside_number, languages, group->history, costs);
     bool is_damaged = false, is_utf8 = group->first_member == UTF8;
     int32_t high_bytes = 0, noise = word->noise;
     for (int i = 0; is_utf8 && i < length; i++) is_utf8 = chars[i] != ILLEGAL;
@@ -184,7 +184,7 @@ static int32_t read_word(const Model *model, Group *group, const Word *word, int
     int32_t most = MIN(MIN(lowest + tuning->loan_cost, as_noise), pasted), best = INT32_MAX;
     if (as_noise < MIN(lowest, pasted)) group->noise_word_cost = tuning->noise_again_cost;
     for (int place = 0; place < group->count; place++) {
-        group->costs[place] += weighted(tuning, word, MIN(costs[place] + group->strays[place], most));
+        group->costs[place] += weighted(tuning, word, MIN(costs[place] + group->context_per_word[place], most));
         best = MIN(best, group->costs[place]);
     }
     group->lowest = best;
@@ -208,21 +208,21 @@ static void add_answer(Ranking *ranking, const Group *group, int32_t cost) {
 }
 
 /* Reads the word in every group, drops those that fall behind, and returns the best cost. */
-static int32_t run_round(const Model *model, Field *field, const Word *word, Ranking *ranking) {
+static int32_t run_round(const Model *model, GroupList *list, const Word *word, Ranking *ranking) {
     int32_t best = INT32_MAX, pasted = NEVER;
     int kept = 0, leader = UTF8;
-    for (Group *group = field->groups; group < field->groups + field->count; group++) {
+    for (Group *group = list->groups; group < list->groups + list->count; group++) {
         pasted = read_word(model, group, word, pasted);
-        if (standing(group) < best) best = standing(group), leader = group->first_member;
+        if (best_cost(group) < best) best = best_cost(group), leader = group->first_member;
     }
-    for (int i = 0; i < field->count; i++) {
-        const Group *group = &field->groups[i];
-        bool is_out = standing(group) - best > model->tuning.safe_lead &&
+    for (int i = 0; i < list->count; i++) {
+        const Group *group = &list->groups[i];
+        bool is_out = best_cost(group) - best > model->tuning.safe_margin &&
                       !read_alike(model, data_of(word), (uint64_t)group->first_member, (uint64_t)leader);
-        if (is_out) add_answer(ranking, group, standing(group) - best);
-        else field->groups[kept++] = *group;
+        if (is_out) add_answer(ranking, group, best_cost(group) - best);
+        else list->groups[kept++] = *group;
     }
-    field->count = kept;
+    list->count = kept;
     return best;
 }
 
@@ -240,7 +240,7 @@ static int32_t english_saving(const Model *model, const Word *word) {
     return saving;
 }
 
-static void settle(const Model *model, Field *field, bool is_english, Ranking *ranking) {
+static void score_words(const Model *model, GroupList *list, bool is_english, Ranking *ranking) {
     const Tuning *tuning = &model->tuning;
     Sample *sample = &ranking->sample;
     int32_t noise = tuning->noise_prior, totals[MAX_ENCODINGS], best = INT32_MAX, known = INT32_MAX;
@@ -250,42 +250,42 @@ static void settle(const Model *model, Field *field, bool is_english, Ranking *r
             if (word->in_markup != in_markup) continue;
             if (is_english) word->noise -= english_saving(model, word);
             noise += weighted(tuning, word, word->noise);
-            int32_t lead = noise - run_round(model, field, word, ranking);
-            is_safe = field->count == 1 && lead > tuning->safe_lead;
+            int32_t lead = noise - run_round(model, list, word, ranking);
+            is_safe = list->count == 1 && lead > tuning->safe_margin;
         }
     }
-    for (int i = 0; i < field->count; i++) {
-        const Group *group = &field->groups[i];
+    for (int i = 0; i < list->count; i++) {
+        const Group *group = &list->groups[i];
         int32_t as_text = group->costs[0];
         for (int place = 1; place < group->count; place++) as_text = soft_min(model, as_text, group->costs[place]);
         totals[i] = soft_min(model, as_text, group->as_noise);
         known = MIN(known, group->first_member == UTF8 ? totals[i] : as_text);
         best = MIN(best, totals[i]);
     }
-    for (int i = 0; i < field->count; i++) add_answer(ranking, &field->groups[i], totals[i] - best);
+    for (int i = 0; i < list->count; i++) add_answer(ranking, &list->groups[i], totals[i] - best);
     ranking->noise_cost = noise - known;
 }
 
-void rank_body(const Model *model, Span body, const Hints *hints, Utf8Standing utf8, Ranking *ranking) {
+void rank_body(const Model *model, Span body, const Hints *hints, Utf8Validity utf8, Ranking *ranking) {
     Sample *sample = &ranking->sample;
-    Field field;
-    ByteSet parting = {{0}};
+    GroupList list;
+    ByteSet telling = {{0}};
     int32_t context[MAX_LANGUAGES];
     fill_sample(model, body, sample);
     bool has_context = context_costs(model, sample, context);
     uint64_t finalists = pick_finalists(model, hints, has_context ? context : NULL, sample, utf8);
-    group_look_alikes(model, sample, finalists, &field);
+    group_look_alikes(model, sample, finalists, &list);
     ranking->settled = sample_is_complete(model, sample);
-    if (sample->size >= model->tuning.sample_bytes && find_parting_bytes(model, hints, &field, &parting)) {
+    if (sample->size >= model->tuning.sample_bytes && find_telling_bytes(model, hints, &list, &telling)) {
         int count = sample->count;
         ranking->settled = false;
-        look_ahead(model, sample, parting);
+        look_ahead(model, sample, telling);
         if (sample->count > count) {
             read_pairs(model, sample, NULL); /* for the new words' noise */
-            group_look_alikes(model, sample, finalists, &field);
+            group_look_alikes(model, sample, finalists, &list);
         }
     }
-    set_priors(model, hints, context, &field);
+    set_priors(model, hints, context, &list);
     ranking->count = 0;
-    settle(model, &field, has_context && !context[model->english], ranking);
+    score_words(model, &list, has_context && !context[model->english], ranking);
 }

@@ -1,4 +1,4 @@
-/* The detector's loops. They walk the model's tables and hold no policy: every margin comes in as Tuning.
+/* The detector's loops. They walk the model's tables and hold no policy: all thresholds come in as Tuning.
  *
  * Each file follows the Python module that its first comment names, and gives the same numbers. Read that first.
  * Nothing here allocates, or writes to anything shared, so any number of threads may call it. */
@@ -40,7 +40,7 @@ enum {
 /* The sizes of our buffers. load_model refuses a model or tuning that could overrun them. */
 enum { MAX_WORD = 64, MAX_WORDS = 272, MAX_CONTEXT_WORDS = 32, MAX_PRIORS = 2048, MAX_VISIBLE = 8192 };
 
-typedef enum { NOT_UTF8, DAMAGED_UTF8, SOUND_UTF8 } Utf8Standing;
+typedef enum { NOT_UTF8, DAMAGED_UTF8, SOUND_UTF8 } Utf8Validity;
 
 typedef struct { const uint8_t *start, *end; } Span;
 
@@ -48,14 +48,14 @@ typedef struct { uint32_t start_state, single_byte, display, cost, first_prior, 
 typedef struct { uint32_t first_triple, symbol_count, unlisted_cost; } LanguageRecord;
 typedef struct { uint16_t language, cost; } Prior;
 
-/* tuning.py, field for field */
+/* The fields of tuning.py, in the same order */
 typedef struct {
     int32_t control_window, census_bytes, census_errors;
     int32_t sample_bytes, markup_bytes, look_ahead_words, look_ahead_gap;
     int32_t byte_credit, text_charge, markup_charge, repeat_charge, markup_quarters, context_words, context_bytes;
-    int32_t pair_margin, pair_margin_per_pair, noise_margin, safe_lead;
+    int32_t pair_margin, pair_margin_per_pair, noise_margin, safe_margin;
     int32_t repeat_cost, repeat_word_cost, familiar_discount;
-    int32_t loan_cost, common_word_cost, english_cost, context_limit, stray_cost;
+    int32_t loan_cost, common_word_cost, english_cost, context_limit, context_word_limit;
     int32_t paste_cost, paste_cost_per_byte;
     int32_t noise_edge_cost, noise_high_cost, noise_repeat_cost, noise_ascii_cost, noise_word_cost, noise_again_cost;
     int32_t damage_cost, utf8_discount, noise_prior;
@@ -127,8 +127,8 @@ typedef struct {
     const uint8_t *position, *markup_position, *hidden_end;
 } Sample;
 
-enum { HABIT_BITS = 6 };
-typedef struct { uint32_t keys[1 << HABIT_BITS]; } Habits;
+enum { HISTORY_BITS = 6 };
+typedef struct { uint32_t keys[1 << HISTORY_BITS]; } History;
 
 /* In rising order, so that a list of them all is indexed by language. */
 typedef struct { const uint8_t *list; int count; } Languages;
@@ -176,13 +176,13 @@ bool context_costs(const Model *model, const Sample *sample, int32_t costs[MAX_L
  * word_costs returns the lowest cost. */
 int read_pairs(const Model *model, Sample *sample, int32_t *costs);
 void prefetch_word(const Model *model, const uint16_t *letters, int length);
-void add_letter_costs(const Model *model, const uint16_t *run, int length, Languages languages, Habits *habits,
+void add_letter_costs(const Model *model, const uint16_t *run, int length, Languages languages, History *history,
                       int32_t *costs);
 int32_t word_costs(const Model *model, const uint16_t *chars, int length, bool beside_number, Languages languages,
-                   Habits *habits, int32_t *costs);
+                   History *history, int32_t *costs);
 int64_t text_costs(const Model *model, Span words, int64_t totals[MAX_LANGUAGES]);
 
 /* composite.c */
-void rank_body(const Model *model, Span body, const Hints *hints, Utf8Standing utf8, Ranking *ranking);
+void rank_body(const Model *model, Span body, const Hints *hints, Utf8Validity utf8, Ranking *ranking);
 
 #endif

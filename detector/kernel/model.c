@@ -64,10 +64,10 @@ static const char *check_encodings(const Model *model, const Span *tables) {
     REQUIRE(priors_used <= MAX_PRIORS, "too many pairs of language and encoding");
     for (size_t i = 0; i < prior_count; i++)
         REQUIRE(model->priors[i].language < model->language_count, "a prior's language is out of range");
-    bool strays = false;
+    bool is_outside = false;
     for (size_t i = 0; i < state_count * 256; i++)
-        strays |= (model->states[i] >= FIRST_STATE + state_count) & (model->states[i] <= LAST_STATE);
-    return strays ? "a next state is out of range" : NULL;
+        is_outside |= (model->states[i] >= FIRST_STATE + state_count) & (model->states[i] <= LAST_STATE);
+    return is_outside ? "a next state is out of range" : NULL;
 }
 
 static const char *check_languages(const Model *model, const Span *tables) {

@@ -1,4 +1,4 @@
-/* unbake._kernel: the Python face of the kernel. engine.py describes its methods. */
+/* unbake._kernel: the Python interface to the kernel. engine.py describes its methods. */
 #define Py_LIMITED_API 0x030B0000
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
@@ -6,7 +6,7 @@
 
 #include "kernel.h"
 
-/* Bytes. Shorter work ends sooner than a busy interpreter would hand its lock back. */
+/* Bytes. For a shorter body, releasing the GIL and waiting to get it back takes longer than the work. */
 enum { UNLOCK_FROM = 1 << 17 };
 
 #define UNLOCKED_IF_LARGE(span, work)                                                             \
@@ -95,13 +95,13 @@ static PyObject *kernel_rank(Kernel *self, PyObject *const *arguments, Py_ssize_
     Span body, hint_bytes;
     Hints hints;
     Ranking ranking;
-    if (count != 3) return PyErr_Format(PyExc_TypeError, "rank takes a body, hints and how it stands as UTF-8");
+    if (count != 3) return PyErr_Format(PyExc_TypeError, "rank takes a body, hints and its validity as UTF-8");
     if (!span_of(arguments[0], &body) || !span_of(arguments[1], &hint_bytes)) return NULL;
     if (hint_bytes.end - hint_bytes.start != sizeof hints) return PyErr_Format(PyExc_ValueError, "wrong size of hints");
     long utf8 = PyLong_AsLong(arguments[2]);
-    if (utf8 < NOT_UTF8 || utf8 > SOUND_UTF8) return PyErr_Format(PyExc_ValueError, "no such standing as UTF-8");
+    if (utf8 < NOT_UTF8 || utf8 > SOUND_UTF8) return PyErr_Format(PyExc_ValueError, "no such validity as UTF-8");
     memcpy(&hints, hint_bytes.start, sizeof hints);
-    UNLOCKED_IF_LARGE(body, rank_body(&self->model, body, &hints, (Utf8Standing)utf8, &ranking));
+    UNLOCKED_IF_LARGE(body, rank_body(&self->model, body, &hints, (Utf8Validity)utf8, &ranking));
     PyObject *fields[] = {answers_of(&ranking), PyLong_FromLong(ranking.noise_cost), evidence_of(&ranking.sample),
                           PyBool_FromLong(ranking.settled)};
     return tuple_of(fields, 4);

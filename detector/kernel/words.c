@@ -54,10 +54,10 @@ static inline bool is_letter(const Model *model, uint16_t character) {
     return (uint8_t)(model->shapes[character] - 1) < IDEOGRAPH_SHAPE;
 }
 
-/* `habits` is NULL where there are to be none. */
-static inline bool recall(Habits *habits, uint32_t key) {
-    if (!habits) return false;
-    uint32_t *place = &habits->keys[key * 0x9E3779B1u >> (32 - HABIT_BITS)];
+/* `history` is NULL where repeats get no discount. */
+static inline bool check_and_add(History *history, uint32_t key) {
+    if (!history) return false;
+    uint32_t *place = &history->keys[key * 0x9E3779B1u >> (32 - HISTORY_BITS)];
     bool is_known = *place == key;
     *place = key;
     return is_known;
@@ -138,7 +138,7 @@ void prefetch_word(const Model *model, const uint16_t *letters, int length) {
     PREFETCH(model->lexicon + model->buckets[word_hash(model, letters, length) >> 16]);
 }
 
-void add_letter_costs(const Model *model, const uint16_t *run, int run_length, Languages languages, Habits *habits,
+void add_letter_costs(const Model *model, const uint16_t *run, int run_length, Languages languages, History *history,
                       int32_t *costs) {
     uint16_t letters[MAX_WORD], all_bits = 0;
     int length = 0;
@@ -168,13 +168,13 @@ void add_letter_costs(const Model *model, const uint16_t *run, int run_length, L
     else if (!is_spelled)
         for (int place = 0; place < languages.count; place++) spelled[place] = lowest + model->tuning.loan_cost;
     for (int i = 0; i < found; i++) spelled[places[i]] = MIN(spelled[places[i]], listed[i]);
-    int32_t most = recall(habits, hash) ? model->tuning.repeat_word_cost : INT32_MAX;
-    int32_t stutter = model->tuning.repeat_cost * (run_length - length);
-    for (int place = 0; place < languages.count; place++) costs[place] += MIN(spelled[place], most) + stutter;
+    int32_t most = check_and_add(history, hash) ? model->tuning.repeat_word_cost : INT32_MAX;
+    int32_t repeats_cost = model->tuning.repeat_cost * (run_length - length);
+    for (int place = 0; place < languages.count; place++) costs[place] += MIN(spelled[place], most) + repeats_cost;
 }
 
 int32_t word_costs(const Model *model, const uint16_t *chars, int length, bool beside_number, Languages languages,
-                   Habits *habits, int32_t *costs) {
+                   History *history, int32_t *costs) {
     const uint32_t any_neighbour = 0xFFFFu << 16;
     int32_t repeat_cost = model->tuning.repeat_cost, shared = 0, lowest = INT32_MAX;
     uint32_t context = beside_number ? DIGIT_SHAPE * SHAPE_COUNT : 0, pair = 0;
@@ -190,13 +190,13 @@ int32_t word_costs(const Model *model, const uint16_t *chars, int length, bool b
             shared += step;
             continue;
         }
-        bool is_repeat = pair & 0xFF80FF80 && recall(habits, pair);
+        bool is_repeat = pair & 0xFF80FF80 && check_and_add(history, pair);
         if (at < length && is_letter(model, character)) {
             for (run_end = at + 1; run_end < length && is_letter(model, chars[run_end]);) run_end++;
-            add_letter_costs(model, chars + at, run_end - at, languages, habits, costs);
+            add_letter_costs(model, chars + at, run_end - at, languages, history, costs);
         } else if (is_notable) {
             bool is_mixed = shape == SYMBOL_SHAPE || shape == CJK_MARK_SHAPE;
-            bool is_familiar = recall(habits, any_neighbour | (is_mixed ? character : MIN(shape, FIRST_DRAWING_SHAPE)));
+            bool is_familiar = check_and_add(history, any_neighbour | (is_mixed ? character : MIN(shape, FIRST_DRAWING_SHAPE)));
             int32_t discount = is_repeat ? 2 * UINT8_MAX : is_familiar ? model->tuning.familiar_discount : 0;
             for (int place = 0; place < languages.count; place++) {
                 int32_t cost = step + (int32_t)(page_entry(model, languages.list[place], character) >> 8);

@@ -1,1 +1,1 @@
-"""Builds the model file: `python -m training`. See docs/training.md."""
+"""Builds the model file: `python -m training`. See docs/method.md."""

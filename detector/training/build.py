@@ -83,7 +83,7 @@ def _encoding_sections(
         start = 0 if name == "UTF-8" else machines.add_machine(states, name)
         mixture = {texts[language]: weight for language, weight in by_language.items()}
         pairs[:, :, number] = quantised(byte_pairs.pair_bits(name, mixture))
-        single_byte = ENCODINGS[name].family == "single-byte"
+        single_byte = ENCODINGS[name].is_single_byte
         commonest = max(by_language, key=by_language.__getitem__)
         display = 1 + commonest if rows[commonest].own_display else 0
         cost = _cost(min(1, math.fsum(by_language.values()) / UTF8_WEIGHT))

@@ -10,7 +10,7 @@ from unbake._methods.model import ASTRAL, CUT, ILLEGAL, LETTER_SHAPES, PLANE_SIZ
 
 
 class Shape(IntEnum):
-    """Characters that keep the same company. Which company that is, is learnt."""
+    """A class of characters that have similar neighbours. Training learns which neighbours those are."""
 
     EDGE = 0  # a space, or ASCII punctuation
     ASCII_LOWER = 1

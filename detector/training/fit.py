@@ -10,7 +10,7 @@ import random
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from training import cldr, furniture, running_text
+from training import cldr, running_text, synthetic_text
 from training.languages import SHIPPED_TABLE, LanguageRow, read_table
 from unbake._detection.from_bytes import MOST_UTF8_ERRORS_PER_CHARACTER
 from unbake._detection.priors import NO_HINTS
@@ -42,7 +42,9 @@ def _passages(row: LanguageRow, generator: random.Random) -> Iterator[tuple[list
     """Endless runs of words, each with one of the symbols that a page in the language might add."""
     texts = [running_text.read(source, row.folder).split() for source in row.text if "trans-de" not in source]
     words = [word for word in generator.choices(texts[0], k=2000) if word.isalpha()]
-    extras = cldr.examples(row.tag, words, generator) + "\n" + furniture.marks(words, generator, is_cjk=False)
+    extras = (
+        cldr.examples(row.tag, words, generator) + "\n" + synthetic_text.marks(words, generator, is_cjk=False)
+    )
     lines = extras.split("\n")
     while True:
         text = generator.choice(texts)
@@ -83,7 +85,8 @@ def make_trials(model: Model, rows: Sequence[LanguageRow]) -> list[Trial]:
     # A tag's further rows are other ways of writing, which the text is not in.
     first_rows = {row.tag: row for row in reversed(rows) if row.text}
     for body, encoding in _bodies(list(first_rows.values())):
-        characters, _, errors, *_ = engine.survey(body)
+        survey = engine.survey(body)
+        characters, errors = survey.utf8_characters, survey.utf8_errors
         if errors:
             text = decode_as(body, encoding)
             right = frozenset(n for n, name in enumerate(model.encodings) if decode_as(body, name) == text)

@@ -42,7 +42,7 @@ def read_table(path: Path) -> list[LanguageRow]:
 
 def _checked(weights: dict[str, float]) -> dict[str, float]:
     for name, weight in weights.items():
-        if ENCODINGS[name].family not in ("single-byte", "multi-byte"):
+        if not ENCODINGS[name].is_legacy:
             raise ValueError(f"leave out {name}: it is detected for every language")
         if weight <= 0:
             raise ValueError(f"the weight of {name} must be above 0")

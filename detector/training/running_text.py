@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
-from training import cldr, debian, furniture
+from training import cldr, debian, synthetic_text
 from training.characters import SHAPES, Shape
 from training.languages import LanguageRow
 
@@ -19,7 +19,7 @@ from training.languages import LanguageRow
 # since only a page's first use of a word pays in full.
 Words = dict[tuple[str, bool], float]
 
-# Of a language's words. These sources are all symbols, so their own size says nothing.
+# Shares of a language's words. These sources are generated, so their own size means nothing.
 PATTERN_SHARE = 0.03
 MARK_SHARE = 0.02
 DRAWING_SHARE = 0.002
@@ -82,9 +82,9 @@ def symbols_of(row: LanguageRow, common_words: list[str]) -> Words:
     """Prices, measures, quotations and frames, which manuals and proverbs have too few of."""
     generator = random.Random(row.tag)
     patterns = cldr.examples(row.tag, common_words, generator) if row.cldr else ""
-    marks = furniture.marks(
+    marks = synthetic_text.marks(
         common_words, generator, is_cjk=SHAPES[ord(common_words[0][0])] == Shape.IDEOGRAPH
     )
-    frames = furniture.drawings(common_words, generator)
+    frames = synthetic_text.drawings(common_words, generator)
     shares = {patterns: PATTERN_SHARE, marks: MARK_SHARE, frames: DRAWING_SHARE}
     return _mixed((_words_in(text), share) for text, share in shares.items())

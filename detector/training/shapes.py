@@ -16,7 +16,7 @@ from training.machines import characters_of
 from training.running_text import Words
 from unbake._methods.model import ASTRAL, CUT, ILLEGAL, LETTER_SHAPES, PLANE_SIZE, SHAPE_COUNT
 
-# Pages are odder than any text that we can pin, so this share of characters stands anywhere at all.
+# Real pages are odder than the training text, so this share of characters may follow any neighbour.
 ODD_SHARE = 0.02
 OWN_SHARE = 0.5  # of a language's symbols follow its own text, and the rest that of like languages
 WORDS_PER_LANGUAGE = 30_000  # what a language's text counts as, in the smoothing

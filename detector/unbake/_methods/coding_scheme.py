@@ -18,7 +18,7 @@ _SECOND_BYTES = {0xE0: (0xA0, 0xBF), 0xED: (0x80, 0x9F), 0xF0: (0x90, 0xBF), 0xF
 
 class Utf8Census(NamedTuple):
     characters: int  # of two bytes or more
-    variety: int  # continuation bytes of the distinct ones: each had one chance in four to pass by luck
+    variety: int  # continuation bytes in the distinct characters: each is valid by chance one time in four
     errors: int
     complete: bool  # it reached the end of the body
 
@@ -38,12 +38,12 @@ def _utf8_character(data: bytes, start: int) -> tuple[int, int]:
             return ILLEGAL, position
         code = code << 6 | data[position] & 0x3F
         low, high = 0x80, 0xBF
-    # A sound U+FFFD or U+FFFF must not pass for our own stand-ins.
+    # A sound U+FFFD or U+FFFF must not be taken for ILLEGAL or CUT.
     return (ASTRAL if code > ASTRAL else code), start + length
 
 
 def utf8_census(body: bytes, max_bytes: int, max_errors: int) -> Utf8Census:
-    """How well the body's first non-ASCII bytes keep to UTF-8."""
+    """Counts valid and invalid UTF-8 sequences among the body's first non-ASCII bytes."""
     characters = variety = errors = position = bytes_read = 0
     seen = set()
     while bytes_read < max_bytes and errors - characters < max_errors:

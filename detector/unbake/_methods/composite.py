@@ -1,6 +1,7 @@
-"""The composite: the three methods add to one cost for each language in each encoding, and the lowest wins.
+"""Adds the three methods up to one cost for each language in each encoding. The lowest cost wins.
 
-This is the reference. The C kernel takes the same steps and gives the same numbers.
+"Noise" is the rival hypothesis that the bytes are text in none of our languages.
+This module is the reference: the C kernel takes the same steps and gives the same numbers.
 """
 
 import re
@@ -23,7 +24,7 @@ from unbake._methods.model import (
 )
 from unbake._methods.sample import Sample, Word
 from unbake._methods.tuning import Tuning
-from unbake._methods.word_costs import NO_HABITS, Habits, letter_costs, word_costs
+from unbake._methods.word_costs import NO_HISTORY, History, letter_costs, word_costs
 
 __all__: list[str] = []
 
@@ -35,7 +36,7 @@ _ASCII_RUN = re.compile(rb"[A-Za-z]{2,}")
 class Answer(NamedTuple):
     """Encodings that give this body the same text."""
 
-    cost: int  # over the winner's
+    cost: int  # minus the winner's cost
     encoding: int  # the likeliest of them
     language: int
     members: int  # a bit for each of them
@@ -43,8 +44,8 @@ class Answer(NamedTuple):
 
 class Ranking(NamedTuple):
     answers: tuple[Answer, ...]  # best first
-    noise_cost: int  # over the winner's, for "none of our candidates"
-    evidence: bytes  # the sample's words, parted by spaces
+    noise_cost: int  # the cost of "none of our candidates", minus the winner's cost
+    evidence: bytes  # the sample's words, joined by spaces
     settled: bool  # more of the body could not change it
 
 
@@ -78,9 +79,9 @@ def read_pairs(model: Model, tuning: Tuning, words: Iterable[Word]) -> Pairs:
 
 
 def _english_saving(model: Model, tuning: Tuning, word: Word) -> int:
-    """In an English page, a damaged word still has English between its odd bytes."""
+    """How much cheaper the word is as noise in an English page, where its ASCII letters are English."""
     runs = _ASCII_RUN.findall(word.data)
-    costs = (letter_costs(model, tuning, run, [model.english], NO_HABITS)[0] for run in runs)
+    costs = (letter_costs(model, tuning, run, [model.english], NO_HISTORY)[0] for run in runs)
     return sum(
         max(0, tuning.noise_ascii_cost * len(run) - cost) for run, cost in zip(runs, costs, strict=True)
     )
@@ -91,13 +92,13 @@ def weighted(tuning: Tuning, word: Word, cost: int) -> int:
 
 
 class Group:
-    """Finalists that read the sample alike, scored once for all their languages and once as no language."""
+    """Finalists that decode the sample to the same text. It is scored in their languages, and as noise."""
 
     def __init__(
         self, model: Model, tuning: Tuning, hints: Sequence[int], context: Sequence[int], members: list[int]
     ) -> None:
         self._model, self._tuning, self._members = model, tuning, members
-        self.encoding = members[0]  # any member will do, for reading
+        self.encoding = members[0]  # all members decode the sample alike, so the first serves
         priors: dict[int, list[tuple[int, int]]] = {}
         for encoding in members:
             for language, cost in model.priors_of(encoding).items():
@@ -108,12 +109,12 @@ class Group:
         self.as_noise = min(self.costs) + tuning.noise_prior
         self._likeliest = self.costs.index(min(self.costs))
         self._names = [min(priors[each])[1] for each in self.languages]
-        self._strays = [min(context[each], tuning.stray_cost) for each in self.languages]
-        self._habits = Habits()
+        self._context_per_word = [min(context[each], tuning.context_word_limit) for each in self.languages]
+        self._history = History()
         self._noise_word_cost = tuning.noise_word_cost
 
     @property
-    def standing(self) -> int:
+    def best_cost(self) -> int:
         return min(*self.costs, self.as_noise)
 
     def read(self, word: Word, noise: int, pasted: int) -> int:
@@ -121,7 +122,7 @@ class Group:
         model, tuning = self._model, self._tuning
         chars = coding_scheme.characters(model, self.encoding, word.data, cut=word.cut)
         costs = word_costs(
-            model, tuning, chars, self.languages, self._habits, beside_number=word.beside_number
+            model, tuning, chars, self.languages, self._history, beside_number=word.beside_number
         )
         high_bytes = sum(byte >= 0x80 for byte in word.data)
         is_utf8 = self.encoding == UTF8 and ILLEGAL not in chars
@@ -134,8 +135,8 @@ class Group:
         if as_noise < min(lowest, pasted):
             self._noise_word_cost = tuning.noise_again_cost
         self.costs = [
-            total + weighted(tuning, word, min(cost + stray, most))
-            for total, cost, stray in zip(self.costs, costs, self._strays, strict=True)
+            total + weighted(tuning, word, min(cost + extra, most))
+            for total, cost, extra in zip(self.costs, costs, self._context_per_word, strict=True)
         ]
         self.as_noise += weighted(tuning, word, noise)
         return lowest + tuning.paste_cost + tuning.paste_cost_per_byte * high_bytes if is_utf8 else pasted
@@ -156,7 +157,7 @@ def encoding_priors(model: Model, hints: Sequence[int], context: Sequence[int]) 
 
 
 def pick_finalists(tuning: Tuning, priors: list[int], pairs: Pairs, utf8: int) -> list[int]:
-    """Those whose pairs fit best and, if none fit well, those that are likeliest anyway."""
+    """The encodings whose byte pairs fit best. If none fits well, those with the best priors."""
     noise = tuning.noise_high_cost * pairs.distinct
     # Pairs cannot tell damaged UTF-8 from legacy text with UTF-8 pasted in, so it sets no limit.
     first = UTF8 if utf8 == SOUND_UTF8 else UTF8 + 1
@@ -174,8 +175,8 @@ def _reading(model: Model, encoding: int, byte: int) -> int:
     return model.tables.states[model.encoding_records[encoding].start_state * 256 + byte]
 
 
-def _look(model: Model, encoding: int, data: Iterable[int]) -> object:
-    """Equal for encodings that show these bytes alike."""
+def _text_key(model: Model, encoding: int, data: Iterable[int]) -> object:
+    """A value that is equal for encodings that show these bytes as the same text."""
     record = model.encoding_records[encoding]
     text = (record.display, *(_reading(model, encoding, byte) for byte in data))
     return text if record.single_byte else encoding
@@ -184,32 +185,32 @@ def _look(model: Model, encoding: int, data: Iterable[int]) -> object:
 def _look_alikes(model: Model, finalists: list[int], seen: set[int]) -> list[list[int]]:
     groups: dict[object, list[int]] = {}
     for encoding in finalists:
-        groups.setdefault(_look(model, encoding, seen), []).append(encoding)
+        groups.setdefault(_text_key(model, encoding, seen), []).append(encoding)
     return list(groups.values())
 
 
-def _parting_bytes(model: Model, tuning: Tuning, hints: Sequence[int], groups: list[list[int]]) -> set[int]:
-    """The byte values that would part a group's likeliest encoding from a plausible look-alike."""
-    parting = set()
+def _telling_bytes(model: Model, tuning: Tuning, hints: Sequence[int], groups: list[list[int]]) -> set[int]:
+    """The byte values that would tell a group's likeliest encoding from its other plausible members."""
+    telling = set()
     for members in groups:
         priors = {encoding: model.encoding_records[encoding].cost + hints[encoding] for encoding in members}
         leader = min(members, key=priors.__getitem__)
         # A hint for the leader must not keep us from the bytes that would refute it.
         limit = model.encoding_records[leader].cost + tuning.look_ahead_gap
-        parting |= {
+        telling |= {
             byte
             for rival in members
             if rival != leader and priors[rival] <= limit
             for byte in range(0x80, 0x100)
             if _reading(model, rival, byte) != _reading(model, leader, byte)
         }
-    return parting
+    return telling
 
 
-def _settle(
+def _score_words(
     model: Model, tuning: Tuning, sample: Sample, word_noise: dict[Word, int], groups: list[Group]
 ) -> tuple[list[Answer], int]:
-    """Read word by word, dropping groups that fall behind, until the lead is safe."""
+    """Score word by word, and drop the groups that fall behind. Stop when the winner's margin is safe."""
     dropped: list[Answer] = []
     noise = tuning.noise_prior
     for word in sample.by_weight():
@@ -217,40 +218,40 @@ def _settle(
         for group in groups:  # UTF-8 comes first
             pasted = group.read(word, word_noise[word], pasted)
         noise += weighted(tuning, word, word_noise[word])
-        leader = min(groups, key=lambda group: group.standing)
-        best = leader.standing
-        # One that has only lost on language so far gets its chance at the words that it reads differently.
+        leader = min(groups, key=lambda group: group.best_cost)
+        best = leader.best_cost
+        # A group is dropped only at a word that it decodes differently from the leader.
         behind = [
             group
             for group in groups
-            if group.standing - best > tuning.safe_lead
-            and _look(model, group.encoding, word.data) != _look(model, leader.encoding, word.data)
+            if group.best_cost - best > tuning.safe_margin
+            and _text_key(model, group.encoding, word.data) != _text_key(model, leader.encoding, word.data)
         ]
-        dropped += [group.answer(group.standing - best) for group in behind]
+        dropped += [group.answer(group.best_cost - best) for group in behind]
         groups = [group for group in groups if group not in behind]
-        if len(groups) == 1 and noise - best > tuning.safe_lead:
+        if len(groups) == 1 and noise - best > tuning.safe_margin:
             break
     as_text = [soft_min(model, group.costs) for group in groups]
     totals = [soft_min(model, (cost, group.as_noise)) for cost, group in zip(as_text, groups, strict=True)]
-    # Other bytes seldom pass for UTF-8, so it is an answer even where it is of no language.
+    # Legacy bytes are seldom valid UTF-8, so UTF-8 counts as an answer even when its text is noise.
     known = min(*as_text, totals[0] if groups[0].encoding == UTF8 else NEVER)
     answers = [group.answer(total - min(totals)) for group, total in zip(groups, totals, strict=True)]
     return sorted(answers + dropped), noise - known
 
 
 def rank(model: Model, tuning: Tuning, body: bytes, hints: Sequence[int], utf8: int) -> Ranking:
-    """`hints` holds a cost for each encoding, then one for each language. A favoured one is below zero."""
+    """`hints` holds a cost for each encoding, then one for each language. A negative cost favours it."""
     sample = Sample(body, tuning)
     sample.fill()
     context = context_costs(model, tuning, sample)
     pairs = read_pairs(model, tuning, sample.words)
     finalists = pick_finalists(tuning, encoding_priors(model, hints, context), pairs, utf8)
-    parting: set[int] = set()
+    telling: set[int] = set()
     if sample.full:
-        parting = _parting_bytes(model, tuning, hints, _look_alikes(model, finalists, sample.seen))
-    settled = sample.complete and not parting
-    if parting:
-        sample.look_ahead(parting)
+        telling = _telling_bytes(model, tuning, hints, _look_alikes(model, finalists, sample.seen))
+    settled = sample.complete and not telling
+    if telling:
+        sample.look_ahead(telling)
         pairs = read_pairs(model, tuning, sample.words)
     groups = [
         Group(model, tuning, hints, context, each) for each in _look_alikes(model, finalists, sample.seen)
@@ -258,5 +259,5 @@ def rank(model: Model, tuning: Tuning, body: bytes, hints: Sequence[int], utf8: 
     word_noise = pairs.noise
     if any(context) and not context[model.english]:
         word_noise = {word: cost - _english_saving(model, tuning, word) for word, cost in word_noise.items()}
-    answers, noise = _settle(model, tuning, sample, word_noise, groups)
+    answers, noise = _score_words(model, tuning, sample, word_noise, groups)
     return Ranking(tuple(answers), noise, b" ".join(word.data for word in sample.words), settled)

@@ -1,4 +1,4 @@
-"""ASCII words as context. They say nothing of the encoding but by their language."""
+"""ASCII words as context. They show the language, which makes some encodings likelier than others."""
 
 import re
 import string
@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from unbake._methods.model import Model
 from unbake._methods.sample import Sample, Word
 from unbake._methods.tuning import Tuning
-from unbake._methods.word_costs import NO_HABITS, letter_costs
+from unbake._methods.word_costs import NO_HISTORY, letter_costs
 from unbake._web.markup import visible_bytes
 
 MAX_CONTEXT_WORD = 24  # letters
@@ -37,7 +37,7 @@ def _neighbours(body: bytes, position: int, step: int) -> Iterator[bytes]:
 
 
 def context_words(body: bytes, evidence: Iterable[Word], most: int) -> list[bytes]:
-    """Those beside the evidence come first."""
+    """Distinct ASCII words of the body. Neighbours of the sampled words come first."""
     found: list[bytes] = []
     for word in evidence:
         if not word.in_markup:
@@ -47,12 +47,12 @@ def context_words(body: bytes, evidence: Iterable[Word], most: int) -> list[byte
 
 
 def context_costs(model: Model, tuning: Tuning, sample: Sample) -> list[int]:
-    """How far the ASCII words put each language behind the likeliest. A large sample speaks for itself."""
+    """Each language's cost for the ASCII words, minus the lowest. All zero if the sample is large enough."""
     totals = [0] * len(model.languages)
     if sample.size >= tuning.context_bytes:
         return totals
     for word in context_words(sample.body, sample.words, tuning.context_words):
-        costs = letter_costs(model, tuning, word, range(len(totals)), NO_HABITS)
+        costs = letter_costs(model, tuning, word, range(len(totals)), NO_HISTORY)
         foreign = min(min(costs) + tuning.loan_cost, costs[model.english] + tuning.english_cost)
         totals = [total + min(cost, foreign) for total, cost in zip(totals, costs, strict=True)]
     lowest = min(totals)

@@ -1,4 +1,4 @@
-"""The loops, from the C kernel where it was built and else from the Python reference."""
+"""Chooses the engine: the C kernel if it was built, else the Python reference."""
 
 import os
 from array import array
@@ -38,7 +38,7 @@ class Engine(Protocol):
     def visible_bytes(self, body: bytes, /) -> bytes: ...
 
     def text_costs(self, words: bytes, /) -> tuple[Sequence[int], int]:
-        """For words in UTF-8, parted by spaces: their cost in each language, and their length."""
+        """For words in UTF-8, joined by spaces: their cost in each language, and their length."""
 
 
 def kernel_engine(model: Model, tuning: Tuning = TUNING) -> Engine:

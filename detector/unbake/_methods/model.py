@@ -62,7 +62,7 @@ _FOUR_BYTE_TABLES = ("encoding_records", "language_records", "buckets", "lexicon
 class EncodingRecord(NamedTuple):
     start_state: int
     single_byte: int
-    display: int  # not 0 where the same characters show otherwise, as in visual order
+    display: int  # not 0 if the same characters are displayed differently, as in visual Hebrew
     cost: int
     first_prior: int
     prior_count: int

@@ -1,6 +1,7 @@
 """Draws a sample of words from a body. Only words with non-ASCII bytes are evidence.
 
-The budget counts evidence, not bytes, and prefers byte values that the sample has seen little of.
+The sample's size is counted in non-ASCII bytes. Each byte value has a credit that its words use up, so that
+the sample reaches the rarer values too.
 """
 
 import re
@@ -12,7 +13,7 @@ from unbake._methods.tuning import Tuning
 from unbake._methods.word_costs import MAX_WORD
 
 MAX_RUN = 256  # bytes read of a run, before its repeats are dropped
-MAX_LEAD_IN = 16  # bytes kept before the byte that drew a long word in
+MAX_LEAD_IN = 16  # bytes kept before the wanted byte, when it lies deep inside a long run
 TAG_LOOK_BACK = 256  # bytes: nearly every tag is shorter
 
 # The trail byte of a CJK character can be ASCII punctuation.
@@ -33,7 +34,7 @@ class Word(NamedTuple):
     end: int
     in_markup: bool
     cut: bool  # by the end of the body, or by MAX_WORD
-    beside_number: bool  # a space parts it from one
+    beside_number: bool  # only a space lies between it and a digit
 
 
 def _is_word_byte(body: bytes, index: int) -> bool:
@@ -43,7 +44,7 @@ def _is_word_byte(body: bytes, index: int) -> bool:
 
 
 def _without_repeats(run: bytes) -> bytes:
-    """Rules and padding count twice at most. Dropping bytes in twos keeps CJK characters whole."""
+    """Shortens ruled lines and padding. Bytes are dropped in pairs, which keeps CJK characters whole."""
     kept = bytearray()
     position = 0
     while position < len(run):
@@ -108,15 +109,15 @@ class Sample:
     def by_weight(self) -> list[Word]:
         return sorted(self.words, key=lambda word: word.in_markup)
 
-    def _goes_on_counting(self, word: Word) -> bool:
-        """An alphabet or a table of characters, "a b c d", reads as well in one encoding as in the next."""
+    def _continues_alphabet(self, word: Word) -> bool:
+        """Whether the word goes on a list such as "a b c d", which looks right in any encoding."""
         if len(word.data) > 1:
             return False
         self._lone.add(byte := word.data[0])
         return {byte - 1, byte - 2} <= self._lone
 
     def _add(self, word: Word) -> bool:
-        if self._goes_on_counting(word) or any(word.data == other.data for other in self.words):
+        if self._continues_alphabet(word) or any(word.data == other.data for other in self.words):
             return False
         high_bytes = [byte for byte in word.data if byte >= 0x80]
         self.words.append(word)

@@ -1,4 +1,4 @@
-"""Method 3, sequences: byte pairs pick the finalists; letter triples, word shape and words settle them."""
+"""Method 3, sequences: byte pairs pick the finalists, and letter triples, shapes and words rank them."""
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise

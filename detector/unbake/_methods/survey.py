@@ -1,4 +1,4 @@
-"""A first look at a body, which says what else is worth doing. The C kernel gives the same."""
+"""One quick pass over a body, which shows what further work it needs."""
 
 import re
 
@@ -13,8 +13,8 @@ _META = re.compile(rb"<meta", re.IGNORECASE)
 _TAG_END = re.compile(syntax.TAG_END.encode(), syntax.FLAGS)
 _PROLOG = re.compile(rb"\s*(?:<\?xml[^>]*?encoding|@charset)", re.IGNORECASE)
 MOST_METAS = 128  # tags, which bounds the work; a page with more is left to `declarations`
-META_REACH = 4096 + 2  # bytes: it reads no longer tag
-HEAD_REACH = 1 << 20  # bytes: nor a longer head. In 8-bit text, escapes count no further either
+META_REACH = 4096 + 2  # bytes: `declarations` reads no longer tag than this
+HEAD_REACH = 1 << 20  # bytes searched for meta tags and, in 8-bit text, for escapes
 
 
 def _may_declare(body: bytes, window: int) -> bool:

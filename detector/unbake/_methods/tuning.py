@@ -19,7 +19,7 @@ class Tuning(NamedTuple):
     markup_bytes: int = 48  # of those, from tags, scripts and comments, which may be pasted in
     look_ahead_words: int = 8  # further words, for bytes on which look-alike encodings differ
     look_ahead_gap: int = 11 * BIT  # a look-alike this much rarer is not worth reading the body for
-    byte_credit: int = 12  # a byte value draws words into the sample until they have used this up
+    byte_credit: int = 12  # words with a byte value are sampled until their charges use this up
     text_charge: int = 3
     markup_charge: int = 2
     repeat_charge: int = 1
@@ -27,19 +27,19 @@ class Tuning(NamedTuple):
     context_words: int = 8  # ASCII words
     context_bytes: int = 48  # with this many non-ASCII bytes in the sample, they are not needed
     # Finalists
-    pair_margin: int = 70  # pairs know no language, so they can be this wrong,
-    pair_margin_per_pair: int = 10  # and this much more for each pair
+    pair_margin: int = 70  # pair costs ignore the language, so a finalist may be this far behind,
+    pair_margin_per_pair: int = 10  # plus this much for each pair
     noise_margin: int = 10 * BIT  # if nothing fits, encodings this close to the likeliest are read
-    safe_lead: int = 48 * BIT  # more than one odd word can win back
+    safe_margin: int = 48 * BIT  # more than one odd word can win back
     # Words
-    repeat_cost: int = 4 * BIT  # what the text has had before, in the same company
-    repeat_word_cost: int = 6 * BIT  # a run of letters that it has had
-    familiar_discount: int = 7 * BIT  # off a symbol that it has had in other company
+    repeat_cost: int = 4 * BIT  # the most for a character that came before beside the same neighbour
+    repeat_word_cost: int = 6 * BIT  # the most for a run of letters that came before
+    familiar_discount: int = 7 * BIT  # off a symbol that came before beside another neighbour
     loan_cost: int = 9 * BIT  # one word in 20 is foreign, from one of some 25 languages
-    common_word_cost: int = 16 * BIT  # a word this common in one language is a loan in the rest, unspelled
+    common_word_cost: int = 16 * BIT  # a word this common in one language is a loan in the others
     english_cost: int = 5 * BIT  # English beside another language is commoner still
     context_limit: int = 14 * BIT  # the most that ASCII words can count against a language
-    stray_cost: int = 2 * BIT  # and the most that they add to each of its words
+    context_word_limit: int = 2 * BIT  # and the most that they add to each of its words
     paste_cost: int = 13 * BIT  # a word of UTF-8 that was pasted into a legacy page,
     paste_cost_per_byte: int = 2 * BIT  # for each of its non-ASCII bytes
     noise_edge_cost: int = 7 * BIT  # where a word starts and ends, in text that fits no candidate

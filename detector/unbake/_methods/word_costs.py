@@ -16,40 +16,40 @@ from unbake._methods.model import (
 )
 from unbake._methods.tuning import Tuning
 
-MAX_WORD = 64  # bytes or characters: longer runs are text without spaces, whose start says enough
-HABIT_BITS = 6  # of a hash, which gives 64 places
+MAX_WORD = 64  # bytes or characters: a longer run is text without spaces, and its start is enough
+HISTORY_BITS = 6  # of a hash, which gives 64 places
 _ANY_NEIGHBOUR = 0xFFFF << 16
 _MIXED_SHAPES = (SYMBOL_SHAPE, CJK_MARK_SHAPE)
 
 
-class Habits:
-    """What one reading of a text has already paid for. Text repeats itself, so those things come cheap."""
+class History:
+    """The words and symbols that a text has had so far. Text repeats itself, so a repeat costs less."""
 
     def __init__(self) -> None:
         self._keys: dict[int, int] = {}
 
-    def recall(self, key: int) -> bool:
-        """Whether the key was met before. It is now, and pushes out any other in its place."""
-        place = (key * 0x9E3779B1 & 0xFFFFFFFF) >> 32 - HABIT_BITS
+    def check_and_add(self, key: int) -> bool:
+        """Whether the key was seen before. Adds it, replacing any other key with the same hash."""
+        place = (key * 0x9E3779B1 & 0xFFFFFFFF) >> 32 - HISTORY_BITS
         is_known = self._keys.get(place, 0) == key
         self._keys[place] = key
         return is_known
 
 
-class _NoHabits(Habits):
-    def recall(self, key: int) -> bool:
+class _NoHistory(History):
+    def check_and_add(self, key: int) -> bool:
         return False
 
 
-NO_HABITS = _NoHabits()
+NO_HISTORY = _NoHistory()
 
 
 def letter_costs(
-    model: Model, tuning: Tuning, run: Sequence[int], languages: Sequence[int], habits: Habits
+    model: Model, tuning: Tuning, run: Sequence[int], languages: Sequence[int], history: History
 ) -> list[int]:
     """The cost of a run of letters, as a common word or as spelled out."""
     letters = [char for at, char in enumerate(run) if at < 2 or not char == run[at - 1] == run[at - 2]]
-    stutter = tuning.repeat_cost * (len(run) - len(letters))
+    repeats_cost = tuning.repeat_cost * (len(run) - len(letters))
     key = sequences.word_hash(model.tables.folded[char] for char in letters)
     listed = sequences.listed_costs(model, key)
     lowest = min((listed[each] for each in languages if each in listed), default=None)
@@ -57,17 +57,16 @@ def letter_costs(
     if max(letters) < 0x80:
         costs = list(map(add, unlisted, sequences.ascii_costs(model, letters, languages)))
     elif lowest is not None and lowest <= tuning.common_word_cost and len(languages) < len(model.languages):
-        costs = [lowest + tuning.loan_cost] * len(
-            languages
-        )  # near enough, unless the language is the question
+        # To save time, a common word of one language is priced as a loan in the others, without spelling it.
+        costs = [lowest + tuning.loan_cost] * len(languages)
     else:
         readings = ((each, *distribution.symbols_and_cost(model, each, letters)) for each in languages)
         spelled = (cost + sequences.triple_cost(model, each, symbols) for each, symbols, cost in readings)
         costs = list(map(add, unlisted, spelled))
     costs = [min(cost, listed.get(each, cost)) for each, cost in zip(languages, costs, strict=True)]
-    if habits.recall(key):
+    if history.check_and_add(key):
         costs = [min(cost, tuning.repeat_word_cost) for cost in costs]
-    return [cost + stutter for cost in costs]
+    return [cost + repeats_cost for cost in costs]
 
 
 def word_costs(
@@ -75,7 +74,7 @@ def word_costs(
     tuning: Tuning,
     chars: Sequence[int],
     languages: Sequence[int],
-    habits: Habits,
+    history: History,
     *,
     beside_number: bool = False,
 ) -> list[int]:
@@ -85,23 +84,24 @@ def word_costs(
     shared = previous = 0
     for at, (char, step) in enumerate(zip((*chars, 0x20), steps, strict=True)):
         shape = shapes[char]
-        # Beside another character, one digit or ASCII letter is as good as the next. Damage is never a habit.
+        # For repeats, all digits count as the same neighbour, as do all ASCII letters. Damage never repeats.
         is_notable = char >= 0x80 and shape != DAMAGE_SHAPE
         current = char if is_notable else shape
         pair, previous = previous << 16 | current, current
         if shape in LETTER_SHAPES and at and shapes[chars[at - 1]] in LETTER_SHAPES:
             shared += step
             continue
-        is_repeat = bool(pair & 0xFF80FF80) and habits.recall(pair)
+        is_repeat = bool(pair & 0xFF80FF80) and history.check_and_add(pair)
         if shape in LETTER_SHAPES:
             run = list(takewhile(lambda each: shapes[each] in LETTER_SHAPES, chars[at:]))
-            costs = letter_costs(model, tuning, run, languages, habits)
+            costs = letter_costs(model, tuning, run, languages, history)
         else:
             costs = [distribution.symbols_and_cost(model, each, [char])[1] for each in languages]
         if is_notable and shape not in LETTER_SHAPES:
-            # One fraction, bullet or piece of a frame makes any other likely. Odd symbols have no such kin.
+            # One fraction, bullet or piece of a frame makes all others of its shape likelier.
+            # The mixed shapes hold unrelated symbols, so there only the same character counts.
             kind = char if shape in _MIXED_SHAPES else min(shape, FIRST_DRAWING_SHAPE)
-            is_familiar = habits.recall(_ANY_NEIGHBOUR | kind)
+            is_familiar = history.check_and_add(_ANY_NEIGHBOUR | kind)
             costs = [_symbol_cost(tuning, step + cost, is_repeat, is_familiar) for cost in costs]
         else:
             shared += min(step, tuning.repeat_cost) if is_repeat else step
@@ -110,7 +110,7 @@ def word_costs(
 
 
 def _symbol_cost(tuning: Tuning, cost: int, is_repeat: bool, is_familiar: bool) -> int:
-    """A symbol is cheap after the same neighbour as before, and cheaper than at first after any other."""
+    """A repeated symbol is cheapest after the same neighbour as before, and gets a discount elsewhere."""
     least = min(cost, tuning.repeat_cost)
     return least if is_repeat else max(least, cost - tuning.familiar_discount) if is_familiar else cost
 
@@ -125,7 +125,7 @@ def text_costs(model: Model, tuning: Tuning, words: Sequence[Sequence[int]]) -> 
     """The cost of a text under every language. Any word may be a foreign one."""
     totals = [0] * len(model.languages)
     for word in words:
-        costs = word_costs(model, tuning, word, range(len(totals)), NO_HABITS)
+        costs = word_costs(model, tuning, word, range(len(totals)), NO_HISTORY)
         switch = tuning.switch_cost + tuning.switch_cost_per_letter * text_length(model, word)
         foreign = min(min(costs) + switch, costs[model.english] + switch // 2)
         totals = [total + min(cost, foreign) for total, cost in zip(totals, costs, strict=True)]

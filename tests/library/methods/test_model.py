@@ -8,7 +8,7 @@ import unbake
 from unbake._encodings.decoders import decode_as
 from unbake._methods.model import BIT, load_model
 from unbake._methods.tuning import TUNING
-from unbake._methods.word_costs import Habits, word_costs
+from unbake._methods.word_costs import History, word_costs
 
 PROSE = "We open at nine every morning, and the last orders are taken shortly before we close. "
 
@@ -48,9 +48,9 @@ def test_english_with_symbols(symbols):
 @pytest.mark.parametrize("form", ["£{}", "{}°", "{0}×{0}"])
 def test_a_symbol_costs_less_once_it_has_been_paid_for(form):
     model = load_model()
-    habits = Habits()
+    history = History()
     first, *later = (
-        word_costs(model, TUNING, list(map(ord, form.format(digit))), [model.english], habits)[0]
+        word_costs(model, TUNING, list(map(ord, form.format(digit))), [model.english], history)[0]
         for digit in range(10)
     )
     assert len(set(later)) == 1

@@ -1,4 +1,4 @@
-"""What pages have and books lack: frames, rules, bullets and legal marks. We make up examples of these."""
+"""Generates examples of what pages have and books lack: frames, ruled lines, bullets and legal marks."""
 
 import random
 import re
