@@ -3,41 +3,18 @@
 python -m benchmarks.extremes
 """
 
-import gzip
 import itertools
 import tempfile
 import time
-import zlib
 from http.client import HTTPConnection
 from pathlib import Path
 
 from benchmarks import tables
+from tests.harness.hostile import HOSTILE_MARKUP, bomb
 from tests.harness.rig import ROOT, UNBAKE_PROXY, Origin, Proxy, Reply
-from unbake._web.brotli_zstd import _brotli, _zstd
 
 _MEBIBYTE = b"a" * (1 << 20)
 _DOWNLOAD_MEBIBYTES = 2048
-HOSTILE_MARKUP = ("<", "<a ", "<!--", "<script>", '<a b="', "<meta ", "<meta charset=", "&#", "<title")
-
-
-def bomb(coding: str, start: bytes) -> bytes:
-    """`start` and then 1 GiB of one letter, compressed."""
-    if coding == "gzip":
-        # Each flushed mebibyte compresses to the same bytes, which saves compressing them all.
-        deflater = zlib.compressobj(9, wbits=-15)
-        first, each = (
-            deflater.compress(part) + deflater.flush(zlib.Z_FULL_FLUSH) for part in (start, _MEBIBYTE)
-        )
-        checksum = zlib.crc32(start)
-        for _ in range(1024):
-            checksum = zlib.crc32(_MEBIBYTE, checksum)
-        trailer = checksum.to_bytes(4, "little") + (len(start) + (1 << 30)).to_bytes(4, "little")
-        return gzip.compress(b"")[:10] + first + each * 1024 + deflater.flush() + trailer
-    packer = _brotli.Compressor(quality=2, lgwin=24) if coding == "br" else _zstd.ZstdCompressor()
-    if hasattr(packer, "compressobj"):  # zstandard, which mitmproxy 11 brings
-        packer = packer.compressobj()
-    pack, finish = (packer.process, packer.finish) if coding == "br" else (packer.compress, packer.flush)
-    return b"".join([*map(pack, [start, *[_MEBIBYTE] * 1024]), finish()])
 
 
 def show_memory(folder: Path, origin: Origin) -> None:

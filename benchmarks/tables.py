@@ -15,12 +15,13 @@ def show(title: str, heading: Sequence[str], rows: Iterable[Sequence[object]]) -
 
 
 def write_into(page: Path) -> None:
-    """Replace each table that follows a comment such as `<!-- table: Title -->` by the one shown as that."""
+    """Put each table that this run showed under its mark, `<!-- table: Title -->`. Other tables stay."""
     text = page.read_text(encoding="utf-8")
     marked = r"(?m)^(<!-- table: (.*) -->\n)(?:\n?\|.*\n)*"
-    if missing := [title for _, title in re.findall(marked, text) if title not in _shown]:
-        raise SystemExit(f"{page} is unchanged: this run made no table called {missing[0]!r}")
-    page.write_text(re.sub(marked, lambda old: f"{old[1]}\n{_shown[old[2]]}\n", text), encoding="utf-8")
+    if not any(title in _shown for _, title in re.findall(marked, text)):
+        raise SystemExit(f"{page} is unchanged: it marks none of this run's tables")
+    text = re.sub(marked, lambda old: f"{old[1]}\n{_shown[old[2]]}\n" if old[2] in _shown else old[0], text)
+    page.write_text(text, encoding="utf-8")
 
 
 def percent(flags: Iterable[bool]) -> str:

@@ -96,10 +96,11 @@ class Hooks:
 
 
 @pytest.fixture
-def hooks():
+def hooks(tmp_path):
     addon = Unbake()
     with taddons.context(loadcore=False) as context:
         context.options.add_option("stream_large_bodies", str | None, None, "")
+        context.options.confdir = str(tmp_path / "mitmproxy")
         context.options.deferred["unbake_db"] = "off"
         context.master.addons.add(addon)
         addon.configure(set())

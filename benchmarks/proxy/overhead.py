@@ -1,0 +1,133 @@
+"""What the addon costs, as ratios to bare mitmdump. Fails if a logged page lacks its language."""
+
+import contextlib
+import json
+import math
+import random
+import statistics
+import subprocess
+import time
+from collections import Counter
+from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from http.client import HTTPConnection
+from typing import NamedTuple
+
+from benchmarks import corpus, tables
+from benchmarks.proxy import traffic
+from benchmarks.proxy.setting import Setting, Version, cpu_seconds
+from benchmarks.proxy.traffic import Exchange
+from tests.harness.rig import Proxy
+
+_TITLES = {"today": "Today's web", "unlabelled": "Unlabelled pages"}
+MIXES = (*_TITLES, *traffic.KINDS)  # A kind is that part of today's web alone.
+_BARE = "bare mitmdump"
+_PAGE_BYTES = range(20_000, 50_001)
+_CONNECTIONS = 8
+# A shared machine's speed drifts within seconds, so the proxies take short turns in shuffled order.
+_REQUESTS_A_TURN = 124
+_WARMING_ROUNDS = 2
+_DRAIN_SECONDS = 0.07  # for a proxy to write its log before the next one's turn
+
+
+class Turn(NamedTuple):
+    seconds: float
+    cpu_seconds: float  # since the proxy's last turn, so that work that it puts off still counts
+    changed: int  # responses whose Content-Type or body differs from the server's
+
+
+def run(setting: Setting) -> None:
+    pages = corpus.load_sets(setting.options.corpus, ("pages",))["pages"]
+    pages = [page for page in pages if len(page.body) in _PAGE_BYTES]
+    today = list(traffic.todays_web(pages[::4]))
+    mixes = {"today": today, "unlabelled": list(traffic.unlabelled(pages))}
+    mixes |= {kind: [exchange for exchange in today if exchange.kind == kind] for kind in traffic.KINDS}
+    for exchange in today + mixes["unlabelled"]:
+        setting.origin.serve(exchange.reply, path=exchange.path)
+
+    flags = ("-q", "--mode", f"reverse:http://127.0.0.1:{setting.origin.port}", "--set", "keep_host_header")
+    with contextlib.ExitStack() as stack:
+        proxies = {_BARE: stack.enter_context(setting.proxy(*flags))}
+        for version in setting.versions:
+            proxies[version.name] = stack.enter_context(setting.proxy(*flags, command=version.addon))
+        streaming = setting.proxy(*flags, command=setting.versions[0].addon, unbake_stream="true")
+        proxies["unbake, streaming"] = stack.enter_context(streaming)
+        for mix in setting.options.mix or _TITLES:
+            _show(_TITLES.get(mix, mix), _measure(proxies, mixes[mix], setting.options.rounds))
+    _check_languages(setting.versions[0], [proxies["unbake"], streaming], mixes["unlabelled"] + today)
+
+
+def _measure(proxies: dict[str, Proxy], mix: list[Exchange], rounds: int) -> dict[str, list[Turn]]:
+    exchanges = (mix * _REQUESTS_A_TURN)[:_REQUESTS_A_TURN]
+    with ThreadPoolExecutor(_CONNECTIONS) as pool:
+        players = {name: _turns(proxy, exchanges, pool) for name, proxy in proxies.items()}
+        turns: dict[str, list[Turn]] = {name: [] for name in proxies}
+        for seed in range(_WARMING_ROUNDS + rounds):
+            for name in random.Random(seed).sample(list(proxies), len(proxies)):
+                turns[name].append(next(players[name]))
+        for player in players.values():
+            player.close()
+    return {name: own[_WARMING_ROUNDS:] for name, own in turns.items()}
+
+
+def _turns(proxy: Proxy, exchanges: list[Exchange], pool: ThreadPoolExecutor) -> Generator[Turn, None, None]:
+    with contextlib.ExitStack() as stack:
+        connections = [
+            stack.enter_context(contextlib.closing(HTTPConnection("127.0.0.1", proxy.port, timeout=60)))
+            for _ in range(_CONNECTIONS)
+        ]
+        cpu = cpu_seconds(proxy)
+        while True:
+            started = time.perf_counter()
+            changed = sum(pool.map(_ask, connections, [iter(exchanges)] * _CONNECTIONS))
+            seconds = time.perf_counter() - started
+            time.sleep(_DRAIN_SECONDS)
+            cpu, cpu_before = cpu_seconds(proxy), cpu
+            yield Turn(seconds, cpu - cpu_before, changed)
+
+
+def _ask(connection: HTTPConnection, exchanges: Iterator[Exchange]) -> int:
+    """Make requests until none is left, and count the responses that the proxy changed."""
+    changed = 0
+    for _, path, headers, reply in exchanges:
+        connection.request("GET", path, headers=headers)
+        response = connection.getresponse()
+        if response.status != reply.status:
+            raise SystemExit(f"{path} came with status {response.status}")
+        sent = (reply.body, dict(reply.headers)["Content-Type"])
+        changed += (response.read(), response.headers["Content-Type"]) != sent
+    return changed
+
+
+def _show(title: str, turns: dict[str, list[Turn]]) -> None:
+    rows = []
+    for name, own in turns.items():
+        pairs = list(zip(turns[_BARE], own, strict=True))
+        rows.append((
+            name,
+            f"{_REQUESTS_A_TURN / statistics.mean(turn.seconds for turn in own):.0f}",
+            _mean_ratio([bare.seconds / turn.seconds for bare, turn in pairs]),
+            f"{1e6 * statistics.mean(turn.cpu_seconds for turn in own) / _REQUESTS_A_TURN:.0f}",
+            _mean_ratio([bare.cpu_seconds / turn.cpu_seconds for bare, turn in pairs]),
+            f"{own[-1].changed} of {_REQUESTS_A_TURN}",
+        ))  # fmt: skip
+    heading = ("Proxy", "Requests a second", "Ratio", "CPU µs a request", "Ratio by CPU time", "Changed")
+    tables.show(f"Overhead: {title}", heading, rows)
+
+
+def _mean_ratio(ratios: list[float]) -> str:
+    """The geometric mean, with two standard errors."""
+    mean = statistics.geometric_mean(ratios)
+    return f"{mean:.2f} ± {2 * mean * statistics.stdev(map(math.log, ratios)) / math.sqrt(len(ratios)):.2f}"
+
+
+def _check_languages(version: Version, proxies: list[Proxy], exchanges: list[Exchange]) -> None:
+    rows = []
+    for proxy in proxies:
+        command = [*version.unbake_proxy, "log", "--json", "--db", str(proxy.db)]
+        rows += map(json.loads, subprocess.check_output(command).splitlines())
+    lacking = Counter(row["path"] for row in rows if not row["language"])
+    print(f"\n{len(rows) - lacking.total()} of {len(rows)} logged rows have a language.")
+    pages = {each.path for each in exchanges if each.kind == "pages"}
+    if lacking.keys() & pages:
+        raise SystemExit(f"Logged pages lack their language, such as {min(lacking.keys() & pages)}")
