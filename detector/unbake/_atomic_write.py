@@ -1,4 +1,4 @@
-"""Writes a file so that readers, and the disk after a crash, have the old one or the new one."""
+"""Writes a file through a draft and a rename, so that a crash leaves the old file or the new one."""
 
 import contextlib
 import errno
@@ -14,32 +14,44 @@ if sys.platform != "win32":
     import fcntl
 
 _DRAFT_NAME = re.compile(r"\.unbake-[0-9a-f]{32}")
-# The kernel derives these from a file's content.
-_SEALS = ("security.ima", "security.evm")
+# The kernel derives these attributes from a file's content, so they must not be copied.
+_DERIVED_ATTRIBUTES = ("security.ima", "security.evm")
 
 
 @contextlib.contextmanager
 def replacing(
     path: str | os.PathLike[str], new_mode: int = 0o666, *, last_check: Callable[[], None] | None = None
 ) -> Iterator[BinaryIO]:
-    """A draft that takes the place of `path`, with its permissions, if the block ends well."""
+    """A draft that replaces `path` and keeps its permissions, unless the block or `last_check` raises."""
     target = Path(os.path.realpath(path))
     old = check_replaceable(target)
-    draft = target.with_name(f".unbake-{os.urandom(16).hex()}")
-    mode = 0o600 if old else new_mode
+    with drafting(target.parent, 0o600 if old else new_mode) as draft:
+        yield draft
+        if old:
+            draft.flush()  # a later write would clear the setuid bit
+            _copy_permissions(target, old, Path(draft.name))
+        publish(draft, target, last_check)
+
+
+@contextlib.contextmanager
+def drafting(folder: Path, mode: int) -> Iterator[BinaryIO]:
+    """A new hidden file, which is removed at the end unless it was published."""
+    path = folder / f".unbake-{os.urandom(16).hex()}"
     try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            _claim(file.fileno())
-            yield file
-            file.flush()
-            if old:
-                _copy_permissions(target, old, draft)
-            os.fsync(file.fileno())
-        if last_check:
-            last_check()
-        draft.replace(target)
+        with open(path, "xb+", opener=lambda name, flags: os.open(name, flags, mode)) as draft:
+            _lock(draft.fileno())
+            yield draft
     finally:
-        draft.unlink(missing_ok=True)
+        path.unlink(missing_ok=True)
+
+
+def publish(draft: BinaryIO, target: Path, last_check: Callable[[], None] | None = None) -> None:
+    draft.flush()
+    os.fsync(draft.fileno())
+    draft.close()  # Windows cannot rename an open file
+    if last_check:
+        last_check()
+    Path(draft.name).replace(target)
 
 
 def check_replaceable(path: str | os.PathLike[str]) -> os.stat_result | None:
@@ -60,18 +72,18 @@ def is_draft(name: str) -> bool:
 
 
 def clear_dead_drafts(folder: Path) -> None:
-    """Remove the drafts that a killed process left. A living one holds a lock on its own."""
+    """Remove the drafts that a killed process left. A running process holds a lock on its draft."""
     with contextlib.suppress(OSError):
         for draft in [path for path in folder.iterdir() if is_draft(path.name) and path.is_file()]:
             with contextlib.suppress(OSError):
                 with draft.open("rb") as file:
-                    is_dead = _claim(file.fileno())
+                    is_dead = _lock(file.fileno())
                 if is_dead:
                     draft.unlink()
 
 
-def _claim(descriptor: int) -> bool:
-    if sys.platform != "win32":  # where an open file cannot be removed anyway
+def _lock(descriptor: int) -> bool:
+    if sys.platform != "win32":  # Windows does not let anyone remove an open file
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except OSError:
@@ -89,7 +101,7 @@ def _copy_permissions(original: Path, status: os.stat_result, draft: Path) -> No
     if sys.platform == "linux":
         # ACLs are among these, and the draft may have inherited one from its folder.
         with _keeping("ACL or extended attributes"):
-            wanted, inherited = _attributes(original), _attributes(draft)
+            wanted, inherited = _attribute_values(original), _attribute_values(draft)
             for name in inherited.keys() - wanted.keys():
                 os.removexattr(draft, name)
             # The ACL comes last, since it may take away our right to set the others.
@@ -98,15 +110,22 @@ def _copy_permissions(original: Path, status: os.stat_result, draft: Path) -> No
     draft.chmod(stat.S_IMODE(status.st_mode))
 
 
-def _attributes(path: Path) -> dict[str, bytes]:
+def extended_attributes(path: Path) -> list[str]:
+    """Their names. Python reads them only on Linux."""
+    if sys.platform == "linux":
+        try:
+            return os.listxattr(path)
+        except OSError as error:
+            if error.errno != errno.ENOTSUP:
+                raise
+    return []
+
+
+def _attribute_values(path: Path) -> dict[str, bytes]:
     assert sys.platform == "linux"
-    try:
-        names = os.listxattr(path)
-    except OSError as error:
-        if error.errno != errno.ENOTSUP:
-            raise
-        return {}
-    return {name: os.getxattr(path, name) for name in names if name not in _SEALS}
+    return {
+        name: os.getxattr(path, name) for name in extended_attributes(path) if name not in _DERIVED_ATTRIBUTES
+    }
 
 
 @contextlib.contextmanager

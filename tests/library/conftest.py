@@ -59,9 +59,12 @@ def origin():
 
 
 @pytest.fixture
-def command(capsysbinary, monkeypatch, tmp_path):
+def command(capsysbinary, monkeypatch, tmp_path, tmp_path_factory):
     """Runs `unbake` in this process, in an empty folder."""
     monkeypatch.chdir(tmp_path)
+    home = tmp_path_factory.mktemp("home")  # for the backups
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("XDG_DATA_HOME", str(home))
 
     def run(*arguments, stdin=b""):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))

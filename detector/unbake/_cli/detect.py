@@ -7,8 +7,9 @@ import sys
 from typing import Any
 
 import unbake
-from unbake._cli.inputs import Input, find_inputs, hints_for, text_filter
-from unbake._cli.outcome import FILE_FAULTS, Outcome, reason
+from unbake._command import arguments as shared
+from unbake._command.inputs import Input, find_inputs, hints_for, text_filter
+from unbake._command.report import FILE_ERRORS, Report, reason
 from unbake._detection.filters import TextFilter
 from unbake._text.output import json_line, printable
 
@@ -18,14 +19,24 @@ _ROW = "{:<15} {:>10}  {:<9} {:<14} {:<15} {}"
 _CHUNK_BYTES = 16 << 20
 
 
-def run_detect(arguments: argparse.Namespace, outcome: Outcome) -> None:
+def add_detect_arguments(parser: argparse.ArgumentParser) -> None:
+    shared.add_paths(parser)
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print a JSON object a line")
+    form.add_argument("-l", "--names", action="store_true", help="print only the names of the files")
+    form.add_argument("-0", "--null", action="store_true", help="the same, each ended by NUL, for xargs -0")
+    shared.add_hints(parser)
+    shared.add_filters(parser)
+
+
+def run_detect(arguments: argparse.Namespace, report: Report) -> None:
     wanted = text_filter(arguments)
     shown = 0
-    for source in find_inputs(arguments.paths, outcome):
+    for source in find_inputs(arguments.paths, report):
         try:
             found = _detect(source, hints_for(source, arguments), wanted)
-        except FILE_FAULTS as error:
-            outcome.fail(source.name, reason(error))
+        except FILE_ERRORS as error:
+            report.fail(source.name, reason(error))
             continue
         if found is None:
             continue
@@ -40,7 +51,7 @@ def run_detect(arguments: argparse.Namespace, outcome: Outcome) -> None:
         sys.stdout.flush()
         shown += 1
     if wanted and not shown:
-        outcome.exit_code = 1
+        report.exit_code = 1
 
 
 def _detect(source: Input, hints: dict[str, Any], wanted: TextFilter) -> unbake.Detection | None:
@@ -68,13 +79,19 @@ def _print_name(name: str, end: bytes) -> None:
     sys.stdout.buffer.write(os.fsencode(printable(name) if sys.stdout.isatty() else name) + end)
 
 
-def run_explain(arguments: argparse.Namespace, outcome: Outcome) -> None:
+def add_explain_arguments(parser: argparse.ArgumentParser) -> None:
+    shared.add_paths(parser)
+    parser.add_argument("--json", action="store_true", help="print a JSON object a line")
+    shared.add_hints(parser)
+
+
+def run_explain(arguments: argparse.Namespace, report: Report) -> None:
     gap = ""
-    for source in find_inputs(arguments.paths, outcome):
+    for source in find_inputs(arguments.paths, report):
         try:
             explanation = unbake.explain(source.read(), **hints_for(source, arguments))
-        except FILE_FAULTS as error:
-            outcome.fail(source.name, reason(error))
+        except FILE_ERRORS as error:
+            report.fail(source.name, reason(error))
             continue
         if arguments.json:
             sys.stdout.buffer.write(json_line({"file": source.name, **explanation.as_dict()}))

@@ -1,6 +1,7 @@
-"""Local paths and fsspec URLs: reading either as a local file, and writing either atomically."""
+"""Local paths and fsspec URLs: reading either as a local file, and writing to a URL."""
 
 import contextlib
+import errno
 import os
 import re
 import shutil
@@ -9,12 +10,12 @@ import tempfile
 import uuid
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 from urllib.parse import urlsplit
 
+from unbake._command.inputs import STDIN
+from unbake._command.outputs import has_same_bytes
 from unbake._extras import needs_extra
-
-STDIN = "-"
 
 
 def is_url(place: str) -> bool:
@@ -25,25 +26,27 @@ def is_local_file(place: str) -> bool:
     return place != STDIN and not is_url(place) and os.path.isfile(place)  # noqa: PTH113 (never raises)
 
 
-def absolute(place: str) -> str:
-    """A name that holds in a process with another working folder."""
-    return place if is_url(place) or place == STDIN else str(Path(place).absolute())
+def local_path(place: str) -> Path | None:
+    """The absolute path of a file name or a file:// URL. None for any other URL."""
+    if not is_url(place):
+        return Path(place).absolute()
+    return Path(_locate(place)[1]) if place.startswith(("file://", "local://")) else None
 
 
-def _locate(place: str) -> tuple[Any, str]:
+def file_behind(place: str) -> Path | None:
+    """The local file that is read for `place`. In a chain of URLs, that is the last one."""
+    if not is_url(place):
+        return None if place == STDIN else local_path(place)
+    link, rest = _split_chain(place)
+    return file_behind(rest.removeprefix("::")) if rest else local_path(link)
+
+
+def _locate(url: str) -> tuple[Any, str]:
     with needs_extra("warc"):
-        import fsspec  # a tenth of a second, which reading a local file need not cost
+        import fsspec  # takes a tenth of a second, and local files do not need it
 
-    if is_url(place):
-        filesystem, path = fsspec.core.url_to_fs(place)
-        return filesystem, path
-    return fsspec.filesystem("file"), place
-
-
-def _is_local(filesystem: Any) -> bool:
-    from fsspec.implementations.local import LocalFileSystem
-
-    return isinstance(filesystem, LocalFileSystem)
+    filesystem, path = fsspec.core.url_to_fs(url)
+    return filesystem, path
 
 
 def expand(url: str) -> list[str]:
@@ -77,13 +80,6 @@ def _split_chain(url: str) -> tuple[str, str]:
     return match[1], match[2] or ""
 
 
-def is_same_file(first: str, second: str) -> bool:
-    (one, path), (other, other_path) = _locate(first), _locate(second)
-    if _is_local(one) and _is_local(other):
-        return Path(path).resolve() == Path(other_path).resolve()
-    return first == second
-
-
 @contextlib.contextmanager
 def local_file(place: str) -> Iterator[Path]:
     """Reading needs to seek, so a pipe or a remote file is first copied to a temporary one."""
@@ -112,42 +108,39 @@ def _stream(place: str) -> Iterator[BinaryIO]:
             yield pipe
 
 
-class Folder:
-    """An output folder. Files are drafted in a hidden folder of this run's own, and then moved into place."""
+class RemoteOutput(NamedTuple):
+    """Like `Output`, at a URL. The store decides who may read it."""
 
-    def __init__(self, place: str) -> None:
-        self._place = absolute(place).rstrip("/")
-        self._drafts = f".unbake-{uuid.uuid4().hex}"
+    url: str
+    refusal: str | None
 
-    def place_of(self, name: str) -> str:
-        return f"{self._place}/{name}"
-
-    def has(self, name: str) -> bool:
-        filesystem, path = _locate(self.place_of(name))
+    def exists(self) -> bool:
+        filesystem, path = _locate(self.url)
+        filesystem.invalidate_cache()
         return bool(filesystem.isfile(path))
 
-    def __enter__(self) -> "Folder":
-        filesystem, drafts = _locate(self.place_of(self._drafts))
-        filesystem.makedirs(drafts, exist_ok=True)
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        """Also clears what a killed worker left."""
-        filesystem, drafts = _locate(self.place_of(self._drafts))
-        filesystem.invalidate_cache()
-        if _is_local(filesystem):  # whose `rm` would read [ ] in the name as a pattern
-            shutil.rmtree(drafts, ignore_errors=True)
-        elif filesystem.exists(drafts):
-            filesystem.rm(drafts, recursive=True)
+    def make_folders(self) -> None:
+        filesystem, path = _locate(self.url)
+        filesystem.makedirs(path.rpartition("/")[0], exist_ok=True)
 
     @contextlib.contextmanager
-    def create(self, name: str) -> Iterator[BinaryIO]:
-        filesystem, path = _locate(self.place_of(name))
-        _, draft = _locate(self.place_of(f"{self._drafts}/{uuid.uuid4().hex}"))
-        with filesystem.open(draft, "wb") as file:
-            yield file
-            if _is_local(filesystem):
-                file.flush()
-                os.fsync(file.fileno())
-        filesystem.makedirs(path.rpartition("/")[0], exist_ok=True)
-        filesystem.mv(draft, path)
+    def create(self) -> Iterator[BinaryIO]:
+        filesystem, path = _locate(self.url)
+        with tempfile.TemporaryFile() as content:
+            yield content
+            if self.refusal and self.exists():
+                with filesystem.open(path, "rb") as old:
+                    if has_same_bytes(old, content):
+                        return
+                raise FileExistsError(errno.EEXIST, f"{self.url} {self.refusal}")
+            self.make_folders()
+            # Some stores, such as SFTP, show a file while it is being uploaded.
+            draft = f"{path.rpartition('/')[0]}/.unbake-{uuid.uuid4().hex}"
+            try:
+                content.seek(0)
+                with filesystem.open(draft, "wb") as file:
+                    shutil.copyfileobj(content, file)
+                filesystem.mv(draft, path)
+            finally:
+                if filesystem.exists(draft):
+                    filesystem.rm_file(draft)

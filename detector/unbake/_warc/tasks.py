@@ -1,4 +1,4 @@
-"""One archive's share of a run: the unit that is skipped when finished, and that a cluster hands out."""
+"""The work on one archive. A rerun skips finished tasks, and a cluster gives each to one worker."""
 
 import contextlib
 import tempfile
@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
 
+from unbake._command.outputs import Output
 from unbake._summary import CrawlSummary
 from unbake._text.output import json_line
 from unbake._warc import wacz
@@ -14,24 +15,22 @@ from unbake._warc.copy import Move
 from unbake._warc.revisits import corrections_for
 from unbake._warc.scan import Findings, Scan
 from unbake._warc.sharing import Pool, scan_archive
-from unbake._warc.storage import Folder, local_file
+from unbake._warc.storage import RemoteOutput, local_file
 
 
 @dataclass(frozen=True)
 class Task:
     scan: Scan
     place: str  # an absolute path or a URL
-    name: str  # within the output folders
-    results: Folder | None
-    copies: Folder | None
+    results: Output | RemoteOutput | None
+    copy: Output | RemoteOutput | None
 
     @property
-    def _result_name(self) -> str:
-        return f"{self.name}.jsonl"
+    def outputs(self) -> list[Output | RemoteOutput]:
+        return [each for each in (self.results, self.copy) if each]
 
     def is_finished(self) -> bool:
-        has_copy = self.copies is None or self.copies.has(self.name)
-        return self.results is not None and self.results.has(self._result_name) and has_copy
+        return self.results is not None and all(each.exists() for each in self.outputs)
 
     def steps(
         self,
@@ -42,10 +41,10 @@ class Task:
         """Do the work. With no results folder, the lines go to `lines` and the caller prints the summary."""
         with contextlib.ExitStack() as stack:
             path = stack.enter_context(local_file(self.place))
-            # Entered first, so it appears last: a result means that the copy is there too.
+            # The results appear last, so their presence means that the task is finished.
             if self.results:
-                lines = stack.enter_context(self.results.create(self._result_name))
-            copy = stack.enter_context(self.copies.create(self.name)) if self.copies else None
+                lines = stack.enter_context(self.results.create())
+            copy = stack.enter_context(self.copy.create()) if self.copy else None
             assert lines is not None
             summary = CrawlSummary()
             for findings in self._scan_parts(path, lines, copy, pool, advance):

@@ -76,16 +76,15 @@ class Repacking:
             self._drafts.pop(member).unlink()
 
     def write(self, out: BinaryIO) -> None:
-        result = self._original
-        if self._shifts:
-            result = self._scratch / "result"  # `out` may be unable to seek
-            with _opened(self._original) as old, zipfile.ZipFile(result, "w") as new:
-                self._draft_indexes(old)
-                added = self._draft_package(old)
-                for member in [*old.infolist(), *map(zipfile.ZipInfo, added)]:
-                    self._copy(member, old, new)
-        with result.open("rb") as file:
-            shutil.copyfileobj(file, out)
+        if not self._shifts:
+            with self._original.open("rb") as file:
+                shutil.copyfileobj(file, out)
+            return
+        with _opened(self._original) as old, zipfile.ZipFile(out, "w") as new:
+            self._draft_indexes(old)
+            added = self._draft_package(old)
+            for member in [*old.infolist(), *map(zipfile.ZipInfo, added)]:
+                self._copy(member, old, new)
 
     def _draft(self, member: str) -> Path:
         """A member's name is never used as a path."""

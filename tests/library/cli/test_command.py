@@ -163,5 +163,7 @@ def test_options_may_stand_between_files(command):
 
 def test_closed_streams_are_no_fault(tmp_path):
     path = write(tmp_path / "a.txt", RUSSIAN.encode("cp1251"))
-    subprocess.run(["sh", "-c", '"$@" <&- >&-', "sh", *UNBAKE, "convert", "-i", path], check=True)
+    subprocess.run(
+        ["sh", "-c", '"$@" <&- >&-', "sh", *UNBAKE, "convert", "-i", "--no-backup", path], check=True
+    )
     assert path.read_bytes() == RUSSIAN.encode()

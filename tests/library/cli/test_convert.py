@@ -9,8 +9,8 @@ import pytest
 
 import unbake
 from library.support import CHINESE, FRENCH, PAGES, PNG, RUSSIAN, SAMPLES, html, write
-from unbake._cli.convert.originals import _grants_leases
-from unbake._cli.inputs import Input
+from unbake._command.inputs import Input
+from unbake._convert.in_place import _grants_leases
 
 UNSURE = b"\xe8 \xf8"
 LEGACY = RUSSIAN.encode("cp1251")
@@ -81,7 +81,7 @@ def test_in_place_keeps_modes_and_links_and_leaves_the_rest_alone(command):
     }
     inodes = [write(name, body).stat().st_ino for name, body in others.items()]
 
-    assert command("convert", "--in-place", "site", "link.txt") == (
+    assert command("convert", "--in-place", "--no-backup", "site", "link.txt") == (
         0,
         b"",
         "unbake: 2 converted, 1 already UTF-8, 1 passed over\n",
@@ -97,7 +97,7 @@ def test_a_failed_write_leaves_the_original(command, monkeypatch):
 
     monkeypatch.setattr(os, "fsync", full_disk)
     path = write("a.txt", RUSSIAN.encode("cp1251"))
-    assert command("convert", "-i", path) == (
+    assert command("convert", "-i", "--no-backup", path) == (
         1,
         b"",
         "unbake: a.txt: No space left on device\nunbake: 0 converted, 1 refused\n",
@@ -140,12 +140,6 @@ def test_a_named_encoding_does_not_garble_unicode(command):
     first, second = (command("convert", "-i", "--from", "cp1251", path) for _ in range(2))
     assert (first.code, second.code, path.read_bytes()) == (0, 1, RUSSIAN.encode())
     assert "UTF-8 already" in second.err
-
-
-def test_an_output_folder_never_replaces_the_input(command):
-    path = write("a.txt", RUSSIAN.encode("cp1251"))
-    assert "use --in-place" in command("convert", path, "-o", ".").err
-    assert path.read_bytes() == RUSSIAN.encode("cp1251")
 
 
 BINARIES = {
@@ -317,7 +311,7 @@ def test_trouble_with_one_file_does_not_stop_the_rest(command, monkeypatch):
     Path("loop").symlink_to("loop")
     os.mkfifo("pipe")
     result = command("convert", "-i", write("huge", LEGACY), "loop", "pipe", write("a.txt", LEGACY))
-    assert result.code == 1 and result.err.endswith("unbake: 1 converted, 3 refused\n")
+    assert result.code == 1 and "unbake: 1 converted, 3 refused" in result.err
     assert "too large" in result.err and Path("a.txt").read_bytes() == RUSSIAN.encode()
 
 

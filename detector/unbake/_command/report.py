@@ -4,20 +4,26 @@ import sys
 
 from unbake._text.output import printable
 
-# What one file may bring, and the next be free of.
-FILE_FAULTS = (OSError, MemoryError)
+# These errors concern one file, so the command goes on with the next.
+FILE_ERRORS = (OSError, MemoryError)
 
 
 class UsageError(Exception):
     """The command line asks for something that cannot be done."""
 
 
-class Outcome:
+class Report:
+    """Prints messages on standard error, and remembers whether anything failed."""
+
     def __init__(self) -> None:
         self.exit_code = 0
+        self._told: set[str] = set()
 
     def tell(self, subject: str | None, message: str) -> None:
-        print(printable(": ".join(filter(None, ("unbake", subject, message)))), file=sys.stderr)
+        line = printable(": ".join(filter(None, ("unbake", subject, message))))
+        if line not in self._told:  # --mirror lists each folder twice
+            self._told.add(line)
+            print(line, file=sys.stderr)
 
     def fail(self, subject: str | None, message: str) -> None:
         self.tell(subject, message)

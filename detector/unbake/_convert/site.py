@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from unbake._cli.convert.document import Converter
-from unbake._cli.inputs import STDIN, Input
+from unbake._command.inputs import STDIN, Input
+from unbake._convert.document import Converter
 from unbake._detection.result import Detection
 from unbake._detection.site_memory import SiteMemory, site_of
 from unbake._encodings.decoders import decode_as
@@ -21,7 +21,8 @@ from unbake._web import html_syntax as syntax
 from unbake._web.declarations import declared_encoding
 
 _NO_URL = "http://folder/"
-# A reading that the file alone gives less chance than this is a stranger, such as "£5" among Russian pages.
+# Neighbours cannot choose a reading to which the file alone gives a lower probability than this.
+# So "£5" among Russian pages does not become Russian.
 _LEAST_OWN_CHANCE = 0.05
 _APACHE_LABEL = re.compile(r"(?im)^[ \t]*Add(?:Default)?Charset[ \t]+(\S+)")
 _LOADING_TAG = re.compile(f"<(?:script|link){syntax.NAME_END}({syntax.ATTRIBUTES})", syntax.FLAGS)
@@ -29,7 +30,7 @@ _ATTRIBUTE = re.compile(f"({syntax.ATTRIBUTE_NAME}){syntax.EQUALS}({syntax.ATTRI
 
 
 class _Load(NamedTuple):
-    """A page's use of a script or style sheet, which a browser reads in `label`, else like the page."""
+    """A page's use of a script or style sheet, which a browser reads in `label` or in the page's encoding."""
 
     page: str
     page_encoding: str
@@ -40,10 +41,10 @@ class _Load(NamedTuple):
 class Site:
     def __init__(self, converter: Converter) -> None:
         self._converter = converter
-        self._lessons: defaultdict[Path, Counter[str]] = defaultdict(Counter)
+        self._encoding_counts: defaultdict[Path, Counter[str]] = defaultdict(Counter)
         self._loads_by_page: defaultdict[str, list[_Load]] = defaultdict(list)
         self._loads_of: defaultdict[str, list[_Load]] = defaultdict(list)
-        self._legacy: dict[str, str] = {}  # the names, by place, of files that are to stay as they are
+        self._legacy: dict[str, str] = {}  # real path to name, for unlabelled legacy files that stay so
         self._utf8_pages: set[str] = set()
 
     def learn(self, source: Input, body: bytes) -> None:
@@ -54,12 +55,12 @@ class Site:
         if found.encoding is None:
             return
         if found.encoding != "UTF-8" and not body.isascii():
-            for folder in _folders(source):
-                self._lessons[folder].update(memory.counts(site_of(url) or ""))
+            for folder in source.folders:
+                self._encoding_counts[folder].update(memory.counts(site_of(url) or ""))
             if found.method != "bom" and not declared_encoding(body):
-                self._legacy[source.place] = source.name
+                self._legacy[source.real_path] = source.name
         if found.declared == "UTF-8" == found.encoding or found.method == "bom":
-            self.settle(source, body)
+            self.note_result(source, body)
         if source.relative.suffix.lower() not in (".js", ".txt", ".md"):
             for load in _loads(source, body, found.encoding):
                 self._loads_by_page[load.page].append(load)
@@ -72,9 +73,9 @@ class Site:
         if converter.is_sure(alone) or alone.encoding in (None, "UTF-8") or source.name == STDIN:
             return alone
         memory, url = SiteMemory(), converter.url or _NO_URL
-        nearest = next(filter(None, map(self._lessons.get, _folders(source))), Counter())
+        nearest = next(filter(None, map(self._encoding_counts.get, source.folders)), Counter())
         memory.restore(site_of(url) or "", nearest)
-        read_as = {load.label or load.page_encoding for load in self._loads_of[source.place]}
+        read_as = {load.label or load.page_encoding for load in self._loads_of[source.real_path]}
         label = read_as.pop() if len(read_as) == 1 and read_as.isdisjoint({"UTF-8", "US-ASCII"}) else None
         helped = converter.detect(source, body, url=url, memory=memory, label=label)
         if helped.encoding and (helped.encoding == label or _could_be(helped.encoding, alone, body)):
@@ -82,31 +83,31 @@ class Site:
         return alone
 
     def loads_others(self, source: Input) -> bool:
-        return source.place in self._loads_by_page
+        return source.real_path in self._loads_by_page
 
     def left_behind_by(self, page: Input) -> str | None:
         """A script or style sheet that is not converted, and is read in this page's encoding."""
-        loads = self._loads_by_page.get(page.place, ())
+        loads = self._loads_by_page.get(page.real_path, ())
         inheriting = (load.loaded for load in loads if not load.label and load.page_encoding != "UTF-8")
         return next(filter(None, map(self._legacy.get, inheriting)), None)
 
-    def settle(self, source: Input, result: bytes) -> None:
-        """This is what the file will hold."""
-        self._legacy.pop(source.place, None)
+    def note_result(self, source: Input, result: bytes) -> None:
+        """Note what the file will hold after the run."""
+        self._legacy.pop(source.real_path, None)
         if declared_encoding(result) == "UTF-8":
-            self._utf8_pages.add(source.place)
+            self._utf8_pages.add(source.real_path)
 
     def needs_bom(self, source: Input) -> bool:
         """Only a BOM beats a `charset` attribute, or the encoding of a page that stays as it is."""
         return any(
             load.label != "UTF-8" if load.label else load.page not in self._utf8_pages
-            for load in self._loads_of.get(source.place, ())
+            for load in self._loads_of.get(source.real_path, ())
         )
 
 
 def server_labels(sources: Iterable[Input]) -> Iterator[tuple[str, str]]:
     """Apache's settings above these files that name another encoding. A header beats a meta tag."""
-    for folder in sorted({folder for source in sources for folder in _folders(source)}):
+    for folder in sorted({folder for source in sources for folder in source.folders}):
         with contextlib.suppress(OSError):
             found = _APACHE_LABEL.search((folder / ".htaccess").read_text("latin-1"))
             if found and intended_encoding(found[1]) not in (None, "UTF-8"):
@@ -119,13 +120,8 @@ def _could_be(encoding: str, alone: Detection, body: bytes) -> bool:
     return next(same, 0) >= _LEAST_OWN_CHANCE
 
 
-def _folders(source: Input) -> list[Path]:
-    """The file's folder, then those around it, up to the one that the user named."""
-    return list(Path(source.name).absolute().parents)[: len(source.relative.parts)]
-
-
 def _loads(page: Input, body: bytes, encoding: str) -> Iterator[_Load]:
-    folders = _folders(page)
+    folders = page.folders
     for tag in _LOADING_TAG.finditer(decode_as(body, encoding)):
         pairs = reversed(_ATTRIBUTE.findall(tag[1]))
         attributes = {name.lower(): html.unescape(value.strip("\"' ")) for name, value in pairs}
@@ -138,4 +134,4 @@ def _loads(page: Input, body: bytes, encoding: str) -> Iterator[_Load]:
         # The root of the site may be any of the folders.
         for folder in folders if path.startswith("/") else folders[:1]:
             loaded = os.path.realpath(folder / path.lstrip("/"))
-            yield _Load(page.place, encoding, loaded, label if label in ENCODINGS else None)
+            yield _Load(page.real_path, encoding, loaded, label if label in ENCODINGS else None)

@@ -4,8 +4,8 @@ import argparse
 import codecs
 from typing import Any, NamedTuple
 
-from unbake._cli.convert import formats, misreadings
-from unbake._cli.inputs import Input, hints_for, text_filter
+from unbake._command.inputs import Input, hints_for, text_filter
+from unbake._convert import formats, misreadings
 from unbake._detection.precedence import detect
 from unbake._detection.result import Detection
 from unbake._encodings.decoders import decode_as
@@ -85,7 +85,10 @@ class Converter:
 
     def convert(self, source: Input, body: bytes, encoding: str) -> bytes:
         """The result that `check` gave."""
-        return self._encoded(source, body, self._text(without_idle_escapes(body, encoding), encoding))
+        return self._encoded(source, body, self.text(source, body, encoding))
+
+    def text(self, source: Input, body: bytes, encoding: str) -> str:
+        return self._text(without_idle_escapes(body, encoding), encoding)
 
     def _text(self, body: bytes, encoding: str) -> str:
         if self._arguments.mend:

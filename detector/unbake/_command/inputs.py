@@ -4,11 +4,11 @@ import argparse
 import contextlib
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from unbake._cli.outcome import Outcome, UsageError, reason
+from unbake._command.report import Report, UsageError, reason
 from unbake._detection.filters import TextFilter
 from unbake._text.files import type_by_suffix
 
@@ -21,9 +21,18 @@ class Input(NamedTuple):
     in_folder: bool  # found in a folder, not named by the user
 
     @property
-    def place(self) -> str:
-        """The same for every name of a file, hard links aside."""
+    def real_path(self) -> str:
         return self.name if self.name == STDIN else os.path.realpath(self.name)
+
+    @property
+    def is_file(self) -> bool:
+        """False for a pipe, a URL or a missing file."""
+        return self.name != STDIN and os.path.isfile(self.name)  # noqa: PTH113 (Path may raise)
+
+    @property
+    def folders(self) -> list[Path]:
+        """The file's folder, then its parents up to the folder that the user named."""
+        return list(Path(self.name).absolute().parents)[: len(self.relative.parts)]
 
     def open(self) -> contextlib.AbstractContextManager[BinaryIO]:
         if self.name == STDIN:
@@ -35,51 +44,43 @@ class Input(NamedTuple):
             return file.read()
 
 
-def find_inputs(paths: Sequence[str], outcome: Outcome, *, skip: Path | None = None) -> Iterator[Input]:
-    """Folders give their regular files in order, without hidden ones (.git) and without following links."""
+def find_inputs(
+    paths: Sequence[str], report: Report, *, skip: Path | None = None, everything: bool = False
+) -> Iterator[Input]:
+    """A folder gives its regular files in order, at any depth. No link in it is followed.
+
+    `everything` adds its hidden names (.git), links and subfolders. `skip` is a subfolder that we write to.
+    """
     if not paths and sys.stdin.isatty():
         raise UsageError("name a file or a folder, or pipe text in")
     for name in paths or [STDIN]:
         if name == STDIN:
             yield Input(name, Path("stdin"), in_folder=False)
-        elif os.path.isdir(name):  # noqa: PTH112 (Path takes "" for ".", and raises where it may not look)
-            entries = walk(
-                name, skip=skip, on_error=lambda folder, error: outcome.fail(folder, reason(error))
-            )
-            for entry, relative in entries:
-                if entry.is_file(follow_symlinks=False):
-                    yield Input(entry.path, relative, in_folder=True)
+        elif os.path.isdir(name):  # noqa: PTH112 (Path takes "" for ".", and may raise)
+            yield from _walk(name, report, skip and os.path.realpath(skip), everything)
         else:
             yield Input(name, Path(Path(name).name), in_folder=False)
 
 
-def walk(
-    folder: str,
-    *,
-    skip: Path | None = None,
-    with_hidden: bool = False,
-    on_error: Callable[[str, OSError], None] | None = None,
-) -> Iterator[tuple[os.DirEntry[str], Path]]:
-    """A folder's entries in order and to any depth, each with its path in the folder. No link is followed."""
-    skipped = skip and os.path.realpath(skip)
-
+def _walk(folder: str, report: Report, skip: str | None, everything: bool) -> Iterator[Input]:
     def listing(name: str, relative: Path) -> list[tuple[os.DirEntry[str], Path]]:
         try:
             entries = sorted(os.scandir(name), key=lambda entry: entry.name, reverse=True)
         except OSError as error:
-            if on_error:
-                on_error(name, error)
+            report.fail(name, reason(error))
             return []
-        return [(each, relative / each.name) for each in entries if with_hidden or each.name[0] != "."]
+        return [(each, relative / each.name) for each in entries if everything or each.name[0] != "."]
 
     stack = listing(folder, Path())
     while stack:
         entry, relative = stack.pop()
         if entry.is_dir(follow_symlinks=False):
-            if skipped and os.path.realpath(entry.path) == skipped:
+            if skip and os.path.realpath(entry.path) == skip:
+                report.tell(entry.path, "not read, since this command writes to it")
                 continue
             stack += listing(entry.path, relative)
-        yield entry, relative
+        if everything or entry.is_file(follow_symlinks=False):
+            yield Input(entry.path, relative, in_folder=True)
 
 
 def refuse_clashes(inputs: Sequence[Input]) -> None:

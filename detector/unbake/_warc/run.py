@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import itertools
+import os
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Executor, Future, wait
@@ -11,9 +12,10 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from unbake._cli.inputs import Input, find_inputs, refuse_clashes, text_filter
-from unbake._cli.outcome import Outcome, UsageError, reason
-from unbake._cli.warc_workers import cluster, cores, processes
+from unbake._atomic_write import clear_dead_drafts
+from unbake._command.inputs import STDIN, Input, find_inputs, refuse_clashes, text_filter
+from unbake._command.outputs import Output, OverwritePolicy
+from unbake._command.report import Report, UsageError, reason
 from unbake._summary import CrawlSummary
 from unbake._text.output import json_line
 from unbake._warc import storage, wacz
@@ -21,6 +23,7 @@ from unbake._warc.revisits import corrections_for
 from unbake._warc.scan import Findings, Options, Scan
 from unbake._warc.sharing import Pool
 from unbake._warc.tasks import Task, run_whole
+from unbake._warc.workers import cluster, cores, processes
 
 _ARCHIVE_SUFFIXES = (*wacz.ARCHIVE_SUFFIXES, ".wacz")
 # Archives handed to a cluster at a time: more than it has cores, yet few enough to wait on cheaply.
@@ -28,10 +31,12 @@ _CLUSTER_BACKLOG = 10_000
 
 
 class Run:
-    def __init__(self, arguments: argparse.Namespace, outcome: Outcome) -> None:
+    def __init__(self, arguments: argparse.Namespace, report: Report) -> None:
         self._arguments = arguments
-        self._outcome = outcome
+        self._report = report
         self._summary = CrawlSummary()
+        inputs = (str(path) for path in map(storage.file_behind, arguments.paths) if path)
+        self._policy = OverwritePolicy(inputs, overwrite=arguments.force)
 
     def start(self) -> None:
         arguments = self._arguments
@@ -42,31 +47,44 @@ class Run:
             arguments.min_confidence,
             text_filter(arguments),
         )
-        results, copies = (
-            place and storage.Folder(place) for place in (arguments.output_dir, arguments.corrected)
-        )
         sources = list(dict.fromkeys(self._sources()))
-        if results or copies:
+        if arguments.output_dir or arguments.corrected:
             refuse_clashes(sources)
+        places = {_resolved(each.name) for each in sources}
         tasks = [
             Task(
                 Scan(each.name, options),
-                storage.absolute(each.name),
-                each.relative.as_posix(),
-                results,
-                copies,
+                each.name if each.name == STDIN else str(storage.local_path(each.name) or each.name),
+                self._output(each, arguments.output_dir, ".jsonl", places),
+                self._output(each, arguments.corrected, "", places),
             )
             for each in sources
         ]
+        outputs = [output for task in tasks for output in task.outputs]
         with contextlib.ExitStack() as stack:
-            for place, folder in ((arguments.output_dir, results), (arguments.corrected, copies)):
-                if folder:
-                    with _as_os_error(place):
-                        stack.enter_context(folder)
+            for folder in {each.path.parent for each in outputs if isinstance(each, Output)}:
+                stack.callback(clear_dead_drafts, folder)  # left by workers that were killed
+            for output in outputs[:2]:  # an output folder that cannot be made ends the run at once
+                with _as_os_error(str(output[0])):
+                    output.make_folders()
             self._work(tasks, stack)
         sys.stdout.buffer.writelines(map(json_line, self._summary.rows()))
 
+    def _output(
+        self, source: Input, folder: str | None, suffix: str, inputs: set[str]
+    ) -> Output | storage.RemoteOutput | None:
+        if not folder:
+            return None
+        place = f"{folder.removesuffix('/')}/{source.relative.as_posix()}{suffix}"
+        if _resolved(place) in inputs:
+            raise UsageError(f"the output {place!r} would replace an input; name another folder")
+        if path := storage.local_path(place):
+            source = source._replace(name=str(storage.file_behind(source.name) or source.name))
+            return Output(path, source, self._policy.refusal(path))
+        return storage.RemoteOutput(place, self._policy.refusal(None))
+
     def _sources(self) -> Iterator[Input]:
+        copies = storage.local_path(self._arguments.corrected) if self._arguments.corrected else None
         for place in self._arguments.paths:
             if storage.is_url(place):
                 with self._reporting_failure(place):
@@ -75,22 +93,19 @@ class Run:
                 continue
             found = [
                 source
-                for source in find_inputs([place], self._outcome)
+                for source in find_inputs([place], self._report, skip=copies)
                 if not source.in_folder or source.name.lower().endswith(_ARCHIVE_SUFFIXES)
             ]
             if not found:
-                self._outcome.fail(
+                self._report.fail(
                     place, f"holds no file named {' or '.join(f'*{end}' for end in _ARCHIVE_SUFFIXES)}"
                 )
             yield from found
 
     def _unfinished(self, tasks: list[Task]) -> list[Task]:
-        for task in tasks:
-            if task.copies and storage.is_same_file(task.place, task.copies.place_of(task.name)):
-                raise UsageError(f"the corrected copy would replace {task.scan.name!r}; name another folder")
-        unfinished = [task for task in tasks if not task.is_finished()]
+        unfinished = [task for task in tasks if self._arguments.force or not task.is_finished()]
         if skipped := len(tasks) - len(unfinished):
-            self._outcome.tell(
+            self._report.tell(
                 None, f"skipped {skipped} of {len(tasks)} archives, whose results are there already"
             )
         return unfinished
@@ -125,7 +140,7 @@ class Run:
                     self._take(task, findings)
 
     def _with_revisits(self, tasks: list[Task], all_tasks: list[Task], pool: Pool | None) -> list[Task]:
-        """Local archives lend each other payloads. A remote one stands alone, to be fetched once."""
+        """A revisit may refer to any local archive. Remote ones are left out, to be fetched only once."""
         places = [task.place for task in all_tasks if storage.is_local_file(task.place)]
         if len(places) < 2:
             return tasks
@@ -162,7 +177,7 @@ class Run:
 
     def _fail(self, name: str, message: str) -> None:
         with tqdm.external_write_mode(sys.stderr):
-            self._outcome.fail(name, message)
+            self._report.fail(name, message)
 
     @contextlib.contextmanager
     def _reporting_failure(self, name: str) -> Iterator[None]:
@@ -171,11 +186,16 @@ class Run:
         except BrokenPipeError:
             raise
         except BrokenExecutor:
-            raise OSError("a worker process was killed, perhaps for want of memory") from None
+            raise OSError("a worker process was killed, perhaps for lack of memory") from None
         except CancelledError:  # how Dask says it
             raise OSError("lost the scheduler; the same command will go on from what is finished") from None
         except Exception as error:  # each of fsspec's back ends has errors of its own
             self._fail(name, reason(error))
+
+
+def _resolved(place: str) -> str:
+    path = storage.file_behind(place)
+    return os.path.realpath(path) if path else place
 
 
 @contextlib.contextmanager

@@ -11,7 +11,7 @@ from concurrent.futures import Executor, ProcessPoolExecutor
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
 
-from unbake._cli.outcome import reason
+from unbake._command.report import reason
 from unbake._extras import needs_extra
 
 

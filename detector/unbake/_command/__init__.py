@@ -1,0 +1,1 @@
+"""What the commands share: options, input files, output files and messages."""
