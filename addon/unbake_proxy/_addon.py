@@ -6,7 +6,6 @@ import logging
 from collections.abc import Awaitable, Set
 
 from mitmproxy import addonmanager, ctx, exceptions, http, tls
-from mitmproxy.proxy import server_hooks
 from mitmproxy.utils import human
 
 import unbake
@@ -19,7 +18,6 @@ from unbake_proxy._dashboard import Dashboard
 from unbake_proxy._flow.responses import Responses
 from unbake_proxy._launchers.flow_list import FlowList
 from unbake_proxy._log.site_log import SiteLog
-from unbake_proxy._options import DASHBOARD_HOST
 
 logger = logging.getLogger(__name__)
 
@@ -69,9 +67,10 @@ class Unbake:
 
     def running(self) -> None:
         settings = self._settings
+        link = self._dashboard.link if self._dashboard_url() else "off"
         line = (
             f"unbake {unbake.__version__} ready: {settings.mode} mode, {ENGINE_NAME},"
-            f" database {settings.db or 'off'}, dashboard {self._dashboard_url() or 'off'}"
+            f" database {settings.db or 'off'}, dashboard {link}"
         )
         if settings.only:
             line += f", only {' '.join(map(str, settings.only))}"
@@ -91,9 +90,6 @@ class Unbake:
         self._dashboard.done()
         self._close_journal()
 
-    def server_connected(self, data: server_hooks.ServerConnectionHookData) -> None:
-        self._dashboard.server_connected(data)
-
     def tls_clienthello(self, hello: tls.ClientHelloData) -> None:
         self._connections.tunnel_if_bypassed(hello)
 
@@ -107,24 +103,35 @@ class Unbake:
     def tls_start_client(self, start: tls.TlsData) -> None:
         trust.vouch_for_one_name(start, self.site_log)
 
+    def requestheaders(self, flow: http.HTTPFlow) -> None:
+        self._hide_dashboard(flow)
+
     # mitmproxy awaits what a hook returns, so only the few flows that must wait pay for a coroutine.
     def request(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
-        if flow.request.data.host.lower() == DASHBOARD_HOST:
+        if self._dashboard.serves(flow):
             return self._dashboard.answer(flow)
         if self.site_log.may_want_fresh:
             self._responses.ask_afresh(flow)
         return None
 
     def responseheaders(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
+        self._hide_dashboard(flow)
         return self._responses.on_headers(flow)
 
     def response(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
-        return None if flow.request.data.host.lower() == DASHBOARD_HOST else self._responses.on_body(flow)
+        self._hide_dashboard(flow)
+        return self._responses.on_body(flow)
 
     def error(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
+        self._hide_dashboard(flow)
         if self._settings.mode != "observe":
             error_pages.explain(flow, self.site_log, self._dashboard_url())
         return self._responses.on_error(flow)
+
+    def _hide_dashboard(self, flow: http.HTTPFlow) -> None:
+        """Its flows hold the secret and the history, so the flow list and saved flows must not get them."""
+        if self._dashboard.serves(flow):
+            raise exceptions.AddonHalt
 
     def _dashboard_url(self) -> str | None:
         return None if self._settings.dashboard == "off" else self._dashboard.url

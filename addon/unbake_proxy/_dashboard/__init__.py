@@ -1,20 +1,19 @@
-"""The dashboard, at http://unbake.test/ and at an address of its own, and who may reach it."""
+"""The dashboard, served through the proxy at http://unbake.test/, and at an address of its own if asked."""
 
 import asyncio
+import functools
 from collections.abc import Callable
-from weakref import WeakValueDictionary
+from pathlib import Path
 
 import flask
 from flask.typing import ResponseReturnValue
-from mitmproxy import addonmanager, connection, ctx, http
-from mitmproxy.proxy import server_hooks
+from mitmproxy import addonmanager, ctx, exceptions, http
 
+from unbake_proxy._dashboard import access
 from unbake_proxy._dashboard.listener import Listener, is_loopback, parse_address
-from unbake_proxy._dashboard.pages import HOST, create_app
+from unbake_proxy._dashboard.pages import create_app
 from unbake_proxy._log.site_log import SiteLog
-from unbake_proxy._options import Settings
-
-__all__ = ["HOST", "Dashboard"]
+from unbake_proxy._options import DASHBOARD_HOST, Settings
 
 _OPTION = "unbake_dashboard_address"
 # The wait for the event loop to take a new mode. It is bounded, since the loop may be ending.
@@ -26,17 +25,31 @@ _IS_LOCAL = "The dashboard answers only the proxy's own machine, unless unbake_d
 
 class Dashboard:
     def __init__(self, site_log: Callable[[], SiteLog], settings: Callable[[], Settings]) -> None:
-        self._site_log, self._settings = site_log, settings
+        self._settings = settings
         self._app = create_app(site_log, settings, self._set_mode)
+        self._app.before_request(self._refuse_if_off)
+        access.lock(self._app, lambda: self._secret)
         self._address: tuple[str, int] | None = None
         self._listener: Listener | None = None
-        # The proxy's own connections to the listener on behalf of other machines, by their source port.
-        self._relayed: WeakValueDictionary[int, connection.Server] = WeakValueDictionary()
 
     @property
     def url(self) -> str:
-        """Its own address if it has one, else the one that works through the proxy."""
-        return self._listener.url if self._listener else f"http://{HOST}/"
+        """The dashboard's own address if it has one, else the proxy's. It holds no secret."""
+        return self._listener.url if self._listener else f"http://{DASHBOARD_HOST}/"
+
+    @property
+    def link(self) -> str:
+        """The URL that unlocks the dashboard. Show it to the user alone."""
+        return f"{self.url}?token={self._secret}"
+
+    @property
+    def proxy_link(self) -> str:
+        """The same link for a browser that uses the proxy."""
+        return f"http://{DASHBOARD_HOST}/?token={self._secret}"
+
+    @functools.cached_property
+    def _secret(self) -> str:
+        return access.load_secret(Path(ctx.options.confdir).expanduser())
 
     def load(self, loader: addonmanager.Loader) -> None:
         loader.add_option(
@@ -53,7 +66,7 @@ class Dashboard:
             address = parse_address(getattr(ctx.options, _OPTION))
             if address == self._address:
                 return
-            listener = Listener(address, self._direct_app()) if address else None
+            listener = Listener(address, self._app) if address else None
         except (ValueError, OSError) as error:
             raise ValueError(f"{_OPTION}: {getattr(error, 'strerror', error)}") from None
         self.done()
@@ -64,60 +77,43 @@ class Dashboard:
             self._listener.close()
         self._address = self._listener = None
 
-    def server_connected(self, data: server_hooks.ServerConnectionHookData) -> None:
-        """A client of the proxy can ask it for any address, ours too, and would then seem to be local."""
-        server = data.server
-        is_ours = self._listener and server.peername and server.peername[1] == self._listener.port
-        if is_ours and server.sockname and not is_loopback(data.client.peername[0]):
-            self._relayed[server.sockname[1]] = server
+    def serves(self, flow: http.HTTPFlow) -> bool:
+        """Whether a request is for the dashboard. It may hold the secret, so it must go no further."""
+        request, listener = flow.request.data, self._listener
+        host = request.host.lower()
+        return host == DASHBOARD_HOST or (listener is not None and (host, request.port) in listener.addresses)
 
     async def answer(self, flow: http.HTTPFlow) -> None:
-        """Answer a request whose destination is our host. None is ever passed on."""
-        if not flow.live or flow.response or flow.error:
-            return
-        if refusal := self._refusal(is_local=is_loopback(flow.client_conn.peername[0])):
-            flow.response = http.Response.make(*refusal, _PLAIN_TEXT)
-        elif flow.request.pretty_host.lower() != HOST:
-            flow.response = http.Response.make(421, f"The Host header must be {HOST}.", _PLAIN_TEXT)
-        else:
-            flow.response = await asyncio.to_thread(self._serve, flow.request)
+        """Answer a request that `serves` accepts, and keep it from the addons after ours."""
+        if flow.live and not flow.response and not flow.error:
+            if self._settings().dashboard == "local" and not is_loopback(flow.client_conn.peername[0]):
+                flow.response = http.Response.make(403, _IS_LOCAL, _PLAIN_TEXT)
+            else:
+                # mitmproxy's own WSGI adapter waits on the event loop, which can hang a shutdown.
+                flow.response = await asyncio.to_thread(self._call_app, flow.request)
+        raise exceptions.AddonHalt
 
-    def _refusal(self, *, is_local: bool) -> tuple[int, str] | None:
-        audience = self._settings().dashboard
-        if audience == "off":
-            return 404, _IS_OFF
-        return (403, _IS_LOCAL) if audience == "local" and not is_local else None
-
-    def _serve(self, request: http.Request) -> http.Response:
-        """mitmproxy's WSGI adapter waits on the event loop from its thread, which can hang a shutdown."""
-        answer = self._app.test_client(use_cookies=False).open(
-            request.path,
-            method=request.method,
-            base_url=f"http://{HOST}",
-            headers=[field for field in request.headers.items() if field[0].lower() != "host"],  # type: ignore[no-untyped-call]
-            data=request.raw_content,
-            buffered=True,
-        )
+    def _call_app(self, request: http.Request) -> http.Response:
+        path, _, query = request.data.path.decode("latin-1").partition("?")
+        environ = {
+            "wsgi.url_scheme": "http",
+            "REQUEST_METHOD": request.method,
+            "PATH_INFO": path,
+            "QUERY_STRING": query,
+            "HTTP_HOST": (request.host_header or DASHBOARD_HOST).lower(),
+            "HTTP_ORIGIN": request.headers.get("Origin", ""),
+            "HTTP_COOKIE": "; ".join(request.headers.get_all("Cookie")),
+            "SERVER_NAME": request.host,
+            "SERVER_PORT": str(request.port),
+        }
+        answer = flask.Response.from_app(self._app, environ, buffered=True)
         return http.Response.make(answer.status_code, answer.data, dict(answer.headers))
 
-    def _direct_app(self) -> flask.Flask:
-        app = create_app(self._site_log, self._settings, self._set_mode)
-
-        @app.before_request
-        def admit() -> ResponseReturnValue | None:
-            if refusal := self._refusal(
-                is_local=int(flask.request.environ["REMOTE_PORT"]) not in self._relayed
-            ):
-                return refusal[1], refusal[0], _PLAIN_TEXT
-            hosts = self._listener.hosts if self._listener else ()
-            if flask.request.headers.get("Host", "").lower() not in hosts:
-                return f"The Host header must be {' or '.join(hosts)}.", 421, _PLAIN_TEXT
-            return None
-
-        return app
+    def _refuse_if_off(self) -> ResponseReturnValue | None:
+        return (_IS_OFF, 404, _PLAIN_TEXT) if self._settings().dashboard == "off" else None
 
     def _set_mode(self, mode: str) -> None:
-        """For the dashboard's threads. Options belong to the event loop."""
+        """Called from the dashboard's threads. Options may be changed only on the event loop."""
 
         async def update() -> None:
             ctx.options.update(unbake_mode=mode)  # type: ignore[no-untyped-call]

@@ -25,7 +25,7 @@ def blueprint(
     forms = flask.Blueprint("changes", __name__)
 
     def field(name: str) -> str:
-        return request.form.get(name, "")
+        return request.args.get(name, "")
 
     def told(message: str, choice: str = "", *, needs_reload: bool = False) -> dict[str, object]:
         is_idle = not needs_reload or choice == BYPASS or actions.NO_EFFECT in message
@@ -50,8 +50,10 @@ def blueprint(
 
     @forms.post("/unpin")
     def unpin() -> ResponseReturnValue:
+        # The choice is required, so that a stale tab cannot remove a pin that it never showed.
+        choice = field("choice") or flask.abort(400)
         with site_log().current() as store:
-            return told(actions.unpin(store, field("site"), field("choice") or None), field("choice"))
+            return told(actions.unpin(store, field("site"), choice), choice)
 
     @forms.post("/mode")
     def mode() -> ResponseReturnValue:
@@ -65,11 +67,13 @@ def blueprint(
             but = " Sites with a mode of their own keep it." if others else ""
             return {"message": f"The proxy is in {mode} mode until it stops.{but}"}
         with site_log().current() as store:
+            if mode == BYPASS:
+                return told(actions.pin(store, Pattern.parse(site).host, BYPASS))
             if mode:
                 message = actions.pin(store, site, mode, settings=settings())
                 return told(message, mode, needs_reload=True)
             pattern = Pattern.parse(site)
-            own = next((pin for pin in store.pins() if pin.pattern == pattern and not pin.encoding), None)
+            own = next((pin for pin in store.pins() if pin.pattern == pattern and pin.choice in MODES), None)
             return told(actions.unpin(store, site, own.choice) if own else "Nothing changed.")
 
     @forms.post("/previews")

@@ -1,4 +1,4 @@
-"""The dashboard's own loopback address, for where the proxy cannot be asked for it, as in reverse mode."""
+"""A server on loopback for the dashboard. Reverse mode needs it, as the proxy then serves only one site."""
 
 import ipaddress
 import socket
@@ -27,8 +27,7 @@ class Listener:
         name = f"[{host}]" if ":" in host else host
         port = "" if self.port == 80 else f":{self.port}"
         self.url = f"http://{name}{port}/"
-        # Any other name is a stranger's, pointed at this machine to read the dashboard.
-        self.hosts = (f"{name}{port}", f"localhost{port}")
+        self.addresses = {(host, self.port), ("localhost", self.port)}
         threading.Thread(
             target=self._server.serve_forever, args=(_POLL_SECONDS,), name="unbake dashboard", daemon=True
         ).start()
@@ -42,7 +41,7 @@ class _Handler(WSGIRequestHandler):
     timeout = 60  # seconds that an idle connection holds its thread
 
     def log(self, type: str, message: str, *args: object) -> None:
-        """Requests name the sites that the user looks at, and are not for the proxy's log."""
+        """Log nothing, since requests hold the secret and the names of sites."""
 
 
 def parse_address(text: str) -> tuple[str, int] | None:

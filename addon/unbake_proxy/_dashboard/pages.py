@@ -1,7 +1,6 @@
-"""The dashboard's pages. Only POST changes anything, and only the dashboard's own pages can send one."""
+"""The dashboard's pages. Only a POST changes anything: see changes.py."""
 
 import math
-import secrets
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -21,7 +20,6 @@ from unbake_proxy._log.store import StoreError
 from unbake_proxy._log.summaries import flagged_pages, summaries
 from unbake_proxy._options import Settings
 
-HOST = "unbake.test"
 _ROWS_A_PAGE = 100
 # Flagged sites put ahead of the rest: few enough that the site just visited is still in sight.
 _FLAGGED_AHEAD = 5
@@ -67,28 +65,17 @@ def create_app(
         BYPASS=BYPASS, LEAVE=LEAVE, MODES=MODES, ENCODINGS=sorted(ENCODINGS, key=str.lower)
     )
     app.register_blueprint(changes.blueprint(site_log, settings, set_mode))
-    token = secrets.token_urlsafe()
 
     @app.context_processor
     def shared_values() -> dict[str, Any]:
         return {
-            "token": token,
             "settings": settings(),
             "trouble": site_log().trouble,
             "version": unbake.__version__,
         }
 
-    @app.before_request
-    def refuse_other_pages() -> ResponseReturnValue | None:
-        if request.method in ("GET", "HEAD"):
-            return None
-        # Both ways in refuse a Host that is not the dashboard's.
-        is_own_origin = request.origin in (f"http://{request.host}", f"https://{request.host}")
-        has_token = secrets.compare_digest(request.headers.get("X-Unbake-Token", "").encode(), token.encode())
-        return None if is_own_origin and has_token else ({"message": "Reload this page and try again."}, 403)
-
     @app.after_request
-    def seal(response: flask.Response) -> flask.Response:
+    def add_headers(response: flask.Response) -> flask.Response:
         response.headers.update(_HEADERS)
         return response
 

@@ -7,12 +7,12 @@ from urllib.parse import quote, urlsplit
 import pytest
 from playwright.sync_api import expect
 
+from proxy.dashboard.visitor import HOME, link_of
 from proxy.kit import CHINESE, RUSSIAN, fetch, page, reply
 from tests.harness.chromium import new_tab
 from tests.harness.rig import free_port
 from unbake_proxy._log.store import Store
 
-HOME = "http://unbake.test/"
 PAGE = page(RUSSIAN, "cp1251")
 PHONE = {"width": 390, "height": 700}
 expect.set_options(timeout=30_000)  # milliseconds; a busy machine passes the usual five seconds
@@ -23,6 +23,7 @@ def tab(chromium, proxy):
     """One for all, since a profile takes a second to make. It is a phone's, where more can go wrong."""
     shared = new_tab(chromium, proxy.url, viewport=PHONE)
     shared.on("dialog", lambda dialog: dialog.accept())
+    shared.goto(link_of(proxy))
     return shared
 
 
@@ -58,6 +59,8 @@ def test_from_the_empty_state_to_a_pin_and_back(origin, new_proxy, chromium):
         asked = []
         tab.on("request", lambda request: asked.append(request.url))
         tab.goto(HOME)
+        tab.get_by_label("The secret").fill(link_of(proxy).partition("=")[2])
+        tab.get_by_role("button", name="Unlock").click()
         expect(tab.locator("h1")).to_contain_text("No sites yet")
 
         assert RUSSIAN not in fetch(proxy, url).body.decode("latin-1")
@@ -107,7 +110,7 @@ def test_another_page_can_neither_read_nor_post(origin, proxy, tab, host):
             const tries = [
                 fetch(home).then((response) => response.text()),
                 fetch(home + "pin", { ...post, mode: "no-cors" }),
-                fetch(home + "pin", { ...post, headers: { "X-Unbake-Token": "" } }),
+                fetch(home + "pin?" + post.body, { method: "POST", credentials: "include" }),
                 fetch(home + "pin?" + post.body, { mode: "no-cors" }),
             ];
             return (await Promise.allSettled(tries)).map((outcome) => outcome.status);
@@ -274,6 +277,10 @@ def test_in_reverse_mode_its_own_address_pins_and_sets_the_proxys_mode(origin, n
         url = f"{proxy.url}/reversed"
         assert fetch(None, url).type.endswith("latin1")
         tab = new_tab(chromium)
+        tab.goto(link_of(proxy))
+        cookies = []
+        tab.goto(origin.serve(lambda asked: cookies.append(asked.get("cookie")) or reply(b"Another port")))
+        assert cookies == [None]
         tab.goto(f"http://127.0.0.1:{port}/")
         tab.locator(".sites .name").click()
         for mode, label in (("repair", "windows-1251"), ("observe", "latin1")):
@@ -291,6 +298,7 @@ def test_a_refused_certificate_can_be_trusted_and_distrusted(tls_origin, new_pro
     url, other = (tls_origin.serve(reply(PAGE), host=host) for host in ("router.test", "other.test"))
     with new_proxy("-s", str(checking)) as proxy:
         tab = new_tab(chromium, proxy.url, viewport=PHONE)
+        tab.goto(link_of(proxy))
         tab.goto(url)
         tab.locator("a[href*=certificate]").click()
         expect(tab.locator(".details")).to_contain_text("self-signed")

@@ -1,5 +1,5 @@
-// Forms go through fetch, to carry the token in a header that no other page can set.
-const token = document.querySelector("meta[name=token]").content;
+localStorage.home = new URL(".", document.currentScript.src).pathname.replace(/static\/$/, ""); // for locked.js
+
 const message = document.querySelector("#toast [role=status]");
 const offers = document.getElementById("offers");
 
@@ -9,7 +9,7 @@ function tell(text, widerPins = []) {
   offers.replaceChildren(
     ...widerPins.map((pin) => {
       const button = Object.assign(document.createElement("button"), { textContent: `Unpin ${pin.site} (${pin.choice})` });
-      button.addEventListener("click", () => send("/unpin", new URLSearchParams(pin)));
+      button.addEventListener("click", () => send("unpin", new URLSearchParams(pin)));
       return button;
     }),
   );
@@ -27,9 +27,10 @@ async function refresh(url) {
   (document.getElementById(focused) ?? document.querySelector("main")).focus({ preventScroll: true });
 }
 
-async function send(action, body, then) {
+// The fields go in the URL. With stream_large_bodies, mitmproxy may pass a body on before we can answer.
+async function send(action, fields, then) {
   try {
-    const response = await fetch(action, { method: "POST", headers: { "X-Unbake-Token": token }, body });
+    const response = await fetch(`${action}?${fields}`, { method: "POST" });
     const answer = await response.json();
     if (response.ok) await refresh(then || document.body.dataset.here || location.href);
     if (response.ok && then) scrollTo(0, 0);
@@ -44,8 +45,8 @@ document.addEventListener("submit", (event) => {
   if (form.method !== "post") return;
   event.preventDefault();
   if (form.dataset.confirm && !confirm(form.dataset.confirm)) return;
-  const body = new URLSearchParams(new FormData(form, submitter));
-  send(submitter?.getAttribute("formaction") ?? form.action, body, form.dataset.then);
+  const fields = new URLSearchParams(new FormData(form, submitter));
+  send(submitter?.getAttribute("formaction") ?? form.action, fields, form.dataset.then);
 });
 
 document.getElementById("dismiss").addEventListener("click", () => tell(""));
