@@ -5,20 +5,27 @@ Each function takes what the user typed and returns what to tell them, or raises
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from unbake_proxy._log.certificates import parse_fingerprint
 from unbake_proxy._log.decision import Decision
 from unbake_proxy._log.pins import BYPASS, LEAVE, MODES, Pattern, Pin, PinSet, parse_choice
 from unbake_proxy._log.store import Store
 
-if TYPE_CHECKING:  # It imports mitmproxy, which the commands do without.
-    from unbake_proxy._options import Settings
-
 # The decisions that are looked through for pages that a new pin would miss or harm.
 _RECENT_DECISIONS = 2000
 _NAMED_AT_MOST = 3
 NO_EFFECT = "It has no effect"
+_NOW_BYPASSED = "{} is now bypassed: new connections to it are not decrypted, logged or changed."
+
+
+class ProxySettings(Protocol):
+    """The running proxy's options that can keep a pin from having an effect."""
+
+    @property
+    def mode(self) -> str: ...
+    @property
+    def only(self) -> Sequence[Pattern]: ...
 
 
 def pin(
@@ -26,7 +33,7 @@ def pin(
     site: str,
     choice: str,
     *,
-    settings: "Settings | None" = None,
+    settings: ProxySettings | None = None,
     instead_of: Sequence[Pin] = (),
 ) -> str:
     """`choice` is an encoding, "leave", a mode or "bypass". `settings` are the running proxy's, if known."""
@@ -35,15 +42,12 @@ def pin(
     if pattern.path and not new.encoding:
         whole = Pattern(pattern.host, pattern.port, "")
         raise ValueError(f"{new.choice} is for a whole site. Write {whole}")
-    was_bypassed = not new.encoding and new.choice != BYPASS and Pin(pattern, BYPASS) in store.pins()
     store.pin(pattern, new.choice, instead_of=instead_of)
 
     if new.choice == BYPASS:
-        said = [f"{pattern} is now bypassed: new connections to it are not decrypted, logged or changed."]
+        said = [_NOW_BYPASSED.format(pattern)]
         if store.sites(pattern):
-            said.append(
-                "What was logged before stays. To erase it, forget the site and then bypass it again."
-            )
+            said.append("What was logged before stays. To erase it, forget the site.")
         return " ".join(said)
     aim = (
         f"{new.choice} mode"
@@ -55,8 +59,6 @@ def pin(
     said = [f"Pinned {pattern} to {aim}."]
     if instead_of:
         said.append(f"That replaces the pin on {_listed(old.pattern for old in instead_of)}.")
-    if was_bypassed:
-        said.append("It is no longer bypassed.")
     if pattern.path and pattern.query is None and not pattern.path.endswith("/"):
         said.append(
             f"That covers every path that starts with {pattern.path}; for one page, write '={pattern}'."
@@ -87,30 +89,35 @@ def unpin(store: Store, site: str, choice: str | None = None) -> str:
 
 
 def forget(store: Store, site: str, *, then_bypass: bool = False) -> str:
+    """Erase all that is stored about a site but its bypass. `then_bypass` covers its host on every port."""
     pattern = Pattern.parse(site)
     if pattern.path:
         raise ValueError(
             f"only a whole site can be forgotten. Write {Pattern(pattern.host, pattern.port, '')}"
         )
+    if then_bypass:  # The bypass comes first, so that no proxy can log the site again in between.
+        pattern = pattern._replace(port=None)
+        store.pin(pattern, BYPASS)
     sites = sorted({*store.sites(pattern), *filter(pattern.covers, store.certificates())})
-    pins = [pin for pin in store.pins() if pattern.covers(_as_site(pin.pattern))]
+    own_pins = [pin for pin in store.pins() if pattern.covers(_as_site(pin.pattern))]
+    pins = [pin for pin in own_pins if pin.choice != BYPASS]
     removed = [old for old in store.removed_pins(math.inf) if pattern.covers(_as_site(old))]
     has_rows = bool(sites or pins or removed)
     if has_rows:
-        # With the host's last site go the traces of its pins for any port.
+        # Removed pins for any port also name the host, so they go with its last site.
         if set(store.sites(pattern._replace(port=None))) <= set(sites):
             removed += [old for old in store.removed_pins(math.inf) if old[:2] == (pattern.host, None)]
         store.forget(sites, [*(pin.pattern for pin in pins), *removed])
     said = [f"Forgot {sites[0] if len(sites) == 1 else f'{len(sites)} sites' if sites else pattern}."]
-    if not has_rows:
+    if not (has_rows or own_pins):
         said = [f"nothing is stored about {pattern}."]
     if pins:
         said.append(f"Unpinned {_listed(pin.pattern for pin in pins)}.")
     if then_bypass:
-        said.append(pin(store, site, BYPASS))
-    if any(pin.choice == BYPASS for pin in pins) and not PinSet(store.pins()).bypasses(_as_site(pattern)):
-        said.append("It is no longer bypassed: bypass it again to keep it out of the log.")
-    if wider := wider_pins(store, site):
+        said.append(_NOW_BYPASSED.format(pattern))
+    elif bypasses := [pin.pattern for pin in own_pins if pin.choice == BYPASS]:
+        said.append(f"The bypass on {_listed(bypasses)} stays, and so does that name, until you unpin it.")
+    if wider := wider_pins(store, str(pattern)):
         said.append(
             f"A wider pin still covers it: {_described(wider)}. To remove it, unpin '{wider[0].pattern}'."
         )
@@ -118,7 +125,7 @@ def forget(store: Store, site: str, *, then_bypass: bool = False) -> str:
         said.append(
             "The file still holds traces, as it is busy or its disk is full. Forget the site again later."
         )
-    if not has_rows:
+    if not (has_rows or own_pins):
         raise ValueError(" ".join(said))
     return " ".join(said)
 
@@ -151,7 +158,7 @@ def distrust(store: Store, site: str) -> str:
     return f"New connections to {_listed(sites)} need a certificate that passes the usual checks."
 
 
-def _caveats(store: Store, new: Pin, settings: "Settings | None") -> Iterator[str]:
+def _caveats(store: Store, new: Pin, settings: ProxySettings | None) -> Iterator[str]:
     """Where a new pin does less than it seems to, or more."""
     pins, site = PinSet(store.pins()), _as_site(new.pattern)
     if pins.bypasses(site):

@@ -14,10 +14,15 @@ import platformdirs
 
 from unbake_proxy._log.pins import Pattern, query_checksum, readable_site
 
-SCHEMA_VERSION = 2
+SCHEMA_VERSION = 3
 _APPLICATION_ID = int.from_bytes(b"unbk")
 # How long to wait for another writer. Ours hold the lock for milliseconds.
 _LOCK_SECONDS = 2.0
+# Empty stand-ins, so that the proxy can start on a version 1 file that it cannot upgrade.
+_TABLES_THAT_VERSION_1_LACKS = """
+    CREATE TEMP TABLE modes (pattern, mode);
+    CREATE TEMP TABLE certificates (site, fingerprint);
+    CREATE TEMP TABLE flags (site, time);"""
 
 
 class StoreError(Exception):
@@ -37,33 +42,51 @@ def database_path(given: str | None) -> Path | None:
 
 
 class Database:
-    """A connection, opened on first use. With no path it lives in memory. Threads may share it."""
+    """A connection that opens on first use. With no path, the database is in memory. Threads may share it.
+
+    A file that cannot be written can still be read, so that a full disk does not lose a bypass.
+    """
 
     def __init__(self, path: Path | None) -> None:
         self.path = path
         self._connection: sqlite3.Connection | None = None
-        self._lock = threading.Lock()
+        self._inode: int | None = None  # of the file that `_connection` has open
+        self._is_writable = True  # as far as the last attempt to open the file showed
+        self._is_checked = False
+        self.lock = threading.RLock()
 
     def close(self) -> None:
-        with self._lock:
+        with self.lock:
             if self._connection:
                 self._connection.close()
                 self._connection = None
 
     def check(self) -> None:
-        """Read every page, so that damage is found before anything is written over it."""
-        with self._opened() as db:
+        """Read the whole file once, so that damage is found before anything is written over it."""
+        with self._opened(to_write=False) as db:
             self._check(db)
 
     def rows(self, query: str, *parameters: object) -> list[Any]:
-        with self._opened() as db:
+        with self._opened(to_write=False) as db:
             return db.execute(query, parameters).fetchall()
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """One transaction, during which no other program can write. A nested one is part of the outer one."""
+        with self._opened(to_write=True) as db:
+            if db.in_transaction:
+                yield db
+                return
+            with db:
+                db.execute("BEGIN IMMEDIATE")
+                yield db
 
     def scrub(self) -> bool:
         """Leave no copy of any deleted row in the files. False where a lock or a full disk prevents that."""
         try:
-            self.rows("VACUUM")  # Free pages, and the gaps in others, hold rows that went long ago.
-            is_busy, *_ = self.rows("PRAGMA wal_checkpoint(TRUNCATE)")[0]
+            with self._opened(to_write=True) as db:
+                db.execute("VACUUM")  # Free pages, and the gaps in others, still hold deleted rows.
+                is_busy, *_ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
         except StoreError as error:
             if error.is_lasting:
                 raise
@@ -71,50 +94,80 @@ class Database:
         return not is_busy
 
     @contextlib.contextmanager
-    def _writing(self) -> Iterator[sqlite3.Connection]:
-        with self._opened() as db, db:
-            db.execute("BEGIN IMMEDIATE")
-            yield db
-
-    @contextlib.contextmanager
-    def _opened(self) -> Iterator[sqlite3.Connection]:
-        with self._lock:
+    def _opened(self, *, to_write: bool) -> Iterator[sqlite3.Connection]:
+        with self.lock:
             try:
-                self._connection = self._connection or self._connect()
-                yield self._connection
+                if db := self._writable_connection(is_required=to_write):
+                    yield db
+                else:
+                    with contextlib.closing(self._connect_to_read()) as db:
+                        yield db
             except OSError as error:
                 raise StoreError(f"{self.path}: {error.strerror}", is_lasting=False) from error
             except sqlite3.Error as error:
+                if self.path and "readonly" in str(error):
+                    self.close()  # A connection stays read-only even when its file becomes writable.
                 # Locked, full and read-only are operational errors, and may pass.
                 is_lasting = not isinstance(error, sqlite3.OperationalError)
                 raise StoreError(f"{self.path}: {error}", is_lasting=is_lasting) from error
 
-    def _connect(self) -> sqlite3.Connection:
-        if self.path and not self.path.exists():
-            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.path.touch(mode=0o600)  # SQLite gives its side files the same mode.
+    def _writable_connection(self, *, is_required: bool) -> sqlite3.Connection | None:
+        if (
+            self._connection
+            and not self._connection.in_transaction
+            and _inode(self.path) not in (None, self._inode)
+        ):
+            self.close()  # Another file has taken its place, and the commands now write pins there.
+            self._is_checked = False
+        if self._connection is None and (self._is_writable or is_required):
+            self._is_writable = False
+            try:
+                self._connection, self._inode = self._connect(self.path), _inode(self.path)
+                self._is_writable = True
+            except (OSError, sqlite3.OperationalError):
+                if is_required:
+                    raise
+        return self._connection
+
+    def _connect(self, path: Path | None) -> sqlite3.Connection:
+        if path and not path.exists():
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            path.touch(mode=0o600)  # SQLite gives its side files the same mode.
         db = sqlite3.connect(
-            self.path or ":memory:", timeout=_LOCK_SECONDS, isolation_level=None, check_same_thread=False
+            path or ":memory:", timeout=_LOCK_SECONDS, isolation_level=None, check_same_thread=False
         )
-        try:
-            self._prepare(db)
-        except BaseException:
-            db.close()
-            raise
+        with _closed_on_error(db):
+            db.create_function("readable_site", 1, readable_site, deterministic=True)
+            db.create_function("covers", 4, _covers, deterministic=True)
+            db.execute("PRAGMA temp_store = MEMORY")  # No history goes to a temporary file.
+            version = self._version(db)
+            if version == 0 and path:
+                _start_file(db, path)
+            if version < SCHEMA_VERSION:
+                if version:
+                    self._check(db)
+                self._migrate(db)
+            # With a write-ahead log this survives a killed process. A power cut loses only the last writes.
+            db.execute("PRAGMA synchronous = NORMAL")
         return db
 
-    def _prepare(self, db: sqlite3.Connection) -> None:
-        db.create_function("readable_site", 1, readable_site, deterministic=True)
-        db.create_function("covers", 4, _covers, deterministic=True)
-        db.execute("PRAGMA temp_store = MEMORY")  # No history goes to a temporary file.
-        version = self._version(db)
-        if version == 0:
-            self._start_file(db)
-        if version < SCHEMA_VERSION:
-            self._check(db)
-            self._migrate(db)
-        # With a write-ahead log this survives a killed process; a power cut can only lose the last writes.
-        db.execute("PRAGMA synchronous = NORMAL")
+    def _connect_to_read(self) -> sqlite3.Connection:
+        """A connection for one query, which needs no write access and no free space."""
+        if self.path is None or _size(self.path) == 0:
+            return self._connect(None)  # A file that could not be made has no pins.
+        # SQLite needs a side file to read a write-ahead log. With an empty log, the main file has everything.
+        access = "mode=ro" if _size(Path(f"{self.path.resolve()}-wal")) else "immutable=1"
+        db = sqlite3.connect(f"{self.path.absolute().as_uri()}?{access}", uri=True, timeout=_LOCK_SECONDS)
+        with _closed_on_error(db):
+            db.create_function("readable_site", 1, readable_site, deterministic=True)
+            db.execute("PRAGMA temp_store = MEMORY")
+            version = self._version(db)
+            if version == 0:
+                db.close()
+                return self._connect(None)
+            if version == 1:
+                db.executescript(_TABLES_THAT_VERSION_1_LACKS)
+        return db
 
     def _version(self, db: sqlite3.Connection) -> int:
         """0 for a blank file."""
@@ -131,21 +184,9 @@ class Database:
         return int(version)
 
     def _check(self, db: sqlite3.Connection) -> None:
-        if db.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+        if not self._is_checked and db.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
             raise StoreError(f"{self.path}: the database is damaged", is_lasting=True)
-
-    def _start_file(self, db: sqlite3.Connection) -> None:
-        if self.path:
-            self.path.chmod(0o600)
-        deadline = time.monotonic() + _LOCK_SECONDS
-        while True:
-            try:
-                db.execute("PRAGMA journal_mode = WAL")
-                break
-            except sqlite3.OperationalError:  # This one statement does not wait for a lock by itself.
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(0.02)
+        self._is_checked = True
 
     def _migrate(self, db: sqlite3.Connection) -> None:
         with db:
@@ -159,8 +200,44 @@ class Database:
             db.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
 
 
+@contextlib.contextmanager
+def _closed_on_error(db: sqlite3.Connection) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        db.close()
+        raise
+
+
+def _size(path: Path) -> int:
+    """0 if there is no such file. A file that we may not look for is an error, since it could hold pins."""
+    try:
+        return path.stat().st_size
+    except (FileNotFoundError, NotADirectoryError):
+        return 0
+
+
+def _inode(path: Path | None) -> int | None:
+    with contextlib.suppress(OSError):
+        return path.stat().st_ino if path else None
+    return None
+
+
+def _start_file(db: sqlite3.Connection, path: Path) -> None:
+    path.chmod(0o600)
+    deadline = time.monotonic() + _LOCK_SECONDS
+    while True:
+        try:
+            db.execute("PRAGMA journal_mode = WAL")
+            break
+        except sqlite3.OperationalError as error:  # This one statement does not wait for a lock by itself.
+            if error.sqlite_errorname != "SQLITE_BUSY" or time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)
+
+
 def _statements(script: str) -> Iterator[str]:
-    """One by one, since `executescript` would commit."""
+    """Split a script, since `executescript` would commit the transaction."""
     statement = ""
     for line in script.splitlines(keepends=True):
         statement += line

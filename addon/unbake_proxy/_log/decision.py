@@ -1,8 +1,9 @@
 """The record of one decision, as the log, the flow and the terminal show it."""
 
+import time
 from typing import Literal, NamedTuple
 
-from unbake._for_proxy import Action, Flag
+from unbake._for_proxy import Action, Exchange, Flag, Plan, written_label
 
 Role = Literal["page", "script", "style", "feed", "data", "track", "download", "error"]
 
@@ -22,7 +23,7 @@ class Decision(NamedTuple):
     reason: str
     milliseconds: float
     label: str | None = None  # the charset as the server wrote it
-    role: Role = "page"  # only pages speak for a site's encoding and language
+    role: Role = "page"  # only pages count toward a site's encoding and language
 
     @property
     def changed_the_response(self) -> bool:
@@ -42,6 +43,12 @@ class Decision(NamedTuple):
         """Whether a pin went against a label that fits, or against valid UTF-8."""
         return self.method == "pin" and self.flag == "suspect"
 
+    @property
+    def needs_attention(self) -> bool:
+        """Whether the page belongs on its site's list of flagged pages. A corrected label does not."""
+        is_fixed = self.flag == "suspect" and self.changed_the_response and self.action != "pinned"
+        return bool(self.flag) and not is_fixed and self.role != "error"
+
     def summary(self) -> str:
         """Such as "GBK 0.998 distribution, labelled: no label in header or document"."""
         outcome = f"{self.action}, {self.flag}" if self.flag else self.action
@@ -49,3 +56,43 @@ class Decision(NamedTuple):
             return f"{self.encoding} {self.confidence:.3f} {self.method}, {outcome}: {self.reason}"
         finding = " ".join(filter(None, (self.encoding, self.method)))
         return f"{finding}, {outcome}: {self.reason}" if finding else f"{outcome}: {self.reason}"
+
+
+class Entry(NamedTuple):
+    """A decision in the log's queue."""
+
+    decision: Decision
+    query: str = ""  # It tells one page's flag from another's, and is not stored.
+    is_row: bool = True  # If false, the decision only adds to its site's totals, and its path is not stored.
+
+
+def decision_of(site: str, exchange: Exchange, plan: Plan, seconds: float, *, is_row: bool) -> Decision:
+    evidence, role = plan.evidence, _role(exchange)
+    declared = label = language = confidence = method = None
+    if declaration := (evidence.in_force or evidence.ignored) if evidence else exchange.media.label:
+        declared = declaration.encoding
+        if is_row:
+            label = written_label(evidence.body.data if evidence else b"", exchange.media.value)
+    if evidence and evidence.body.data and (plan.encoding or not evidence.context.pin):
+        method = evidence.detection.method
+        if evidence.context.pin and method != "bom":
+            method = "pin"
+        else:
+            confidence = round(evidence.confidence, 4)
+        if is_row or role == "page":
+            language = plan.language if hasattr(plan, "language") else evidence.detection.language
+    return Decision(
+        time.time(), site, exchange.path, exchange.media.essence, declared, plan.encoding, language,
+        confidence, method, plan.action, plan.flag, plan.reason, round(seconds * 1000, 3), label, role,
+    )  # fmt: skip
+
+
+def _role(exchange: Exchange) -> Role:
+    kind, reader = exchange.media.kind, exchange.reader
+    if exchange.status >= 400:
+        return "error"
+    if reader == "download" or exchange.is_attachment or not exchange.media.is_text:
+        return "download"
+    if kind == "page" and reader in ("script", "track", "fetch"):
+        return "script" if reader == "script" else "track" if reader == "track" else "data"
+    return kind

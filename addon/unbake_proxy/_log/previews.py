@@ -5,7 +5,6 @@ from collections import OrderedDict
 from collections.abc import Callable
 from typing import NamedTuple
 
-import unbake
 from unbake._for_proxy import ENCODINGS
 from unbake_proxy._log.decision import Decision
 from unbake_proxy._log.pins import clean_query
@@ -44,17 +43,12 @@ class Previews:
         if decision.role not in _ROLES:
             return
         site, encoding = decision.site, decision.encoding
-        is_private = is_private or decision.had_a_sound_label
+        # The label of a page that was left alone was not checked, so it may well be true.
+        is_private = is_private or decision.had_a_sound_label or bool(decision.declared and not encoding)
         if is_private and site not in self._asked_for:
             return
         if body.isascii() and encoding not in _SEVEN_BIT:
             return
-        if encoding is None:  # Left alone, and so not judged.
-            content_type = f"{decision.type or 'text/html'}; charset={decision.label or ''}"
-            found = unbake.detect(body[:MAX_PAGE_BYTES], content_type=content_type)
-            is_private = is_private or found.method == "bom" or found.declared == found.encoding
-            if found.encoding is None or (is_private and site not in self._asked_for):
-                return
         if len(body) > MAX_PAGE_BYTES:
             body = _abridged(body)
         key, preview = (

@@ -1,167 +1,189 @@
-"""The thread between the proxy and its database, so that the event loop never waits for a disk."""
+"""The running proxy's side of the database: it records responses, and keeps the user's choices at hand."""
 
 import contextlib
 import json
-import logging
-import threading
-import time
-from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from mitmproxy import http
+
 import unbake
+from unbake._for_proxy import Exchange, Plan
 from unbake_proxy._log.certificates import Refusal
-from unbake_proxy._log.decision import Decision
-from unbake_proxy._log.pins import LEAVE, Pattern, Pin, PinSet
+from unbake_proxy._log.decision import Decision, Entry, decision_of
+from unbake_proxy._log.pins import BYPASS, PinSet
 from unbake_proxy._log.previews import Previews
+from unbake_proxy._log.refetch import Refetch
 from unbake_proxy._log.store import AMONG, Store, StoreError
+from unbake_proxy._log.writer import Writer
 
-logger = logging.getLogger(__name__)
-
-# Well under a second, which is what a kill may lose and a pin may take.
-_TICK_SECONDS = 0.25
-# Decisions kept while the database cannot be written, and the log's size when it is off: about 20 MB.
-MAX_BACKLOG = 50_000
 MAX_REMEMBERED_SITES = 20_000
-# Start-up waits this long for the pins, so that they hold from the first request, even after a migration.
-_START_SECONDS = 30.0
-# How long the user has to act on the dashboard's "reload the page".
-_FRESH_SECONDS = 15 * 60
+# The log's size when the database is off and lives in memory: about 10 MB.
+_MAX_ROWS_IN_MEMORY = 50_000
+_NOTE = "unbake: "
+_CHANGED_MARK, _FLAGGED_MARK = ":pencil2:", ":question:"
 
 
 class SiteLog:
-    """Writes decisions behind the proxy's back, and keeps `pins`, `trusted` and `memory` current."""
-
-    def __init__(self, path: Path | None, max_decisions: int) -> None:
+    def __init__(self, path: Path | None, max_decisions: int, *, replacing: "SiteLog | None" = None) -> None:
+        """Raises StoreError if the pins cannot be read, or lack a bypass that `replacing` has."""
         self.store = Store(path)
         self.max_decisions = max_decisions
+        self.log_all = False
         self.pins = PinSet()
         self.trusted: dict[str, str] = {}  # the fingerprint that the user trusts for a site
         self.refused: dict[str, Refusal] = {}  # by site, for the dashboard to offer trust
-        self.may_want_fresh = False  # while false, `wants_fresh` need not be asked
-        self._once_pinned = PinSet()
-        self._fresh_until: dict[str | None, float] = {}
         self.memory = unbake.SiteMemory(max_sites=MAX_REMEMBERED_SITES)
         self.previews = Previews()
-        self.trouble: StoreError | None = None
-        self._backlog: deque[tuple[Decision, str]] = deque(maxlen=MAX_BACKLOG)
-        self._batch: list[tuple[Decision, str]] = []
-        self._revisions: tuple[int | None, int | None] = (None, None)
-        self._is_checked = False
-        self._has_warned = False
-        self._lock = threading.Lock()
-        self._has_started = threading.Event()
-        self._should_stop = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="unbake journal", daemon=True)
-        self._thread.start()
-        self._has_started.wait(_START_SECONDS)
-
-    def record(self, decision: Decision, query: str = "") -> None:
-        """The query is not stored. It keeps one page's flag apart from another's."""
-        self._backlog.append((decision, query))
-
-    def wants_fresh(self, site: str, path: str) -> bool:
-        """Whether a 304 would leave the browser with an outdated label, or the dashboard with no preview."""
-        if not self.may_want_fresh:
-            return False
-        if site in self._fresh_until or None in self._fresh_until:
-            return True
-        patterns = (pin.pattern for pin in self._once_pinned.on_site(site))
-        return any(pattern.covers_page(path, pattern.query or "") for pattern in patterns)
-
-    def ask_afresh(self, site: str | None = None) -> None:
-        """For a while, have the pages of a site, or of all, sent whole."""
-        with self._lock:
-            self._fresh_until = self._fresh_until | {site: time.monotonic() + _FRESH_SECONDS}
-            self.may_want_fresh = True
+        self.refetch = Refetch()
+        self._flagged_sites: dict[str, None] = {}  # a set, oldest first
+        self._revisions: tuple[object, object] = (None, None)
+        try:
+            self._read_at_start()
+            if replacing:
+                self._require_bypasses_of(replacing.pins)
+        except StoreError:
+            self.store.close()
+            raise
+        self.writer = Writer(self._read, self._write)
 
     def close(self) -> None:
-        self._should_stop.set()
-        self._thread.join()
+        self.writer.close()
+        self.store.close()
+
+    @property
+    def trouble(self) -> StoreError | None:
+        return self.writer.trouble
+
+    def record(
+        self, flow: http.HTTPFlow, site: str, url: str, exchange: Exchange, plan: Plan, seconds: float
+    ) -> None:
+        """Log one response. `url` has no path, and `seconds` is the time that the plan took."""
+        if self.pins.bypasses(site):  # The bypass began while the response was arriving.
+            return
+        is_row = self.log_all or plan.action != "untouched" or plan.flag is not None
+        decision = decision_of(site, exchange, plan, seconds, is_row=is_row)
+        evidence = plan.evidence
+        query = flow.request.data.path.partition(b"?")[2].decode(errors="surrogateescape") if evidence else ""
+        self.writer.put(Entry(decision, query, is_row))
+        if is_row:
+            _write_on_flow(flow, decision)
+            if decision.needs_attention:
+                self._note_flagged(site)
+        if evidence and evidence.body.data and (is_row or self.previews.is_asked_for(site)):
+            caching = exchange.response_headers.get(b"cache-control", b"").lower()
+            self.previews.offer(
+                decision,
+                evidence.body.data,
+                url=url,
+                query=query,
+                is_markup=exchange.media.kind not in ("script", "style") and evidence.essence != "text/plain",
+                is_private=not is_row or b"no-store" in caching or b"private" in caching,
+            )
+
+    def wants_every_page(self, site: str) -> bool:
+        """Whether all of a site's pages must be examined: for their rows, their previews or their flags.
+
+        A flag clears only when its page is examined again.
+        """
+        return self.log_all or site in self._flagged_sites or self.previews.is_asked_for(site)
+
+    @property
+    def may_want_fresh(self) -> bool:
+        return self.refetch.is_active
+
+    def wants_fresh(self, site: str, path: str) -> bool:
+        return self.refetch.covers(site, path)
+
+    def ask_afresh(self, site: str | None = None) -> None:
+        self.refetch.ask_for(site)
 
     @contextlib.contextmanager
     def current(self) -> Iterator[Store]:
         """The store with every decision in it. What is changed through it holds at once."""
-        if not self.trouble:
-            self._sync()
+        if not self.trouble:  # Else each call would wait for the lock that the writer cannot get.
+            self.writer.sync()
         if self.trouble and self.trouble.is_lasting:
             raise self.trouble.with_traceback(None)
         yield self.store
-        if not self.trouble:
-            self._sync()
+        self._read()
 
-    def _sync(self) -> None:
-        """Take in what others have changed and write what is waiting."""
-        with self._lock:
-            now = time.monotonic()
-            self._fresh_until = {site: end for site, end in self._fresh_until.items() if end > now}
-            self.may_want_fresh = bool(self._fresh_until or self._once_pinned)
-            if self.trouble and self.trouble.is_lasting:
-                self._backlog.clear()
-                return
-            try:
-                self._read()
-                self._write()
-            except StoreError as error:
-                self._warn(error)
-            except ValueError as error:  # a pin or a count that was edited by hand
-                self._warn(StoreError(f"{self.store.path}: {error}", is_lasting=True))
-            else:
-                self.trouble = None
+    def _note_flagged(self, site: str) -> None:
+        sites = self._flagged_sites
+        sites[site] = sites.pop(site, None)
+        if len(sites) > MAX_REMEMBERED_SITES:
+            del sites[next(iter(sites))]
 
-    def _run(self) -> None:
-        self._sync()
-        self._has_started.set()
-        while not self._should_stop.wait(_TICK_SECONDS):
-            self._sync()
-        self._sync()
-        self.store.close()
+    def _read_at_start(self) -> None:
+        try:
+            self.store.check()
+            self._read()
+        except StoreError as error:
+            remedy = "Move it away and pin your sites again" if error.is_lasting else "Put that right"
+            raise StoreError(
+                f"cannot read the pins in {error}. Without them a bypassed site would be decrypted."
+                f" {remedy}, or name another database with --set unbake_db=PATH",
+                is_lasting=error.is_lasting,
+            ) from error
+
+    def _require_bypasses_of(self, old_pins: PinSet) -> None:
+        if lost := {pin for pin in old_pins if pin.choice == BYPASS}.difference(self.pins):
+            raise StoreError(
+                f"the new database does not bypass {lost.pop().pattern}."
+                " Unpin that bypass first, or restart the proxy with the new database",
+                is_lasting=False,
+            )
 
     def _read(self) -> None:
-        if not self._is_checked:
-            self.store.check()
-            self._is_checked = True
-        pins_revision, memory_revision = revisions = self.store.revisions()
-        if pins_revision != self._revisions[0]:
-            self._read_pins()
-        if memory_revision != self._revisions[1]:
-            memory = unbake.SiteMemory(max_sites=MAX_REMEMBERED_SITES)
-            for site, counts in self.store.memory(MAX_REMEMBERED_SITES).items():
-                memory.restore(site, counts)
-            self.memory = memory
-            previewed = self.previews.sites()
-            known = self.store.rows(f"SELECT site FROM sites WHERE site {AMONG}", json.dumps([*previewed]))
-            self.previews.forget(previewed - {site for (site,) in known})
-            self.refused.clear()
-        self._revisions = revisions
+        """Take in what commands and other proxies have changed. After an error, the old values stay."""
+        with self.store.lock:
+            try:
+                pins_revision, memory_revision = revisions = self.store.revisions()
+                if pins_revision != self._revisions[0]:
+                    self._read_pins()
+                if memory_revision != self._revisions[1]:
+                    self._read_sites()
+            except (ValueError, TypeError, LookupError, AttributeError) as error:
+                cause = f"{self.store.path}: a row was changed by hand ({error})"
+                raise StoreError(cause, is_lasting=True) from error
+            self._revisions = revisions
 
     def _read_pins(self) -> None:
         self.pins, self.trusted = PinSet(self.store.pins()), self.store.certificates()
-        # The file has no trace of a forgotten site's pins, but the browser's cache has.
-        patterns: set[Pattern] = {pin.pattern for pin in (*self.pins, *self._once_pinned)}
-        self._once_pinned = PinSet(
-            Pin(pattern, LEAVE) for pattern in patterns.union(self.store.removed_pins())
-        )
-        self.may_want_fresh |= bool(self._once_pinned)
+        self.refetch.add_pinned([*(pin.pattern for pin in self.pins), *self.store.removed_pins()])
         self.previews.forget({site for site in self.previews.sites() if self.pins.bypasses(site)})
 
-    def _write(self) -> None:
-        self._write_batch()  # one that failed before, if any
-        self._batch = [self._backlog.popleft() for _ in range(len(self._backlog))]
-        self._write_batch()
+    def _read_sites(self) -> None:
+        """At the start, and when a site has been forgotten."""
+        memory = unbake.SiteMemory(max_sites=MAX_REMEMBERED_SITES)
+        for site, counts in self.store.memory(MAX_REMEMBERED_SITES).items():
+            memory.restore(site, counts)
+        self.memory = memory
+        self._flagged_sites = dict.fromkeys(self.store.flagged_sites(MAX_REMEMBERED_SITES))
+        previewed = self.previews.sites()
+        known = self.store.rows(f"SELECT site FROM totals WHERE site {AMONG}", json.dumps([*previewed]))
+        self.previews.forget(previewed - {site for (site,) in known})
+        self.refused.clear()
 
-    def _write_batch(self) -> None:
-        if self._batch:
-            decisions, queries = zip(*self._batch, strict=True)
-            sites = {decision.site for decision in decisions}
-            memory = {site: counts for site in sites if (counts := self.memory.counts(site))}
-            limit = self.max_decisions if self.store.path else min(self.max_decisions, MAX_BACKLOG)
-            self.store.append(decisions, memory, limit, queries)
-            self._batch = []
+    def _write(self, entries: Sequence[Entry]) -> None:
+        with self.store.writing():
+            self._read()  # No bypass can be added between this and the end of the transaction.
+            sites = {
+                site for site in {entry.decision.site for entry in entries} if not self.pins.bypasses(site)
+            }
+            self.store.append(
+                [entry for entry in entries if entry.decision.site in sites],
+                {site: counts for site in sites if (counts := self.memory.counts(site))},
+                self.max_decisions if self.store.path else min(self.max_decisions, _MAX_ROWS_IN_MEMORY),
+            )
 
-    def _warn(self, error: StoreError) -> None:
-        self.trouble = error
-        if not self._has_warned:
-            self._has_warned = True
-            outlook = "The file is left as it is" if error.is_lasting else "unbake keeps trying"
-            logger.warning(f"unbake: cannot use the database {error}. Browsing goes on unlogged. {outlook}.")
+
+def _write_on_flow(flow: http.HTTPFlow, decision: Decision) -> None:
+    # A saved flow that we changed in an earlier run keeps the note that says so.
+    if not (flow.live or decision.changed_the_response or "unbake" not in flow.metadata):
+        return
+    flow.metadata["unbake"] = decision._asdict()
+    others = [line for line in flow.comment.splitlines() if not line.startswith(_NOTE)]
+    flow.comment = "\n".join([*others, _NOTE + decision.summary()])
+    if not flow.marked and (decision.flag or decision.changed_the_response):
+        flow.marked = _FLAGGED_MARK if decision.flag else _CHANGED_MARK

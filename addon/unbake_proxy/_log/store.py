@@ -4,45 +4,38 @@ import itertools
 import json
 import sqlite3
 import time
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from unbake._for_proxy import ENCODINGS, printable
 from unbake_proxy._log.database import Database, StoreError, database_path
-from unbake_proxy._log.decision import Decision
+from unbake_proxy._log.decision import Decision, Entry
 from unbake_proxy._log.pins import BYPASS, LEAVE, MODES, Pattern, Pin, query_checksum
 
 __all__ = ["Store", "StoreError", "database_path"]
 
 # How long a browser is assumed to keep a page that it fetched under a pin.
 _REMOVED_PIN_SECONDS = 30 * 24 * 3600
-# A page that has not been opened for this long no longer asks for a look.
+# A page that has not been opened for this long loses its flag.
 FLAG_SECONDS = 7 * 24 * 3600
 
 
-def _items(count: int) -> str:
-    """The columns of a row that `json_each` gives as an array."""
-    return ", ".join(f"json_extract(value, '$[{place}]')" for place in range(count))
-
-
 _COLUMNS = ", ".join(Decision._fields)
-_ROW = f"({', '.join('?' * len(Decision._fields))})"
-# Many rows to a statement, since sqlite3 gives up and retakes the GIL for each, which slows the event loop.
-# A few fixed sizes keep the statements in its cache.
-_INSERTS = {
-    rows: f"INSERT INTO decisions ({_COLUMNS}) VALUES {', '.join([_ROW] * rows)}"
-    for rows in (256, 64, 16, 4, 1)
-}
+# sqlite3 gives up and retakes the GIL for each statement, and for each row of an `executemany`.
+# Beside a busy event loop that is slow for both, so one statement takes many rows.
+_ROWS_A_STATEMENT = 32
+_ADD_ROWS = f"INSERT INTO decisions ({_COLUMNS}) VALUES {{}}"
 _ADD_TO_TOTALS = """
-    INSERT INTO totals
-    SELECT site, iif(role = 'page', ifnull(encoding, ''), ''), iif(role = 'page', ifnull(language, ''), ''),
-        action, ifnull(flag, ''), count(*), max(time)
-    FROM decisions NOT INDEXED WHERE id > ? GROUP BY 1, 2, 3, 4, 5
-    ON CONFLICT (site, encoding, language, action, flag)
+    INSERT INTO totals VALUES {} ON CONFLICT (site, encoding, language, action, flag)
     DO UPDATE SET count = count + excluded.count, last_seen = max(last_seen, excluded.last_seen)"""
-_CLEAR_FLAGS = f"DELETE FROM flags WHERE (site, path, query) IN (SELECT {_items(3)} FROM json_each(?))"
-_RAISE_FLAGS = f"REPLACE INTO flags SELECT {_items(6)}, 0 FROM json_each(?)"
-_SAVE_MEMORY = "REPLACE INTO memory SELECT key, value, ? FROM json_each(?)"
 AMONG = "IN (SELECT value FROM json_each(?))"
+_SUM_UP_SITES = f"""
+    REPLACE INTO sites
+    SELECT site, ' ' || group_concat(encoding || ' ' || language, ' ') || ' ',
+        sum(count), sum(iif(action IN ('untouched', 'observed'), 0, count)), max(last_seen)
+    FROM totals WHERE site {AMONG} GROUP BY site"""
+_CLEAR_FLAGS = """
+    DELETE FROM flags WHERE (site, path, query) IN (SELECT column1, column2, column3 FROM (VALUES {}))"""
 # A flag that a pin raised was about the pin that was there before.
 _DROP_FLAGS_BY_PIN = f"DELETE FROM flags WHERE site {AMONG} AND is_by_pin AND covers(?, site, path, query)"
 _ANSWER_FLAGS = f"""
@@ -53,35 +46,18 @@ _ANSWER_FLAGS = f"""
 
 class Store(Database):
     def append(
-        self,
-        decisions: Sequence[Decision],
-        memory: Mapping[str, Mapping[str, int]],
-        max_decisions: int,
-        queries: Sequence[str] = (),
+        self, entries: Sequence[Entry], memory: Mapping[str, Mapping[str, int]], max_decisions: int
     ) -> None:
-        """`queries` go with `decisions`, to tell pages apart. They are not stored."""
-        latest = {
-            (decision.site, decision.path, query): decision
-            for decision, query in zip(decisions, queries or [""] * len(decisions), strict=True)
-            if decision.encoding or decision.flag  # The rest, such as a 304, were not judged.
-        }
-        raised = [
-            (site, path, query_checksum(query), decision.flag, decision.time, decision.overruled_a_sound_page)
-            for (site, path, query), decision in latest.items()
-            if decision.flag and _asks_for_a_look(decision)
-        ]
-        with self._writing() as db:
-            (last_id,) = db.execute("SELECT ifnull(max(id), 0) FROM decisions").fetchone()
-            newest_id = _insert(db, decisions)
-            db.execute(_ADD_TO_TOTALS, (last_id,))
-            _clear_flags(db, list(latest))
-            if raised:
-                db.execute(_RAISE_FLAGS, (json.dumps(raised),))
-                db.execute("DELETE FROM flags WHERE time < ?", (time.time() - FLAG_SECONDS,))
-            if memory:
-                db.execute(_SAVE_MEMORY, (time.time(), json.dumps(memory)))
-            if newest_id > max_decisions:
-                db.execute("DELETE FROM decisions WHERE id <= ?", (newest_id - max_decisions,))
+        """Store the rows among these, add all of them to the totals, and save these sites' memory."""
+        now = time.time()
+        with self.writing() as db:
+            if rows := [entry.decision for entry in entries if entry.is_row]:
+                _execute_with_rows(db, _ADD_ROWS, rows)
+                db.execute("DELETE FROM decisions WHERE id <= last_insert_rowid() - ?", (max_decisions,))
+            _add_to_totals(db, entries)
+            _update_flags(db, entries)
+            counts = [(site, json.dumps(counts), now) for site, counts in memory.items()]
+            _execute_with_rows(db, "REPLACE INTO memory VALUES {}", counts)
 
     def decisions(
         self, pattern: Pattern | None = None, *, limit: int = -1, after: int = 0
@@ -106,10 +82,11 @@ class Store(Database):
 
     def sites(self, pattern: Pattern) -> list[str]:
         if pattern.host.startswith("*."):
-            near = self.rows("SELECT site FROM sites WHERE instr(site, ? || ':')", pattern.host[2:])
+            near = self.rows("SELECT DISTINCT site FROM totals WHERE instr(site, ? || ':')", pattern.host[2:])
         else:
             near = self.rows(
-                "SELECT site FROM sites WHERE site > ? AND site < ?", *(pattern.host + end for end in ":;")
+                "SELECT DISTINCT site FROM totals WHERE site > ? AND site < ?",
+                *(pattern.host + end for end in ":;"),
             )
         return [site for (site,) in near if pattern.covers(site)]
 
@@ -118,10 +95,15 @@ class Store(Database):
         rows = self.rows("SELECT site, counts FROM memory ORDER BY time DESC LIMIT ?", max_sites)
         return {site: json.loads(counts) for site, counts in reversed(rows)}
 
-    def revisions(self) -> tuple[int, int]:
-        """Two numbers that change with the pins and certificates, and when a site is forgotten."""
+    def flagged_sites(self, max_sites: int) -> list[str]:
+        """The sites that were flagged last, oldest first."""
+        query = "SELECT site FROM flags WHERE time > ? GROUP BY site ORDER BY max(time) DESC LIMIT ?"
+        return [site for (site,) in reversed(self.rows(query, time.time() - FLAG_SECONDS, max_sites))]
+
+    def revisions(self) -> tuple[object, object]:
+        """The first changes with the pins and certificates, and the second when a site is forgotten."""
         pins, memory = self.rows("SELECT pins, memory FROM revisions")[0]
-        return pins, memory
+        return (self._inode, pins), (self._inode, memory)
 
     def pins(self) -> list[Pin]:
         rows = self.rows(
@@ -144,12 +126,15 @@ class Store(Database):
     def _change_pins(self, added: Sequence[Pin], removed: Sequence[Pin]) -> None:
         now = time.time()
         sites = {pin: json.dumps(self.sites(pin.pattern)) for pin in (*added, *removed)}
-        with self._writing() as db:
+        with self.writing() as db:
             db.execute("DELETE FROM removed_pins WHERE time < ?", (now - _REMOVED_PIN_SECONDS,))
             for pin in removed:
                 db.execute(f"DELETE FROM {_table_of(pin)} WHERE pattern = ?", (str(pin.pattern),))
                 db.execute("REPLACE INTO removed_pins VALUES (?, ?)", (str(pin.pattern), now))
             for pin in added:
+                # A mode and a bypass share a row, and only `unpin` may remove a bypass.
+                if pin.choice in MODES and Pin(pin.pattern, BYPASS) in self.pins():
+                    raise ValueError(f"{pin.pattern} is bypassed. To give it a mode, unpin the bypass first.")
                 db.execute(
                     f"REPLACE INTO {_table_of(pin)} VALUES (?, ?, ?)", (str(pin.pattern), pin.choice, now)
                 )
@@ -166,56 +151,67 @@ class Store(Database):
         return dict(self.rows("SELECT site, fingerprint FROM certificates ORDER BY site"))
 
     def trust(self, site: str, fingerprint: str) -> None:
-        with self._writing() as db:
+        with self.writing() as db:
             db.execute("REPLACE INTO certificates VALUES (?, ?, ?)", (site, fingerprint, time.time()))
             db.execute("UPDATE revisions SET pins = pins + 1")
 
     def distrust(self, sites: Sequence[str]) -> None:
-        with self._writing() as db:
+        with self.writing() as db:
             db.execute(f"DELETE FROM certificates WHERE site {AMONG}", (json.dumps(sites),))
             db.execute("UPDATE revisions SET pins = pins + 1")
 
     def forget(self, sites: Sequence[str], patterns: Sequence[Pattern]) -> None:
-        """Delete every row about these. Their bytes last until `scrub`."""
-        with self._writing() as db:
-            # A trigger on `totals` sees to `sites` and `flags`.
-            for table in ("decisions", "totals", "memory", "certificates"):
+        """Delete every row about these. A bypass stays. The bytes last until `scrub`."""
+        with self.writing() as db:
+            for table in ("decisions", "totals", "sites", "flags", "memory", "certificates"):
                 db.execute(f"DELETE FROM {table} WHERE site {AMONG}", (json.dumps(sites),))
-            for table in ("pins", "modes", "removed_pins"):
-                db.execute(f"DELETE FROM {table} WHERE pattern {AMONG}", (json.dumps([*map(str, patterns)]),))
+            among = json.dumps([*map(str, patterns)])
+            for table in ("pins", "removed_pins"):
+                db.execute(f"DELETE FROM {table} WHERE pattern {AMONG}", (among,))
+            db.execute(f"DELETE FROM modes WHERE pattern {AMONG} AND mode != ?", (among, BYPASS))
             db.execute("UPDATE revisions SET pins = pins + 1, memory = memory + 1")
 
 
-def _insert(db: sqlite3.Connection, decisions: Sequence[Decision]) -> int:
-    """Returns the last id."""
-    start = last_id = 0
-    for rows, statement in _INSERTS.items():
-        while start + rows <= len(decisions):
-            values = list(itertools.chain.from_iterable(decisions[start : start + rows]))
-            try:
-                cursor = db.execute(statement, values)
-            except UnicodeEncodeError:  # A header's bytes that were not UTF-8 are lone surrogates here.
-                cursor = db.execute(statement, [printable(v) if isinstance(v, str) else v for v in values])
-            start, last_id = start + rows, cursor.lastrowid or 0
-    return last_id
+def _execute_with_rows(db: sqlite3.Connection, statement: str, rows: Sequence[Sequence[object]]) -> None:
+    """`statement` has {} where the rows go."""
+    for start in range(0, len(rows), _ROWS_A_STATEMENT):
+        some = rows[start : start + _ROWS_A_STATEMENT]
+        query = statement.format(",".join([f"({','.join('?' * len(some[0]))})"] * len(some)))
+        values = list(itertools.chain.from_iterable(some))
+        try:
+            db.execute(query, values)
+        except UnicodeEncodeError:  # A header's bytes that were not UTF-8 are lone surrogates here.
+            db.execute(query, [printable(value) if isinstance(value, str) else value for value in values])
 
 
-def _asks_for_a_look(decision: Decision) -> bool:
-    """A false label that we put right needs nothing more from the user; one of their own pins does."""
-    is_fixed = decision.flag == "suspect" and decision.changed_the_response and decision.action != "pinned"
-    return not is_fixed and decision.role != "error"
+def _add_to_totals(db: sqlite3.Connection, entries: Sequence[Entry]) -> None:
+    counts: Counter[tuple[str, ...]] = Counter()
+    last_seen = {}
+    for decision, _, _ in entries:
+        encoding, language = (decision.encoding, decision.language) if decision.role == "page" else ("", "")
+        key = decision.site, encoding or "", language or "", decision.action, decision.flag or ""
+        counts[key] += 1
+        last_seen[key] = decision.time
+    _execute_with_rows(db, _ADD_TO_TOTALS, [(*key, counts[key], when) for key, when in last_seen.items()])
+    db.execute(_SUM_UP_SITES, (json.dumps([*{key[0] for key in counts}]),))
 
 
-def _clear_flags(db: sqlite3.Connection, pages: Sequence[tuple[str, str, str]]) -> None:
-    sites = json.dumps([*{site for site, _, _ in pages}])
-    (flagged,) = db.execute(
-        "SELECT json_group_array(value) FROM json_each(?)"
-        " WHERE EXISTS (SELECT 1 FROM flags WHERE site = value)",
-        (sites,),
-    ).fetchone()
-    if flagged := set(json.loads(flagged)):
-        judged = [(site, path, query_checksum(query)) for site, path, query in pages if site in flagged]
-        db.execute(_CLEAR_FLAGS, (json.dumps(judged),))
+def _update_flags(db: sqlite3.Connection, entries: Sequence[Entry]) -> None:
+    """The latest decision on a page's body raises or clears its flag. Clearing one stores nothing."""
+    latest = {
+        (decision.site, decision.path, query_checksum(query)): decision
+        for decision, query, _ in entries
+        if decision.flag or (decision.encoding and decision.method)  # not a 304, or an unexamined body
+    }
+    cleared = [page for page, decision in latest.items() if not decision.needs_attention]
+    _execute_with_rows(db, _CLEAR_FLAGS, cleared)
+    if raised := [
+        (*page, decision.flag, decision.time, decision.overruled_a_sound_page, False)
+        for page, decision in latest.items()
+        if decision.needs_attention
+    ]:
+        _execute_with_rows(db, "REPLACE INTO flags VALUES {}", raised)
+        db.execute("DELETE FROM flags WHERE time < ?", (time.time() - FLAG_SECONDS,))
 
 
 def _table_of(pin: Pin) -> str:

@@ -8,7 +8,7 @@ import pytest
 from proxy.kit import CHINESE, RUSSIAN, page, reply
 from tests.harness.rig import UNBAKE_PROXY
 from unbake_proxy._cli import main
-from unbake_proxy._log.decision import Decision
+from unbake_proxy._log.decision import Decision, Entry
 from unbake_proxy._log.store import Store
 
 
@@ -18,7 +18,7 @@ def db(hooks, tmp_path):
     hooks.respond(reply(page(RUSSIAN, "cp1251"), "text/html; charset=latin1"), host="liar.test")
     for path in ("/a", "/old/b"):
         hooks.respond(reply(page(CHINESE, "gbk")), host="bbs.good.test", path=path)
-    hooks.addon.site_log._sync()
+    hooks.addon.site_log.writer.sync()
     return tmp_path / "db"
 
 
@@ -60,7 +60,7 @@ def test_log_follows(hooks, db):
     ) as log:
         try:
             assert b"liar.test:80/ " in log.stdout.readline()
-            hooks.respond(reply(b"new"), host="liar.test", path="/new")
+            hooks.respond(reply(page(CHINESE, "gbk")), host="liar.test", path="/new")
             assert b"liar.test:80/new " in log.stdout.readline()
         finally:
             log.kill()
@@ -86,7 +86,7 @@ def test_an_unknown_encoding_gets_the_nearest_names(run):
 def test_stored_text_cannot_drive_the_terminal(run, db):
     evil = "\x1b[2J\x9b\u202e"
     decision = Decision(0, f"{evil}:80", evil, evil, None, evil, evil, 1, evil, "untouched", None, evil, 0)
-    Store(db).append([decision], {}, 100)
+    Store(db).append([Entry(decision)], {}, 100)
     for arguments in (["sites"], ["sites", "--json"], ["log"], ["log", "--json"]):
         printed = run(*arguments)
         assert "[2J" in printed

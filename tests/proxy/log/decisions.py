@@ -2,7 +2,7 @@
 
 import time
 
-from unbake_proxy._log.decision import Decision
+from unbake_proxy._log.decision import Decision, Entry
 
 SOUND = {"declared": "UTF-8", "encoding": "UTF-8", "method": "header", "action": "untouched"}
 SUSPECT = {"declared": "windows-1252", "action": "untouched", "flag": "suspect"}
@@ -14,4 +14,4 @@ def decided(site="a.test:80", path="/", **fields):
 
 
 def log(store, *decisions, queries=()):
-    store.append(decisions, {}, 10_000, queries)
+    store.append([*map(Entry, decisions, queries or [""] * len(decisions))], {}, 10_000)

@@ -11,6 +11,7 @@ from mitmproxy.addons.view import View
 from proxy.kit import RUSSIAN, page, reply
 from proxy.log.decisions import SOUND, SUSPECT, decided, log
 from unbake_proxy._log import actions
+from unbake_proxy._log.decision import Entry
 from unbake_proxy._log.pins import Pattern, PinSet
 from unbake_proxy._log.site_log import SiteLog
 from unbake_proxy._log.store import Store
@@ -90,17 +91,17 @@ def test_forgetting_leaves_nothing_in_the_file_or_its_write_ahead_log(store):
     store.rows("PRAGMA secure_delete = OFF")  # Some builds of SQLite have it on.
     for number in range(20):  # The cap has dropped most of these before the site is forgotten.
         batch = [
-            decided(site, f"/{site[:4]}-{number}-{n}", **SUSPECT)
+            Entry(decided(site, f"/{site[:4]}-{number}-{n}", **SUSPECT))
             for n in range(20)
             for site in ("bank.test:443", "kept.test:80")
         ]
         store.append(batch, {"bank.test:443": {"GBK": 1}}, 50)
-    for site, choice in (("bank.test/diary/", "gbk"), ("=bank.test/x?id=7", "gbk"), ("bank.test", "bypass")):
+    for site, choice in (("bank.test/diary/", "gbk"), ("=bank.test/x?id=7", "gbk"), ("bank.test", "mend")):
         actions.pin(store, site, choice)
     actions.unpin(store, "bank.test/diary/")
     actions.trust(store, "bank.test", FINGERPRINT)
     with contextlib.closing(Store(store.path)) as command:
-        assert "no longer bypassed" in actions.forget(command, "bank.test")
+        assert "Forgot" in actions.forget(command, "bank.test")
     assert [word for word in (b"bank", b"diary", b"abab", b"kept.test") if word in on_disk(store)] == [
         b"kept.test"
     ]
@@ -128,7 +129,7 @@ def test_a_running_proxy_drops_a_forgotten_or_bypassed_site_but_still_refreshes_
     with contextlib.closing(SiteLog(store.path, 100)) as site_log:
         assert not site_log.may_want_fresh
         for site in ("a.test:80", "b.test:80", "c.test:80"):
-            site_log.record(decided(site))
+            site_log.writer.put(Entry(decided(site)))
             site_log.previews.offer(
                 decided(site), b"\xff", url="", query="", is_markup=False, is_private=False
             )

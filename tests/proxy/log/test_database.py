@@ -21,7 +21,7 @@ def stored(path):
 
 
 def flush(hooks):
-    hooks.addon.site_log._sync()
+    hooks.addon.site_log.writer.sync()
 
 
 def test_two_proxies_share_a_private_log_and_a_clean_stop_loses_nothing(origin, new_proxy, tmp_path):

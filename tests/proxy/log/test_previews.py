@@ -33,7 +33,7 @@ def cards(body, memory=None, **fields):
         SOUND | {"flag": "mendable"},
         {"method": "bom", "encoding": "UTF-8"},
         {"declared": "UTF-8", "method": "pin", "action": "pinned", "flag": "suspect"},
-        UNJUDGED | {"label": "cp1251"},
+        UNJUDGED | {"declared": "windows-1251"},
     ],
 )
 def test_private_and_soundly_labelled_pages_are_kept_only_while_the_user_asks(fields):
@@ -46,7 +46,7 @@ def test_private_and_soundly_labelled_pages_are_kept_only_while_the_user_asks(fi
     assert not previews.of_site("a.test:80")
 
 
-@pytest.mark.parametrize("fields", [{}, SUSPECT, UNJUDGED, UNJUDGED | {"label": "utf-8"}, {"role": "script"}])
+@pytest.mark.parametrize("fields", [{}, SUSPECT, UNJUDGED, {"role": "script"}])
 def test_a_page_in_doubt_is_kept(fields):
     assert offer(Previews(), **fields)
 

@@ -38,28 +38,6 @@ FROM decisions
 WHERE id IN (SELECT max(id) FROM decisions WHERE encoding IS NOT NULL GROUP BY site, path)
     AND (flag = 'unsure' OR flag = 'suspect' AND action IN ('untouched', 'observed'));
 
--- Triggers, so that this also holds for a proxy of the last release that still has the file open.
-CREATE TRIGGER new_total AFTER INSERT ON totals BEGIN
-    INSERT INTO sites VALUES (
-        new.site, ' ' || new.encoding || ' ' || new.language || ' ',
-        new.count, iif(new.action IN ('untouched', 'observed'), 0, new.count), new.last_seen
-    ) ON CONFLICT (site) DO UPDATE SET
-        terms = iif(instr(terms, excluded.terms), terms, terms || excluded.terms),
-        responses = responses + excluded.responses, changed = changed + excluded.changed,
-        last_seen = max(last_seen, excluded.last_seen);
-END;
-CREATE TRIGGER greater_total AFTER UPDATE ON totals BEGIN
-    UPDATE sites SET
-        responses = responses + new.count - old.count,
-        changed = changed + iif(new.action IN ('untouched', 'observed'), 0, new.count - old.count),
-        last_seen = max(last_seen, new.last_seen)
-    WHERE site = new.site;
-END;
-CREATE TRIGGER forgotten_total AFTER DELETE ON totals BEGIN
-    DELETE FROM sites WHERE site = old.site;
-    DELETE FROM flags WHERE site = old.site;
-END;
-
 -- A mode or "bypass". It stands beside the pattern's row in `pins`, if there is one.
 CREATE TABLE modes (
     pattern TEXT PRIMARY KEY,

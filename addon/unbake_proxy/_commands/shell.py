@@ -1,0 +1,120 @@
+"""The `unbake-proxy` commands that read the log and set pins."""
+
+import argparse
+import contextlib
+import json
+import os
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from unbake._for_proxy import printable
+from unbake_proxy._commands import reports
+from unbake_proxy._log import actions
+from unbake_proxy._log.pins import Pattern
+from unbake_proxy._log.store import Store, StoreError, database_path
+from unbake_proxy._log.summaries import summaries
+
+_FOLLOW_SECONDS = 0.25
+# Decisions shown before `--follow` starts to wait, as with tail.
+_FOLLOW_BACKLOG = 10
+_SITE_HELP = "example.com, example.com:8080 or *.example.com"
+
+
+def add_parsers(command: Callable[[str, str], argparse.ArgumentParser]) -> None:
+    """`command(name, summary)` makes the parser of one subcommand."""
+    sites = command("sites", "list the sites seen, flagged ones first, and the pins")
+    sites.add_argument("--json", action="store_true", help="print a JSON array")
+
+    log = command("log", "print the responses that unbake changed or flagged, oldest first")
+    log.add_argument("site", metavar="SITE", nargs="?", help=f"{_SITE_HELP}, with or without a path prefix")
+    log.add_argument("--json", action="store_true", help="print one JSON object a line")
+    log.add_argument("-f", "--follow", action="store_true", help="print the last ten, then wait for more")
+
+    pin = command("pin", "force an encoding or a mode, or keep unbake off a site")
+    scope = f"{_SITE_HELP}, with or without a path prefix; =example.com/page for one page"
+    pin.add_argument("site", metavar="SITE", help=scope)
+    pin.add_argument(
+        "choice",
+        metavar="CHOICE",
+        help="an encoding, such as GBK; a mode (observe, fill, repair, mend); leave, to change nothing;"
+        " or bypass, to neither decrypt nor log the site",
+    )
+
+    unpin = command("unpin", "remove a pin or a bypass")
+    unpin.add_argument("site", metavar="SITE", help="as it was pinned")
+    which = "remove only this one, where the site has several"
+    unpin.add_argument("choice", metavar="CHOICE", nargs="?", help=which)
+
+    trust = command("trust", "accept one certificate that fails the check, for one site")
+    trust.add_argument("site", metavar="SITE", help="printer.example, or printer.example:8443")
+    trust.add_argument("fingerprint", metavar="SHA256", nargs="+", help="as the error page gives it")
+    command("distrust", "undo trust").add_argument("site", metavar="SITE", help="as it was trusted")
+
+    forget = command("forget", "erase a site's decisions, totals, memory and pins, but keep its bypass")
+    forget.add_argument("site", metavar="SITE", help=_SITE_HELP)
+
+
+def run(options: argparse.Namespace, path: Path | None) -> int:
+    """Run `options.command` on the database at `path`, which is None if it is off. Returns the status."""
+    try:
+        with contextlib.closing(_store(options, path)) as store:
+            _run(options, store)
+        sys.stdout.flush()
+    except (ValueError, OSError, StoreError) as error:
+        if isinstance(error, BrokenPipeError):
+            # Python would report the closed pipe again as it flushes on exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 141
+        print(f"unbake-proxy: {printable(str(error))}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _store(options: argparse.Namespace, path: Path | None) -> Store:
+    if path is None:
+        raise ValueError("the commands need a database file. With it off, use the dashboard")
+    if path.exists() or options.command in ("pin", "trust") or getattr(options, "follow", False):
+        return Store(path)
+    if path != database_path(None):  # The user named it, and may have mistyped.
+        raise ValueError(f"there is no database at {path}")
+    return Store(None)
+
+
+def _run(options: argparse.Namespace, store: Store) -> None:
+    match options.command:
+        case "sites" if options.json:
+            print(json.dumps([reports.site_data(site) for site in summaries(store)], indent=2))
+        case "sites":
+            print(reports.sites_table(summaries(store), store.pins(), store.certificates()))
+        case "log":
+            _print_log(store, options)
+        case "pin":
+            print(actions.pin(store, options.site, options.choice))
+        case "unpin":
+            print(actions.unpin(store, options.site, options.choice))
+        case "trust":
+            print(actions.trust(store, options.site, " ".join(options.fingerprint)))
+        case "distrust":
+            print(actions.distrust(store, options.site))
+        case "forget":
+            print(actions.forget(store, options.site))
+
+
+def _print_log(store: Store, options: argparse.Namespace) -> None:
+    pattern = Pattern.parse(options.site) if options.site else None
+    last_id, limit = 0, _FOLLOW_BACKLOG if options.follow else -1
+    while True:
+        decisions = store.decisions(pattern, limit=limit, after=last_id)
+        if options.json:
+            lines = [json.dumps(reports.decision_data(decision)) for decision in decisions.values()]
+        else:
+            lines = reports.log_lines(decisions.values())
+        print("".join(f"{line}\n" for line in lines), end="", flush=True)
+        if not options.follow:
+            return
+        last_id, limit = max(decisions, default=last_id), -1
+        time.sleep(_FOLLOW_SECONDS)
