@@ -1,91 +1,91 @@
-"""Mending: the repair of text that no single encoding shows right.
+"""Mending repairs text that no single encoding shows correctly.
 
-`suspects` picks a few odd words, `search` finds the `readings` that explain them at the `costs` of the
-language model, and `undoing` applies those. `visible` says where a page may be changed.
+`suspects` picks a few odd words. `search` finds the `misreadings` that explain them, by their `costs` in the
+language model. `undo` then applies those misreadings in reverse. `visible` says where a page may be changed.
 """
 
 import codecs
 import re
 from collections.abc import Iterable, Iterator
 from functools import partial
+from typing import NamedTuple
 
+from unbake._detection.comparison import is_utf8
 from unbake._detection.precedence import detect
 from unbake._encodings.decoders import browser_codec, decode_as
 from unbake._encodings.table import ENCODINGS
+from unbake._mend.misreadings import as_utf8
 from unbake._mend.page import Page
-from unbake._mend.readings import Reading, as_utf8
 from unbake._mend.search import Detect, Faults, find_faults
-from unbake._mend.suspects import GLANCE
-from unbake._mend.undoing import Undoer
+from unbake._mend.suspects import QUICK
+from unbake._mend.undo import Undoer
 from unbake._mend.visible import Span, visible_spans
 from unbake._methods.engine import load_engine
 
-MAX_LAYERS = 4  # of misreading, one upon another
-GLANCED_BYTES = 2048  # of visible text, for `looks_garbled`
+MAX_LAYERS = 4  # how many times the same text may have been misread
+QUICK_BYTES = 2048  # of visible text, for `looks_garbled`
+MAX_PAGE_TEXT = 2 << 20  # bytes of visible text that is not ASCII: mending more keeps a reader waiting
 
-# Text between tags or line ends: what a template takes from one source. A long one is cut at a space.
+# A run is the text between tags or line ends, which usually has one source. A long one is cut at a space.
 _RUN = re.compile(rb"[^<>\r\n]{1,2048}+[^<>\r\n ]*+")
+
+
+class _Run(NamedTuple):
+    start: int
+    data: bytes
+    takes_references: bool
 
 
 def mend_text(
     body: bytes,
     encoding: str,
     *,
-    is_labelled: bool = True,
     url: str | None = None,
     language: str | None = None,
+    is_labelled: bool = True,
 ) -> str:
-    """The text of a whole document, markup included, with its misreadings undone.
-
-    Unless it `is_labelled`, `encoding` is a guess, which the faults themselves may have led astray.
-    """
-    hinted = partial(detect, url=url, language=language)
-    if not is_labelled and encoding != "UTF-8" and _is_spoilt_utf8(body, hinted):
-        encoding = "UTF-8"
-    elif not _keeps_ascii(encoding):
+    """The text of a whole document, markup included, with its misreadings undone."""
+    if not ENCODINGS[encoding].keeps_ascii:
         body, encoding = decode_as(body, encoding).encode(), "UTF-8"
+    elif not is_utf8(body) and (cesu8 := as_utf8(body)):  # an encoding that the detector does not know
+        body, encoding = cesu8.encode(), "UTF-8"
     if encoding == "UTF-8":
         body = body.removeprefix(codecs.BOM_UTF8)
     page = Page(body, encoding, references=True)
+    hinted = partial(detect, url=url, language=language)
     if not (faults := find_faults(page, hinted)):
-        return page.shown(body)
-    if not page.is_utf8 and Reading("UTF-8") in faults.readings and as_utf8(body):
-        return mend_text(body, "UTF-8", url=url, language=language)
+        return page.decode(body)
     runs = list(_runs(body, [(0, len(body), True)]))
-    texts = _mended(page, faults, runs, hinted)
-    if not (is_labelled or page.is_utf8) and any(each.read_as is None for each in faults.readings):
-        # What is left of a mixture tells its encoding better than the whole did.
-        rest = b"\n".join(data for _, data, _ in runs if data not in texts) + b"\n"
-        better = None if rest.isascii() else hinted(rest).encoding
-        if better and _keeps_ascii(better) and decode_as(rest, better) != page.shown(rest):
-            return mend_text(body, better, url=url, language=language)
+    texts = _mended_runs(page, faults, runs, hinted)
     parts, done = [], 0
     for start, data, _ in runs:
         if data in texts:
-            parts += [page.shown(body[done:start]), texts[data]]
+            parts += [page.decode(body[done:start]), texts[data]]
             done = start + len(data)
-    return "".join(parts) + page.shown(body[done:])
+    return "".join(parts) + page.decode(body[done:])
 
 
 def mend_page(body: bytes, encoding: str, *, is_markup: bool) -> bytes | None:
-    """The page, still in `encoding`, with only its visible text changed. None if there is nothing to mend.
+    """The page, still in `encoding`, with only its visible text changed. None if nothing changes.
 
-    Markup takes references for the characters that `encoding` lacks. Elsewhere such a line stays as it is.
+    Markup gets references for the characters that `encoding` lacks. In plain text, such a line is not mended.
     """
-    if ENCODINGS[encoding].family == "wide":
+    if ENCODINGS[encoding].is_wide:
         return _mend_wide_page(body, encoding, is_markup)
-    if not _keeps_ascii(encoding):
+    if not ENCODINGS[encoding].keeps_ascii:
         return None
     page = Page(body, encoding, references=is_markup)
     if not (faults := find_faults(page, detect)):
         return None
     first = len(codecs.BOM_UTF8) * body.startswith(codecs.BOM_UTF8)
     runs = list(_runs(body, visible_spans(body, first, is_markup=is_markup)))
-    texts = _mended(page, faults, runs, detect)
-    writer = _Writer(encoding)
+    if sum(len(run.data) for run in runs) > MAX_PAGE_TEXT:
+        return None
+    texts = _mended_runs(page, faults, runs, detect)
+    encoder = _Encoder(encoding)
     parts, done = [], 0
     for start, data, takes_references in runs:
-        if data in texts and (written := writer.bytes_of(texts[data], takes_references)):
+        if data in texts and (written := encoder.encode(texts[data], takes_references)):
             parts += [body[done:start], written]
             done = start + len(data)
     return b"".join([*parts, body[done:]]) if parts else None
@@ -93,42 +93,25 @@ def mend_page(body: bytes, encoding: str, *, is_markup: bool) -> bytes | None:
 
 def looks_garbled(body: bytes, encoding: str, *, is_markup: bool) -> bool:
     """Whether mending would help, going by a few words from the start of the visible text."""
-    if not _keeps_ascii(encoding):
+    if not ENCODINGS[encoding].keeps_ascii:
         return False
-    start = (load_engine().visible_bytes(body) if is_markup else body)[:GLANCED_BYTES]
-    if len(start) == GLANCED_BYTES:
+    start = (load_engine().visible_bytes(body) if is_markup else body)[:QUICK_BYTES]
+    if len(start) == QUICK_BYTES:
         start = start.rpartition(b" ")[0] or start
-    if start.isascii() and b"&" not in start:
-        return False
-    return bool(find_faults(Page(start, encoding, references=is_markup), detect, GLANCE))
-
-
-def _keeps_ascii(encoding: str) -> bool:
-    """Whether markup and line ends can be found among the bytes, and text put in between them."""
-    return ENCODINGS[encoding].family in ("utf-8", "ascii", "single-byte", "multi-byte")
-
-
-def _is_spoilt_utf8(body: bytes, hinted: Detect) -> bool:
-    """The detector may refuse UTF-8 for holding nonsense, which is no reason if mending explains it."""
-    if body.isascii() or as_utf8(body) is None:
-        return False
-    return bool(find_faults(Page(body, "UTF-8", references=False), hinted))
-
-
-_Run = tuple[int, bytes, bool]  # where it starts, its bytes, and whether references work there
+    return bool(find_faults(Page(start, encoding, references=is_markup), detect, QUICK))
 
 
 def _runs(body: bytes, spans: Iterable[Span]) -> Iterator[_Run]:
     for start, end, takes_references in spans:
         for run in _RUN.finditer(body, start, end):
             if not (data := run[0]).isascii() or b"&" in data:
-                yield run.start(), data, takes_references
+                yield _Run(run.start(), data, takes_references)
 
 
-def _mended(page: Page, faults: Faults, runs: list[_Run], hinted: Detect) -> dict[bytes, str]:
-    """The text of each run that changes. What comes out is searched again, for a layer under it."""
+def _mended_runs(page: Page, faults: Faults, runs: list[_Run], hinted: Detect) -> dict[bytes, str]:
+    """The new text of each run that changes. The result is searched again, for an earlier misreading."""
     mend = Undoer(page, faults).mend
-    texts = {data: text for data in dict.fromkeys(data for _, data, _ in runs) if (text := mend(data))}
+    texts = {data: text for data in dict.fromkeys(run.data for run in runs) if (text := mend(data))}
     changed = texts
     for _ in range(MAX_LAYERS - 1):
         layer = {data: text.encode() for data, text in changed.items()}
@@ -150,8 +133,8 @@ def _mend_wide_page(body: bytes, encoding: str, is_markup: bool) -> bytes | None
         return None
 
 
-class _Writer(dict[int, str]):
-    """Each character's bytes in a page's encoding, as Latin-1, or a reference if it has none of its own."""
+class _Encoder(dict[int, str]):
+    """A table for `str.translate`: a character's bytes in an encoding, as Latin-1, or else a reference."""
 
     def __init__(self, encoding: str) -> None:
         super().__init__({code: chr(code) for code in range(0x80)})
@@ -160,15 +143,15 @@ class _Writer(dict[int, str]):
     def __missing__(self, code: int) -> str:
         encoding, character = self._encoding, chr(code)
         data = b"" if encoding == "US-ASCII" else browser_codec(encoding).encode(character, "ignore")[0]
-        # Shift_JIS writes ¥ as a backslash, for one.
+        # Some codecs substitute: Shift_JIS writes ¥ as a backslash.
         is_exact = not data[:1].isascii() and decode_as(data, encoding) == character
         self[code] = data.decode("latin-1") if is_exact else f"&#{code};"
         return self[code]
 
-    def bytes_of(self, text: str, takes_references: bool) -> bytes | None:
+    def encode(self, text: str, takes_references: bool) -> bytes | None:
         if self._encoding == "UTF-8":
             return text.encode()
         written = text.translate(self)
-        return (
-            written.encode("latin-1") if takes_references or written.count("&") == text.count("&") else None
-        )
+        if takes_references or written.count("&") == text.count("&"):
+            return written.encode("latin-1")
+        return None

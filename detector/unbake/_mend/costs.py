@@ -7,7 +7,7 @@ from functools import cache
 from itertools import pairwise
 from operator import add
 
-from unbake._mend.readings import resolved
+from unbake._mend.misreadings import resolved
 from unbake._methods.engine import load_engine
 from unbake._methods.model import BIT, UTF8, load_model
 
@@ -17,16 +17,16 @@ PRICED = 160  # characters: the start of a longer text says enough
 
 LOST = 18 * BIT  # a bad byte, a control or a private character: nobody means to show one
 # Art, tables of symbols and languages that we do not know cost a lot, yet are sound. So text is never taken
-# to cost more than random characters would, and a reading must give language, not just other nonsense.
+# to cost more than random characters would, and a misreading must give language, not just other nonsense.
 NOISE_LETTER = 5 * BIT
 NOISE_BYTE = 9 * BIT
 NOISE_UTF8_BYTE = 15 * BIT  # noise must also happen to keep to UTF-8's rules
 NOISE_WORD = 3 * BIT
 # Nineteen sound words in twenty cost less than this.
-FAIR_WORD = 12 * BIT
-FAIR_LETTER = 3 * BIT
-FAIR_SYLLABLE = 7 * BIT  # kana and Hangul
-FAIR_IDEOGRAPH = 11 * BIT
+TYPICAL_WORD = 12 * BIT
+TYPICAL_LETTER = 3 * BIT
+TYPICAL_SYLLABLE = 7 * BIT  # kana and Hangul
+TYPICAL_IDEOGRAPH = 11 * BIT
 # Line drawing: a piece that joins the one before it, one that starts a figure, and an arm that meets nothing.
 JOINED, APART, LOOSE_END = 1 * BIT, 10 * BIT, 8 * BIT
 APART_IN_ART = 4 * BIT  # on a page that is known to have some
@@ -54,7 +54,7 @@ def priced_share(text: str) -> float:
     return PRICED / max(length, len(text) // 8, PRICED)
 
 
-def plain(text: str, share: float = 1) -> str:
+def normalized(text: str, share: float = 1) -> str:
     """The text as it is priced: without references, and with a rule or padding counted twice at most."""
     if "&" in text:
         text = resolved(text, spaces=True)
@@ -87,13 +87,13 @@ def cost(text: str, priors: Costs, *, in_art: bool = False) -> int:
 
 
 def excess(text: str, priors: Costs) -> int:
-    """How much more a text costs than a fair one."""
-    text = plain(text, priced_share(text))
-    return cost(text, priors) - fair_cost(text)
+    """How much more a text costs than a typical one."""
+    text = normalized(text, priced_share(text))
+    return cost(text, priors) - typical_cost(text)
 
 
 def language_of(text: str) -> int:
-    totals = list(map(add, language_costs(plain(text, priced_share(text)))[0], web_priors()))
+    totals = list(map(add, language_costs(normalized(text, priced_share(text)))[0], web_priors()))
     return totals.index(min(totals))
 
 
@@ -112,12 +112,12 @@ def is_pattern(text: str) -> bool:
     return 4 * sum(len(row[0]) for row in _ROWS.finditer(start)) > len(start)
 
 
-def fair_cost(text: str) -> int:
+def typical_cost(text: str) -> int:
     """The most that plain text is likely to cost if it is sound."""
-    total = FAIR_WORD + FAIR_LETTER * (len(text) + text.count(" "))
+    total = TYPICAL_WORD + TYPICAL_LETTER * (len(text) + text.count(" "))
     if _EAST_ASIAN.search(text):
-        total += (FAIR_SYLLABLE - FAIR_LETTER) * (len(text) - len(_SYLLABLES.sub("", text)))
-        total += (FAIR_IDEOGRAPH - FAIR_LETTER) * (len(text) - len(_IDEOGRAPHS.sub("", text)))
+        total += (TYPICAL_SYLLABLE - TYPICAL_LETTER) * (len(text) - len(_SYLLABLES.sub("", text)))
+        total += (TYPICAL_IDEOGRAPH - TYPICAL_LETTER) * (len(text) - len(_IDEOGRAPHS.sub("", text)))
     return total
 
 

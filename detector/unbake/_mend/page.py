@@ -3,11 +3,11 @@
 import codecs
 import re
 from collections.abc import Iterator
+from functools import cached_property
 
 from unbake._encodings.decoders import browser_codec
 from unbake._encodings.table import ENCODINGS
-from unbake._forks import lazy_attribute
-from unbake._mend.readings import reader_of, resolved
+from unbake._mend.misreadings import decoder_of, resolved
 
 BLOCK = 1 << 16  # bytes looked over at a time, so that no call into C holds the interpreter for long
 
@@ -24,14 +24,12 @@ class Page:
         self.encoding = _READ_AS.get(encoding, encoding)
         self.is_utf8 = encoding == "UTF-8"
         self.references = references  # whether `&#233;` stands for a character here
-        self.shown = reader_of(self.encoding)
+        self.decode = decoder_of(self.encoding)
         row = ENCODINGS[self.encoding]
-        self._codec = (
-            browser_codec(self.encoding) if row.family == "single-byte" else codecs.lookup(row.codec)
-        )
+        self._codec = browser_codec(self.encoding) if row.is_single_byte else codecs.lookup(row.codec)
 
     def blocks(self) -> Iterator[str]:
-        """The parts that are not plain ASCII, as text from which `bytes_of` gets the bytes back."""
+        """The parts that are not plain ASCII, as text from which `encode` gets the bytes back."""
         start = 0
         while start < len(self.body):
             gap = _BLOCK_END.search(self.body, start + BLOCK, start + 2 * BLOCK)
@@ -40,14 +38,14 @@ class Page:
             if not block.isascii() or (self.references and b"&" in block):
                 yield self._codec.decode(block, "surrogateescape")[0]
 
-    def bytes_of(self, text: str) -> bytes:
+    def encode(self, text: str) -> bytes:
         try:
             return self._codec.encode(text, "surrogateescape")[0]
         except UnicodeEncodeError:
             return b""
 
-    def is_open(self, word: bytes) -> bool:
-        """Whether a reading could change the word."""
+    def may_change(self, word: bytes) -> bool:
+        """Whether a misreading could change the word."""
         if not word.isascii():
             return True
         return self.references and b"&" in word and not resolved(word.decode(), spaces=False).isascii()
@@ -61,7 +59,7 @@ class Page:
                 return error.reason == "unexpected end of data" and word[error.start] in self._utf8_bytes
         return False
 
-    @lazy_attribute
+    @cached_property
     def _utf8_bytes(self) -> set[int]:
         """Those of the page's whole characters, which a cut one is likely to start with too."""
         whole = self.body[:BLOCK].decode(errors="ignore")

@@ -11,21 +11,21 @@ from itertools import pairwise
 from operator import add
 from typing import NamedTuple
 
+from unbake._encodings.table import ASCII_BYTES
 from unbake._mend import costs
-from unbake._mend.readings import REFERENCE, character_of
+from unbake._mend.misreadings import REFERENCE, character_of
 from unbake._methods.model import BIT, load_model
 
-GLARING = 18 * BIT  # over the cost of a fair word
-BAD_STRETCH = 4096  # characters from the first bad byte, in which each bad byte value draws a word
+VERY_ODD = 18 * BIT  # over the cost of a typical word
+BAD_STRETCH = 4096  # characters from the first bad byte, in which each bad byte value sample a word
 LONGEST_WORD = 1200  # characters searched of text without spaces: whole characters of 2, 3 or 4 bytes
 WORD_REACH = 12  # characters on each side of the one that drew a word
 PASSAGE_REACH = 60  # characters on each side of a suspect that are searched with it
 
-_ASCII = bytes(range(0x80))
 _ASCII_RUN = re.compile(r"[\0-\x7f]+")
 # Not the small letters of large alphabets, nor CJK: there are too many of them to draw a word for each.
 _COMMON = "а-яά-ώא-תء-يก-๎\u0900-\u0dff\u1ea0-\u1ef9\u3000-\u30ff\u4e00-\ud7a3\uff01-\uff5e"
-_TELLING = re.compile(f"[^{_COMMON}]")
+_UNCOMMON = re.compile(f"[^{_COMMON}]")
 _IDEOGRAPH = re.compile("[\u4e00-\ud7a3]")
 _WORD_PART = re.compile(r"(?:[^\0-/:-?]|&#?\w{2,8};)*+", re.ASCII)
 _WORD_PART_BACKWARDS = re.compile(r"(?:[^\0-/:-?]|;\w{2,8}#?&)*+", re.ASCII)
@@ -45,26 +45,26 @@ _LONGEST_REFERENCE = 8  # characters, of those that stand for a byte
 
 
 class Effort(NamedTuple):
-    draws: int  # words
+    words: int
     spread: int  # of those, from places far apart, for faults that bring no new character
-    odd: int  # how much more than a fair word one must cost to be searched
+    odd: int  # how much more than a typical word one must cost to be searched
     failures: int  # searches that find nothing, before the suspects that are less odd still are let go
 
 
 # 40 words hold the capitals, accents and symbols of a page in two languages.
-THOROUGH = Effort(draws=40, spread=4, odd=5 * BIT, failures=3)
-GLANCE = Effort(draws=5, spread=2, odd=GLARING, failures=1)
+THOROUGH = Effort(words=40, spread=4, odd=5 * BIT, failures=3)
+QUICK = Effort(words=5, spread=2, odd=VERY_ODD, failures=1)
 
 
-class Draw(NamedTuple):
-    excess: int  # its cost over that of a fair word
+class Word(NamedTuple):
+    excess: int  # its cost over that of a typical word
     start: int
     end: int
     is_odd: bool
-    is_glaring: bool  # enough to pay for a misreading with no help from other words
+    is_very_odd: bool  # enough to pay for a misreading with no help from other words
 
 
-def draw(text: str, effort: Effort, seen: set[str], *, references: bool) -> tuple[list[Draw], int]:
+def sample_words(text: str, effort: Effort, seen: set[str], *, references: bool) -> tuple[list[Word], int]:
     """Words that stand for the text, oddest first, and their language. `seen` gains their characters."""
     spans: dict[str, tuple[int, int]] = {}
     reach = WORD_REACH * (_LONGEST_REFERENCE if references and "&" in text else 1)
@@ -73,25 +73,25 @@ def draw(text: str, effort: Effort, seen: set[str], *, references: bool) -> tupl
         after = _WORD_PART.match(text, place, place + reach)
         assert before and after
         start, end = place - before.end(), after.end()
-        word = costs.plain(text[start:end])[: 2 * WORD_REACH]
+        word = costs.normalized(text[start:end])[: 2 * WORD_REACH]
         seen.update(word)
         spans.setdefault(word, (start, end))
-        if len(spans) >= effort.draws:
+        if len(spans) >= effort.words:
             break
     if not spans:
         return [], 0
     priced = [costs.language_costs(word) for word in spans]
     totals = list(map(add, map(sum, zip(*(each for each, _ in priced), strict=True)), costs.web_priors()))
     language = totals.index(min(totals))
-    draws = []
+    sample = []
     for (word, span), (each, shared) in zip(spans.items(), priced, strict=True):
-        excess = each[language] + shared - costs.fair_cost(word)
+        excess = each[language] + shared - costs.typical_cost(word)
         is_plain = bool(_PLAINLY_ODD.search(word))
-        draws.append(Draw(excess, *span, is_plain or excess > effort.odd, is_plain or excess > GLARING))
-    return sorted(draws, reverse=True), language
+        sample.append(Word(excess, *span, is_plain or excess > effort.odd, is_plain or excess > VERY_ODD))
+    return sorted(sample, reverse=True), language
 
 
-def passage(text: str, suspect: Draw) -> str:
+def passage(text: str, suspect: Word) -> str:
     """Words around a suspect, from its own line and its own side of any tag."""
     line_start = max(text.rfind(each, 0, suspect.start) for each in _BREAKS) + 1
     line_break = _BREAK.search(text, suspect.end)
@@ -107,10 +107,10 @@ def _places(text: str, effort: Effort, seen: set[str], references: bool) -> Iter
     """Where to draw words. `seen` grows meanwhile, with the characters of those drawn so far."""
     if not text.isascii():
         # A long page is not searched again and again for the characters that it is full of.
-        telling = (
-            re.compile(f"[^{_COMMON}{re.escape(''.join(sorted(filter(_TELLING.match, seen))))}]")
+        uncommon = (
+            re.compile(f"[^{_COMMON}{re.escape(''.join(sorted(filter(_UNCOMMON.match, seen))))}]")
             if seen
-            else _TELLING
+            else _UNCOMMON
         )
         high = _without_ascii(text)
         yield from _mixed_word(text)
@@ -123,7 +123,7 @@ def _places(text: str, effort: Effort, seen: set[str], references: bool) -> Iter
             rare = sorted(_odd_ideographs().findall(text), key=len)
             yield from (text.rfind(each) for each in dict.fromkeys(rare[-effort.spread :] + rare[:1]))
         # From the end: what visitors add comes after the site's own text, which is all that a head has.
-        for character in dict.fromkeys(reversed(telling.findall(high))):
+        for character in dict.fromkeys(reversed(uncommon.findall(high))):
             if character not in seen:
                 yield text.rfind(character)
     if references and "&" in text:
@@ -142,10 +142,10 @@ def _mixed_word(text: str) -> Iterator[int]:
 
 def _without_ascii(text: str) -> str:
     try:
-        return text.encode().translate(None, _ASCII).decode()
+        return text.encode().translate(None, ASCII_BYTES).decode()
     except UnicodeEncodeError as error:  # It has bad bytes, which are slow to keep.
         bad = _ASCII_RUN.sub("", text[error.start : error.start + BAD_STRETCH])
-        return text.encode(errors="ignore").translate(None, _ASCII).decode() + bad
+        return text.encode(errors="ignore").translate(None, ASCII_BYTES).decode() + bad
 
 
 @cache

@@ -44,10 +44,12 @@ _WORN_UTF8_CHARACTER = re.compile(
 # The closing quotation mark ends in 9D, which windows-1252 lacks. French à is a word, so a space follows it.
 _WORN = {b"\xe2\x80": "”", b"\xe2\x80?": "”", b"\xe2\x80\x1a": "”", b"\xc3 ": "à ", b"\xc3  ": "à "}
 _ERROR = re.compile("[\x80-\x9f\ufffd]")
-_BYTES_PER_ERROR = 24  # non-ASCII ones: a reading may leave an error this often, for text that was also cut
+_BYTES_PER_ERROR = (
+    24  # non-ASCII ones: a misreading may leave an error this often, for text that was also cut
+)
 
 
-class Reading(NamedTuple):
+class Misreading(NamedTuple):
     """Text was written in one encoding, read as another, and saved."""
 
     written_in: str
@@ -60,10 +62,10 @@ class Reading(NamedTuple):
 
     @property
     def change_cost(self) -> int:
-        """What it costs for the reading to start or stop in the middle of a line."""
+        """What it costs for the misreading to start or stop in the middle of a line."""
         return PART_OF_A_LINE_UTF8 if self.is_utf8 else PART_OF_A_LINE
 
-    def rarity(self, page_encoding: str, *, is_art: bool) -> int:
+    def prior(self, page_encoding: str, *, is_art: bool) -> int:
         """The cost of the misreading, and of the encoding. All line art is in a DOS code page."""
         if self.read_as is None and page_encoding == "UTF-8":
             cost = LEGACY_IN_UTF8
@@ -85,7 +87,7 @@ class Reading(NamedTuple):
 
     def is_read_in_pairs(self, page_encoding: str) -> bool:
         """If so, one sound character in six passes for UTF-8."""
-        return ENCODINGS[self.read_as or page_encoding].family != "single-byte"
+        return not ENCODINGS[self.read_as or page_encoding].is_single_byte
 
     def undo(self, data: bytes, text: str) -> str | None:
         """What was written, given a page's bytes and the text that they show. None if it cannot have been."""
@@ -97,7 +99,7 @@ class Reading(NamedTuple):
             data = misread
         if self.is_utf8:
             return as_utf8(data)
-        written = reader_of(self.written_in)(data)
+        written = decoder_of(self.written_in)(data)
         if errors := _ERROR.findall(written):
             high_bytes = len(data) - len(data.decode("ascii", "ignore"))
             return None if len(errors) * _BYTES_PER_ERROR > high_bytes else written
@@ -127,31 +129,22 @@ class Reading(NamedTuple):
         return "".join(parts) + text[done:] if parts else None
 
     def innermost(self, written: str) -> str:
-        """Half mended text is still dear, so a reading is priced by the text under all of its layers."""
+        """Half mended text is still dear, so a misreading is priced by the text under all of its layers."""
         if self.is_utf8:
-            again = Reading("UTF-8", self.read_as or "windows-1252")
+            again = Misreading("UTF-8", self.read_as or "windows-1252")
             while (under := again.undo(b"", written)) and under != written:
                 written = under
         return written
 
 
 @cache
-def reader_of(encoding: str) -> Callable[[bytes], str]:
+def decoder_of(encoding: str) -> Callable[[bytes], str]:
     """`decode_as` for the many short pieces of a body: quicker, and it drops no BOM."""
     if encoding == "UTF-8":
         return lambda data: data.decode("utf-8", "replace")
-    if ENCODINGS[encoding].family == "single-byte" and len(table := "".join(_characters(encoding))) == 256:
+    if ENCODINGS[encoding].is_single_byte and len(table := "".join(_characters(encoding))) == 256:
         return lambda data: codecs.charmap_decode(data, "strict", table)[0]
     return lambda data: decode_as(data, encoding)
-
-
-def is_broken(data: bytes) -> bool:
-    """Whether the bytes are not UTF-8."""
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        return True
-    return False
 
 
 def as_utf8(data: bytes) -> str | None:
@@ -171,7 +164,7 @@ def bytes_of(text: str, read_as: str) -> bytes | None:
     """The bytes that show as this text."""
     row = ENCODINGS[read_as]
     try:
-        if row.family == "single-byte":
+        if row.is_single_byte:
             if read_as == "windows-1252" and len(data := text.encode("latin-1", "ignore")) == len(text):
                 return data
             return codecs.charmap_encode(text, "strict", _byte_values(read_as))[0]
