@@ -6,12 +6,11 @@ from unbake._encodings.decoders import decode_as
 from unbake._encodings.labels import intended_encoding, require_encoding
 from unbake._encodings.table import ENCODINGS
 from unbake._methods.engine import ENGINE_NAME
+from unbake._response.delivery import Action, Flag, Plan
 from unbake._response.edits import edited_fields
-from unbake._response.evidence import LEAVE, Mode, SiteContext
+from unbake._response.evidence import LEAVE, MAX_BODY_BYTES, Evidence, Mode, SiteContext
 from unbake._response.exchange import Exchange, Headers, by_name, read_exchange
-from unbake._response.mending import would_mend
-from unbake._response.plan import Plan, plan
-from unbake._response.rules import MAX_BODY_BYTES, Action, Flag
+from unbake._response.plan import plan, plan_if_plainly_utf8
 from unbake._text.output import printable
 from unbake._web import html_syntax
 from unbake._web.content_codings import Body, read_body
@@ -24,6 +23,7 @@ __all__ = [
     "MAX_BODY_BYTES",
     "Action",
     "Body",
+    "Evidence",
     "Exchange",
     "Flag",
     "Headers",
@@ -38,11 +38,11 @@ __all__ = [
     "html_syntax",
     "intended_encoding",
     "plan",
+    "plan_if_plainly_utf8",
     "printable",
     "read_body",
     "read_exchange",
     "require_encoding",
     "site_of",
-    "would_mend",
     "written_label",
 ]

@@ -2,8 +2,8 @@
 
 import functools
 
+from unbake._response.delivery import Plan
 from unbake._response.exchange import Fields
-from unbake._response.plan import Plan
 from unbake._web import media_types
 
 # They describe the server's bytes. The last three would also let a range of those be joined to ours.

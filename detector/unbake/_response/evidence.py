@@ -1,30 +1,33 @@
-"""All that the rules go by. The body goes down into the detector here, once."""
+"""All that the rules go by: the exchange, what is known of the site, and what the detector finds."""
 
 from dataclasses import dataclass
-from functools import cache
 from typing import Literal, NamedTuple
 
-from unbake._detection.from_bytes import NOTHING_KNOWN
-from unbake._detection.precedence import SURE, weigh_on_site
+from unbake._detection import comparison
+from unbake._detection.precedence import SURE, examine
 from unbake._detection.priors import Hints
 from unbake._detection.result import Detection
-from unbake._encodings.decoders import decode_as
 from unbake._encodings.table import ENCODINGS
-from unbake._methods.engine import load_engine
-from unbake._response import markup_safety
 from unbake._response.exchange import Exchange
+from unbake._web import media_types
 from unbake._web.content_codings import Body
-from unbake._web.declarations import Declaration, document_declaration
+from unbake._web.declarations import Declaration
 from unbake._web.sniffing import sniffed_type
 
 Mode = Literal["observe", "fill", "repair", "mend"]
 LEAVE = "leave"
 
-# Letters, or bytes of a multi-byte encoding. Fewer are a name or some symbols, which many encodings share.
-_FIRM_LETTERS = 6
-# Bytes, around the first that is not ASCII, on which two readings are compared. It bounds the work.
-_COMPARED_BYTES = 64 * 1024
-_ASCII = bytes(range(0x80))
+# Bytes of a body that are examined, after inflating. Few pages pass 2 MB.
+MAX_BODY_BYTES = 8 * 1024 * 1024
+LIKELY = 0.9  # the confidence for overruling a label or a parent, and for changing a body
+
+# Chromium and Firefox both display these. They save some other text types, such as text/csv.
+_DISPLAYED = frozenset(
+    (
+        *("text/plain", "text/markdown", "text/vtt", "text/xml", "text/json"),
+        *("application/xml", "application/xhtml+xml", "application/json", "image/svg+xml"),
+    )
+)
 
 
 class SiteContext(NamedTuple):
@@ -32,13 +35,14 @@ class SiteContext(NamedTuple):
 
     mode: Mode
     min_confidence: float
-    hints: Hints = NOTHING_KNOWN
+    hints: Hints = Hints()
     counts: dict[str, int] = {}  # noqa: RUF012 (never changed) the site's sure pages, by encoding
     pin: str | None = None  # an encoding, or LEAVE
     pin_pattern: str = ""
-    referrer: str | None = None  # what the referring page, of the same origin, was read as
+    referrer: str | None = None  # the encoding in which the referring page was read
     has_unseen_referrer: bool = False  # there may be one, but we do not know how it was read
     page_labels: frozenset[str] = frozenset()  # what the site's recent pages declared, ASCII ones too
+    checks_for_garbling: bool = False  # whether to spend the time that the `mendable` flag takes
 
 
 @dataclass(slots=True)
@@ -53,21 +57,37 @@ class Evidence:
     detection: Detection
     encoding: str | None
     confidence: float
-    is_ascii: bool  # and read as that
-    has_bom: bool
+    label: Declaration | None  # the one that a browser follows
+    ignored_label: Declaration | None  # where it follows none, one that it cannot use
+    is_ascii: bool
     may_be_utf8: bool
-    in_force: Declaration | None  # the label that a browser would follow
-    ignored: Declaration | None  # a label that it would not
-    learned_encoding: str | None  # the encoding, where the bytes alone leave no doubt of it
+    sure_encoding: str | None  # where the body leaves no doubt of it, with no help from its site
+    learned_encoding: str | None  # what the site's memory may learn
+
+    @property
+    def in_force(self) -> Declaration | None:
+        return self.label
+
+    @property
+    def ignored(self) -> Declaration | None:
+        return self.ignored_label
+
+    @property
+    def has_bom(self) -> bool:
+        return self.detection.method == "bom"
+
+    @property
+    def declared_encoding(self) -> str | None:
+        """What a browser reads the body as, by its BOM or label."""
+        return self.encoding if self.has_bom else self.label.encoding if self.label else None
+
+    @property
+    def is_json(self) -> bool:
+        return media_types.is_json(self.essence)
 
     @property
     def is_thin(self) -> bool:
-        assert self.encoding
-        family = ENCODINGS[self.encoding].family
-        if family not in ("single-byte", "multi-byte"):
-            return False
-        others = _all_but_letters(self.encoding) if family == "single-byte" else _ASCII
-        return len(self.body.data.translate(None, others)) < _FIRM_LETTERS
+        return self.encoding is not None and comparison.is_thin(self.body.data, self.encoding)
 
     @property
     def is_firm(self) -> bool:
@@ -75,76 +95,58 @@ class Evidence:
 
     @property
     def has_c1_bytes(self) -> bool:
-        return min(self._high_bytes(), default=0xFF) < 0xA0
+        return len(self.body.data.translate(None, bytes(range(0x80, 0xA0)))) < len(self.body.data)
+
+    @property
+    def is_about_to_be_shown(self) -> bool:
+        """What may be saved, hashed or run keeps its bytes. Any client is taken to read HTML."""
+        reader = self.exchange.reader
+        if self.essence == "text/html":
+            return reader != "script"
+        return reader in ("page", "frame", "page or frame") and self.essence in _DISPLAYED
+
+    @property
+    def reader_ignores_labels(self) -> bool:
+        """Subtitle tracks, `fetch().text()` and `fetch().json()` are always read as UTF-8."""
+        reader = self.exchange.reader
+        # A site that works today decodes what it fetches by itself, so only `mend` changes that.
+        if reader == "fetch" and self.context.mode == "mend":
+            # A script that fetches a table or the like is more apt to save it than to show it.
+            is_shown = self.exchange.media.kind in ("page", "track") or self.is_json
+            return is_shown or media_types.is_xml(self.essence or "")
+        return reader == "track"
 
     def is_risky_in(self, encoding: str) -> bool:
-        return self.may_be_utf8 and markup_safety.is_risky(self.body.data, encoding)
+        """Whether the body is valid UTF-8 or ASCII, and this encoding may read its ASCII otherwise."""
+        if not self.may_be_utf8 or ENCODINGS[encoding].family in ("utf-8", "ascii", "single-byte"):
+            return False
+        return comparison.is_utf8(self.body.data, may_be_cut=True)
 
     def reads_alike_in(self, other: str) -> bool:
-        assert self.encoding
-        if other == self.encoding:
-            return True
-        is_bytewise = ENCODINGS[other].family == ENCODINGS[self.encoding].family == "single-byte"
-        compared = self._high_bytes() if is_bytewise else self._telling_part()
-        return decode_as(compared, other) == decode_as(compared, self.encoding)
+        return self.encoding is not None and comparison.reads_alike(self.body.data, self.encoding, other)
 
     def is_illegal_in(self, other: str) -> bool:
-        return "\ufffd" in decode_as(self._telling_part(), other)[:-1]
-
-    def _high_bytes(self) -> bytes:
-        return self.body.data.translate(None, _ASCII)[:_COMPARED_BYTES]
-
-    def _telling_part(self) -> bytes:
-        data = self.body.data
-        start = data.index(high[0]) if len(data) > _COMPARED_BYTES and (high := self._high_bytes()) else 0
-        return data[start : start + _COMPARED_BYTES]
-
-
-@cache
-def _all_but_letters(encoding: str) -> bytes:
-    """The bytes that are ASCII, or no letter in this single-byte encoding."""
-    return bytes(
-        byte for byte in range(256) if byte < 0x80 or not decode_as(bytes([byte]), encoding).isalpha()
-    )
+        return comparison.error_share(self.body.data, other) > 0
 
 
 def gather_evidence(exchange: Exchange, body: Body, context: SiteContext, waited: float) -> Evidence:
-    data, media = body.data, exchange.media
-    essence = media.essence or sniffed_type(data, exchange.path, is_whole=body.stop != "unarrived")
-    survey = load_engine().survey(data)
-    header = media.label
-    document = document_declaration(data, essence) if survey[-1] else None
-    in_force = ignored = None
-    labels = []
-    if header or document:
-        blanks = media.by_browser == "replacement"  # A browser shows one U+FFFD for hz-gb-2312 and the like.
-        labels = _by_precedence(header, document, blanks)
-        in_force = labels[0] if labels[0].honoured and not blanks else None
-        ignored = None if in_force else header or document
-    verdict, confidence, learned_encoding = weigh_on_site(
-        data, survey, context.hints, labels, context.counts, context.referrer
-    )
-    detection = Detection(data, verdict, context.hints, labels[0].encoding if labels else None)
-    encoding = verdict.encoding
-    is_ascii = (
-        not (survey[0] or survey[2])
-        and encoding is not None
-        and ENCODINGS[encoding].family not in ("escape", "wide", "ebcdic")
-        and data.isascii()
-    )
-    may_be_utf8 = survey[2] <= 1  # One error may be a last character that is cut.
+    data, media = body.data if exchange.has_text else b"", exchange.media
+    sniffed = None if media.essence else sniffed_type(data, exchange.path, is_whole=body.stop != "unarrived")
+    found = examine(data, media.value, context.hints, context.counts, context.referrer, sniffed_type=sniffed)
+    detection = found.detection
     return Evidence(
-        exchange, body, context, waited, essence, detection, encoding, confidence, is_ascii,
-        verdict.method == "bom", may_be_utf8, in_force, ignored, learned_encoding,
-    )  # fmt: skip
-
-
-def _by_precedence(
-    header: Declaration | None, document: Declaration | None, blanks: bool
-) -> list[Declaration]:
-    if not (header and document):
-        return [label for label in (header, document) if label]
-    if header.honoured or not document.honoured:
-        return [header, document]
-    # The browser passes over the header, unless that blanks the page.
-    return [document, header] if blanks else [document]
+        exchange=exchange,
+        body=body if exchange.has_text else Body(b"", "end"),
+        context=context,
+        waited=waited,
+        essence=media.essence or sniffed,
+        detection=detection,
+        encoding=detection.encoding,
+        confidence=detection.confidence,
+        label=found.followed_label,
+        ignored_label=found.ignored_label,
+        is_ascii=found.is_ascii,
+        may_be_utf8=found.may_be_utf8,
+        sure_encoding=found.sure_encoding,
+        learned_encoding=found.learned_encoding if exchange.is_page and not context.pin else None,
+    )

@@ -38,16 +38,14 @@ _READERS_BY_DESTINATION: dict[bytes, Reader] = {
 
 
 class Media(NamedTuple):
-    """A Content-Type, read once for all the responses that have it."""
+    """A Content-Type, parsed once for all the responses that have it."""
 
     value: str | None
-    essence: str | None  # None where browsers sniff
+    essence: str | None  # such as "text/html". None where browsers sniff the type
     kind: Kind
     is_text: bool
     label: Declaration | None
-    by_browser: (
-        str | None
-    )  # what a browser makes of the label, which may be "replacement" or "x-user-defined"
+    charset: str | None  # as a browser takes it, which may be "replacement" or "x-user-defined"
     exemption: str | None
 
 
@@ -57,21 +55,33 @@ class Exchange(NamedTuple):
     path: str
     media: Media
     codings: tuple[str, ...]
-    exemption: str | None  # why the body is not looked at
-    is_page: bool  # and so speaks for its site, as feeds, APIs, libraries and error pages do not
+    exemption: str | None  # why the body is not examined
     request_headers: Headers
     response_headers: Headers
+    has_other_editor: bool = False  # another addon is changing the body as it streams
+    headers_are_sent: bool = False  # so the plan serves only the log
 
     @property
-    def may_transform(self) -> bool:
-        caching = self.response_headers.get(b"cache-control", b"") + self.request_headers.get(
-            b"cache-control", b""
-        )
-        return b"no-transform" not in caching.lower() and b"range" not in self.request_headers
+    def has_text(self) -> bool:
+        """Whether there is a body for the detector to examine."""
+        return self.media.is_text and not self.exemption
+
+    @property
+    def is_page(self) -> bool:
+        """Whether it is one of its site's own pages, and so shows what encoding the site uses."""
+        is_shown = self.reader not in ("script", "track", "fetch")
+        return is_shown and media_types.speaks_for_its_site(self.status, self.media.essence, self.path)
+
+    @property
+    def keeps_body(self) -> bool:
+        request, response = self.request_headers, self.response_headers
+        caching = response.get(b"cache-control", b"") + request.get(b"cache-control", b"")
+        is_too_late = self.has_other_editor or self.headers_are_sent
+        return is_too_late or b"no-transform" in caching.lower() or b"range" in request
 
     @property
     def is_attachment(self) -> bool:
-        return self.response_headers.get(b"content-disposition", b"").lower().startswith(b"attachment")
+        return _is_attachment(self.response_headers)
 
 
 def by_name(fields: Fields) -> Headers:
@@ -96,8 +106,7 @@ def read_exchange(
     """With no `reader`, the request's headers tell it."""
     media = _media(response_headers.get(b"content-type", b"")[: MAX_CONTENT_TYPE + 1])
     reader = reader or _reader(request_headers, media.kind)
-    coding = response_headers.get(b"content-encoding")
-    codings = _codings(coding[:MAX_CONTENT_TYPE]) if coding else ()
+    codings = _codings(response_headers.get(b"content-encoding", b"")[:MAX_CONTENT_TYPE])
     if reader == "python":
         exemption = None
     elif codings is None:
@@ -108,63 +117,54 @@ def read_exchange(
         exemption = f"status {status}"
     elif status in _REDIRECTS and b"location" in response_headers:
         exemption = "redirect"
-    elif reader == "download" or response_headers.get(b"content-disposition", b"").lower().startswith(
-        b"attachment"
-    ):
+    elif reader == "download" or _is_attachment(response_headers):
         exemption = "download"
     else:
-        exemption = media.exemption or (None if media.essence else _unsniffable(response_headers, reader))
-    is_page = media.kind == "page" and status < 400 and reader not in ("script", "track", "fetch")
-    return Exchange(
-        reader, status, path, media, codings or (), exemption, is_page, request_headers, response_headers
-    )
+        exemption = media.exemption or (None if media.essence else _why_not_sniffed(response_headers, reader))
+    return Exchange(reader, status, path, media, codings or (), exemption, request_headers, response_headers)
 
 
-def _unsniffable(response_headers: Headers, reader: Reader) -> str | None:
+def _is_attachment(response_headers: Headers) -> bool:
+    return response_headers.get(b"content-disposition", b"").lower().startswith(b"attachment")
+
+
+def _why_not_sniffed(response_headers: Headers, reader: Reader) -> str | None:
     if b"nosniff" in response_headers.get(b"x-content-type-options", b"").lower():
         return "no Content-Type, and sniffing is forbidden"
     # A script would see the type that we made up, and XMLHttpRequest would stop reading the body as XML.
     return "no Content-Type, and only pages are sniffed" if reader in ("script", "fetch") else None
 
 
-def _reader(request_headers: Headers, kind: Kind) -> Reader:
-    destination = request_headers.get(b"sec-fetch-dest")
+def _reader(headers: Headers, kind: Kind) -> Reader:
+    destination = headers.get(b"sec-fetch-dest")
     if kind in ("script", "style") and destination != b"empty":
         return "script"
     if destination:
         reader = _READERS_BY_DESTINATION.get(destination)
-        if reader == "frame" and request_headers.get(b"sec-fetch-site") != b"same-origin":
+        if reader == "frame" and headers.get(b"sec-fetch-site") != b"same-origin":
             return "page"
         if destination == b"document":
-            return _top_level(request_headers)
-        is_navigation = request_headers.get(b"sec-fetch-mode") == b"navigate" and not reader
-        return reader or (
-            "download" if is_navigation else "page" if b"sec-purpose" in request_headers else "fetch"
-        )
+            return _top_level(headers)
+        is_navigation = headers.get(b"sec-fetch-mode") == b"navigate" and not reader
+        return reader or ("download" if is_navigation else "page" if b"sec-purpose" in headers else "fetch")
     # Browsers send no Sec-Fetch-* to plain HTTP sites. docs/proxy.md lists what they do send.
-    accept = request_headers.get(b"accept")
+    accept = headers.get(b"accept")
     if accept and accept.startswith(b"text/css"):
         return "script"
-    if b"upgrade-insecure-requests" in request_headers:
-        if b"Firefox/" in request_headers.get(b"user-agent", b""):
-            return (
-                "frame"
-                if request_headers.get(b"priority", b"").startswith(b"u=4")
-                else _top_level(request_headers)
-            )
-        return "page or frame" if b"referer" in request_headers else "page"
-    if not request_headers.get(b"user-agent", b"").startswith(b"Mozilla/") or (accept and b"xhtml" in accept):
+    if b"upgrade-insecure-requests" in headers:
+        if b"Firefox/" in headers.get(b"user-agent", b""):
+            return "frame" if headers.get(b"priority", b"").startswith(b"u=4") else _top_level(headers)
+        return "page or frame" if b"referer" in headers else "page"
+    if not headers.get(b"user-agent", b"").startswith(b"Mozilla/") or (accept and b"xhtml" in accept):
         return "client"
     if accept is None:
         return "download"
     return "track" if kind == "track" else "fetch"
 
 
-def _top_level(request_headers: Headers) -> Reader:
-    is_link = b"referer" in request_headers or request_headers.get(b"sec-fetch-site", b"none") != b"none"
-    return (
-        "page or download" if is_link and b"Firefox/" in request_headers.get(b"user-agent", b"") else "page"
-    )
+def _top_level(headers: Headers) -> Reader:
+    is_link = b"referer" in headers or headers.get(b"sec-fetch-site", b"none") != b"none"
+    return "page or download" if is_link and b"Firefox/" in headers.get(b"user-agent", b"") else "page"
 
 
 @functools.lru_cache(maxsize=256)
@@ -175,17 +175,17 @@ def _media(raw: bytes) -> Media:
     value = raw.decode("utf-8", "surrogateescape") or None
     essence, charset = media_types.parse(value)
     essence = None if essence is None or essence in media_types.UNKNOWN else essence[:_MAX_ESSENCE]
-    by_browser = browser_encoding(charset) if charset else None
     exemption = "event stream" if essence == "text/event-stream" else None
     is_text = essence is None or media_types.is_text(essence)
-    label = header_declaration(value)
-    return Media(value, essence, _kind(essence), is_text, label, by_browser, exemption)
+    browser_charset = browser_encoding(charset) if charset else None
+    return Media(
+        value, essence, _kind(essence), is_text, header_declaration(value), browser_charset, exemption
+    )
 
 
 def _kind(essence: str | None) -> Kind:
-    if essence in (None, "text/html", "text/plain", "application/xhtml+xml"):
+    if essence is None or essence in ("text/html", "text/plain", "application/xhtml+xml"):
         return "page"
-    assert essence
     if essence.endswith("script"):
         return "script"
     if essence.endswith(("/rss+xml", "/atom+xml", "/rdf+xml")):

@@ -4,13 +4,12 @@ import re
 import unicodedata
 from urllib.parse import quote, unquote_to_bytes
 
-from unbake._detection.precedence import weigh_on_site
-from unbake._detection.result import Detection
+from unbake._detection.comparison import is_utf8
+from unbake._detection.precedence import examine
 from unbake._encodings.decoders import decode_as
 from unbake._encodings.table import ENCODINGS
-from unbake._methods.engine import load_engine
-from unbake._response import markup_safety
-from unbake._response.evidence import SiteContext
+from unbake._response.evidence import LEAVE, SiteContext
+from unbake._response.exchange import Exchange
 
 # Bytes. File systems stop at 255 for a name, which is three times that with percent escapes.
 _MAX_HEADER_BYTES = 1024
@@ -21,17 +20,18 @@ _FILENAME = re.compile(rb'(?i)(?:\A|;)\s*(filename\s*=\s*(?:"(.*?)"(?=\s*(?:;|\Z
 _HIGH_ESCAPE = re.compile(rb"%[89A-F][0-9A-F]|(?:%[89a-f][0-9a-f]){2}")  # not "50%de.txt"
 
 
-def with_readable_name(disposition: bytes, context: SiteContext) -> tuple[bytes, str] | None:
+def readable_file_name(exchange: Exchange, context: SiteContext) -> tuple[bytes, str] | None:
     """The new Content-Disposition and the name's encoding, or None where it is best left alone."""
+    disposition = exchange.response_headers.get(b"content-disposition")
+    if not disposition or context.pin == LEAVE:
+        return None
     found = len(disposition) <= _MAX_HEADER_BYTES and _FILENAME.search(disposition)
     if not found or b"filename*" in disposition.lower():
         return None
     written = (found[2] or found[3] or b"").strip()
     is_escaped = written.isascii()
     raw = unquote_to_bytes(written) if is_escaped and _HIGH_ESCAPE.search(written) else written
-    if markup_safety.is_utf8(raw + b"\n") or not (
-        encoding := _encoding_of(raw, context, is_escaped=is_escaped)
-    ):
+    if is_utf8(raw) or not (encoding := _encoding_of(raw, context, is_escaped=is_escaped)):
         return None
     # Some servers escape that backslash as if it stood alone.
     names = (decode_as(each, encoding) for each in (raw, raw.replace(b"\\\\", b"\\")))
@@ -48,14 +48,12 @@ def _encoding_of(raw: bytes, context: SiteContext, *, is_escaped: bool) -> str |
     if context.pin:
         return context.pin
     line = raw + b"\n"  # The line end says that the last character is whole.
-    verdict, *_ = weigh_on_site(
-        line, load_engine().survey(line), context.hints, [], context.counts, context.referrer
-    )
+    found = examine(line, None, context.hints, context.counts, context.referrer)
     # Browsers have no codec for the others, so no web server would have put them in a header.
     chances = {
         name: chance
-        for name, chance in Detection(line, verdict, context.hints).candidates
-        if name and markup_safety.is_plain(name) and ENCODINGS[name].family != "utf-8"
+        for name, chance in found.detection.candidates
+        if name and ENCODINGS[name].in_browsers and ENCODINGS[name].is_legacy
     }
     best = max(chances, key=chances.__getitem__, default=None)
     if best is None or chances[best] < context.min_confidence:

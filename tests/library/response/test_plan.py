@@ -88,8 +88,8 @@ def test_only_what_is_about_to_be_shown_is_transcoded(asked, content_type, is_tr
 )
 def test_how_long_a_start_is_held(start, content_type, mode, asked, patience):
     made, _ = planned(start, content_type, asked=asked, mode=mode, waited=0)
-    assert (made.step == "wait", made.patience) == (patience > 0, patience)
-    assert planned(start, content_type, asked=asked, mode=mode, waited=patience)[0].step != "wait"
+    assert made.wait_until == patience
+    assert not planned(start, content_type, asked=asked, mode=mode, waited=patience)[0].wait_until
 
 
 @pytest.mark.parametrize(
@@ -173,7 +173,7 @@ def test_site_memory_never_refutes_a_label():
         made, _ = planned(
             b"<p>The letters: " + table, "text/html; charset=ISO-8859-1", mode="repair", counts=counts
         )
-        assert made.step == "keep"
+        assert made.action == "untouched"
 
 
 @pytest.mark.parametrize("encoding", ["UTF-8", "KOI8-R"])
@@ -274,7 +274,7 @@ def test_a_compressed_body_gets_the_answer_of_the_plain_one(encoding, repeats):
     common, telling = LOOK_ALIKES[encoding]
     body = f"<p>{common * repeats}<p>{telling}".encode(encoding)
     plain, zipped = planned(body)[0], planned(gzip.compress(body, 1), sent={"Content-Encoding": "gzip"})[0]
-    assert plain[:5] == zipped[:5]
+    assert plain[:4] == zipped[:4]
     assert plain.charset == encoding
 
 

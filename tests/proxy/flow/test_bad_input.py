@@ -12,8 +12,8 @@ import zlib
 import brotli
 import pytest
 
-from benchmarks.extremes import HOSTILE_MARKUP, bomb
 from proxy.kit import COMPRESS, RUSSIAN, fetch, logged, opened, page, reply
+from tests.harness.hostile import HOSTILE_MARKUP, bomb
 from tests.harness.rig import Reply
 
 PAGE = page(" ".join(f"{RUSSIAN} {number}" for number in range(40)), "cp1251")
@@ -25,6 +25,7 @@ def assert_untouched(proxy, url, reason, method="GET"):
     assert reason in logged(proxy, url)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads peak memory from /proc")
 def test_a_gibibyte_is_labelled_from_its_start_and_forwarded_intact(origin, new_proxy):
     with new_proxy() as proxy:

@@ -223,7 +223,7 @@ def test_a_pin_can_leave_alone_or_transcode(hooks, host):
 
 
 def test_a_fault_lets_the_response_pass_with_one_line(hooks, monkeypatch, caplog):
-    monkeypatch.setattr("unbake_proxy._flow.passage.edited_fields", lambda *_: 1 / 0)
+    monkeypatch.setattr("unbake_proxy._flow.response.edited_fields", lambda *_: 1 / 0)
     sent = reply(page(CHINESE, "hz"), ETag='"a"')
     assert is_untouched(hooks.respond(sent), sent)
     assert ["ZeroDivisionError" in message for message in caplog.messages] == [True]
@@ -331,3 +331,20 @@ def test_a_second_pass_changes_nothing(hooks, sent, mode):
     once = flow.response.get_state()
     hooks.pass_on(flow)
     assert flow.response.get_state() == once
+
+
+def test_every_garbled_page_of_a_burst_is_flagged_and_has_its_language(hooks, host):
+    twice = reply(page(POLISH.encode().decode("latin-1"), "utf-8", "<meta charset=utf-8>"))
+    assert {outcome(hooks.respond(twice, host=host))[1] for _ in range(60)} == {"mendable"}
+    assert {hooks.respond(reply(CP1251)).metadata["unbake"]["language"] for _ in range(60)} == {"ru"}
+
+
+@pytest.mark.parametrize(("mode", "false_label_is_seen"), [("fill", False), ("repair", True)])
+def test_a_site_of_sound_utf8_is_taken_at_its_word(hooks, host, mode, false_label_is_seen):
+    hooks.configure(unbake_mode=mode, unbake_log_all=False)
+    for _ in range(16):
+        hooks.respond(reply(page(RUSSIAN, "utf-8", "<meta charset=utf-8>")), host=host)
+    false = hooks.respond(reply(CP1251, "text/html; charset=utf-8"), host=host)
+    assert bool(false.metadata) == false_label_is_seen
+    for sent in (reply(CP1251), reply(gzip.compress(CP1251), Content_Encoding="gzip")):
+        assert outcome(hooks.respond(sent, host=host))[2] == "text/html; charset=windows-1251"

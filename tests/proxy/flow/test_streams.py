@@ -18,7 +18,6 @@ from hypothesis import strategies as st
 
 from proxy.kit import (
     CHINESE,
-    COMPRESS,
     JAPANESE,
     RUSSIAN,
     fetch,
@@ -29,7 +28,6 @@ from proxy.kit import (
     trusting_anyone,
 )
 from tests.harness.rig import MITMDUMP, UNBAKE_PROXY, tls_context
-from unbake._web.content_codings import Inflater
 
 ASCII_START = "<!doctype html><body><p>Loading</p>"
 TELLING_START = f"<!doctype html><body><p>{RUSSIAN}</p>"
@@ -160,6 +158,7 @@ def test_under_stream_large_bodies(origin, new_proxy):
         assert "labelled" in logged(proxy, url)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads peak memory from /proc")
 def test_the_command_streams_a_download_at_once_in_no_memory(origin, new_proxy):
     has_started, mebibyte, count = threading.Event(), bytes(1 << 20), 400
@@ -178,20 +177,19 @@ def test_the_command_streams_a_download_at_once_in_no_memory(origin, new_proxy):
         assert proxy.peak_megabytes() < 200
 
 
-def test_without_a_view_of_the_body_nothing_breaks(origin, new_proxy, tmp_path):
-    script = tmp_path / "blind.py"
+def test_past_the_bound_on_held_bytes_a_response_passes_untouched(origin, new_proxy, tmp_path):
+    script = tmp_path / "small_bound.py"
     script.write_text(
         "from unbake_proxy import _addon\n"
-        "from unbake_proxy._flow import responses\n"
-        "responses.watch = lambda flow: None\n"
+        "from unbake_proxy._flow import response\n"
+        "response.MAX_HELD_BYTES = 1000\n"
         "addons = [_addon.Unbake()]\n"
     )
     with new_proxy(command=(*MITMDUMP, "-s", str(script)), unbake_stream="true") as proxy:
-        body = TwoParts(ASCII_START.encode(), REST.encode("cp1251"))
-        assert (
-            receive(proxy, origin.serve(reply(body)), body, len(ASCII_START))[1] == body.first + body.second
-        )
-        assert fetch(proxy, origin.serve(reply(page(RUSSIAN, "koi8-r")))).type == "text/html; charset=KOI8-R"
+        for repeats, content_type in ((100, "text/html"), (1, "text/html; charset=windows-1251")):
+            parts = ASCII_START.encode() * repeats, REST.encode("cp1251")
+            got = fetch(proxy, origin.serve(reply(paused(*parts))))
+            assert (got.type, got.body) == (content_type, b"".join(parts))
 
 
 class Http2Peer(NamedTuple):
@@ -288,17 +286,6 @@ def cut_up(data, sizes):
 
 
 chunk_sizes = st.lists(st.integers(1, 80), min_size=1, max_size=6)
-
-
-@given(st.lists(st.sampled_from(list(COMPRESS)), max_size=3), chunk_sizes)
-def test_any_chunking_inflates_to_the_same_bytes(codings, sizes):
-    body = packed = page(RUSSIAN * 2000, "cp1251")
-    for coding in codings:
-        packed = COMPRESS[coding](packed)
-    inflater = Inflater(codings)
-    chunks = cut_up(packed, sizes) if codings else [packed]
-    assert b"".join(piece for chunk in chunks for piece in inflater.inflate(chunk, len(body))) == body
-    assert inflater.ended
 
 
 @settings(max_examples=25)
