@@ -62,7 +62,7 @@ def blueprint(
             if mode not in MODES:
                 raise ValueError(f"The mode must be one of {', '.join(MODES)}.")
             set_mode(mode)
-            site_log().ask_afresh()
+            site_log().refetch.ask_for()
             others = any(pin.choice in MODES for pin in site_log().pins)
             but = " Sites with a mode of their own keep it." if others else ""
             return {"message": f"The proxy is in {mode} mode until it stops.{but}"}
@@ -81,9 +81,9 @@ def blueprint(
         site = field("site")
         if not field("keep"):
             site_log().previews.stop_asking_for(site)
-            return {"message": "Previews of this site's private and soundly labelled pages are dropped."}
+            return {"message": "Previews of this site's private and correctly labelled pages are dropped."}
         site_log().previews.ask_for(site)
-        site_log().ask_afresh(site)
+        site_log().refetch.ask_for(site)
         return {"message": "Previews of this site are now kept. Reload a page there, and then this one."}
 
     @forms.post("/forget")

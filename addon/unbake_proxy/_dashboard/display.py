@@ -5,7 +5,6 @@ import time
 from urllib.parse import unquote_to_bytes
 
 from unbake._for_proxy import ENCODINGS, decode_as
-from unbake_proxy._commands.reports import clock
 from unbake_proxy._log.language_names import LANGUAGE_NAMES
 from unbake_proxy._log.pins import BYPASS, LEAVE, MODES, Pattern, readable_site
 
@@ -14,7 +13,7 @@ _SEPARATORS = "/?&="
 
 def readable_path(path: str, encoding: str | None = None) -> str:
     """A path or a query with its escapes read as UTF-8 or, failing that, in the page's encoding."""
-    is_usable = encoding in ENCODINGS and ENCODINGS[encoding].family in ("single-byte", "multi-byte")
+    is_usable = encoding in ENCODINGS and ENCODINGS[encoding].is_legacy
 
     def readable(part: re.Match[str]) -> str:
         data = unquote_to_bytes(part[0])
@@ -39,17 +38,13 @@ def readable_pattern(pattern: Pattern, encoding: str | None = None) -> str:
 def reach(pattern: Pattern) -> str:
     if pattern.query is not None:
         return "one page"
-    return (
-        ""
-        if not pattern.path
-        else "and all under it"
-        if pattern.path.endswith("/")
-        else "and all that starts so"
-    )
+    if not pattern.path:
+        return ""
+    return "and all under it" if pattern.path.endswith("/") else "and every path that starts with it"
 
 
 def readable_message(message: str, encoding: str | None) -> str:
-    """An order's message, which has patterns as they are typed, with them as the dashboard shows them."""
+    """Rewrite the patterns in an action's message as the dashboard shows them."""
     words = (readable_path(readable_site(word), encoding) for word in message.split(" "))
     return " ".join(words).replace(" =", " the page ")
 
@@ -59,8 +54,12 @@ def choice(name: str) -> str:
 
 
 def ending(text: str, length: int = 32) -> str:
-    """Long paths differ at their ends."""
+    """Shorten a path to its end, which is where long paths differ."""
     return text if len(text) <= length else "…" + text[1 - length :]
+
+
+def clock(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment))
 
 
 def ago(moment: float) -> str:

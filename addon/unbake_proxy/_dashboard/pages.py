@@ -12,7 +12,7 @@ import unbake
 from unbake._for_proxy import ENCODINGS
 from unbake_proxy._connections.bypass import is_bypassed
 from unbake_proxy._dashboard import changes, display, site_page
-from unbake_proxy._dashboard.readings import readings
+from unbake_proxy._dashboard.cards import cards
 from unbake_proxy._log.pins import BYPASS, LEAVE, MODES, Pattern
 from unbake_proxy._log.search import Search, figures, lately_flagged
 from unbake_proxy._log.site_log import SiteLog
@@ -21,7 +21,7 @@ from unbake_proxy._log.summaries import flagged_pages, summaries
 from unbake_proxy._options import Settings
 
 _ROWS_A_PAGE = 100
-# Flagged sites put ahead of the rest: few enough that the site just visited is still in sight.
+# The number of flagged sites listed first. It is small, so that the site just visited stays in sight.
 _FLAGGED_AHEAD = 5
 _FLAGGED_PAGES_READ = 200
 _HEADERS = {
@@ -124,14 +124,12 @@ def create_app(
         page = site_page.page_to_show(request.args, kept, flagged, decisions)
         body = kept.get((page.path, page.query or "")) if page else None
         if body is None or any(each not in kept for pages in flagged.values() for each in pages):
-            log.ask_afresh(name)  # The page is about to say "reload", and a 304 would bring no preview.
+            log.refetch.ask_for(name)  # The page will say "reload", and a 304 would bring no preview.
         pin = log.pins.find(name, page.path, page.query or "") if page else log.pins.find(name, "/")
-        cards = (
-            readings(body, log.memory, pin.choice if pin and pin.choice != LEAVE else None) if body else []
-        )
-        # What a path's escapes are in, if not UTF-8.
-        encoding = next((name for name, _ in summary.encodings.most_common() if name != "US-ASCII"), None)
-        encoding = pin.choice if pin and pin.choice != LEAVE else encoding
+        pinned = pin.choice if pin and pin.choice != LEAVE else None
+        # The encoding of the escapes in the site's paths, where they are not UTF-8.
+        usual = (name for name, _ in summary.encodings.most_common() if name != "US-ASCII")
+        encoding = pinned or next(usual, None)
         return flask.render_template(
             "site.html",
             site=summary,
@@ -144,7 +142,7 @@ def create_app(
             kept=kept,
             kept_paths={path for path, _ in kept},
             keeps_all=log.previews.is_asked_for(name),
-            readings=cards,
+            readings=cards(body, log.memory, pinned) if body else [],
             pin=pin,
             scopes=site_page.scopes(name, page, pin, encoding),
             encoding=encoding,

@@ -1,4 +1,4 @@
-"""What a site's page shows: which of its pages, what a pin could cover, and what asks for a look."""
+"""What a site's page shows: its flagged pages, the page to preview, and the scopes that a pin can have."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -33,7 +33,7 @@ def page_to_show(
     flagged: Mapping[str, Sequence[Page]],
     decisions: Sequence[Decision],
 ) -> Page | None:
-    """The one asked for; else a flagged one, the latest page or the latest script, if it has a preview."""
+    """The page in the URL. Failing that, one with a preview: flagged ones first, then pages, then scripts."""
     if path := asked.get("path"):
         return Page(path, asked.get("query", next((query for at, query in kept if at == path), None)))
     pages_first = sorted(kept, key=lambda key: kept[key].decision.role != "page")

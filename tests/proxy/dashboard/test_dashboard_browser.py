@@ -307,3 +307,16 @@ def test_a_refused_certificate_can_be_trusted_and_distrusted(tls_origin, new_pro
         assert [fetch(proxy, each).status for each in (url, other)] == [200, 502]
         press(tab, "Stop trusting it")
         assert fetch(proxy, url).status == 502
+
+
+def test_a_stale_tab_never_removes_a_bypass_which_covers_every_port(origin, proxy, tab, host):
+    fetch(proxy, url := origin.serve(reply(page(RUSSIAN, "utf-8"), "text/html; charset=utf-8"), host=host))
+    stale = open_site(tab.context.new_page(), url)
+    expect(stale.locator("main")).to_contain_text("0 of this site's 1 responses")
+    open_site(tab, url).get_by_label("This site's mode", exact=True).select_option("bypass")
+    assert press(tab, "Set this site's mode").startswith(f"{host} is now bypassed")
+    for index in (0, 2):
+        stale.get_by_label("This site's mode", exact=True).select_option(index=index)
+        press(stale, "Set this site's mode")
+    press(tab, "Forget this site")
+    assert pins(proxy, host) == ["bypass"]
