@@ -18,8 +18,10 @@ browse: $(VENV)/.installed
 demo: $(VENV)/.installed
 	$(BIN)/python -m sample_pages.demo $(ARGS)
 
+# CI also runs the slow tests: make test MARKS=
+MARKS = not slow
 test: $(VENV)/.installed-test
-	$(BIN)/python -m pytest -n auto --dist loadfile $(ARGS)
+	$(BIN)/python -m pytest -n auto --dist loadfile -m "$(MARKS)" $(ARGS)
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .

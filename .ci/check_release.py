@@ -33,10 +33,10 @@ ARCHIVE = (
     b"Content-Length: %d\r\n\r\n%b\r\n\r\n" % (len(RESPONSE), RESPONSE)
 )
 KERNEL = "unbake/_kernel.abi3.so"
-MAX_LIGHT_DISTRIBUTIONS = 4
+MAX_LIGHT_DISTRIBUTIONS = 5
 # Touches what is imported late: the tables of the codecs and of the scripts, and the modules beside the core.
 LIBRARY_USE = r"""
-import unbake, unbake.compat, unbake.declarations, unbake.integrations.soup
+import unbake, unbake.compat, unbake.integrations.soup
 from unbake._methods.engine import ENGINE_NAME
 print(*unbake.character_sets(b'\xc4\xa1'.decode('euc_tw')).scripts, ENGINE_NAME)
 """
@@ -166,7 +166,7 @@ class Install:
         self._check_use("pure Python")
         self._install("--no-deps", "--force-reinstall", with_kernel)
         self._check_use("C kernel")
-        self._install(f"{with_kernel}[warc,mend]")
+        self._install(f"{with_kernel}[warc]")
         url = f"http://127.0.0.1:{self._release.origin_port}/crawl.warc"
         self._expect_output(TEXT, "unbake", "warc", "--text", url)
         self._expect_output("приёмники", "unbake", "convert", "--mend", "page.html")

@@ -1,11 +1,9 @@
 """What the addon costs, as ratios to bare mitmdump. Fails if a logged page lacks its language."""
 
 import contextlib
-import json
 import math
 import random
 import statistics
-import subprocess
 import time
 from collections import Counter
 from collections.abc import Generator, Iterator
@@ -15,7 +13,7 @@ from typing import NamedTuple
 
 from benchmarks import corpus, tables
 from benchmarks.proxy import traffic
-from benchmarks.proxy.setting import Setting, Version, cpu_seconds
+from benchmarks.proxy.setting import Setting, cpu_seconds, logged_rows
 from benchmarks.proxy.traffic import Exchange
 from tests.harness.rig import Proxy
 
@@ -54,7 +52,7 @@ def run(setting: Setting) -> None:
         proxies["unbake, streaming"] = stack.enter_context(streaming)
         for mix in setting.options.mix or _TITLES:
             _show(_TITLES.get(mix, mix), _measure(proxies, mixes[mix], setting.options.rounds))
-    _check_languages(setting.versions[0], [proxies["unbake"], streaming], mixes["unlabelled"] + today)
+    _check_languages([proxies["unbake"], streaming], mixes["unlabelled"] + today)
 
 
 def _measure(proxies: dict[str, Proxy], mix: list[Exchange], rounds: int) -> dict[str, list[Turn]]:
@@ -121,11 +119,8 @@ def _mean_ratio(ratios: list[float]) -> str:
     return f"{mean:.2f} ± {2 * mean * statistics.stdev(map(math.log, ratios)) / math.sqrt(len(ratios)):.2f}"
 
 
-def _check_languages(version: Version, proxies: list[Proxy], exchanges: list[Exchange]) -> None:
-    rows = []
-    for proxy in proxies:
-        command = [*version.unbake_proxy, "log", "--json", "--db", str(proxy.db)]
-        rows += map(json.loads, subprocess.check_output(command).splitlines())
+def _check_languages(proxies: list[Proxy], exchanges: list[Exchange]) -> None:
+    rows = [row for proxy in proxies for row in logged_rows(proxy.db)]
     lacking = Counter(row["path"] for row in rows if not row["language"])
     print(f"\n{len(rows) - lacking.total()} of {len(rows)} logged rows have a language.")
     pages = {each.path for each in exchanges if each.kind == "pages"}

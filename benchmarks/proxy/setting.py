@@ -2,11 +2,13 @@
 
 import argparse
 import contextlib
+import json
+import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tests.harness.rig import MITMDUMP, UNBAKE_PROXY, WITH_ADDON, Origin, Proxy
 
@@ -34,7 +36,7 @@ class Setting(NamedTuple):
             versions.append(Version("the other clone", addon, (str(programs / "unbake-proxy"),)))
         return versions
 
-    def proxy(self, *flags: str, command: tuple[str, ...] = MITMDUMP, **options: object) -> Proxy:
+    def proxy(self, *flags: str, command: tuple[str, ...] = MITMDUMP, **options: Any) -> Proxy:
         """A proxy with a new database. It can reach only the origin."""
         folder = Path(tempfile.mkdtemp(dir=self.folder))
         confdir = self.folder / "mitmproxy"
@@ -45,6 +47,11 @@ class Setting(NamedTuple):
 def new_setting(options: argparse.Namespace) -> Iterator[Setting]:
     with tempfile.TemporaryDirectory() as folder, Origin() as origin:
         yield Setting(options, origin, Path(folder))
+
+
+def logged_rows(database: Path) -> list[dict[str, Any]]:
+    output = subprocess.check_output([*UNBAKE_PROXY, "log", "--json", "--db", str(database)])
+    return [json.loads(line) for line in output.splitlines()]
 
 
 def cpu_seconds(proxy: Proxy) -> float:

@@ -39,7 +39,7 @@ def unlabelled(pages: list[corpus.Case]) -> Iterator[Exchange]:
     """Each page in its own bytes, under its own site, with no label."""
     sites = [page.site for page in pages]
     for number, page in enumerate(pages):
-        headers = _request_headers("pages", f"old{sites.index(page.site)}.test")
+        headers = request_headers("pages") | {"Host": f"old{sites.index(page.site)}.test"}
         yield Exchange("pages", f"/old/{number}", headers, Reply(page.body))
 
 
@@ -78,12 +78,13 @@ def todays_web(pages: list[corpus.Case]) -> Iterator[Exchange]:
                 ("ETag", f'W/"{number}"'),
             ]
             reply = Reply(gzip.compress(body.encode(), 6), headers)
-            yield Exchange(kind, f"/{kind}/{number}", _request_headers(kind, host) | referer, reply)
+            yield Exchange(kind, f"/{kind}/{number}", {"Host": host} | request_headers(kind) | referer, reply)
 
 
-def _request_headers(kind: str, host: str) -> dict[str, str]:
+def request_headers(kind: str) -> dict[str, str]:
+    """What Chromium sends for one of KINDS."""
     names = ("Accept", "Sec-Fetch-Dest", "Sec-Fetch-Mode")
-    return {"Host": host, **_BROWSER, **dict(zip(names, _REQUESTS[kind], strict=True))}
+    return _BROWSER | dict(zip(names, _REQUESTS[kind], strict=True))
 
 
 def _code(statement: str, count: int, chance: random.Random) -> str:

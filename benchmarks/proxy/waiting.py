@@ -1,23 +1,21 @@
-"""What the proxy makes others wait for: beside a huge page, before a first byte, and while it idles.
-
-python -m benchmarks.waiting
-"""
+"""How long the proxy makes a client wait: beside a huge page, for a first byte, and on hostile markup."""
 
 import contextlib
 import gzip
+import itertools
 import statistics
-import tempfile
 import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from http.client import HTTPConnection
-from pathlib import Path
-
-import psutil
 
 from benchmarks import tables
-from tests.harness.rig import MITMDUMP, Origin, Proxy, Reply
+from benchmarks.proxy.setting import Setting, cpu_seconds
+from benchmarks.proxy.traffic import request_headers
+from tests.harness.hostile import HOSTILE_MARKUP
+from tests.harness.rig import Origin, Proxy, Reply
 
 _HUGE_BYTES = 8 << 20
 _LONG_POLLS = 300
@@ -25,7 +23,7 @@ _IDLE_SECONDS = 2.0
 _JAPANESE = "<p>図書館は毎週月曜日がお休みで、夏の間は夜の八時まで開いています。</p>\n"
 _KOREAN = "<p>도서관은 매주 월요일에 쉬고 여름에는 저녁 여덟 시까지 문을 엽니다.</p>\n"
 _RUSSIAN = "<p>Летом паром ходит через реку каждый час, а зимой жители ездят по льду.</p>\n"
-_FETCH = {"User-Agent": "Mozilla/5.0", "Accept": "*/*"}
+_PAGE, _FETCH = request_headers("pages"), request_headers("json")
 
 
 def _huge(unit: str, codec: str, charset: str = "", *, start: str = "", zipped: bool = False) -> Reply:
@@ -39,7 +37,7 @@ def _huge(unit: str, codec: str, charset: str = "", *, start: str = "", zipped: 
     )
 
 
-def show_bystander(folder: Path, origin: Origin) -> None:
+def _show_bystander(setting: Setting) -> None:
     pages = {
         "Shift_JIS labelled EUC-JP": _huge(_JAPANESE, "sjis", "euc-jp"),
         "ISO-2022-KR, transcoded": _huge(_KOREAN, "iso2022_kr"),
@@ -50,30 +48,34 @@ def show_bystander(folder: Path, origin: Origin) -> None:
         "UTF-16 with no mark": _huge(_RUSSIAN, "utf-16-le"),
         "UTF-8 encoded twice": _huge(_RUSSIAN.encode().decode("latin-1"), "utf-8", "utf-8"),
     }
-    small = origin.serve(Reply(b"ok"))
-    urls = [origin.serve(reply) for reply in pages.values()]
-    columns = {}
-    for mode in ("bare", "repair", "mend"):
-        proxy = (
-            Proxy(folder, "-q", ports=[origin.port], command=MITMDUMP)
-            if mode == "bare"
-            else Proxy(folder, "-q", ports=[origin.port], unbake_mode=mode, unbake_db="off")
-        )
-        with proxy, ThreadPoolExecutor(1) as pool:
+    small = setting.origin.serve(Reply(b"ok"))
+    urls = [setting.origin.serve(reply) for reply in pages.values()]
+    starters = {"bare mitmdump": partial(setting.proxy, "-q")}
+    for version, mode in itertools.product(setting.versions, ("repair", "mend")):
+        start = partial(setting.proxy, "-q", command=version.addon, unbake_mode=mode)
+        starters[f"{version.name}, `{mode}`"] = start
+    rows = []
+    for name, start in starters.items():
+        with start() as proxy:
             proxy.get(small)
-            waits = []
-            for url in urls:
-                huge, longest = pool.submit(proxy.get, url), 0.0
-                while not huge.done():
-                    started = time.monotonic()
-                    proxy.get(small)
-                    longest = max(longest, time.monotonic() - started)
-                    time.sleep(0.005)
-                huge.result()
-                waits.append(f"{longest * 1000:.0f}")
-            columns[mode] = waits
-    rows = list(zip(pages, *columns.values(), strict=True))
-    tables.show("The longest wait of a small request beside an 8 MiB page, ms", ("Page", *columns), rows)
+            waits = {page: _longest_wait(proxy, url, small) for page, url in zip(pages, urls, strict=True)}
+        worst = max(waits, key=waits.__getitem__)
+        rows.append((name, f"{statistics.median(waits.values()):.0f}", f"{waits[worst]:.0f}", worst))
+    heading = ("Proxy", "Median of the eight pages, ms", "Worst, ms", "Worst page")
+    tables.show("The longest wait of a small request beside an 8 MiB page", heading, rows)
+
+
+def _longest_wait(proxy: Proxy, huge_url: str, small_url: str) -> float:
+    """In milliseconds."""
+    with ThreadPoolExecutor(1) as pool:
+        huge, longest = pool.submit(proxy.get, huge_url, _PAGE), 0.0
+        while not huge.done():
+            started = time.monotonic()
+            proxy.get(small_url)
+            longest = max(longest, time.monotonic() - started)
+            time.sleep(0.005)
+        huge.result()
+    return longest * 1000
 
 
 def _stalled(first: bytes, go_on: threading.Event) -> Iterator[bytes]:
@@ -81,30 +83,30 @@ def _stalled(first: bytes, go_on: threading.Event) -> Iterator[bytes]:
     go_on.wait(60)
 
 
-def _asked(port: int, url: str, headers: dict[str, str]) -> HTTPConnection:
+def _request(port: int, url: str, headers: dict[str, str]) -> HTTPConnection:
     connection = HTTPConnection("127.0.0.1", port, timeout=60)
     connection.request("GET", url, headers=headers)
     return connection
 
 
-def show_first_byte(proxy: Proxy, origin: Origin) -> None:
+def _show_first_byte(proxy: Proxy, origin: Origin) -> None:
     starts = {
-        "A page labelled UTF-8": (b"<p>Hello", "text/html; charset=utf-8", {}),
-        "A page with a meta tag": (b"<meta charset=utf-8><p>Hello", "text/html", {}),
+        "A page labelled UTF-8": (b"<p>Hello", "text/html; charset=utf-8", _PAGE),
+        "A page with a meta tag": (b"<meta charset=utf-8><p>Hello", "text/html", _PAGE),
         "A streamed fetch": (b"token", "text/plain", _FETCH),
-        "A page that starts with Japanese": (_JAPANESE.encode("sjis"), "text/html", {}),
-        "A page that starts with Russian": (_RUSSIAN.encode("cp1251"), "text/html", {}),
-        "A page that starts with ASCII": (b"<p>Hello", "text/html", {}),
+        "A page that starts with Japanese": (_JAPANESE.encode("sjis"), "text/html", _PAGE),
+        "A page that starts with Russian": (_RUSSIAN.encode("cp1251"), "text/html", _PAGE),
+        "A page that starts with ASCII": (b"<p>Hello", "text/html", _PAGE),
     }
     rows = []
-    for name, (first, content_type, asked) in starts.items():
+    for name, (first, content_type, headers) in starts.items():
         delays: dict[int, list[float]] = {origin.port: [], proxy.port: []}
         for port in list(delays) * 3:
             go_on = threading.Event()
             url = origin.serve(Reply(_stalled(first, go_on), [("Content-Type", content_type)]))
             started = time.monotonic()
             target = url if port == proxy.port else url[url.rindex("/") :]
-            with contextlib.closing(_asked(port, target, asked)) as connection:
+            with contextlib.closing(_request(port, target, headers)) as connection:
                 connection.getresponse().read(1)
                 delays[port].append(time.monotonic() - started)
             go_on.set()
@@ -112,27 +114,40 @@ def show_first_byte(proxy: Proxy, origin: Origin) -> None:
     tables.show("The first byte of a response that then stalls, ms", ("Response", "Direct", "Proxy"), rows)
 
 
-def show_idle(proxy: Proxy, origin: Origin) -> None:
-    go_on, process = threading.Event(), psutil.Process(proxy.process.pid)
-    url = origin.serve(lambda asked: Reply(_stalled(b"", go_on)))
+def _show_idle(proxy: Proxy, origin: Origin) -> None:
+    go_on = threading.Event()
+    url = origin.serve(lambda _: Reply(_stalled(b"", go_on)))
     with contextlib.ExitStack() as stack:
         for _ in range(_LONG_POLLS):
-            stack.enter_context(contextlib.closing(_asked(proxy.port, url, {})))
+            stack.enter_context(contextlib.closing(_request(proxy.port, url, {})))
         time.sleep(_IDLE_SECONDS)
-        before = sum(process.cpu_times()[:2])
+        before = cpu_seconds(proxy)
         time.sleep(_IDLE_SECONDS)
-        share = (sum(process.cpu_times()[:2]) - before) / _IDLE_SECONDS
+        share = (cpu_seconds(proxy) - before) / _IDLE_SECONDS
         go_on.set()
     print(f"\n{_LONG_POLLS} held long polls take {share:.1%} of a core.")
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder, Origin() as origin:
-        show_bystander(Path(folder), origin)
-        with Proxy(Path(folder), "-q", ports=[origin.port], unbake_stream="true") as proxy:
-            show_first_byte(proxy, origin)
-            show_idle(proxy, origin)
+def _show_hostile_markup(proxy: Proxy, origin: Origin) -> None:
+    """A scanner that takes quadratic time shows as a hundred times the cost for ten times the size."""
+
+    def cost(piece: str, codec: str, size: int) -> float:
+        url = origin.serve(Reply((_RUSSIAN + piece * (size // len(piece))).encode(codec)))
+        before = cpu_seconds(proxy)
+        proxy.get(url, _PAGE)
+        return 1000 * (cpu_seconds(proxy) - before)
+
+    rows = []
+    for codec in ("windows-1251", "ISO-2022-JP"):
+        cost("<", codec, 100)  # The first page loads tables.
+        worst = (max(cost(piece, codec, size) for piece in HOSTILE_MARKUP) for size in (100_000, 1_000_000))
+        rows.append((codec, *(f"{milliseconds:.0f}" for milliseconds in worst)))
+    tables.show("CPU ms for the worst of nine kinds of hostile markup", ("Page in", "100 KB", "1 MB"), rows)
 
 
-if __name__ == "__main__":
-    main()
+def run(setting: Setting) -> None:
+    _show_bystander(setting)
+    with setting.proxy("-q", command=setting.versions[0].unbake_proxy) as proxy:
+        _show_first_byte(proxy, setting.origin)
+        _show_hostile_markup(proxy, setting.origin)
+        _show_idle(proxy, setting.origin)

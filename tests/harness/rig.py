@@ -12,6 +12,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from http.client import HTTPConnection
+from io import BufferedIOBase
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -84,12 +85,15 @@ class _Handler(socketserver.BaseRequestHandler):
                     if line.strip():
                         head.append(line.decode("latin-1"))
                     else:
-                        self._answer(head)
+                        self._answer(head, lines)
                         head = []
 
-    def _answer(self, head: list[str]) -> None:
+    def _answer(self, head: list[str], upload: BufferedIOBase) -> None:
         method, target, _ = head[0].split()
         asked = {name.lower(): value.strip() for name, _, value in (line.partition(":") for line in head[1:])}
+        unread = int(asked.get("content-length", 0))
+        while unread and (piece := upload.read(min(unread, 1 << 20))):
+            unread -= len(piece)
         route = self.server.routes.get(re.split("[?;]", target)[0], Reply(b"", (), 404))
         body, headers, status = route if isinstance(route, Reply) else route(asked | {":path": target})
         is_framed = status in (101, 204, 304) or any(name.lower() == "content-length" for name, _ in headers)
@@ -122,6 +126,7 @@ class Proxy:
         ports: Iterable[int] = (),
         command: Sequence[str] = WITH_ADDON,
         confdir: Path | None = None,
+        terminal: int | None = None,  # a pseudo-terminal to run on, in place of the output file
         **options: object,
     ) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -152,11 +157,11 @@ class Proxy:
         with self._output.open("wb") as output:
             self.process = subprocess.Popen(
                 arguments,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
+                stdin=terminal or subprocess.DEVNULL,
+                stdout=terminal or output,
                 stderr=subprocess.STDOUT,
                 cwd=folder,
-                env=os.environ | {"PYTHONUNBUFFERED": "1"},
+                env=os.environ | {"PYTHONUNBUFFERED": "1", "TERM": "xterm", "LANG": "C.UTF-8"},
             )
 
     def __enter__(self) -> Self:
@@ -175,10 +180,10 @@ class Proxy:
         finally:
             self.process.kill()
 
-    def get(self, url: str) -> Reply:
+    def get(self, url: str, headers: dict[str, str] | None = None) -> Reply:
         """Fetch an http URL through the proxy."""
         with contextlib.closing(HTTPConnection("127.0.0.1", self.port, timeout=_START_SECONDS)) as connection:
-            connection.request("GET", url)
+            connection.request("GET", url, headers=headers or {})
             response = connection.getresponse()
             return Reply(response.read(), response.getheaders(), response.status)
 

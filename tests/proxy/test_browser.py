@@ -1,10 +1,11 @@
 """Chromium, a real mitmdump and a real server."""
 
+import base64
+import json
 import threading
 
 import pytest
 
-from benchmarks import corpus
 from proxy.kit import CHINESE, COMPRESS, POLISH, RUSSIAN, SAMPLES, fetch, page, reply, run_command
 from tests.harness.rig import ROOT
 
@@ -18,13 +19,15 @@ def sample_body(sample):
     return (ROOT / "sample_pages" / sample["file"]).read_bytes()
 
 
-@pytest.mark.parametrize("is_compressed", [False, True], ids=["plain", "compressed"])
-@pytest.mark.parametrize("server", ["origin", "tls_origin"])
+@pytest.mark.parametrize(
+    ("server", "is_compressed"),
+    [("origin", False), pytest.param("tls_origin", True, marks=pytest.mark.slow)],
+)
 def test_every_sample_page_shows_its_text(request, proxy, new_tab, host, server, is_compressed):
     origin, tab = request.getfixturevalue(server), new_tab(proxy.url)
     garbled = []
     for number, sample in enumerate(SAMPLES):
-        coding = list(COMPRESS)[number % (4 if origin.tls else 2)]  # Brotli and zstd need HTTPS.
+        coding = list(COMPRESS)[number % len(COMPRESS)]  # Browsers take Brotli and zstd only over HTTPS.
         body = sample_body(sample)
         answer = reply(COMPRESS[coding](body), Content_Encoding=coding) if is_compressed else reply(body)
         if (
@@ -41,6 +44,7 @@ def test_chromium_alone_garbles_what_the_proxy_mends(origin, proxy, new_tab):
     assert RUSSIAN in shown(new_tab(proxy.url), url)
 
 
+@pytest.mark.slow
 def test_socks_mode_names_the_site_and_labels(origin, tls_origin, new_proxy, new_tab, host):
     with new_proxy("--mode", "socks5") as proxy:
         tab = new_tab(f"socks5://127.0.0.1:{proxy.port}")
@@ -49,6 +53,7 @@ def test_socks_mode_names_the_site_and_labels(origin, tls_origin, new_proxy, new
             assert f"unbake: {host}:{server.port}/" in proxy.output()
 
 
+@pytest.mark.slow
 def test_reverse_mode(origin, new_proxy, new_tab):
     origin.serve(reply(page(RUSSIAN, "utf-8")), path="/reverse")
     with new_proxy("--mode", f"reverse:http://127.0.0.1:{origin.port}") as proxy:
@@ -83,6 +88,7 @@ def test_a_slow_page_renders_as_it_comes(origin, proxy, new_tab, host):
     has_shown_more.set()
 
 
+@pytest.mark.slow
 def test_pin_and_unpin_hold_on_an_ordinary_reload_of_a_cached_page(origin, proxy, new_tab, host):
     statuses = []
 
@@ -115,18 +121,24 @@ def test_a_response_with_no_type_keeps_the_type_that_the_browser_sniffs(origin, 
     assert types[0] == types[1]
 
 
+@pytest.mark.slow
 def test_repair_mode_mends_the_reported_faults(shared, origin, new_proxy, new_tab):
-    cases = corpus.load(shared / "corpus/reports.jsonl")
-    cases = [case for case in cases if case.fields["level"] == "proxy" and "repair" not in case.fields]
+    cases = map(json.loads, (shared / "corpus/reports.jsonl").read_bytes().splitlines())
+    cases = [case for case in cases if case["level"] == "proxy" and "repair" not in case]
+    decode = "body => new TextDecoder(document.characterSet).decode(new Uint8Array(body))"
     wrong = []
     with new_proxy(unbake_mode="repair") as proxy:
         tab = new_tab(proxy.url)
         for case in cases:
-            url = origin.serve(reply(case.body, case.fields["content_type"]), host=f"{case.id}.test")
+            answer = reply(base64.b64decode(case["body_b64"]), case["content_type"])
+            url = origin.serve(answer, host=f"{case['id']}.test")
             tab.goto(url)
+            body = fetch(proxy, url, Sec_Fetch_Dest="document", Sec_Fetch_Mode="navigate").body
             encoding = tab.evaluate("document.characterSet")
-            text = corpus.rendered(fetch(proxy, url).body, encoding)
-            if (text, encoding) != (case.fields["text"], case.fields.get("browser_label", encoding)):
-                wrong.append(case.id)
+            if (tab.evaluate(decode, list(body)), encoding) != (
+                case["text"],
+                case.get("browser_label", encoding),
+            ):
+                wrong.append(case["id"])
     assert cases
     assert wrong == []

@@ -1,4 +1,4 @@
-"""Never worse than direct: the named scenes, and the first generated ones. See docs/differential.md."""
+"""Never worse than direct: the named scenes, and the first generated ones. See docs/figures.md."""
 
 import shutil
 
@@ -9,6 +9,8 @@ from tests.harness.differential.named import named_scenes
 from tests.harness.differential.scene import Scene, Setup
 from tests.harness.differential.stage import Verdict, play
 from tests.harness.rig import MITMDUMP
+
+pytestmark = pytest.mark.slow
 
 NAMED = named_scenes()
 GENERATED = [generate(number) for number in range(170)]

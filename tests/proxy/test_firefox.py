@@ -5,6 +5,8 @@ import queue
 import subprocess
 from urllib.parse import unquote
 
+import pytest
+
 from proxy.kit import COMPRESS, SAMPLES, reply
 from tests.harness.rig import ROOT
 
@@ -21,6 +23,7 @@ fetch("/firefox/report?" + JSON.stringify(garbled));
 </script>"""
 
 
+@pytest.mark.slow
 def test_every_sample_page_shows_its_text(firefox_path, certutil_path, tls_origin, proxy, host, tmp_path):
     for number, sample in enumerate(SAMPLES):
         coding = list(COMPRESS)[number % len(COMPRESS)]
