@@ -90,7 +90,7 @@ def show_pages(bench: Bench, pages: list[Case]) -> None:
     for name, flags in rights.items():
         broken = sum(was and not now for was, now in zip(rights["Chromium alone"], flags, strict=True))
         rows.append((name, tables.percent(flags), flags.count(False), broken))
-    tables.show(f"{len(pages)} pages", ("", "Right, %", "Wrong", "Wrong, but right alone"), rows)
+    tables.show("Pages in Chromium", ("", "Right, %", "Wrong", "Wrong, but right alone"), rows)
     misses = [
         (case.id, case.encoding, *(found[number] for found in answers.values()))
         for number, case in enumerate(pages)
