@@ -4,13 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from unbake._detection.result import Detection
-from unbake._detection.site_memory import site_of
-from unbake._forks import ForkSafeLock
+from unbake._detection.site_memory import LOCK, site_of
 from unbake._web import media_types
 
 _COUNTS = ("responses", "undeclared", "mislabelled", "unsure")
-# One for all summaries, which go between processes and so cannot hold their own.
-_LOCK = ForkSafeLock()
 
 
 class CrawlSummary:
@@ -39,21 +36,21 @@ class CrawlSummary:
             keys.append(("unsure", ""))
         if media_types.speaks_for_its_site(status, media_types.parse(content_type).essence, url):
             keys += [("encodings", found.encoding), ("languages", found.language or "und")]
-        with _LOCK:
+        with LOCK:
             self._counts[site_of(url) or ""].update(keys)
 
     def merge(self, other: "CrawlSummary") -> None:
         """Add the counts of another summary."""
-        with _LOCK:
+        with LOCK:
             for site, counts in other._counts.items():
                 self._counts[site].update(counts)
 
     def rows(self) -> Iterator[dict[str, object]]:
         """A dict for each site, in the order of their names, ready for `json.dumps`."""
-        with _LOCK:
+        with LOCK:
             sites = sorted(self._counts)
         for site in sites:
-            with _LOCK:
+            with LOCK:
                 counts = self._counts[site].copy()
             ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
             shares = {

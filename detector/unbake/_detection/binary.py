@@ -8,8 +8,8 @@ The weights are in bits, and were chosen with `python -m benchmarks.binary`.
 import math
 import re
 
-from unbake._detection.confidence import no_surer
-from unbake._detection.verdict import CERTAIN, Verdict
+from unbake._detection.confidence import CERTAIN
+from unbake._detection.result import Detection
 from unbake._methods.model import BIT
 
 WINDOW = 2048  # bytes
@@ -23,31 +23,37 @@ HEADER_BITS = 8  # a number in the header
 NO_LANGUAGE_BITS = 8  # non-ASCII bytes that fit no language
 TEXT_PRIOR_BITS = 5
 BITS_PER_DOUBLING_OF_WORDS = 1.5
-MOST_LEAD_BESIDE_A_NUMBER = 1 * BIT  # such a body may be read as text, but never be trusted as text
+MOST_MARGIN_BESIDE_A_NUMBER = 1 * BIT  # such a body may be read as text, but never be trusted as text
 
 _RUN = re.compile(rb"[\0-\x08\x0e-\x1a\x1c-\x1f]++")
 # IRC's styles; bell, backspace, shifts and Ctrl-Z from terminals; ASCII's own separators.
 _CUSTOMARY = frozenset(b"\0\x02\x03\x0f\x16\x07\x08\x0e\x1a\x1c\x1d\x1e\x1f")
 
 
-def weigh_controls(body: bytes, as_text: Verdict) -> Verdict:
-    """Binary data, or else the verdict on the text, as sure as the controls allow."""
+def weigh_controls(body: bytes, as_text: Detection) -> Detection:
+    """Binary data, or else `as_text`, no surer than the control bytes allow."""
     # Downloads and disk blocks pad text at either end.
     start = body[:WINDOW].rstrip(b"\0\x1a")
     content = start.lstrip(b"\0")
     if not content:
         is_blank = b"\0" in body[:WINDOW] and not body[-WINDOW:].strip(b"\0\x1a")
-        return Verdict(None, "binary", CERTAIN) if is_blank else no_surer(as_text, MOST_LEAD_BESIDE_A_NUMBER)
+        return (
+            Detection(None, "binary", CERTAIN)
+            if is_blank
+            else as_text._with_margin_at_most(MOST_MARGIN_BESIDE_A_NUMBER)
+        )
     runs = _RUN.findall(content)
     numbers = [run for run in runs if len(run) > 1 and 0 in run]
     bits = len(numbers) + sum((NUMBER_BITS if any(run) else ZEROS_BITS) - 1 for run in set(numbers))
     bits += sum(SEPARATOR_BITS if byte in _CUSTOMARY else CONTROL_BITS for byte in set(b"".join(runs)))
     bits += HEADER_BITS * (bool(numbers) and content.find(numbers[0]) < HEADER and len(numbers) > 1)
-    bits += NO_LANGUAGE_BITS * (bool(runs) and as_text.lead <= 0)
+    bits += NO_LANGUAGE_BITS * (bool(runs) and as_text._margin <= 0)
     words = len(content.split())
-    lead = round(BIT * (bits - TEXT_PRIOR_BITS - BITS_PER_DOUBLING_OF_WORDS * math.log2(words or 1)))
-    if lead > 0:
-        return Verdict(None, "binary", min(lead, CERTAIN), settled=len(body) > WINDOW)
+    margin = round(BIT * (bits - TEXT_PRIOR_BITS - BITS_PER_DOUBLING_OF_WORDS * math.log2(words or 1)))
+    if margin > 0:
+        return Detection(None, "binary", min(margin, CERTAIN), is_settled=len(body) > WINDOW)
     is_padded_within = len(body) > WINDOW > len(start) + 1 and body[-WINDOW:].strip(b"\0\x1a")
     is_doubtful = numbers or is_padded_within or 0 in start[:HEADER] or (words < 2 and 0 in body[:WINDOW])
-    return no_surer(as_text, min(-lead, MOST_LEAD_BESIDE_A_NUMBER) if is_doubtful else -lead * 2)
+    return as_text._with_margin_at_most(
+        min(-margin, MOST_MARGIN_BESIDE_A_NUMBER) if is_doubtful else -margin * 2
+    )

@@ -5,9 +5,8 @@ import re
 from functools import cache, lru_cache
 
 from unbake._encodings.decoders import decode_as
-from unbake._encodings.table import ENCODINGS
+from unbake._encodings.table import ASCII_BYTES, ENCODINGS
 
-ASCII_BYTES = bytes(range(0x80))
 # Bytes, from the first that is not ASCII. Two encodings nearly always differ within the short sample.
 SHORT_SAMPLE, LONG_SAMPLE = 512, 1 << 15
 # Letters, or bytes of a multi-byte encoding. Fewer are a name or some symbols, which many encodings share.
@@ -41,8 +40,8 @@ def reads_alike(body: bytes, one: str, other: str) -> bool:
     # VNI writes a letter and its accent as two bytes.
     if families in ({"single-byte"}, {"ebcdic"}) and "VNI" not in (one, other):
         return not body.translate(None, _bytes_read_alike(one, other))
-    start = first_non_ascii(body) if families.isdisjoint(("wide", "ebcdic", "escape")) else 0
-    samples = (body[start : start + size] for size in (SHORT_SAMPLE, LONG_SAMPLE, len(body)))
+    start = first_non_ascii(body)
+    samples = (body[start : start + SHORT_SAMPLE], body[start : start + LONG_SAMPLE], body)
     return all(decode_as(sample, one) == decode_as(sample, other) for sample in samples)
 
 
@@ -62,10 +61,10 @@ def error_share(body: bytes, encoding: str, size: int = LONG_SAMPLE) -> float:
 
 def is_thin(body: bytes, encoding: str) -> bool:
     """Whether the body has too few non-ASCII letters to tell this legacy encoding from others."""
-    family = ENCODINGS[encoding].family
-    if family not in ("single-byte", "multi-byte"):
+    row = ENCODINGS[encoding]
+    if not row.is_legacy:
         return False
-    others = _all_but_letters(encoding) if family == "single-byte" else ASCII_BYTES
+    others = _all_but_letters(encoding) if row.is_single_byte else ASCII_BYTES
     return len(body.translate(None, others)) < FIRM_LETTERS
 
 

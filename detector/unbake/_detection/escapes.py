@@ -2,8 +2,9 @@
 
 import re
 
+from unbake._detection.confidence import CERTAIN
 from unbake._detection.priors import Hints
-from unbake._detection.verdict import CERTAIN, Verdict
+from unbake._detection.result import Detection
 from unbake._detection.whole_text import text_cost
 from unbake._encodings.decoders import decode_as
 from unbake._methods.model import BIT
@@ -31,7 +32,7 @@ def _holds_together(text: str) -> bool:
     return errors <= MAX_ERROR_SHARE * brought and brought > 0
 
 
-def _iso_2022(body: bytes, first: int) -> Verdict | None:
+def _iso_2022(body: bytes, first: int) -> Detection | None:
     for encoding, signature in _SIGNATURES.items():
         if found := signature.search(body, first, first + REACH):
             # Korean names its set once, at the top, however far down it first shifts to it.
@@ -40,11 +41,11 @@ def _iso_2022(body: bytes, first: int) -> Verdict | None:
                 found[0] + _IDLE_ESCAPE.sub(b"", body[shift : shift + size]) for size in (GLANCE, WINDOW)
             )
             if any(_holds_together(decode_as(start, encoding)) for start in starts):
-                return Verdict(encoding, "coding-scheme", CERTAIN)
+                return Detection(encoding, "coding-scheme", CERTAIN)
     return None
 
 
-def _hz(body: bytes, hints: Hints) -> Verdict | None:
+def _hz(body: bytes, hints: Hints) -> Detection | None:
     start = body.find(b"~{", body.find(b"~"))
     first = _HZ_RUN.search(body[start : start + REACH])
     if first is None:
@@ -53,11 +54,11 @@ def _hz(body: bytes, hints: Hints) -> Verdict | None:
     runs = _HZ_RUN.findall(body, start, start + WINDOW)[:16]
     text = " ".join(decode_as(run, "HZ-GB-2312") for run in runs)
     as_ascii = b" ".join(run[2:].removesuffix(b"~}") for run in runs).decode("latin-1")
-    lead = text_cost(as_ascii) - text_cost(text) - BIT * (HZ_PRIOR_BITS - hints.bits_for("HZ-GB-2312"))
-    return Verdict("HZ-GB-2312", "coding-scheme", lead) if lead > 0 and _holds_together(text) else None
+    margin = text_cost(as_ascii) - text_cost(text) - BIT * (HZ_PRIOR_BITS - hints.bits_for("HZ-GB-2312"))
+    return Detection("HZ-GB-2312", "coding-scheme", margin) if margin > 0 and _holds_together(text) else None
 
 
-def find_escapes(body: bytes, hints: Hints, *, non_ascii: int) -> Verdict | None:
+def find_escapes(body: bytes, hints: Hints, *, non_ascii: int) -> Detection | None:
     """`non_ascii` counts the first characters that no seven-bit encoding can hold."""
     first = body.find(b"\x1b")
     if first < 0:

@@ -6,7 +6,6 @@ from dataclasses import asdict, dataclass
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from unbake._detection.confidence import probabilities
 from unbake._detection.precedence import Body, as_bytes, detect
 from unbake._detection.priors import NO_HINTS
 from unbake._detection.result import Detection
@@ -98,7 +97,7 @@ def _without_tags(markup: str) -> str:
 def _preview(body: bytes, start: int, encoding: str | None) -> str:
     if encoding is None:
         return ""
-    is_whole = ENCODINGS[encoding].family in ("wide", "ebcdic", "escape", "ascii")
+    is_whole = encoding == "US-ASCII" or not ENCODINGS[encoding].keeps_ascii
     piece = body[:WHOLE_PREVIEW_BYTES] if is_whole else body[start : start + PREVIEW_BYTES]
     text = _without_tags(decode_as(piece, encoding))
     # Nothing from the body may steer a terminal.
@@ -144,38 +143,40 @@ def _reason(scores: _Scores, otherwise: str) -> str:
 
 
 def _rows(body: bytes, detection: Detection) -> Iterable[Row]:
-    model, verdict = load_model(), detection._verdict
+    model = load_model()
     sample = Sample(body, TUNING)
     sample.fill()
     words = sample.by_weight()
     start = words[0].start if words else 0
-    untold = dict(model.encoding_numbers)
-    chances = probabilities(verdict)
+    unranked = dict(model.encoding_numbers)
+    chances = [chance for _, chance in detection.candidates]
 
-    for place, (behind, number, language, members) in enumerate(verdict.answers):
-        name = model.encodings[number] if place else verdict.encoding
+    for place, (behind, number, language, members) in enumerate(detection._answers):
+        name = model.encodings[number] if place else detection.encoding
         group = [each for each, bit in model.encoding_numbers.items() if members >> bit & 1]
-        untold = {each: bit for each, bit in untold.items() if each not in group}
+        unranked = {each: bit for each, bit in unranked.items() if each not in group}
         scores = _scores(model, number, words, language)
         is_out = place and not chances[place]
         reason = _reason(scores, f"final: {behind / BIT:.0f} bits behind") if is_out else None
         same_text = tuple(each for each in group if each != name)
         yield Row(name, chances[place], reason, _preview(body, start, name), same_text, *scores)
-    if not verdict.answers:
-        own = untold.pop(verdict.encoding or "", None)
+    if not detection._answers:
+        own = unranked.pop(detection.encoding or "", None)
         scores = _scores(model, own, words, None) if words and own is not None else _Scores()
-        yield Row(verdict.encoding, chances[0], None, _preview(body, start, verdict.encoding), (), *scores)
+        yield Row(
+            detection.encoding, chances[0], None, _preview(body, start, detection.encoding), (), *scores
+        )
 
-    if not words or verdict.encoding is None:
+    if not words or detection.encoding is None:
         return
     pairs = composite.read_pairs(model, TUNING, words).costs
     lowest = min(pairs)
-    for name, number in sorted(untold.items(), key=lambda item: pairs[item[1]]):
+    for name, number in sorted(unranked.items(), key=lambda item: pairs[item[1]]):
         scores = _scores(model, number, words, None)
-        if verdict.answers:
+        if detection._answers:
             reason = f"byte pairs: {(pairs[number] - lowest) / BIT:.0f} bits behind"
         else:
-            reason = f"{verdict.method} had decided"
+            reason = f"{detection.method} had decided"
         yield Row(name, 0.0, _reason(scores, reason), _preview(body, start, name), (), *scores)
 
 

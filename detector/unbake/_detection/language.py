@@ -7,8 +7,8 @@ from functools import lru_cache
 from itertools import repeat
 from operator import add
 
+from unbake._detection.confidence import CERTAIN
 from unbake._detection.priors import Hints, costs_of
-from unbake._detection.verdict import CERTAIN
 from unbake._encodings.table import ENCODINGS
 from unbake._methods import distribution
 from unbake._methods.engine import load_engine
@@ -16,7 +16,7 @@ from unbake._methods.model import BIT, FOREIGN_SYMBOL, IDEOGRAPH_SHAPE, MAX_ENCO
 
 GLIMPSES = 8  # words, from evenly spaced places: they settle most pages, at a fraction of the cost
 MIN_GLIMPSED = 256  # bytes of text: less is as quickly read whole
-SAFE_LEAD = 10 * BIT  # over the next language, for the glimpses to settle it
+SAFE_MARGIN = 10 * BIT  # over the next language, for the glimpses to settle it
 MAX_TOKENS = 64  # spread over the text, so that a menu in English does not decide
 MAX_TEXT = 1024  # bytes, shared among the tokens: text without spaces has few, long ones
 MIN_TOKEN = 48  # bytes kept of a token, however many there are
@@ -44,7 +44,7 @@ _WORD = re.compile(r"[^\0-@\[-`{-\xbf\u2000-\u2bff\u3000-\u3004\u3008-\u3020\uff
 def _visible(body: bytes, encoding: str) -> tuple[bytes, str]:
     """The start of the text, and its codec. Python's own codecs are quick, and near enough for this."""
     row = ENCODINGS[encoding]
-    if row.family not in ("wide", "ebcdic", "escape"):
+    if row.keeps_ascii:
         return load_engine().visible_bytes(body), row.codec
     text = body[:MAX_TRANSCODED].decode(row.codec, "replace").removeprefix("\ufeff")
     return load_engine().visible_bytes(text.encode(errors="replace")), "utf-8"
@@ -109,8 +109,8 @@ def _vote(word: str, language: int) -> int:
         return 0  # English turns up in every language
     is_foreign = _symbol(language, first) == FOREIGN_SYMBOL
     judge = best if is_foreign else language
-    lead = model.letter_costs[judge] * (length + 1) - costs[judge]
-    vote = max(-MAX_VOTE, min(lead, 0 if is_foreign else MAX_VOTE))
+    margin = model.letter_costs[judge] * (length + 1) - costs[judge]
+    vote = max(-MAX_VOTE, min(margin, 0 if is_foreign else MAX_VOTE))
     return vote // 3 if word[0].isupper() else vote
 
 
@@ -118,21 +118,21 @@ def _wins_vote(words: list[str], language: int) -> bool:
     # Other scripts have one symbol for all Latin letters, and use them for names and code.
     if _symbol(language, ord("a")) == _symbol(language, ord("e")):
         words = [word for word in words if not word.isascii()]
-    lead = UNKNOWN_PRIOR
+    margin = UNKNOWN_PRIOR
     for word in words:
-        lead += _vote(word, language)
-        if lead > SAFE_VOTE:
+        margin += _vote(word, language)
+        if margin > SAFE_VOTE:
             break
-    return lead > 0
+    return margin > 0
 
 
-def _best_language(words: list[str], priors: list[int], least_lead: int) -> str | None:
+def _best_language(words: list[str], priors: list[int], least_margin: int) -> str | None:
     costs, length = load_engine().text_costs(" ".join(words).encode(errors="replace"))
     if not length:
         return None
     totals = list(map(add, costs, priors))
     lowest, second = sorted(totals)[:2]
-    if second - lowest < least_lead:
+    if second - lowest < least_margin:
         return None
     model, best = load_model(), totals.index(lowest)
     fits_clearly = costs[best] <= CLEAR_FIT * model.letter_costs[best] * (length + len(words))
@@ -143,7 +143,7 @@ def language_of(body: bytes, encoding: str, hints: Hints) -> str | None:
     text, codec = _visible(body, encoding)
     priors = _priors(encoding, hints)
     if len(text) >= MIN_GLIMPSED and (
-        language := _best_language(_words_of(_glimpses(text), codec), priors, SAFE_LEAD)
+        language := _best_language(_words_of(_glimpses(text), codec), priors, SAFE_MARGIN)
     ):
         return language
     return _best_language(_words_of(_spread_sample(text), codec), priors, 0)

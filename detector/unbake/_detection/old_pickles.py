@@ -4,6 +4,8 @@ Everything here is frozen as it was then, so that such a pickle gives the answer
 """
 
 import math
+import sys
+from importlib import import_module
 from typing import Any, NamedTuple
 
 _ENCODINGS = (
@@ -14,6 +16,23 @@ _ENCODINGS = (
     "IBM857 IBM862 Johab IBM775 ISO-8859-10 ISO-8859-14 KOI8-T cp737 IBM869 IBM865 mac-turkish mac-greek"
 )
 _BIT = 8
+
+# Those pickles name their classes by modules that are gone. This module stands in for them all.
+_OLD_MODULES = ("unbake._verdict", "unbake._hints", "unbake._explain", "unbake._charsets")
+_MOVED_CLASSES = {
+    "Candidate": "_detection.result",
+    "CharacterSets": "_encodings.repertoires",
+    "Detection": "_detection.result",
+    "Explanation": "_detection.explain",
+    "Row": "_detection.explain",
+}
+sys.modules.update(dict.fromkeys(_OLD_MODULES, sys.modules[__name__]))
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MOVED_CLASSES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"unbake.{_MOVED_CLASSES[name]}"), name)
 
 
 class Hints(NamedTuple):

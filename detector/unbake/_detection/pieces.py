@@ -1,5 +1,6 @@
 """Detection for a body that arrives in pieces."""
 
+import codecs
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -16,7 +17,6 @@ BLOCKS_PER_BYTE_VALUE = 4  # so at most 2 MiB more are kept
 
 _NO_EVIDENCE = bytes(byte for byte in range(0x80) if byte not in b"\x0e\x1b")
 _HEAD_TAG = re.compile(rb"<(?:html|head|meta|title|script|style|link|!--)", re.IGNORECASE)
-_HEAD_END = re.compile(rb"</head|<body", re.IGNORECASE)
 _HIDDEN_EDGE = re.compile(rb"<!--|-->|</?(?:script|style)", re.IGNORECASE)
 _LAST_BREAK = re.compile(rb".*[\0- ]", re.DOTALL)  # no character of several bytes holds one of these
 
@@ -67,9 +67,9 @@ class Detector:
             buffer += rest[:room]
             rest = rest[room:]
             if len(buffer) == size:
-                self._check() if is_whole else self._sift()
+                self._check_if_done() if is_whole else self._keep_or_drop_block()
         if not self._done and len(self._kept) < FIRST_CHECK:
-            self._done = self._kept.startswith(b"\xef\xbb\xbf")
+            self._done = self._kept.startswith(codecs.BOM_UTF8)
 
     def close(self) -> Detection:
         if self._result is None:
@@ -78,21 +78,24 @@ class Detector:
             self._kept, self._pending = bytearray(), bytearray()
         return self._result
 
-    def _so_far(self) -> Detection:
+    def _result_so_far(self) -> Detection:
         """What `close` would say now. The site's memory learns only from the last answer."""
         return self._detect(self._evidence(), memory=self._memory and self._memory._copy_for(self._url))
 
     def _evidence(self) -> bytes:
         return b"".join((self._kept, self._dropped_edge, self._pending))
 
-    def _check(self) -> None:
+    def _check_if_done(self) -> None:
+        from unbake._web.declarations import head_is_over  # slow to import
+
         start = bytes(self._kept)
-        verdict = self._detect(start)._verdict
-        may_yet_declare = _HEAD_TAG.search(start) and not _HEAD_END.search(start)
-        self._done = verdict.settled and (verdict.method == "bom" or not may_yet_declare)
+        found = self._detect(start)
+        may_yet_declare = found.method != "bom" and _HEAD_TAG.search(start) and not head_is_over(start)
+        self._done = found._is_settled and not may_yet_declare
         self._next_check *= 2
 
-    def _sift(self) -> None:
+    def _keep_or_drop_block(self) -> None:
+        """Keep the pending block only if it has a byte value of which few blocks have been kept."""
         up_to_break = _LAST_BREAK.match(self._pending)
         size = up_to_break.end() if up_to_break else BLOCK
         block = bytes(self._pending[:size])

@@ -1,22 +1,23 @@
-"""Precedence: a BOM, then the header's or the document's label unless the bytes refute it, then the bytes."""
+"""The one way into the detector. A BOM decides, then a label unless the bytes refute it, then the bytes."""
 
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from unbake._detection import priors
-from unbake._detection.claims import MARKS, weigh
 from unbake._detection.comparison import is_thin
-from unbake._detection.confidence import confidence_of
-from unbake._detection.from_bytes import NOTHING_KNOWN
-from unbake._detection.priors import Hints
+from unbake._detection.confidence import CERTAIN
+from unbake._detection.from_bytes import detect_bytes
+from unbake._detection.label_check import check_labels
+from unbake._detection.priors import NOTHING_KNOWN, Hints
 from unbake._detection.result import Detection
 from unbake._detection.site_memory import SiteMemory, site_of
-from unbake._detection.verdict import CERTAIN, Verdict
 from unbake._encodings.table import ENCODINGS
-from unbake._methods.engine import RawSurvey, load_engine
+from unbake._methods.engine import Survey, load_engine
 from unbake._methods.model import BIT, load_model
 from unbake._web import media_types
+from unbake._web.byte_order_marks import BOMS, bom_encoding
 
 if TYPE_CHECKING:
     from unbake._web.declarations import Declaration
@@ -24,8 +25,21 @@ if TYPE_CHECKING:
 Body = bytes | bytearray | memoryview
 
 SURE = 0.99  # the confidence at which a page teaches its site's memory
-REFERRER_BITS = 8  # a little more than a whole site, since a page is nearer
-LOOK_ALIKE_GAP = 3 * BIT  # a page teaches nothing if an encoding this nearly as likely reads it the same
+REFERRER_BITS = 8  # the prior for the referring page's encoding: a little more than a whole site gives
+LOOK_ALIKE_GAP = 3 * BIT  # A page teaches nothing if an encoding with a prior this close reads it the same.
+
+# Binary formats whose start could pass for text. PDF, ar and Netpbm begin in ASCII, and any may be cut.
+_SIGNATURES = (
+    *(b"%PDF-", b"%FDF-", b"!<arch>\n", b"GIF87a", b"GIF89a", b"P5", b"P6"),
+    *(b"\x89PNG\r", b"\xff\xd8\xff\xe0", b"PK\x03\x04", b"\x1f\x8b\x08"),
+)
+# A text may start with a format's name. In a real file, a version or the picture's size follows.
+_ONLY_A_NAME = (
+    rb"%[PF]DF-(?!\d\.\d[ \t]*(?:[\r\n%]|\Z))"
+    rb"|GIF8.a(?![^\0-\x08]{0,6}[\0-\x08])"
+    rb"|P[56](?!\s(?:#.{0,200}\n){0,9}\d{1,6}\s\d{1,6}\s(?:255|65535)\s)"
+)
+_BOMS_AND_SIGNATURES = (*BOMS, *_SIGNATURES)
 
 
 class Examination(NamedTuple):
@@ -35,7 +49,7 @@ class Examination(NamedTuple):
     followed_label: "Declaration | None"  # the label that a browser decodes with
     ignored_label: "Declaration | None"  # where it follows none, the first label that it cannot use
     is_ascii: bool  # every byte is ASCII, and is read as that
-    may_be_utf8: bool  # the part that was surveyed is UTF-8 or ASCII, but for a last character that is cut
+    may_be_utf8: bool  # the surveyed part is UTF-8 or ASCII, apart from a last character that is cut
     # These two are None unless the site's counts were given.
     sure_encoding: str | None  # the encoding, if the body and its labels leave no doubt of it
     learned_encoding: str | None  # what the site's memory may learn, if the response speaks for its site
@@ -66,7 +80,7 @@ def detect(
 
     A label in `content_type` or in the document wins unless the bytes refute it. The rest are hints, which
     settle close calls: the top-level domain of `url`, a BCP 47 `language`, the labels of likely
-    `candidates`, and the `memory` of the URL's site, which also learns from a sure result.
+    `candidates`, and the `memory` of the URL's site, which also learns from a sure page.
     """
     if type(body) is not bytes:
         body = as_bytes(body)
@@ -74,13 +88,13 @@ def detect(
     if url or language or candidates:
         site = site_of(url)
         hints = priors.gather(site, language, candidates)
-    if not (memory and site):
+    if not (memory and url and site):
         return examine(body, content_type, hints).detection
-    found = examine(body, content_type, hints, memory.counts(site))
+    examined = examine(body, content_type, hints, memory.counts(site))
     essence = media_types.parse(content_type).essence
-    if found.learned_encoding and media_types.speaks_for_its_site(None, essence, url or ""):
-        memory._learn(site, found.learned_encoding)
-    return found.detection
+    if examined.learned_encoding and media_types.speaks_for_its_site(None, essence, url):
+        memory._learn(site, examined.learned_encoding)
+    return examined.detection
 
 
 def examine(
@@ -92,73 +106,81 @@ def examine(
     *,
     sniffed_type: str | None = None,
 ) -> Examination:
-    """The one way into the detector. It changes nothing.
+    """Detect a body's encoding, for `detect` and for `plan`. It changes nothing.
 
     `counts` are the site's sure pages by encoding, and `referrer` is the referring page's encoding.
     `sniffed_type` stands in where the header names no type.
     """
     survey = load_engine().survey(body)
-    characters, _, errors, _, has_controls, _, may_declare = survey
     labels: tuple[Declaration, ...] = ()
     followed = ignored = sure = learned = None
-    if may_declare or (content_type and "charset" in content_type.lower()):
-        from unbake._web.declarations import find_labels
+    if survey.may_declare or (content_type and "charset" in content_type.lower()):
+        from unbake._web.declarations import find_labels  # slow to import, and many bodies have no label
 
-        searched = body if may_declare else b""
+        searched = body if survey.may_declare else b""
         labels, followed, ignored = find_labels(searched, content_type, sniffed_type or content_type)
-    is_utf8 = characters and not (errors or has_controls)
-    if is_utf8 and content_type and not labels and _is_bare_json(body, content_type):
-        verdict = Verdict("UTF-8", "coding-scheme", CERTAIN)
-    elif counts is None:
-        verdict = weigh(body, survey, hints, list(labels))
-    else:
-        verdict, _, sure = weigh_on_site(body, survey, hints, list(labels), counts, referrer)
+    found = _by_precedence(body, content_type, survey, labels, hints)
+    is_7_bit = not (survey.utf8_errors or survey.utf8_characters)
+
+    if counts is not None:
+        # Memory learns only from what was sure without it, so it cannot confirm its own mistake.
+        sure = None if is_7_bit else _sure_encoding(found)
         # A few symbols may confirm what is known of a site, but cannot teach it a new encoding.
         if sure and (sure in counts or followed or not is_thin(body, sure)):
             learned = sure
-    is_ascii = (
-        not (characters or errors)
-        and verdict.encoding is not None
-        and ENCODINGS[verdict.encoding].family not in ("escape", "wide", "ebcdic")
-    )
-    detection = Detection(body, verdict, hints, labels[0].encoding if labels else None)
-    return tuple.__new__(Examination, (detection, followed, ignored, is_ascii, errors <= 1, sure, learned))
+        expected = referrer or max(counts, key=counts.__getitem__, default=None)
+        if _was_ranked(found) and expected not in (None, sure):
+            favoured = [*priors.site_bits(counts), *([(referrer, REFERRER_BITS)] if referrer else [])]
+            found = _by_precedence(body, content_type, survey, labels, hints.favouring(favoured))
+
+    found._body, found._hints, found._declared = body, hints, labels[0].encoding if labels else None
+    is_ascii = is_7_bit and found.encoding is not None and ENCODINGS[found.encoding].keeps_ascii
+    return Examination(found, followed, ignored, is_ascii, survey.utf8_errors <= 1, sure, learned)
 
 
-def _is_bare_json(body: bytes, content_type: str) -> bool:
-    """JSON is UTF-8 by its standard, even where its one odd character looks more like GBK."""
-    return media_types.is_json(media_types.parse(content_type).essence) and not body.startswith(MARKS)
+def _by_precedence(
+    body: bytes, content_type: str | None, survey: Survey, labels: "tuple[Declaration, ...]", hints: Hints
+) -> Detection:
+    if body.startswith(_BOMS_AND_SIGNATURES):
+        if encoding := bom_encoding(body):
+            return Detection(encoding, "bom", CERTAIN, is_settled=True)
+        if not re.match(_ONLY_A_NAME, body):
+            return Detection(None, "binary", CERTAIN, is_settled=True)
+    if labels:
+        return check_labels(body, survey, hints, labels)
+    # JSON is UTF-8 by its standard, even where its one odd character looks more like GBK.
+    if (
+        content_type
+        and _is_sound_utf8(survey)
+        and media_types.is_json(media_types.parse(content_type).essence)
+    ):
+        return Detection("UTF-8", "coding-scheme", CERTAIN)
+    return detect_bytes(body, survey, hints)
 
 
-def weigh_on_site(
-    body: bytes,
-    survey: RawSurvey,
-    hints: Hints,
-    labels: "list[Declaration]",
-    counts: dict[str, int],
-    referrer: str | None = None,
-) -> tuple[Verdict, float, str | None]:
-    """Given the encodings of the site and the referring page: the verdict, its confidence and its lesson."""
-    verdict = weigh(body, survey, hints, labels)
-    confidence = confidence_of(verdict)
-    encoding, method, answers = verdict.encoding, verdict.method, verdict.answers
-    is_open = answers and method not in ("header", "document")  # Memory never refutes a label.
-    # Memory learns only from what was sure without it, so it cannot talk itself into a mistake.
-    is_sure = confidence >= SURE and method != "bom" and (survey[0] or survey[2])
-    learned_encoding = (
-        encoding if is_sure and (not is_open or _has_no_close_look_alike(*answers[0][1:])) else None
-    )
-    expected = referrer or (max(counts, key=counts.__getitem__) if counts else None)
-    if is_open and expected not in (None, learned_encoding):
-        favoured = [*priors.site_bits(counts), *([(referrer, REFERRER_BITS)] if referrer else [])]
-        verdict = weigh(body, survey, hints.favouring(favoured), labels)
-        confidence = confidence_of(verdict)
-    return verdict, confidence, learned_encoding
+def _is_sound_utf8(survey: Survey) -> bool:
+    return survey.utf8_characters > 0 and not (survey.utf8_errors or survey.has_controls)
+
+
+def _was_ranked(found: Detection) -> bool:
+    """Whether the model chose among encodings. Only then may site memory change the answer."""
+    return bool(found._answers) and found.method not in ("header", "document")
+
+
+def _sure_encoding(found: Detection) -> str | None:
+    if found.method == "bom" or found.confidence < SURE:
+        return None
+    if _was_ranked(found):
+        _, encoding, language, members = found._answers[0]
+        if _has_close_look_alike(encoding, language, members):
+            return None
+    return found.encoding
 
 
 @lru_cache(maxsize=1024)
-def _has_no_close_look_alike(encoding: int, language: int, members: int) -> bool:
+def _has_close_look_alike(encoding: int, language: int, members: int) -> bool:
+    """`members` has a bit for each encoding that gives the same text."""
     model = load_model()
     others = (other for other in range(members.bit_length()) if members >> other & 1 and other != encoding)
     limit = model.priors_of(encoding).get(language, 0) + LOOK_ALIKE_GAP
-    return all(model.priors_of(other).get(language, CERTAIN) > limit for other in others)
+    return any(model.priors_of(other).get(language, CERTAIN) <= limit for other in others)

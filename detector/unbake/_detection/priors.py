@@ -53,6 +53,9 @@ class Hints(NamedTuple):
         return max((bits for name, bits in self.favoured if name == encoding), default=0)
 
 
+NOTHING_KNOWN = Hints()
+
+
 @lru_cache(maxsize=1024)
 def _of_place(site: str | None, language: str | None) -> Hints:
     domain = site.rpartition(":")[0].rpartition(".")[2] if site else None

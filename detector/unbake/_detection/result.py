@@ -2,12 +2,13 @@
 
 from typing import Any, NamedTuple
 
-from unbake._detection.confidence import confidence_of, probabilities
-from unbake._detection.priors import Hints
-from unbake._detection.verdict import Verdict
+from unbake._detection.confidence import CURVE, probabilities
+from unbake._detection.old_pickles import answers_in
+from unbake._detection.priors import NOTHING_KNOWN
+from unbake._methods.engine import RawAnswer
 from unbake._methods.model import load_model
 
-_UNKNOWN = "?"
+_UNKNOWN = "?"  # not worked out yet
 
 
 class Candidate(NamedTuple):
@@ -26,26 +27,47 @@ class Detection:
     """
 
     __module__ = "unbake"
-    __slots__ = ("_body", "_candidates", "_codec", "_declared", "_hints", "_language", "_verdict")
+    __slots__ = (
+        *("_encoding", "_method", "_margin", "_answers", "_is_settled"),
+        *("_body", "_hints", "_declared"),
+        *("_language", "_codec", "_candidates"),
+    )
 
-    def __init__(self, body: bytes, verdict: Verdict, hints: Hints, declared: str | None = None) -> None:
-        self._body = body
-        self._verdict = verdict
-        self._hints = hints
-        self._declared = declared
+    def __init__(
+        self,
+        encoding: str | None,
+        method: str,
+        margin: int,
+        answers: tuple[RawAnswer, ...] = (),
+        is_settled: bool = False,
+    ) -> None:
+        self._encoding = encoding
+        self._method = method
+        self._margin = margin  # over "none of these": see confidence.py
+        self._answers = answers  # the model's ranking, best first, if it made one
+        self._is_settled = is_settled  # more of the body could not change the answer
+        # `examine` sets these on the detection that it returns.
+        self._body = b""
+        self._hints = NOTHING_KNOWN
+        self._declared: str | None = None
+        # These are worked out on first use.
         self._language: str | None = _UNKNOWN
         self._codec: str | None = _UNKNOWN
         self._candidates: tuple[Candidate, ...] = ()
 
+    def _with_margin_at_most(self, limit: int) -> "Detection":
+        margin = min(self._margin, limit - CURVE.noise_bonus if self._answers else limit)
+        return Detection(self._encoding, self._method, margin, self._answers, self._is_settled)
+
     @property
     def encoding(self) -> str | None:
         """The WHATWG name, else the IANA name. "US-ASCII" for ASCII, and None for binary data."""
-        return self._verdict[0]
+        return self._encoding
 
     @property
     def method(self) -> str:
         """What decided: bom, header, document, ascii, binary, coding-scheme, distribution or sequence."""
-        return self._verdict.method
+        return self._method
 
     @property
     def declared(self) -> str | None:
@@ -55,14 +77,15 @@ class Detection:
     @property
     def confidence(self) -> float:
         """The probability that this answer shows the right text."""
-        return self._candidates[0][1] if self._candidates else confidence_of(self._verdict)
+        return self.candidates[0].confidence
 
     @property
     def candidates(self) -> tuple[Candidate, ...]:
         """This answer and its rivals, best first. Encodings that give the same text count as one."""
         if not self._candidates:
-            rivals = (load_model().encodings[answer[1]] for answer in self._verdict.answers[1:])
-            self._candidates = tuple(map(Candidate, (self.encoding, *rivals), probabilities(self._verdict)))
+            rivals = [load_model().encodings[number] for _, number, _, _ in self._answers[1:]]
+            chances = probabilities(self._margin, self._answers)
+            self._candidates = tuple(map(Candidate, (self._encoding, *rivals), chances))
         return self._candidates
 
     @property
@@ -113,11 +136,9 @@ class Detection:
         return answers | {"candidates": list(map(tuple, self.candidates))}
 
     def __setstate__(self, state: dict[str, Any] | tuple[None, dict[str, Any]]) -> None:
-        if isinstance(state, tuple):
-            from unbake._detection.old_pickles import answers_in
-
+        if isinstance(state, tuple):  # from unbake 1.0
             state = answers_in(state[1])
-        self._candidates = tuple(map(Candidate._make, state["candidates"]))
-        self._verdict = Verdict(self._candidates[0].encoding, state["method"], 0)
+        candidates = tuple(map(Candidate._make, state["candidates"]))
+        Detection.__init__(self, candidates[0].encoding, state["method"], 0)
+        self._candidates = candidates
         self._declared, self._codec, self._language = state["declared"], state["codec"], state["language"]
-        self._body, self._hints = b"", Hints()

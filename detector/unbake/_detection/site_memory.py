@@ -2,17 +2,20 @@
 
 import os
 import re
+import threading
 from collections import OrderedDict
 from collections.abc import Mapping
 from functools import lru_cache
-
-from unbake._forks import ForkSafeLock
 
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443, "ftp": 21}
 _ORIGIN = re.compile(r"(?:[^/?#]*//)?[^/?#]*")
 MAX_COUNT = 32  # pages: past this the counts halve, so that a site that changes its encoding is followed
 _FORMAT, _VERSION = "unbake site memory", 1
-_LOCK = ForkSafeLock()
+
+# Guards every SiteMemory and CrawlSummary. They are pickled, so they cannot hold locks of their own.
+LOCK = threading.Lock()
+if hasattr(os, "register_at_fork"):  # A forked child must not inherit the lock from a thread that it lacks.
+    os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
 
 
 def site_of(url: str | None) -> str | None:
@@ -50,21 +53,21 @@ class SiteMemory:
 
     def sites(self) -> list[str]:
         """The sites that it knows, the one that would be forgotten first at the front."""
-        with _LOCK:
+        with LOCK:
             return list(self._sites)
 
     def counts(self, site: str) -> dict[str, int]:
         """How many recent pages of the site were surely in each encoding."""
-        with _LOCK:
+        with LOCK:
             return dict(self._sites.get(site, ()))
 
     def restore(self, site: str, counts: Mapping[str, int]) -> None:
         """Put back what `counts` gave."""
-        with _LOCK:
+        with LOCK:
             self._store(site, {name: count for name, count in counts.items() if count > 0})
 
     def forget(self, site: str) -> None:
-        with _LOCK:
+        with LOCK:
             self._sites.pop(site, None)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -73,7 +76,7 @@ class SiteMemory:
 
         from unbake._atomic_write import replacing
 
-        with _LOCK:
+        with LOCK:
             sites = {site: dict(counts) for site, counts in self._sites.items()}
         saved = {"format": _FORMAT, "version": _VERSION, "max_sites": self._max_sites, "sites": sites}
         with replacing(path) as file:
@@ -103,13 +106,14 @@ class SiteMemory:
         return memory
 
     def _copy_for(self, url: str | None) -> "SiteMemory":
+        """A copy of one site's counts, for a detection that must not teach this memory."""
         copy = SiteMemory()
         if site := site_of(url):
             copy.restore(site, self.counts(site))
         return copy
 
     def _learn(self, site: str, encoding: str) -> None:
-        with _LOCK:
+        with LOCK:
             counts = self._sites.get(site, {})
             counts[encoding] = counts.get(encoding, 0) + 1
             if sum(counts.values()) > MAX_COUNT:

@@ -7,9 +7,9 @@ import re
 import string
 
 from unbake._detection.priors import Hints
-from unbake._detection.verdict import Verdict
+from unbake._detection.result import Detection
 from unbake._encodings.decoders import decode_as
-from unbake._encodings.table import ENCODINGS, WHOLE_TEXT_ENCODINGS
+from unbake._encodings.table import ASCII_BYTES, ENCODINGS, WHOLE_TEXT_ENCODINGS
 from unbake._methods.engine import load_engine
 from unbake._methods.model import BIT
 
@@ -17,7 +17,7 @@ WINDOW = 512  # bytes
 PRIOR_BITS = 16  # these are rare, and a wrong label of this kind can turn text into markup
 EBCDIC_PRIOR_BITS = 32
 NATIONAL_PRIOR_BITS = 8  # more, for the pages of EBCDIC that serve one country
-DOUBTFUL_LEAD = 2 * BIT  # keeps the confidence under 0.9
+DOUBTFUL_MARGIN = 2 * BIT  # keeps the confidence under 0.9
 # Characters. Text has a pause or an ASCII word this often, and numbers that pass for letters have neither.
 LONGEST_WITHOUT_PAUSE = 128
 MAX_ERROR_SHARE = 1 / 50  # of the characters
@@ -30,7 +30,6 @@ _BYTE_COST, _ZERO_COST = 8 * BIT, 1 * BIT  # in binary data
 _NO_TEXT = re.compile("[\0-\x06\x0e-\x19\x1c-\x1f\ue000-\uf8ff\ufffd-\uffff\U00034000-\U000dffff]")
 _PAUSE = re.compile("[\t\n\r ,.;<>\u3000-\u3002\uff01-\uff1f]|[A-Za-z0-9]{8}")
 _PLAIN_ASCII = re.compile(rb"[\t\n\r -~]{64}")  # pairs of these are ideographs, but never so many in a row
-_ASCII = bytes(range(0x80))
 _EBCDIC_SPACE = b"\x40"
 _IN_EVERY_EBCDIC = f"{string.ascii_letters}{string.digits} \t\r\n\x85\0.,:;?'()<>+-*/=%&_".encode("cp037")
 _NATIONAL_PAGES = {f"IBM{page}" for page in (273, 277, 278, 280, 284, 285, 297, 871)}
@@ -52,7 +51,9 @@ def _has_ebcdic_spaces(start: bytes) -> bool:
 
 def has_little_ascii_text(body: bytes) -> bool:
     start = body[:WINDOW]
-    return len(start.translate(None, _ASCII)) >= MIN_NON_ASCII_SHARE * len(start) or _has_ebcdic_spaces(start)
+    return len(start.translate(None, ASCII_BYTES)) >= MIN_NON_ASCII_SHARE * len(start) or _has_ebcdic_spaces(
+        start
+    )
 
 
 def _holds_together(text: str) -> bool:
@@ -81,12 +82,12 @@ def _only_moves_signs(start: bytes, encoding: str, text: str) -> bool:
 def _prior(encoding: str, hints: Hints) -> int:
     if bits := hints.bits_for(encoding):
         return -BIT * bits
-    if ENCODINGS[encoding].family == "wide":
+    if ENCODINGS[encoding].is_wide:
         return BIT * PRIOR_BITS
     return BIT * (EBCDIC_PRIOR_BITS + NATIONAL_PRIOR_BITS * (encoding in _NATIONAL_PAGES))
 
 
-def find_whole_text(body: bytes, hints: Hints, rival: str) -> Verdict | None:
+def find_whole_text(body: bytes, hints: Hints, rival: Detection) -> Detection | None:
     """A wide or EBCDIC reading that beats both the rival encoding and binary data."""
     start = body[:WINDOW]
     likeliest_by_text: dict[str, str] = {}
@@ -104,16 +105,16 @@ def find_whole_text(body: bytes, hints: Hints, rival: str) -> Verdict | None:
     best = min(costs, key=costs.__getitem__)
     zeros = start.count(0)
     as_binary = _BYTE_COST * (len(start) - zeros) + _ZERO_COST * zeros
-    lead = min(as_binary, text_cost(decode_as(start, rival))) - costs[best]
-    if lead <= 0:
+    margin = min(as_binary, text_cost(decode_as(start, rival.encoding or "US-ASCII"))) - costs[best]
+    if margin <= 0:
         return None
-    lead = min([lead, *(cost - costs[best] for encoding, cost in costs.items() if encoding != best)])
+    margin = min([margin, *(cost - costs[best] for encoding, cost in costs.items() if encoding != best)])
     if ENCODINGS[best].family == "ebcdic":
         # Scores of pages share these bytes and differ in the rest, and we know only some of them.
         if body[:_CHECKED_BYTES].translate(None, _IN_EVERY_EBCDIC):
-            lead = min(lead, DOUBTFUL_LEAD)
-        return Verdict(best, "sequence", lead)
+            margin = min(margin, DOUBTFUL_MARGIN)
+        return Detection(best, "sequence", margin)
     if not (0 in start or _PAUSE.search(decode_as(start, best))):
-        lead = min(lead, DOUBTFUL_LEAD)  # nearly any two bytes are some ideograph or syllable
+        margin = min(margin, DOUBTFUL_MARGIN)  # nearly any two bytes are some ideograph or syllable
     # More of the body may bring a better rival, but none that explains NUL bytes.
-    return Verdict(best, "coding-scheme", lead, settled=len(body) > CONTROL_WINDOW and b"\0" in start)
+    return Detection(best, "coding-scheme", margin, is_settled=len(body) > CONTROL_WINDOW and b"\0" in start)

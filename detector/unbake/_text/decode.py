@@ -53,8 +53,7 @@ def text_of(
     from unbake._mend import mend_text  # slow to import, and most callers never mend
 
     sound = without_idle_escapes(bytes(body), detection.encoding)
-    is_labelled = detection.encoding == detection.declared
-    return mend_text(sound, detection.encoding, is_labelled=is_labelled, url=url, language=language)
+    return mend_text(sound, detection.encoding, url=url, language=language)
 
 
 def without_idle_escapes(body: bytes, encoding: str) -> bytes:
@@ -89,8 +88,6 @@ def unquote(
         b" ".join(runs) + b"\n", content_type="text/plain", url=url, language=language, candidates=candidates
     )
     # Browsers never write a URL in UTF-16 or EBCDIC.
-    usable = (
-        name for name, _ in detection.candidates if name and ENCODINGS[name].family not in ("wide", "ebcdic")
-    )
+    usable = (name for name, _ in detection.candidates if name and not ENCODINGS[name].recodes_ascii)
     encoding = next(usable, "UTF-8")
     return re.sub(ascii_run, lambda run: decode_as(unquote_to_bytes(run[0]), encoding), part)

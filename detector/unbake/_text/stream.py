@@ -8,14 +8,13 @@ from unbake._detection.pieces import BLOCK, Detector
 from unbake._detection.precedence import SURE
 from unbake._detection.result import Detection
 from unbake._encodings.decoders import browser_codec, incremental_decoder
-from unbake._encodings.table import ENCODINGS
+from unbake._encodings.table import ASCII_BYTES, ENCODINGS
 from unbake._text.decode import text_encoding
 
 MOST_HELD = 64 * 1024  # bytes. A reader waits no longer than this: the best answer is taken, sure or not
-SHORT = 256  # bytes. Fewer cannot part UTF-16 from UTF-32, or from text with NUL bytes
+SHORT = 256  # bytes. Fewer cannot tell UTF-16 from UTF-32, or from text with NUL bytes
 THIN = 8  # non-ASCII byte values. A first symbol or two may mislead about the rest of a page
 
-_ASCII = bytes(range(0x80))
 # An opening that UTF-16 and EBCDIC (whose space is "@") hardly ever have: a word, 16 letters, JSON or a tag.
 _PLAIN = rb"[\t\n\r -?A-~]"
 _PLAIN_OPENING = re.compile(rb'%b{1,15}[\n ]|%b{16}|\{"|<[!/A-Za-z]{1,14}>' % (_PLAIN, _PLAIN))
@@ -30,11 +29,12 @@ _NEXT_UTF8_CHARACTER = re.compile(
 
 
 class StreamDecoder:
-    """Puts a `Detector` to work on a stream whose reader cannot wait for the end.
+    """Decodes a stream whose reader cannot wait for the end.
 
-    Bytes pass at once while their reading is known. A byte value that is new, which may be all that parts
-    windows-1253 from ISO-8859-7, starts a hold, and that ends at the first stop where the detector is sure.
-    Holds and stops follow from the bytes alone, so any chunking gives the same text.
+    Byte values that have been decoded before pass at once. A new byte value may be all that tells
+    windows-1253 from ISO-8859-7, so the bytes from there on are held back. The detector is asked at
+    checkpoints, such as line ends, and the held bytes are given out once it is sure. Checkpoints depend
+    on the bytes alone, so any chunking gives the same text.
     """
 
     def __init__(
@@ -58,11 +58,11 @@ class StreamDecoder:
         self._decoder = incremental_decoder(self._encoding)
         self._is_final = encoding is not None
         self._is_opening = self._is_holding = True
-        self._known = _ASCII
+        self._known = ASCII_BYTES  # the byte values that have been given out
         self._shifts: list[bytes] = list(_SHIFTS)  # those still watched for
         self._waiting = bytearray()
-        # Offsets in what is waiting.
-        self._fed = self._utf8_end = self._next_line_stop = 0
+        # Offsets in `_waiting`: the end of what the detector has seen, and where to look for checkpoints.
+        self._fed = self._utf8_end = self._next_line_check = 0
 
     def decode_all(self, chunks: Iterable[bytes]) -> Iterator[str]:
         yield from filter(None, map(self.feed, chunks))
@@ -84,13 +84,13 @@ class StreamDecoder:
         while not self._is_final:
             if not self._is_holding:
                 parts.append(self._pass_known())
-            if not self._is_holding or (stop := self._wait_until_sure()) is None:
+            if not self._is_holding or (end := self._wait_until_sure()) is None:
                 return "".join(parts)
-            parts.append(self._release(stop))
+            parts.append(self._release(end))
         return "".join(parts) + self._release(len(self._waiting))
 
     def close(self) -> str:
-        self._show(len(self._waiting))
+        self._feed_detector(len(self._waiting))
         found = self._detector.close()
         if self._on_close:
             self._on_close(found)
@@ -99,35 +99,35 @@ class StreamDecoder:
         return self._release(len(self._waiting)) + self._decoder.decode(b"", True)
 
     def _pass_known(self) -> str:
-        """The text up to the first news, where a hold starts."""
+        """Give out the text before the first new byte value or shift, and start holding there."""
         waiting = self._waiting
-        news = [bytes(waiting.translate(None, self._known)[:1]), *self._shifts]
-        start = min((at for each in news if each and (at := waiting.find(each)) >= 0), default=None)
+        unseen = [bytes(waiting.translate(None, self._known)[:1]), *self._shifts]
+        start = min((at for each in unseen if each and (at := waiting.find(each)) >= 0), default=None)
         if start is None:
             may_shift = any(waiting.endswith(shift[:1]) for shift in self._shifts)
             return self._release(len(waiting) - may_shift)
         text = self._release(start)
-        # The news may be the second byte of a character.
+        # The new byte may be the second byte of a character.
         first_bytes = self._decoder.getstate()[0]
         self._waiting[:0] = first_bytes
-        self._fed, self._utf8_end, self._next_line_stop = len(first_bytes), 0, len(first_bytes)
+        self._fed, self._utf8_end, self._next_line_check = len(first_bytes), 0, len(first_bytes)
         self._is_holding = True
         return text
 
     def _wait_until_sure(self) -> int | None:
         """The offset at which the hold ends, or None if more must come."""
-        while stop := self._next_stop():
-            end, only = stop
-            self._show(end)
-            found = self._detector._so_far()
+        while checkpoint := self._next_checkpoint():
+            end, only = checkpoint
+            self._feed_detector(end)
+            found = self._detector._result_so_far()
             if end >= MOST_HELD or (only in (None, found.encoding) and self._is_sure(found, end)):
                 self._adopt(found, end)
                 return end
         return None
 
-    def _next_stop(self) -> tuple[int, str | None] | None:
-        """Where to ask next, and the only answer that counts there, if it is not a whole line."""
-        waiting, start = self._waiting, self._next_line_stop
+    def _next_checkpoint(self) -> tuple[int, str | None] | None:
+        """The offset at which to ask the detector next. Inside a line, only the answer "UTF-8" counts."""
+        waiting, start = self._waiting, self._next_line_check
         if self._is_opening and not self._fed and (bom := _WIDE_BOM.match(waiting)):
             return bom.end(), None
         end = waiting.find(b"\n", start, start + BLOCK) + 1 or start + BLOCK
@@ -137,7 +137,7 @@ class StreamDecoder:
         if end > len(waiting):
             return None
         # Ever longer steps keep the work linear.
-        self._next_line_stop = min(end + end // 4 * (end > SHORT), MOST_HELD)
+        self._next_line_check = min(end + end // 4 * (end > SHORT), MOST_HELD)
         return end, None
 
     def _is_sure(self, found: Detection, end: int) -> bool:
@@ -148,13 +148,14 @@ class StreamDecoder:
         if ENCODINGS[text_encoding(found)].family != "escape" and self._waiting.find(b"\x1b$", 0, end) >= 0:
             # ISO-2022-KR names its set long before it shifts to it.
             return False
-        variety = len(set(self._waiting[:end].translate(None, _ASCII)))
+        variety = len(set(self._waiting[:end].translate(None, ASCII_BYTES)))
         is_thin = variety < THIN and found.encoding not in (self._encoding, found.declared)
         return found.confidence >= SURE and not (is_thin and self._is_page)
 
     def _adopt(self, found: Detection, end: int) -> None:
+        """End the hold, and decode in this encoding from now on."""
         encoding, held = text_encoding(found), bytes(self._waiting[:end])
-        keeps_state = found.method == "bom" or ENCODINGS[encoding].family in ("escape", "wide", "ebcdic")
+        keeps_state = found.method == "bom" or not ENCODINGS[encoding].keeps_ascii
         self._is_final = keeps_state or self._detector.done
         codec = found.codec if found.method == "bom" else None  # the one that drops the BOM
         self._decoder = codecs.getincrementaldecoder(codec or browser_codec(encoding).name)(self._errors)
@@ -163,13 +164,13 @@ class StreamDecoder:
         self._shifts = [shift for shift in self._shifts if shift not in held and held.isascii()]
         self._is_opening = self._is_holding = False
 
-    def _show(self, end: int) -> None:
+    def _feed_detector(self, end: int) -> None:
         if end > self._fed:
             self._detector.feed(self._waiting[self._fed : end])
             self._fed = end
 
     def _release(self, end: int) -> str:
-        self._show(end)
+        self._feed_detector(end)
         text = self._decoder.decode(bytes(self._waiting[:end]))
         del self._waiting[:end]
         self._fed = 0

@@ -262,5 +262,5 @@ def _label(exact: bytes | None, loose: bytes) -> _Label:
     # Skip quotes of any kind. The curly ones of Shift_JIS end in a letter.
     words = re.match(rb"(?:\x81[e-h]|&quot;|\W)*([\w .:,-]*)", loose)
     meant = intended_encoding(words[1].decode()) if words else None
-    is_readable_as_ascii = meant is None or ENCODINGS[meant].family not in ("wide", "ebcdic")
+    is_readable_as_ascii = meant is None or not ENCODINGS[meant].recodes_ascii
     return _Label(by_browser, meant if is_readable_as_ascii else None)

@@ -12,6 +12,20 @@ _INLINE = "a span b i font strong em u small big sup sub code tt s strike abbr m
 _STEP = 2000
 _LONGEST_REFERENCE = 40  # characters; a step runs on by this much rather than cut a reference
 
+# These bound the time of `without_hidden_text`. Past any of them, the rest of a page counts as visible.
+_MOST_BYTES = 1 << 21
+_MOST_VISIBLE_BYTES = 1 << 17
+_MOST_HIDDEN = 512  # comments, scripts and styles, or tags between two of them
+
+_HTML_START = (
+    rb"(?i)<(?:!--|(?:!doctype html|html|head|body|meta|title|link|script|style|div|table|form|p|br|a|h\d)"
+    rb"[\s/>])"
+)
+_NON_ASCII_TAG = rb"<[A-Za-z][^<>\x80-\xff]*+[\x80-\xff][^<>]*+>"
+_VISIBLE_ATTRIBUTE = (
+    rb"""(?i)\s(?:alt|title|value|placeholder|label)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]*+))"""
+)
+
 
 def visible_text(text: str, limit: int) -> str:
     """The first `limit` characters that a reader sees, with references resolved and white space collapsed.
@@ -51,6 +65,38 @@ def visible_runs(body: bytes, reach: int) -> Iterator[bytes]:
     """Each piece of text between tags in the first `reach` bytes. A long one comes in several parts."""
     runs = (match["text"] for match in _next_text().finditer(body[:reach].decode("latin-1")))
     return (run.encode("latin-1") for run in runs if run)
+
+
+def without_hidden_text(body: bytes) -> bytes:
+    """A page less its comments, scripts, styles and unseen attributes. If all are ASCII, `body` itself."""
+    if not re.search(_HTML_START, body[:1024]):
+        return body
+    kept, position, room, has_changed = [], 0, _MOST_VISIBLE_BYTES, False
+    for _ in range(_MOST_HIDDEN):
+        hidden = _hidden().search(body, position, _MOST_BYTES)
+        if hidden and hidden.start() > position + room:
+            hidden = None
+        end = hidden.start() if hidden else position + room
+        text = body[position:end]
+        if not text.isascii():
+            text, tags = re.subn(_NON_ASCII_TAG, _visible_attributes, text, count=_MOST_HIDDEN)
+            has_changed |= tags > 0
+        kept.append(text)
+        room -= end - position
+        position = hidden.end() if hidden else end
+        if not hidden:
+            break
+        has_changed = has_changed or not hidden[0].isascii()
+    return b" ".join([*kept, memoryview(body)[position:]]) if has_changed else body
+
+
+def _visible_attributes(tag: re.Match[bytes]) -> bytes:
+    return b" %b " % b" ".join(map(b"".join, re.findall(_VISIBLE_ATTRIBUTE, tag[0])))
+
+
+@functools.cache
+def _hidden() -> re.Pattern[bytes]:
+    return re.compile(syntax.HIDDEN.encode(), syntax.FLAGS)
 
 
 def _collapse(pieces: list[str]) -> str:

@@ -11,9 +11,8 @@ from unbake._encodings.table import ENCODINGS, NARROW_CODECS
 
 MINIMUM_THRESHOLD = 0.2  # `detect_all` leaves out answers at or below this confidence
 NO_MATCH_CONFIDENCE = 0.1  # chardet's, for an encoding that only decodes the bytes
-MAX_DAMAGE = (
-    1 / 8
-)  # of the non-ASCII characters: with more lost, a rival that loses none is the better answer
+# A share of the non-ASCII characters. If more are lost, a rival that loses none is the better answer.
+MAX_DAMAGE = 1 / 8
 
 # Programs compare names with ==, so codecs are spelt as chardet spells them.
 _CHARDET_NAMES = (

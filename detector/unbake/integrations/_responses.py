@@ -39,7 +39,7 @@ def new_crawl(
     return Crawl(language, candidates, memory or SiteMemory(), summary)
 
 
-class Reading:
+class LazyDetection:
     """One response's detection. It is made once, so the site's memory and the summary count it once."""
 
     def __init__(self, crawl: Crawl, url: str, status: int, content_type: str | None) -> None:
@@ -52,16 +52,16 @@ class Reading:
         self._essence = essence
         self._found: Detection | None = None
 
-    def detection(self, body: bytes) -> Detection:
+    def detect(self, body: bytes) -> Detection:
         return self._found or self._record(detect(body, **self._hints()))
 
     def codec(self, body: bytes) -> str | None:
-        return self.detection(body).codec
+        return self.detect(body).codec
 
     def body_arrived(self, body: bytes) -> None:
         """A summary also counts the responses whose text nobody asks for."""
         if self._crawl.summary and self._is_counted and body:
-            self.detection(body)
+            self.detect(body)
 
     def stream_decoder(self) -> StreamDecoder:
         # Events are UTF-8 by the HTML standard, whatever the label.

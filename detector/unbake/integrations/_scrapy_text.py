@@ -17,7 +17,7 @@ from unbake._encodings.table import ENCODINGS
 _WRITING_UTF8 = {
     f"{row.codec.replace('-', '_')}_writing_utf8": name
     for name, row in ENCODINGS.items()
-    if row.family in ("wide", "ebcdic")
+    if row.recodes_ascii
 }
 
 
@@ -28,14 +28,9 @@ def read_as(response: Response, encoding: str) -> TextResponse:
         guess = responsetypes.from_body(text.encode())
         kind = guess if issubclass(guess, TextResponse) else TextResponse
     row = ENCODINGS[encoding]
-    # With hyphens, lxml knows the name as well as Python does.
-    codec = (
-        "utf-8"
-        if row.family == "ascii"
-        else row.name
-        if row.family == "wide"
-        else row.codec.replace("_", "-")
-    )
+    codec = row.name if row.is_wide else row.codec.replace("_", "-")  # lxml knows only names with hyphens
+    if encoding == "US-ASCII":
+        codec = "utf-8"
     if issubclass(kind, HtmlResponse):
         codec = next((name for name, read in _WRITING_UTF8.items() if read == encoding), codec)
     labelled = _rebuilt(response, kind, codec)

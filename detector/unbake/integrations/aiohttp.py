@@ -7,7 +7,7 @@ from unbake._detection.result import Detection
 from unbake._detection.site_memory import SiteMemory
 from unbake._extras import needs_extra
 from unbake._summary import CrawlSummary
-from unbake.integrations._responses import Crawl, Reading, combined, new_crawl
+from unbake.integrations._responses import Crawl, LazyDetection, combined, new_crawl
 
 with needs_extra("aiohttp"):
     import aiohttp
@@ -37,27 +37,27 @@ def install(
 async def detection(response: aiohttp.ClientResponse) -> Detection:
     """What unbake makes of the response. This reads the body."""
     body = await response.read() if response._body is None else response._body
-    return _reading_of(response).detection(body)
+    return _detection_of(response).detect(body)
 
 
-def _reading_of(response: aiohttp.ClientResponse) -> Reading:
-    if (reading := vars(response).get("_reading")) is None:
+def _detection_of(response: aiohttp.ClientResponse) -> LazyDetection:
+    if (lazy := vars(response).get("_detection")) is None:
         content_type = ", ".join(response.headers.getall("Content-Type", ())) or None
         crawl = getattr(response, "_crawl", Crawl())
-        reading = vars(response)["_reading"] = Reading(
+        lazy = vars(response)["_detection"] = LazyDetection(
             crawl, str(response.url), response.status, content_type
         )
-    return reading
+    return lazy
 
 
 class _Response(aiohttp.ClientResponse):
     async def read(self) -> bytes:
         body = await super().read()
-        _reading_of(self).body_arrived(body)
+        _detection_of(self).body_arrived(body)
         return body
 
     def get_encoding(self) -> str:
-        codec = None if self._body is None else _reading_of(self).codec(self._body)
+        codec = None if self._body is None else _detection_of(self).codec(self._body)
         return codec or super().get_encoding()
 
     async def text(self, encoding: str | None = None, errors: str | None = None) -> str:

@@ -8,7 +8,7 @@ from unbake._detection.result import Detection
 from unbake._detection.site_memory import SiteMemory
 from unbake._extras import needs_extra
 from unbake._summary import CrawlSummary
-from unbake.integrations._responses import Crawl, Reading, adopt, new_crawl
+from unbake.integrations._responses import Crawl, LazyDetection, adopt, new_crawl
 
 with needs_extra("httpx"):
     import httpx
@@ -31,7 +31,7 @@ def install(
 
     def hook(response: httpx.Response) -> None:
         adopt(response, _Response)
-        vars(response).update(_reading=_reading(crawl, response), _is_settled=False)
+        vars(response).update(_detection=_new_detection(crawl, response), _is_settled=False)
 
     async def async_hook(response: httpx.Response) -> None:
         hook(response)
@@ -42,16 +42,16 @@ def install(
 
 def detection(response: httpx.Response) -> Detection:
     """What unbake makes of a response that has been read, or streamed as text."""
-    reading = vars(response).get("_reading") or _reading(Crawl(), response)
-    return reading.found or reading.detection(response.content)
+    lazy = vars(response).get("_detection") or _new_detection(Crawl(), response)
+    return lazy.found or lazy.detect(response.content)
 
 
-def _reading(crawl: Crawl, response: httpx.Response) -> Reading:
-    return Reading(crawl, str(response.url), response.status_code, response.headers.get("Content-Type"))
+def _new_detection(crawl: Crawl, response: httpx.Response) -> LazyDetection:
+    return LazyDetection(crawl, str(response.url), response.status_code, response.headers.get("Content-Type"))
 
 
 class _Response(httpx.Response):
-    _reading: Reading
+    _detection: LazyDetection
     _is_settled = True  # by us or by the user
 
     def read(self) -> bytes:
@@ -61,14 +61,13 @@ class _Response(httpx.Response):
         return self._arrived(await super().aread())
 
     def _arrived(self, body: bytes) -> bytes:
-        if hasattr(self, "_reading"):  # a response that version 1.0 pickled has none
-            self._reading.body_arrived(body)
+        self._detection.body_arrived(body)
         return body
 
     @property
     def encoding(self) -> str | None:
         if not self._is_settled and self._is_read:
-            self._encoding = self._reading.codec(self.content) or super().encoding or "utf-8"
+            self._encoding = self._detection.codec(self.content) or super().encoding or "utf-8"
             self._is_settled = True
         return super().encoding
 
@@ -92,7 +91,7 @@ class _Response(httpx.Response):
             yield from super().iter_text(chunk_size)
             return
         cutter = _Cutter(chunk_size)
-        for text in self._reading.stream_decoder().decode_all(self.iter_bytes()):
+        for text in self._detection.stream_decoder().decode_all(self.iter_bytes()):
             yield from cutter.cut(text)
         yield from cutter.cut("", final=True)
 
@@ -101,7 +100,7 @@ class _Response(httpx.Response):
             async for text in super().aiter_text(chunk_size):
                 yield text
             return
-        decoder, cutter = self._reading.stream_decoder(), _Cutter(chunk_size)
+        decoder, cutter = self._detection.stream_decoder(), _Cutter(chunk_size)
         async for chunk in self.aiter_bytes():
             for text in cutter.cut(decoder.feed(chunk)):
                 yield text

@@ -8,7 +8,7 @@ from unbake._detection.result import Detection
 from unbake._detection.site_memory import SiteMemory
 from unbake._extras import needs_extra
 from unbake._summary import CrawlSummary
-from unbake.integrations._responses import Crawl, Reading, adopt, new_crawl
+from unbake.integrations._responses import Crawl, LazyDetection, adopt, new_crawl
 
 with needs_extra("requests"):
     import requests
@@ -42,42 +42,40 @@ def hook(response: requests.Response, **_: object) -> requests.Response:
 
 def detection(response: requests.Response) -> Detection:
     """What unbake makes of the response. This reads the body, unless it was streamed as text."""
-    reading = vars(response).get("_reading") or _reading(Crawl(), response)
-    return reading.found or reading.detection(response.content or b"")
+    lazy = vars(response).get("_detection") or _new_detection(Crawl(), response)
+    return lazy.found or lazy.detect(response.content or b"")
 
 
-def _reading(crawl: Crawl, response: requests.Response) -> Reading:
-    return Reading(crawl, response.url, response.status_code, response.headers.get("Content-Type"))
+def _new_detection(crawl: Crawl, response: requests.Response) -> LazyDetection:
+    return LazyDetection(crawl, response.url, response.status_code, response.headers.get("Content-Type"))
 
 
 class _Hook:
-    _crawl = Crawl()  # for a hook that version 1.0 pickled
-
     def __init__(self, crawl: Crawl) -> None:
         self._crawl = crawl
 
     def __call__(self, response: requests.Response, **_: object) -> requests.Response:
         adopt(response, _Response)
-        vars(response).update(_reading=_reading(self._crawl, response), _is_settled=False)
+        vars(response).update(_detection=_new_detection(self._crawl, response), _is_settled=False)
         return response
 
 
 class _Response(requests.Response):
     # Neither is pickled: a pickle holds the settled encoding.
-    _reading: Reading | None = None
+    _detection: LazyDetection | None = None
     _is_settled = True  # by us or by the user. Until then `encoding` holds requests' own
 
     @property
     def content(self) -> bytes:
         body: bytes = super().content
-        if self._reading:
-            self._reading.body_arrived(body)
+        if self._detection:
+            self._detection.body_arrived(body)
         return body
 
     @property
     def encoding(self) -> str | None:
-        if self._reading and not self._is_settled and isinstance(self._content, bytes):
-            self.encoding = self._reading.codec(self._content) or vars(self)["encoding"]
+        if self._detection and not self._is_settled and isinstance(self._content, bytes):
+            self.encoding = self._detection.codec(self._content) or vars(self)["encoding"]
         encoding: str | None = vars(self)["encoding"]
         return encoding
 
@@ -101,6 +99,6 @@ class _Response(requests.Response):
     def iter_content(self, chunk_size: int | None = 1, decode_unicode: bool = False) -> Iterator[Any]:
         if not decode_unicode:
             return super().iter_content(chunk_size)
-        if self._is_settled or self._reading is None or isinstance(self._content, bytes):
+        if self._is_settled or self._detection is None or isinstance(self._content, bytes):
             return super().iter_content(chunk_size, decode_unicode=True)
-        return self._reading.stream_decoder().decode_all(super().iter_content(chunk_size))
+        return self._detection.stream_decoder().decode_all(super().iter_content(chunk_size))

@@ -1,4 +1,4 @@
-"""unbake 1.0 (8316f29) wrote the files in pickles/, with the answers that it gave for them."""
+"""unbake 1.0 (8316f29) and 1.1 (0edc20a) wrote the files in pickles/, with the answers that they gave."""
 
 import json
 import pickle
@@ -32,6 +32,14 @@ def test_old_detections_give_the_answers_that_they_gave(protocol):
         candidates = [[name, pytest.approx(chance, rel=1e-12)] for name, chance in answer["candidates"]]
         assert found == answer | {"candidates": candidates, "confidence": candidates[0][1]}
     assert pickle.loads(pickle.dumps(detections)) == detections
+
+
+def test_the_results_of_1_1_give_the_answers_that_they_gave():
+    results = old("1.1")
+    assert answers_of(results["detections"]) == json.loads((FOLDER / "answers-1.1.json").read_bytes())
+    assert results["candidate"] == results["detections"][0].candidates[0]
+    assert results["character_sets"].scripts == {"Cyrillic": 1}
+    assert str(results["explanation"]).startswith("IBM866, confidence 1.0000")
 
 
 def test_other_old_results_load():

@@ -1,9 +1,11 @@
+from pathlib import Path
+
 import pytest
 
 import unbake
 
-VERSION_1 = """{"format": "unbake site memory", "version": 1, "max_sites": 2,
-"sites": {"b.example:443": {"windows-1253": 4, "UTF-8": 1}, "a.example:80": {"GBK": 2}}}"""
+# unbake 1.1 (0edc20a) saved this file.
+VERSION_1 = (Path(__file__).parent / "site_memory-1.1.json").read_text()
 
 
 def test_a_file_of_version_1_loads_and_is_saved_whole(tmp_path):

@@ -4,7 +4,7 @@ import pytest
 
 import unbake
 from library.texts import SENTENCES
-from unbake._detection import claims
+from unbake._detection import comparison
 
 RUSSIAN = SENTENCES["ru"].encode("cp1251")
 HIDDEN = [
@@ -57,9 +57,9 @@ def test_valid_utf8_never_refutes_its_label():
 
 @pytest.mark.parametrize("label", ["EUC-JP", "ISO-2022-KR", "Big5", "UTF-16", "KOI8-R"])
 def test_only_a_bounded_part_of_a_large_body_is_decoded(label, monkeypatch):
-    sizes, decode_as = [], claims.decode_as
+    sizes, decode_as = [], comparison.decode_as
     monkeypatch.setattr(
-        claims, "decode_as", lambda part, name: sizes.append(len(part)) or decode_as(part, name)
+        comparison, "decode_as", lambda part, name: sizes.append(len(part)) or decode_as(part, name)
     )
     body = b"<p>plain</p>" * 99_999 + SENTENCES["ja"].encode("cp932") * 20_000
     assert answer(body, label) == "Shift_JIS"
