@@ -21,7 +21,6 @@ import unbake
 from benchmarks.accuracy import CONFIDENCE_BANDS, TRUSTED
 from benchmarks.tables import percent, show
 from unbake._detection.confidence import CURVE, Curve, probabilities
-from unbake._detection.verdict import Verdict
 from unbake._encodings.decoders import decode_as
 from unbake._methods.model import BIT, load_model
 
@@ -33,11 +32,11 @@ FOREIGN = {
     "hi": ("uconv", "-c", "-t", "ISCII,version=0"),
 }
 SENTENCE_BYTES = 20
-STEPS = {"trusted_lead": BIT, "slope": 0.05, "noise_bonus": BIT, "lowest_lead": BIT // 2}
+STEPS = {"trusted_margin": BIT, "slope": 0.05, "noise_bonus": BIT, "lowest_margin": BIT // 2}
 
 
 class Trial(NamedTuple):
-    verdict: Verdict
+    found: unbake.Detection
     is_right: bool
     foreign_bytes: int = 0  # the non-ASCII bytes of a body in an encoding that we lack
 
@@ -97,17 +96,19 @@ def trials(locales: Path) -> Iterator[Trial]:
             lines = "\n".join(text.replace("\n", " ") for text in samples).encode()
             written = subprocess.run(FOREIGN[folder.name], input=lines, stdout=subprocess.PIPE).stdout
             bodies = (body for body in written.splitlines() if not body.isascii())
-            yield from (Trial(unbake.detect(body)._verdict, False, non_ascii(body)) for body in bodies)
+            yield from (Trial(unbake.detect(body), False, non_ascii(body)) for body in bodies)
             continue
         for body, name in filter(None, (encoded(text, choose) for text in samples if not text.isascii())):
             found = unbake.detect(body)
             is_right = bool(found.encoding and decode_as(body, found.encoding) == decode_as(body, name))
-            yield Trial(found._verdict, is_right)
+            yield Trial(found, is_right)
 
 
 def loss(cases: list[Trial], curve: Curve) -> float:
     """Mean bits of surprise at whether each answer was right."""
-    chances = ((probabilities(case.verdict, curve)[0], case.is_right) for case in cases)
+    chances = (
+        (probabilities(case.found._margin, case.found._answers, curve)[0], case.is_right) for case in cases
+    )
     return -sum(math.log2(max(p if is_right else 1 - p, 1e-7)) for p, is_right in chances) / len(cases)
 
 
@@ -119,14 +120,16 @@ def fit(cases: list[Trial]) -> Curve:
             (name, getattr(best, name) + sign * step) for name, step in STEPS.items() for sign in (-1, 1)
         )
         curves = [best._replace(**{name: round(value, 2)}) for name, value in moves]
-        new, curve = min((loss(cases, each), each) for each in curves if each.trusted_lead >= 0 < each.slope)
+        new, curve = min(
+            (loss(cases, each), each) for each in curves if each.trusted_margin >= 0 < each.slope
+        )
         if new > lowest - 1e-5:
             return best
         best, lowest = curve, new
 
 
 def show_bands(title: str, cases: list[Trial], curve: Curve) -> None:
-    claims = [(probabilities(case.verdict, curve)[0], case) for case in cases]
+    claims = [(probabilities(case.found._margin, case.found._answers, curve)[0], case) for case in cases]
     rows = []
     for (start, name), end in zip(CONFIDENCE_BANDS.items(), [*list(CONFIDENCE_BANDS)[1:], 2], strict=True):
         band = [(chance, case.is_right) for chance, case in claims if start <= chance < end]
@@ -147,7 +150,7 @@ def main() -> None:
     if not cases:
         raise SystemExit(f"no catalogue there is named {', '.join(DOMAINS)}")
     show_bands("As shipped", cases, CURVE)
-    show_bands("Fitted", cases, fit([case for case in cases if case.verdict.answers]))
+    show_bands("Fitted", cases, fit([case for case in cases if case.found._answers]))
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ content_types = st.one_of(
     st.builds("{}; charset={}".format, st.sampled_from(TYPES), st.sampled_from(LABELS)),
 )
 metas = st.sampled_from([b"", *(f"<meta charset={label}>".encode() for label in LABELS)])
-documents = st.builds(bytes.__add__, metas, st.one_of(texts, bodies)).filter(bool)
+documents = st.builds(lambda meta, body: meta + body or b" ", metas, st.one_of(texts, bodies))
 
 
 @pytest.fixture(scope="module")

@@ -36,24 +36,23 @@ def decode(
     detection = detect(
         body, content_type=content_type, url=url, language=language, candidates=candidates, memory=memory
     )
-    return text_of(body, detection, mend=mend, url=url, language=language)
+    return text_of(body, detection.encoding, mend=mend, url=url, language=language)
 
 
 def text_of(
     body: Bytes,
-    detection: Detection,
+    encoding: str | None,
     *,
     mend: bool = False,
     url: str | None = None,
     language: str | None = None,
 ) -> str:
-    """The text of a body that has been through `detect`. `url` and `language` are hints for mending."""
-    if not (mend and detection.encoding):
-        return decode_as(body, text_encoding(detection))
+    """The text of a body in this encoding, which is None for binary data. The hints serve mending."""
+    if not (mend and encoding):
+        return decode_as(body, encoding or _LAST_RESORT)
     from unbake._mend import mend_text  # slow to import, and most callers never mend
 
-    sound = without_idle_escapes(bytes(body), detection.encoding)
-    return mend_text(sound, detection.encoding, url=url, language=language)
+    return mend_text(without_idle_escapes(bytes(body), encoding), encoding, url=url, language=language)
 
 
 def without_idle_escapes(body: bytes, encoding: str) -> bytes:

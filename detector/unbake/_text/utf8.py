@@ -31,7 +31,7 @@ def to_utf8(
     if found.encoding is None:
         raise ValueError("this is binary data, not text")
     sound = without_idle_escapes(body, found.encoding)
-    text = text_of(sound, found, mend=mend, url=url, language=language)
+    text = text_of(sound, found.encoding, mend=mend, url=url, language=language)
     return kept_bom(body) + as_utf8(text.removeprefix("\ufeff"), content_type)
 
 

@@ -5,17 +5,14 @@ from pathlib import Path
 from typing import Any, Self
 
 from unbake._atomic_write import check_replaceable, replacing
-from unbake._detection import priors
 from unbake._detection.filters import LanguageFilter
 from unbake._detection.result import Detection
-from unbake._detection.site_memory import SiteMemory, site_of
+from unbake._detection.site_memory import SiteMemory
 from unbake._extras import needs_extra
-from unbake._response.evidence import SiteContext
-from unbake._response.exchange import by_name, read_exchange
-from unbake._response.plan import Plan, plan
 from unbake._summary import CrawlSummary
 from unbake._text.output import json_line
-from unbake._web.content_codings import Body
+from unbake._web import content_codings, media_types
+from unbake.integrations._responses import Crawl, LazyDetection
 
 with needs_extra("scrapy"):
     from scrapy import Request, signals
@@ -64,7 +61,7 @@ class DecodingMiddleware(_Middleware):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._memory = SiteMemory()
+        self._crawl = Crawl(memory=SiteMemory())
         self._summary = None
         if path := crawler.settings.get("UNBAKE_SUMMARY"):
             self._summary, self._summary_path = CrawlSummary(), Path(path).absolute()
@@ -75,41 +72,42 @@ class DecodingMiddleware(_Middleware):
 
     def process_response(self, request: Request, response: Response, spider: Any = None) -> Response:
         request.meta.pop("unbake", None)  # redirects and retries inherit it
-        made = self._plan(response)
-        if not (made and made.evidence and (found := made.detection)):
+        content_type = _header(response, "Content-Type") or None
+        if not _has_text(response, content_type):
             return response
+        found = LazyDetection(self._crawl, response.url, response.status, content_type).detect(response.body)
         request.meta["unbake"] = found
         self._count(f"method/{found.method}")
-        if made.encoding is None:
+        if found.encoding is None:
             return response
-        self._count(f"encoding/{made.encoding}")
-        if found.declared not in (None, made.encoding):
+        self._count(f"encoding/{found.encoding}")
+        if found.declared not in (None, found.encoding):
             self._count("overruled")
         if self._summary:
-            content_type = made.evidence.exchange.media.value
             self._summary.add(response.url, found, status=response.status, content_type=content_type)
-        return read_as(response, made.encoding)
-
-    def _plan(self, response: Response) -> Plan | None:
-        headers = by_name([(name, value) for name, values in response.headers.items() for value in values])
-        exchange = read_exchange(
-            response.status, headers, {}, urlparse_cached(response).path, reader="python"
-        )
-        if exchange.codings:  # decompression is switched off, or Scrapy lacks the library for it
-            return None
-        if isinstance(response, TextResponse):  # also by its file name or its start
-            exchange = exchange._replace(media=exchange.media._replace(is_text=True))
-        site = site_of(response.url) or ""
-        known = SiteContext("repair", 0, priors.gather(site or None, None, None), self._memory.counts(site))
-        made = plan(exchange, Body(response.body, "end"), known)
-        if site and made.learned_encoding:
-            self._memory._learn(site, made.learned_encoding)
-        return made
+        return read_as(response, found.encoding)
 
     def _write_summary(self) -> None:
         assert self._summary
         with replacing(self._summary_path) as file:
             file.writelines(map(json_line, self._summary.rows()))
+
+
+def _header(response: Response, name: str) -> str:
+    return b", ".join(response.headers.getlist(name)).decode("latin-1")
+
+
+def _has_text(response: Response, content_type: str | None) -> bool:
+    # A coding is left where decompression is switched off, or Scrapy lacks the library for it.
+    if not response.body or content_codings.parse(_header(response, "Content-Encoding")):
+        return False
+    essence = media_types.parse(content_type).essence
+    # Scrapy also knows text by its file name or its start.
+    return (
+        isinstance(response, TextResponse)
+        or essence in (None, *media_types.UNKNOWN)
+        or media_types.is_text(essence)
+    )
 
 
 class LanguageMiddleware(_Middleware):
