@@ -20,9 +20,7 @@ _BIT = 8
 # Those pickles name their classes by modules that are gone. This module stands in for them all.
 _OLD_MODULES = ("unbake._verdict", "unbake._hints", "unbake._explain", "unbake._charsets")
 _MOVED_CLASSES = {
-    "Candidate": "_detection.result",
     "CharacterSets": "_encodings.repertoires",
-    "Detection": "_detection.result",
     "Explanation": "_detection.explain",
     "Row": "_detection.explain",
 }
