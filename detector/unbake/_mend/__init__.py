@@ -42,7 +42,6 @@ def mend_text(
     *,
     url: str | None = None,
     language: str | None = None,
-    is_labelled: bool = True,
 ) -> str:
     """The text of a whole document, markup included, with its misreadings undone."""
     if not ENCODINGS[encoding].keeps_ascii:
