@@ -26,9 +26,6 @@ class Survey(NamedTuple):
     may_declare: bool  # False only if the body declares no charset
 
 
-RawSurvey = Survey
-
-
 class Engine(Protocol):
     def survey(self, body: bytes, /) -> Survey: ...
 
