@@ -1,5 +1,19 @@
 """What `mitmproxy -s addon.py` loads. The options are in docs/proxy.md."""
 
-from unbake_proxy._addon import Unbake
+import logging
+import shlex
+import sys
+from pathlib import Path
 
-addons = [Unbake()]
+try:
+    from unbake_proxy._addon import Unbake
+except ModuleNotFoundError as error:
+    checkout = shlex.quote(str(Path(__file__).resolve().parent))
+    logging.error(  # An error during start-up ends mitmproxy.
+        f"unbake is not installed for this mitmproxy's Python, {sys.executable} ({error}).\n"
+        f"Install the two together: uv tool install --force --with {checkout} mitmproxy\n"
+        f"Or, in mitmproxy's own environment: pip install {checkout}\n"
+        "mitmproxy's standalone binary cannot take packages."
+    )
+else:
+    addons = [Unbake()]

@@ -1,159 +1,165 @@
-"""The hooks."""
+"""The hooks that mitmproxy calls. Each hands its work to a lower layer."""
 
 import asyncio
-import ipaddress
 import logging
 from collections.abc import Awaitable, Set
 
-from mitmproxy import addonmanager, ctx, exceptions, http, tls
-from mitmproxy.utils import human
+from mitmproxy import addonmanager, connection, ctx, exceptions, http, tls
+from mitmproxy.log import ALERT
 
 import unbake
 from unbake._for_proxy import ENGINE_NAME
-from unbake_proxy import _options
+from unbake_proxy import _mitmproxy_internals, _options
 from unbake_proxy._commands.console import Commands
-from unbake_proxy._connections import error_pages, trust
-from unbake_proxy._connections.tunnels import Connections
+from unbake_proxy._connections import clients, error_pages, trust, uploads
+from unbake_proxy._connections.tunnels import Tunnels
 from unbake_proxy._dashboard import Dashboard
 from unbake_proxy._flow.responses import Responses
 from unbake_proxy._launchers.flow_list import FlowList
 from unbake_proxy._log.site_log import SiteLog
+from unbake_proxy._log.store import StoreError
 
 logger = logging.getLogger(__name__)
 
-# As often as the journal looks for new pins.
-_TIDY_SECONDS = 0.25
+# As often as the log looks for new pins.
+_TICK_SECONDS = 0.25
 
 
 class Unbake:
     site_log: SiteLog
 
-    def __init__(self, *, for_browsing: bool = False) -> None:
-        self._for_browsing = for_browsing
-        self._settings = _options.Settings()
-        self._is_configured = False
+    def __init__(self, *, is_launched: bool = False) -> None:
+        self.settings = _options.Settings()
+        self.dashboard = Dashboard(lambda: self.site_log, lambda: self.settings)
         self._responses = Responses()
-        self._dashboard = Dashboard(lambda: self.site_log, lambda: self._settings)
-        self._connections = Connections(lambda: self.site_log, lambda: self._settings)
+        self._tunnels = Tunnels(lambda: self.site_log, lambda: self.settings)
         self._flow_list = FlowList()
-        self._next_tidy: asyncio.TimerHandle | None = None
+        self._is_launched = is_launched
+        self._is_configured = False
+        self._has_failed = False
+        self._next_tick: asyncio.TimerHandle | None = None
+
+    # Start and end
 
     def load(self, loader: addonmanager.Loader) -> None:
-        _options.declare(loader, for_browsing=self._for_browsing)
-        self._dashboard.load(loader)
+        _options.declare(loader, is_launched=self._is_launched)
+        self.dashboard.load(loader)
         Commands(lambda: self.site_log).declare(loader)
         try:
-            _options.adopt_given_values()
+            _mitmproxy_internals.check()
+            _options.apply_given_values()
         except ValueError as error:
-            logger.error(f"unbake: {error}")  # An error during start-up ends mitmproxy.
+            self._fail(error)
 
     def configure(self, updated: Set[str]) -> None:
+        if self._has_failed:
+            return
         try:
-            settings = _options.read()
-        except ValueError as error:
-            self._refuse(error)
-            settings = _options.Settings(mode="observe")
-        if not self._is_configured or settings.db != self._settings.db:
-            self._close_journal()
-            self.site_log = SiteLog(settings.db, settings.max_decisions)
-        self.site_log.max_decisions = settings.max_decisions
-        self._settings = settings
-        self._responses.configure(self.site_log, settings)
-        try:
-            self._dashboard.configure()
-        except ValueError as error:
-            self._refuse(error)
-        self._is_configured = True
+            self._apply(_options.read())
+        except (ValueError, StoreError) as error:
+            if self._is_configured:  # mitmproxy shows the message and restores the old value.
+                raise exceptions.OptionsError(str(error)) from None  # type: ignore[no-untyped-call]
+            self._fail(error)
 
     def running(self) -> None:
-        settings = self._settings
-        link = self._dashboard.link if self._dashboard_url() else "off"
-        line = (
-            f"unbake {unbake.__version__} ready: {settings.mode} mode, {ENGINE_NAME},"
-            f" database {settings.db or 'off'}, dashboard {link}"
-        )
-        if settings.only:
-            line += f", only {' '.join(map(str, settings.only))}"
-        if exposed := _addresses_beyond_loopback():
-            advice = "--listen-host 127.0.0.1 keeps it to this one"
-            logger.warning(
-                f"{line}. Listening beyond loopback, at {exposed}: other machines can use it; {advice}"
-            )
-        else:
-            logger.info(line)
-        self._tidy()
+        if self._has_failed:  # The script was loaded into a mitmproxy that had already started.
+            ctx.master.shutdown()  # type: ignore[no-untyped-call]
+            return
+        self._tick()
+        self._log_start()
 
     def done(self) -> None:
-        if self._next_tidy:
-            self._next_tidy.cancel()
-        self._connections.done()
-        self._dashboard.done()
-        self._close_journal()
+        if self._next_tick:
+            self._next_tick.cancel()
+        self._tunnels.done()
+        self.dashboard.done()
+        if self._is_configured:
+            self.site_log.close()
+
+    def _apply(self, settings: _options.Settings) -> None:
+        self.dashboard.configure()
+        if not self._is_configured or settings.db != self.settings.db:
+            old = self.site_log if self._is_configured else None
+            self.site_log = SiteLog(settings.db, settings.max_decisions, replacing=old)
+            if old:
+                old.close()
+        self.site_log.max_decisions = settings.max_decisions
+        self.settings = settings
+        self._responses.configure(self.site_log, settings)
+        self._is_configured = True
+
+    def _fail(self, error: Exception) -> None:
+        self._has_failed = True
+        logger.error(f"unbake: {error}")  # An error during start-up ends mitmproxy.
+
+    def _log_start(self) -> None:
+        settings = self.settings
+        line = f"unbake {unbake.__version__} ready: {settings.mode} mode, {ENGINE_NAME}"
+        if settings.only:
+            line += f", only {' '.join(map(str, settings.only))}"
+        line += f", database {settings.db or 'off'}"
+        line += f", dashboard {'off' if settings.dashboard == 'off' else self.dashboard.link}"
+        logger.log(ALERT, line)  # The console shows an alert in its status bar.
+        if addresses := clients.public_addresses():
+            logger.warning(f"unbake: other machines can use this proxy, at {', '.join(addresses)}")
+
+    def _tick(self) -> None:
+        self._next_tick = asyncio.get_running_loop().call_later(_TICK_SECONDS, self._tick)
+        self._tunnels.apply_pins()
+        self._flow_list.trim(self.settings.console_megabytes)
+
+    # Connections
+
+    def client_connected(self, client: connection.Client) -> None:
+        """mitmproxy accepts clients before `running`, and for a moment after a failed start."""
+        if self._has_failed:
+            client.error = "unbake could not start"
+        else:
+            clients.refuse_if_remote(client)
+            self._tunnels.apply_pins()
 
     def tls_clienthello(self, hello: tls.ClientHelloData) -> None:
-        self._connections.tunnel_if_bypassed(hello)
+        self._tunnels.tunnel_if_bypassed(hello)
 
     def tls_start_server(self, start: tls.TlsData) -> None:
-        trust.check_with_exceptions(start, self.site_log)
+        trust.check_certificate(start, self.site_log)
 
     def tls_failed_server(self, failure: tls.TlsData) -> None:
-        if self._settings.mode != "observe":
-            trust.prepare_for_a_retry(failure)
+        if self.settings.mode != "observe":
+            trust.allow_retry(failure)
 
     def tls_start_client(self, start: tls.TlsData) -> None:
-        trust.vouch_for_one_name(start, self.site_log)
+        trust.drop_unchecked_names(start, self.site_log)
 
-    def requestheaders(self, flow: http.HTTPFlow) -> None:
-        self._hide_dashboard(flow)
+    # Flows. mitmproxy awaits what a hook returns, so only the few flows that must wait pay for a coroutine.
 
-    # mitmproxy awaits what a hook returns, so only the few flows that must wait pay for a coroutine.
+    def requestheaders(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
+        self._halt_if_dashboard(flow)
+        return uploads.stream_if_large(flow) if self.settings.stream else None
+
     def request(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
-        if self._dashboard.serves(flow):
-            return self._dashboard.answer(flow)
-        if self.site_log.may_want_fresh:
+        if self.dashboard.serves(flow):
+            return self.dashboard.answer(flow)
+        if self.site_log.refetch.is_active:
             self._responses.ask_afresh(flow)
         return None
 
     def responseheaders(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
-        self._hide_dashboard(flow)
+        self._halt_if_dashboard(flow)
         return self._responses.on_headers(flow)
 
     def response(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
-        self._hide_dashboard(flow)
+        self._halt_if_dashboard(flow)
         return self._responses.on_body(flow)
 
     def error(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
-        self._hide_dashboard(flow)
-        if self._settings.mode != "observe":
-            error_pages.explain(flow, self.site_log, self._dashboard_url())
+        self._halt_if_dashboard(flow)
+        if self.settings.mode != "observe":
+            dashboard_url = None if self.settings.dashboard == "off" else self.dashboard.url
+            error_pages.explain(flow, self.site_log, dashboard_url)
         return self._responses.on_error(flow)
 
-    def _hide_dashboard(self, flow: http.HTTPFlow) -> None:
-        """Its flows hold the secret and the history, so the flow list and saved flows must not get them."""
-        if self._dashboard.serves(flow):
+    def _halt_if_dashboard(self, flow: http.HTTPFlow) -> None:
+        """The dashboard's flows hold its secret, so mitmproxy must not list, print or save them."""
+        if self.dashboard.serves(flow):
             raise exceptions.AddonHalt
-
-    def _dashboard_url(self) -> str | None:
-        return None if self._settings.dashboard == "off" else self._dashboard.url
-
-    def _refuse(self, error: ValueError) -> None:
-        if self._is_configured:
-            # mitmproxy shows it and restores the old value.
-            raise exceptions.OptionsError(str(error)) from None  # type: ignore[no-untyped-call]
-        logger.error(f"unbake: {error}")
-
-    def _tidy(self) -> None:
-        self._next_tidy = asyncio.get_running_loop().call_later(_TIDY_SECONDS, self._tidy)
-        self._connections.follow_orders()
-        self._flow_list.trim(self._settings.console_megabytes)
-
-    def _close_journal(self) -> None:
-        self._responses.done()
-        if self._is_configured:
-            self.site_log.close()
-
-
-def _addresses_beyond_loopback() -> str:
-    addresses = ctx.master.addons.get("proxyserver").listen_addrs()  # type: ignore[no-untyped-call]
-    exposed = (address for address in addresses if not ipaddress.ip_address(address[0]).is_loopback)
-    return ", ".join(dict.fromkeys(map(human.format_address, exposed)))

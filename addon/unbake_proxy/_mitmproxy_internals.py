@@ -1,48 +1,79 @@
-"""See how much of a body has arrived while the `responseheaders` hook is still open.
-
-mitmproxy makes an addon choose between buffering and streaming before it shows any of the body, and the
-headers leave as soon as streaming is chosen. But it goes on reading while a hook waits, and queues what it
-reads. We put a queue that tells us of each event in the place of that private one. Its events and their order
-stay as they are. If the queue cannot be found, `watch` returns None.
-"""
+"""Every use of mitmproxy's private parts. `check` says at start whether this mitmproxy has them."""
 
 import asyncio
+import operator
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextvars import ContextVar
 from typing import Any
 
-from mitmproxy import ctx, http
-from mitmproxy.proxy.layers.http import (  # type: ignore[attr-defined]
-    HttpLayer,
-    RequestProtocolError,
-    ResponseData,
-    ResponseEndOfMessage,
-    ResponseProtocolError,
+from mitmproxy import addons, connection, ctx, http, optmanager, proxy, tls, version
+from mitmproxy.proxy import layers
+from mitmproxy.proxy.context import Context
+
+_http: Any = layers.http
+_NEEDED = (
+    (_http, "RequestData RequestEndOfMessage RequestProtocolError"),
+    (_http, "ResponseData ResponseEndOfMessage ResponseProtocolError"),
+    (_http, "_base.format_error _http1.format_error _http2.format_error"),
+    (proxy, "server.ConnectionHandler.close_connection"),
+    (addons, "tlsconfig.TlsConfig.tls_start_server upstream_auth.UpstreamAuth.requestheaders"),
+    (optmanager, "_UnconvertedStrings"),
+    (ctx, "options.deferred master.addons.chain"),
 )
 
 
+def check() -> None:
+    """Raise ValueError if this mitmproxy lacks a part that we use."""
+    try:
+        client = connection.Client(peername=("", 0), sockname=("", 0))
+        layer = _http.HttpLayer(Context(client, ctx.options), _http.HTTPMode.regular)
+        for owner, names in (*_NEEDED, (layer, "streams connections _paused_event_queue")):
+            operator.attrgetter(*names.split())(owner)
+    except (AttributeError, TypeError) as error:
+        raise ValueError(
+            f"mitmproxy {version.VERSION} lacks a part that unbake needs ({error})."
+            " Install one that has it: pip install 'mitmproxy>=11,<13'"
+        ) from None
+
+
+def _addon(name: str) -> Any:
+    return ctx.master.addons.get(name)  # type: ignore[no-untyped-call]
+
+
+# Bodies that are still arriving
+
+
 class Arrivals(deque[object]):
-    def __init__(self, queued: Iterable[object]) -> None:
+    """Shows how much of a body has arrived while the hook for its headers is still open.
+
+    mitmproxy makes an addon choose between buffering and streaming before it shows any of the body. But it
+    goes on reading while a hook waits, and queues what it reads. This queue takes the place of that private
+    one. The events and their order stay as they are.
+    """
+
+    def __init__(self, queued: Iterable[object], data_event: Any, end_event: Any) -> None:
         super().__init__()
         self.size = 0
         self.is_whole = False
         self.has_failed = False
+        self._data_event, self._end_event = data_event, end_event
         self._since = time.monotonic()
-        self._news: asyncio.Future[None] | None = None
+        self._next_event: asyncio.Future[None] | None = None
         self._seen = 0
         for event in queued:
             self.append(event)
 
     def append(self, event: object) -> None:
         super().append(event)
-        if isinstance(event, ResponseData):
+        if isinstance(event, self._data_event):
             if not self.size:
                 self._since = time.monotonic()
             self.size += len(event.data)
-        elif isinstance(event, ResponseEndOfMessage):
+        elif isinstance(event, self._end_event):
             self.is_whole = True
-        elif isinstance(event, RequestProtocolError | ResponseProtocolError):
+        elif isinstance(event, (_http.RequestProtocolError, _http.ResponseProtocolError)):
             self.has_failed = True
         self._wake()
 
@@ -56,37 +87,43 @@ class Arrivals(deque[object]):
         return time.monotonic() - self._since
 
     def body(self) -> bytes:
-        return b"".join(event.data for event in self if isinstance(event, ResponseData))
+        return b"".join(event.data for event in self if isinstance(event, self._data_event))
 
     async def wait(self, patience: float | None = None) -> None:
         """Return once something has come since the last call, or when `waited` reaches `patience`."""
         if len(self) == self._seen:
             loop = asyncio.get_running_loop()
-            self._news = loop.create_future()
+            self._next_event = loop.create_future()
             timer = None if patience is None else loop.call_later(patience - self.waited, self._wake)
-            await self._news
+            await self._next_event
             if timer:
                 timer.cancel()
         self._seen = len(self)
 
     def _wake(self) -> None:
-        if self._news and not self._news.done():
-            self._news.set_result(None)
+        if self._next_event and not self._next_event.done():
+            self._next_event.set_result(None)
 
 
-def watch(flow: http.HTTPFlow) -> Arrivals | None:
-    try:
-        handler = ctx.master.addons.lookup["proxyserver"].connections[flow.client_conn.id]
-        stream = _find_stream(handler.layer.context, flow)
-        stream._paused_event_queue = arrivals = Arrivals(stream._paused_event_queue)
-    except (AttributeError, KeyError):
-        return None
+def watch(flow: http.HTTPFlow) -> Arrivals:
+    """Watch the response's body or, before there is a response, the request's.
+
+    Raises LookupError for a replayed flow, which has no client connection.
+    """
+    stream = _find_stream(_addon("proxyserver").connections[flow.client_conn.id].layer.context, flow)
+    if stream is None:
+        raise LookupError("mitmproxy has no stream for this flow")
+    if flow.response is None:
+        arrivals = Arrivals(stream._paused_event_queue, _http.RequestData, _http.RequestEndOfMessage)
+    else:
+        arrivals = Arrivals(stream._paused_event_queue, _http.ResponseData, _http.ResponseEndOfMessage)
+    stream._paused_event_queue = arrivals
     return arrivals
 
 
 def _find_stream(context: Any, flow: http.HTTPFlow) -> Any:
     for layer in context.layers[::-1]:
-        if isinstance(layer, HttpLayer):
+        if isinstance(layer, _http.HttpLayer):
             for stream in layer.streams.values():
                 if getattr(stream, "flow", None) is flow:
                     return stream
@@ -96,3 +133,98 @@ def _find_stream(context: Any, flow: http.HTTPFlow) -> Any:
                     return found
             break
     return None
+
+
+# Client connections
+
+
+def has_open_requests(context: Context, outer_layers: int) -> bool:
+    """Whether a request is under way, or HTTP/2's flow control still holds a part of a response.
+
+    `outer_layers` is the number of layers to skip, such as that of the CONNECT request.
+    """
+    for layer in context.layers[outer_layers:]:
+        if isinstance(layer, _http.HttpLayer):
+            http2 = getattr(layer.connections.get(context.client), "h2_conn", None)
+            flows = (getattr(stream, "flow", None) for stream in layer.streams.values())
+            return any(flow and flow.live for flow in flows) or bool(http2 and http2.open_inbound_streams)
+    return False
+
+
+def close(client: connection.Client) -> None:
+    handler = _addon("proxyserver").connections.get(client.id)
+    if handler and client in handler.transports:
+        handler.close_connection(client)
+
+
+# The chain of addons. Each change makes a new list, since a waiting hook may be halfway through the old one.
+
+
+def add_before_scripts(addon: object) -> None:
+    _add_to_chain(addon, 0)
+
+
+def add_after_scripts(addon: object) -> None:
+    _add_to_chain(addon, 1)
+
+
+def _add_to_chain(addon: object, offset: int) -> None:
+    chain = ctx.master.addons.chain
+    place = chain.index(_addon("scriptloader")) + offset
+    ctx.master.addons.chain = [*chain[:place], addon, *chain[place:]]
+
+
+def remove_from_chain(addon: object) -> None:
+    ctx.master.addons.chain = [other for other in ctx.master.addons.chain if other is not addon]
+
+
+def add_upstream_credentials(flow: http.HTTPFlow) -> None:
+    """Run mitmproxy's hook for --upstream-auth, for a request that skips the addons after ours."""
+    _addon("upstreamauth").requestheaders(flow)
+
+
+def set_up_server_tls(start: tls.TlsData) -> Any:
+    """Run mitmproxy's own hook early, and return the pyOpenSSL connection that it makes.
+
+    That hook runs again after the scripts, and leaves alone a connection that is already made.
+    """
+    _addon("tlsconfig").tls_start_server(start)
+    return start.ssl_conn
+
+
+# Error pages
+
+_error_page: ContextVar[tuple[str, bytes] | None] = ContextVar("unbake_error_page", default=None)
+
+
+def replace_error_page(message: str, page: bytes) -> None:
+    """From the `error` hook: have mitmproxy send this page for the error with this message.
+
+    mitmproxy has no hook for its error page. It calls `format_error` right after the `error` hook, in the
+    same task, so a context variable can carry our page from one to the other.
+    """
+    _error_page.set((message, page))
+    _http._http1.format_error = _http._http2.format_error = _format_error
+
+
+def _format_error(status_code: int, message: str) -> bytes:
+    prepared = _error_page.get()
+    _error_page.set(None)
+    page: bytes = (
+        prepared[1] if prepared and prepared[0] == message else _http._base.format_error(status_code, message)
+    )
+    return page
+
+
+# Options
+
+
+def take_deferred_options(prefix: str) -> tuple[dict[str, Sequence[str]], dict[str, object]]:
+    """Take the values that were given before a script declared its options: by --set, and in config.yaml.
+
+    Where both name an option, mitmproxy has kept only the value in config.yaml.
+    """
+    deferred = ctx.options.deferred
+    given = {name: deferred.pop(name) for name in list(deferred) if name.lower().startswith(prefix)}
+    by_flag = [name for name, value in given.items() if isinstance(value, optmanager._UnconvertedStrings)]
+    return {name: given.pop(name).val for name in by_flag}, given

@@ -1,7 +1,9 @@
 """The addon's mitmproxy options."""
 
+import argparse
 import difflib
 import math
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,16 +12,17 @@ from mitmproxy import addonmanager, ctx, exceptions
 
 from unbake_proxy._log.pins import Pattern
 from unbake_proxy._log.store import database_path
+from unbake_proxy._mitmproxy_internals import take_deferred_options
 
 # The name that reaches the dashboard through the proxy. RFC 6761 reserves .test, so no real site has it.
 DASHBOARD_HOST = "unbake.test"
 MODES = ("fill", "repair", "mend", "observe")
 AUDIENCES = ("local", "all", "off")
-# The highest value that leaves the most pages right in Chromium: see docs/proxy.md.
+# The highest of the values that leave the most pages right in Chromium.
 DEFAULT_MIN_CONFIDENCE = 0.3
-# Under 50 MB, at the soak run's 220 bytes each.
+# Under 50 MB, at about 220 bytes a row.
 DEFAULT_MAX_DECISIONS = 200_000
-# The last few hundred pages. Only in `unbake-proxy`: a plain mitmproxy keeps every flow, as its users expect.
+# Enough for the last few hundred pages. A plain mitmproxy keeps every flow, as its users expect.
 DEFAULT_CONSOLE_MEGABYTES = 50
 
 
@@ -36,7 +39,8 @@ class Settings:
     console_megabytes: int = 0  # 0 for no bound
 
 
-def declare(loader: addonmanager.Loader, *, for_browsing: bool) -> None:
+def declare(loader: addonmanager.Loader, *, is_launched: bool) -> None:
+    """`is_launched` is true under `unbake-proxy`, which streams and bounds the flow list by default."""
     loader.add_option(
         "unbake_mode",
         str,
@@ -54,9 +58,9 @@ def declare(loader: addonmanager.Loader, *, for_browsing: bool) -> None:
     loader.add_option(
         "unbake_stream",
         bool,
-        for_browsing,
-        "Stream whatever unbake would not change, and hold text that may need a label for 3 s at most."
-        " When off, bodies are buffered or streamed as in bare mitmproxy.",
+        is_launched,
+        "Stream large uploads and whatever unbake would not change. Hold text that may need a label for 3 s"
+        " at most. When off, bodies are buffered or streamed as in bare mitmproxy.",
     )
     loader.add_option(
         "unbake_only",
@@ -67,7 +71,7 @@ def declare(loader: addonmanager.Loader, *, for_browsing: bool) -> None:
     loader.add_option(
         "unbake_console_megabytes",
         int,
-        DEFAULT_CONSOLE_MEGABYTES if for_browsing else 0,
+        DEFAULT_CONSOLE_MEGABYTES if is_launched else 0,
         "The console and mitmweb drop their oldest flows past this size. 0 keeps every flow.",
     )
     loader.add_option(
@@ -93,33 +97,44 @@ def declare(loader: addonmanager.Loader, *, for_browsing: bool) -> None:
         "unbake_dashboard",
         str,
         "local",
-        "Who may open http://unbake.test/: this machine (local), every client (all) or nobody (off).",
+        "Where the dashboard's secret is accepted from: this machine (local), every client (all) or nowhere"
+        " (off).",
         AUDIENCES,
     )
 
 
-def adopt_given_values() -> None:
+def apply_given_values() -> None:
     """Apply what `--set` and config.yaml gave before the addon loaded, or raise ValueError.
 
-    Left to mitmproxy, a misspelt name does nothing and a bad value unloads the addon, both in silence.
+    mitmproxy would ignore a misspelt name, unload the addon over a bad value, and let the file beat the flag.
     """
-    given = ctx.options.deferred
+    from_flags, from_file = take_deferred_options("unbake")
+    flags = [f"{name}={value}" for name, values in from_flags.items() for value in values]
+    flags += [name for name, values in from_flags.items() if not values]
+    flags += [flag for flag in set_flags(sys.argv[1:]) if flag.partition("=")[0] in from_file]
     ours = [name for name, _ in ctx.options.items() if name.startswith("unbake_")]  # type: ignore[no-untyped-call]
-    typed = {name: given.pop(name) for name in list(given) if name.lower().startswith("unbake")}
-    for name, value in typed.items():
+    for name in (*from_flags, *from_file):
         if name not in ours:
             nearest = difflib.get_close_matches(name.lower(), ours, n=1, cutoff=0)[0]
             raise ValueError(f"there is no option {name!a}. Did you mean {nearest}?")
-        given[name] = _as_declared(value, ctx.options.default(name))
         try:
-            ctx.options.process_deferred()
+            if own_flags := [flag for flag in flags if flag.partition("=")[0] == name]:
+                ctx.options.set(*own_flags)
+            else:
+                setattr(ctx.options, name, _as_declared(from_file[name], ctx.options.default(name)))
         except (exceptions.OptionsError, TypeError) as error:
-            given.pop(name, None)
             raise ValueError(str(error) if name in str(error) else f"{name}: {error}") from None
 
 
+def set_flags(arguments: Sequence[str]) -> list[str]:
+    """The NAME=VALUE of each `--set` in a command line."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--set", action="append", default=[])
+    return list(parser.parse_known_args(arguments)[0].set)
+
+
 def _as_declared(value: object, default: object) -> object:
-    """YAML reads `off` and `0.9` as other types than text, and one site as no list."""
+    """Convert what YAML gives: a boolean for `off`, a number for `0.9`, and a string for a single site."""
     if isinstance(default, str) and isinstance(value, int | float):
         return "off" if value is False else str(value)
     return [value] if isinstance(default, list) and isinstance(value, str) else value

@@ -2,4 +2,4 @@
 
 from unbake_proxy._addon import Unbake
 
-addons = [Unbake(for_browsing=True)]
+addons = [Unbake(is_launched=True)]

@@ -1,15 +1,19 @@
 """Start-up, options, saved flows and mitmproxy's commands."""
 
+import contextlib
+import runpy
 import subprocess
-from types import SimpleNamespace
+import sys
+import time
 
 import pytest
 from mitmproxy import exceptions, io
 
 import unbake
 from proxy.kit import RUSSIAN, eventually, fetch, logged, page, reply, run_command
-from tests.harness.rig import WITH_ADDON
+from tests.harness.rig import ROOT, WITH_ADDON
 from unbake._methods.engine import ENGINE_NAME
+from unbake_proxy import _mitmproxy_internals
 
 PAGE = page(RUSSIAN, "koi8-r")
 
@@ -56,12 +60,11 @@ def test_a_wrong_value_at_run_time_is_refused_and_the_old_one_stays(hooks, value
 
 def test_config_yaml_may_use_numbers_and_any_case(new_proxy, tmp_path):
     (tmp_path / "config.yaml").write_text(
-        "unbake_min_confidence: 0.9\nunbake_mode: Repair\nunbake_db: false\n"
+        "unbake_min_confidence: 0.9\nunbake_mode: Repair\nunbake_dashboard: off\n"
     )
     with new_proxy(confdir=tmp_path) as proxy:
         assert eventually(lambda: " ready: repair mode" in proxy.output())
-        assert "database off" in proxy.output()
-    assert not proxy.db.exists()
+        assert "dashboard off" in proxy.output()
 
 
 def test_decisions_survive_a_saved_flow_and_a_second_pass(hooks, tmp_path):
@@ -115,24 +118,31 @@ def test_chosen_sites_must_be_sites(hooks, sites, message):
         hooks.configure(unbake_only=sites)
 
 
-@pytest.mark.parametrize(
-    ("addresses", "told"),
-    [
-        ([("127.0.0.1", 8080), ("::1", 8080, 0, 0)], None),
-        ([("0.0.0.0", 8080), ("::", 8080, 0, 0)], "Listening beyond loopback, at *:8080:"),
-        ([("192.0.2.7", 81)], "Listening beyond loopback, at 192.0.2.7:81:"),
-    ],
-)
-def test_the_first_line_warns_of_listening_beyond_loopback(hooks, caplog, addresses, told):
-    # A stand-in, so that the test itself listens nowhere.
-    server = SimpleNamespace(listen_addrs=lambda: addresses, connections={})
-    hooks.context.master.addons.lookup["proxyserver"] = server
+def test_no_request_gets_through_a_proxy_that_cannot_read_its_pins(new_proxy, origin, tmp_path):
+    (tmp_path / "sites.db").write_bytes(b"not a database" * 100)
+    requests = []
+    url = origin.serve(lambda headers: requests.append(headers) or reply(PAGE))
+    proxy = new_proxy(unbake_db=tmp_path / "sites.db")
+    try:
+        while proxy.process.poll() is None:
+            with contextlib.suppress(OSError):
+                proxy.get(url)
+            time.sleep(0.002)
+    finally:
+        proxy.process.kill()
+    assert (proxy.process.returncode, requests) == (1, [])
+    assert "sites.db" in proxy.output()
+    assert "Traceback" not in proxy.output()
 
-    async def start():
-        hooks.addon.running()
 
-    with caplog.at_level("INFO", "unbake_proxy"):
-        hooks.context.master.event_loop.run_until_complete(start())
-    first = caplog.records[0]
-    assert first.levelname == ("WARNING" if told else "INFO")
-    assert (told or " ready: ") in first.message
+def test_a_mitmproxy_that_lacks_a_private_part_is_named(hooks, monkeypatch):
+    monkeypatch.delattr("mitmproxy.proxy.layers.http._http2.format_error")
+    with pytest.raises(ValueError, match=r"mitmproxy \d.*format_error.*pip install"):
+        _mitmproxy_internals.check()
+
+
+def test_a_missing_package_gets_advice(monkeypatch, caplog):
+    monkeypatch.setitem(sys.modules, "unbake_proxy._addon", None)
+    assert "addons" not in runpy.run_path(str(ROOT / "addon.py"))
+    assert caplog.records[0].levelname == "ERROR"
+    assert f"pip install {ROOT}" in caplog.text

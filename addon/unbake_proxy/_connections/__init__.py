@@ -1,1 +1,1 @@
-"""Which connections are decrypted, and which certificates are accepted."""
+"""Which clients are served, which connections are decrypted, and which certificates are accepted."""

@@ -1,4 +1,4 @@
-"""Which sites unbake does not even look at."""
+"""Which sites are bypassed: neither decrypted, logged nor changed."""
 
 import contextlib
 
@@ -7,7 +7,7 @@ from unbake_proxy._options import Settings
 
 
 def is_bypassed(site: str, pins: PinSet, settings: Settings) -> bool:
-    """Whether a pin, or a list of chosen sites that lacks it, keeps unbake off a site ("host:port")."""
+    """Whether a site ("host:port") has a bypass pin, or is left out by `unbake_only`."""
     return (bool(settings.only) and not _is_chosen(site, settings)) or pins.bypasses(site)
 
 

@@ -6,37 +6,34 @@ sites' requests down one connection to its proxy, so its flows are withheld from
 
 import logging
 from collections.abc import Callable
-from typing import Any
 from weakref import WeakSet, WeakValueDictionary
 
-from mitmproxy import connection, ctx, exceptions, http
+from mitmproxy import connection, exceptions, http
+from mitmproxy.proxy import server_hooks
 
+from unbake_proxy import _mitmproxy_internals as internals
 from unbake_proxy._connections.bypass import site_at
 
 _CONNECTION_LOG = logging.getLogger("mitmproxy.proxy.server")
 
 
 class BypassFilter:
-    """An addon that is in mitmproxy's chain only while it is drawn, so that it costs others nothing."""
+    """An addon that is in mitmproxy's chain only while it is enabled, so that it costs nothing otherwise."""
 
-    def __init__(self, hides: Callable[[set[str]], bool]) -> None:
-        self._hides = hides
-        self._is_drawn = False
+    def __init__(self, is_bypassed: Callable[[set[str]], bool]) -> None:
+        self._is_bypassed = is_bypassed
+        self._is_enabled = False
         self._flows: WeakSet[http.HTTPFlow] = WeakSet()
         self._clients: WeakValueDictionary[object, connection.Client] = WeakValueDictionary()
 
-    def draw(self, is_wanted: bool) -> None:
-        if is_wanted == self._is_drawn:
-            return
-        self._is_drawn = is_wanted
-        manager: Any = ctx.master.addons
-        chain = [addon for addon in manager.chain if addon is not self]
-        if is_wanted:
-            chain.insert(chain.index(manager.get("scriptloader")) + 1, self)
+    def set_enabled(self, is_enabled: bool) -> None:
+        if is_enabled and not self._is_enabled:
+            internals.add_after_scripts(self)
             _CONNECTION_LOG.addFilter(self._may_log)
-        else:
+        elif self._is_enabled and not is_enabled:
+            internals.remove_from_chain(self)
             _CONNECTION_LOG.removeFilter(self._may_log)
-        manager.chain = chain  # A new list, since a waiting hook may be halfway through the old one.
+        self._is_enabled = is_enabled
 
     def silence(self, client: connection.Client) -> None:
         """Drop mitmproxy's lines about a client's connection, which name the servers that it reaches."""
@@ -47,10 +44,12 @@ class BypassFilter:
 
     def _covers(self, flow: http.HTTPFlow) -> bool:
         request = flow.request
-        return self._hides({site_at(host, request.port) for host in (request.host, request.pretty_host)})
+        return self._is_bypassed(
+            {site_at(host, request.port) for host in (request.host, request.pretty_host)}
+        )
 
-    def server_connect(self, data: Any) -> None:
-        if data.server.address and self._hides({site_at(*data.server.address[:2])}):
+    def server_connect(self, data: server_hooks.ServerConnectionHookData) -> None:
+        if data.server.address and self._is_bypassed({site_at(*data.server.address[:2])}):
             self.silence(data.client)
 
     def http_connect(self, flow: http.HTTPFlow) -> None:
@@ -62,8 +61,7 @@ class BypassFilter:
         if flow.live and self._covers(flow):
             self.silence(flow.client_conn)
             self._flows.add(flow)
-            # The one later addon that a request needs in order to arrive.
-            ctx.master.addons.get("upstreamauth").requestheaders(flow)  # type: ignore[no-untyped-call]
+            internals.add_upstream_credentials(flow)
             raise exceptions.AddonHalt
 
     def _withhold(self, flow: http.HTTPFlow) -> None:

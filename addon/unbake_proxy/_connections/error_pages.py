@@ -1,28 +1,21 @@
-"""In place of a bare 502: why the proxy refused what a browser may accept, and a way round.
-
-mitmproxy has no hook for its error page. It writes the page with `format_error` right after the `error` hook,
-in the same task, so a context variable carries ours from one to the other. Should that function move, users
-get mitmproxy's page.
-"""
+"""Replaces a bare 502 with a page that says why the proxy refused a server, and what the user can do."""
 
 import functools
 import re
 import shlex
-from contextvars import ContextVar
-from importlib import import_module, resources
-from typing import Any
+from importlib import resources
 
 import jinja2
 from mitmproxy import http
-from mitmproxy.proxy.layers.http._base import format_error
 from mitmproxy.proxy.mode_specs import ReverseMode
 
 from unbake_proxy._connections.bypass import site_at
 from unbake_proxy._connections.trust import certified_site
 from unbake_proxy._log.site_log import SiteLog
+from unbake_proxy._mitmproxy_internals import replace_error_page
 from unbake_proxy._options import DASHBOARD_HOST
 
-# mitmproxy's message, which of the template's ways round fits, and the cause. The first match counts.
+# A pattern for mitmproxy's message, the template's kind of advice, and the cause. The first match wins.
 _CAUSES = (
     ("^Certificate verify failed", "certificate", "has a certificate that cannot be checked"),
     (
@@ -39,12 +32,9 @@ _CAUSES = (
 )
 _MAX_MESSAGE = 500  # characters; a message may quote all that the server sent
 
-_page: ContextVar[tuple[str, bytes] | None] = ContextVar("unbake_error_page", default=None)
-
 
 def explain(flow: http.HTTPFlow, site_log: SiteLog, dashboard_url: str | None) -> None:
     """From the `error` hook: prepare our page, if this is an error that we can explain."""
-    _page.set(None)
     message = flow.error.msg if flow.error else ""
     shown = message[:_MAX_MESSAGE]
     kind, cause = next((row[1:] for row in _CAUSES if re.search(row[0], shown)), (None, None))
@@ -69,8 +59,7 @@ def explain(flow: http.HTTPFlow, site_log: SiteLog, dashboard_url: str | None) -
         plain_url=f"http://{site.removesuffix(':443')}/" if site.endswith(":443") else None,
         message=shown,
     )
-    _page.set((message, page.encode(errors="replace")))
-    _take_over_format_error()
+    replace_error_page(message, page.encode(errors="replace"))
 
 
 @functools.cache
@@ -80,15 +69,3 @@ def _template() -> jinja2.Template:
     return environment.from_string(
         resources.files(__package__).joinpath("error_page.html").read_text("utf-8")
     )
-
-
-@functools.cache
-def _take_over_format_error() -> None:
-    for name in ("_http1", "_http2"):
-        module: Any = import_module(f"mitmproxy.proxy.layers.http.{name}")
-        module.format_error = _format_error
-
-
-def _format_error(status_code: int, message: str) -> bytes:
-    prepared = _page.get()
-    return prepared[1] if prepared and prepared[0] == message else format_error(status_code, message)

@@ -1,13 +1,12 @@
 """Lets one site show one certificate that the usual check refuses, once the user has trusted it."""
 
-from typing import Any
-
 from mitmproxy import connection, ctx, tls
 from OpenSSL import SSL, crypto
 
 from unbake_proxy._connections.bypass import site_at
 from unbake_proxy._log.certificates import Refusal
 from unbake_proxy._log.site_log import SiteLog
+from unbake_proxy._mitmproxy_internals import set_up_server_tls
 
 # Sites whose refused certificate the dashboard can still offer to trust.
 _MAX_REFUSALS = 100
@@ -34,12 +33,11 @@ def certified_site(server: connection.Server, client: connection.Client) -> str:
     return site_at(server.sni or client.sni or server.address[0], server.address[1])
 
 
-def check_with_exceptions(start: tls.TlsData, site_log: SiteLog) -> None:
-    """Have mitmproxy set up its own check, and look at what that check refuses."""
+def check_certificate(start: tls.TlsData, site_log: SiteLog) -> None:
+    """Keep mitmproxy's check, but accept the certificate that the user trusts, and note any other."""
     if start.ssl_conn is not None or ctx.options.ssl_insecure:
         return
-    # A script's hooks run before mitmproxy's, which leaves alone a connection that is already made.
-    ctx.master.addons.get("tlsconfig").tls_start_server(start)  # type: ignore[no-untyped-call]
+    to_server = set_up_server_tls(start)
     assert isinstance(start.conn, connection.Server)
     site = certified_site(start.conn, start.context.client)
 
@@ -60,12 +58,11 @@ def check_with_exceptions(start: tls.TlsData, site_log: SiteLog) -> None:
             del site_log.refused[next(iter(site_log.refused))]
         return False
 
-    made: Any = start.ssl_conn
-    made.set_verify(SSL.VERIFY_PEER, verify)
+    to_server.set_verify(SSL.VERIFY_PEER, verify)
 
 
-def vouch_for_one_name(start: tls.TlsData, site_log: SiteLog) -> None:
-    """mitmproxy copies a server's names into the certificate that it shows. Nobody has checked these."""
+def drop_unchecked_names(start: tls.TlsData, site_log: SiteLog) -> None:
+    """mitmproxy copies a server's names into the certificate that it shows. A device may claim any name."""
     server = start.context.server
     if (
         site_log.trusted
@@ -75,8 +72,11 @@ def vouch_for_one_name(start: tls.TlsData, site_log: SiteLog) -> None:
         server.certificate_list = []
 
 
-def prepare_for_a_retry(failure: tls.TlsData) -> None:
-    """mitmproxy never tries a server twice for one connection. Over HTTP/1.1, an error page ends that."""
+def allow_retry(failure: tls.TlsData) -> None:
+    """Speak HTTP/1.1 to the client, so that the error page closes its connection.
+
+    mitmproxy tries a server once for each client connection. Over HTTP/2, a reload would fail again.
+    """
     client = failure.context.client
     if not client.tls_established and b"http/1.1" in client.alpn_offers:
         client.alpn = b"http/1.1"

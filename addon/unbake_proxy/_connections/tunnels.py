@@ -1,36 +1,36 @@
-"""What is settled once for a TLS connection: whether it is tunnelled, and which certificate will do."""
+"""Tunnels the TLS of bypassed sites, and closes decrypted connections that a new pin or trust outdates."""
 
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from mitmproxy import ctx, tls
 from mitmproxy.proxy.context import Context
-from mitmproxy.proxy.layers import HttpLayer
 from mitmproxy.proxy.mode_specs import ReverseMode
 
+from unbake_proxy import _mitmproxy_internals as internals
 from unbake_proxy._connections.bypass import is_any_bypassed, site_at
 from unbake_proxy._connections.bypass_filter import BypassFilter
 from unbake_proxy._log.site_log import SiteLog
 from unbake_proxy._options import DASHBOARD_HOST, Settings
 
-# A connection this new is about to carry a request, which its client would not send again.
+# A connection this new is about to carry a request. If we closed it, its client would not send that again.
 _NEW_SECONDS = 2.0
 
 
-class _Decrypted(NamedTuple):
+class _Handshake(NamedTuple):
     sites: set[str]
     trusted: set[str]  # the fingerprints that were trusted for them at the handshake
     outer_layers: int  # how many of the context's layers lie outside this TLS
 
 
-class Connections:
+class Tunnels:
     def __init__(self, site_log: Callable[[], SiteLog], settings: Callable[[], Settings]) -> None:
         self._site_log, self._settings = site_log, settings
-        self._curtain = BypassFilter(self._is_bypassed)
-        self._decrypted: WeakKeyDictionary[Context, _Decrypted] = WeakKeyDictionary()
-        self._orders_in_force: tuple[object, ...] = ()
+        self._filter = BypassFilter(self._is_bypassed)
+        self._decrypted: WeakKeyDictionary[Context, _Handshake] = WeakKeyDictionary()
+        self._applied_rules: tuple[object, ...] = ()
 
     def tunnel_if_bypassed(self, hello: tls.ClientHelloData) -> None:
         context = hello.context
@@ -41,33 +41,32 @@ class Connections:
         sites = {site_at(name, port) for name in (host, hello.client_hello.sni) if name}
         if self._is_bypassed(sites):
             hello.ignore_connection = True
-            self._curtain.silence(context.client)
+            self._filter.silence(context.client)
         else:
-            self._decrypted[context] = _Decrypted(sites, self._trusted(sites), len(context.layers))
+            self._decrypted[context] = _Handshake(sites, self._trusted(sites), len(context.layers))
 
-    def follow_orders(self) -> None:
+    def apply_pins(self) -> None:
         """Browsers keep connections for minutes. Close those that a new pin or trust has outdated."""
         site_log, settings = self._site_log(), self._settings()
-        orders = (site_log.pins, site_log.trusted, settings.only)
-        if orders == self._orders_in_force:
+        rules = (site_log.pins, site_log.trusted, settings.only)
+        if rules == self._applied_rules:
             return
-        self._curtain.draw(bool(site_log.pins or settings.only))
-        outdated = [
-            (context, then)
-            for context, then in self._decrypted.items()
-            if context.client.connected
-            and (self._is_bypassed(then.sites) or self._trusted(then.sites) != then.trusted)
-        ]
-        idle = [context for context, then in outdated if not _is_busy(context, then.outer_layers)]
-        handlers = ctx.master.addons.get("proxyserver").connections  # type: ignore[no-untyped-call]
-        for context in idle:
-            if (handler := handlers.get(context.client.id)) and context.client in handler.transports:
-                handler.close_connection(context.client)
-        # A form or a download is never cut: a busy connection is looked at again.
-        self._orders_in_force = orders if len(idle) == len(outdated) else ()
+        self._applied_rules = rules
+        self._filter.set_enabled(bool(site_log.pins or settings.only))
+        for context, handshake in list(self._decrypted.items()):
+            sites = handshake.sites
+            if context.client.connected and (
+                self._is_bypassed(sites) or self._trusted(sites) != handshake.trusted
+            ):
+                if _is_busy(context, handshake.outer_layers):
+                    self._applied_rules = ()  # Never cut a form or a download. The next call tries again.
+                else:
+                    internals.close(context.client)
 
     def done(self) -> None:
-        self._curtain.draw(False)
+        # While mitmproxy exits, it reports the flows that it cuts. Those of bypassed sites must stay hidden.
+        if not ctx.master.should_exit.is_set():
+            self._filter.set_enabled(False)
 
     def _is_bypassed(self, sites: set[str]) -> bool:
         is_dashboard = any(site.rpartition(":")[0] == DASHBOARD_HOST for site in sites)
@@ -79,13 +78,6 @@ class Connections:
 
 
 def _is_busy(context: Context, outer_layers: int) -> bool:
-    """Whether a request is due or under way, or HTTP/2's flow control still holds a part of a response."""
     ready_since = context.client.timestamp_tls_setup
-    if ready_since is None or time.time() - ready_since < _NEW_SECONDS:
-        return True
-    for layer in context.layers[outer_layers:]:
-        if isinstance(layer, HttpLayer):
-            http2: Any = getattr(layer.connections.get(context.client), "h2_conn", None)
-            flows = (getattr(stream, "flow", None) for stream in layer.streams.values())
-            return any(flow and flow.live for flow in flows) or bool(http2 and http2.open_inbound_streams)
-    return False
+    is_new = ready_since is None or time.time() - ready_since < _NEW_SECONDS
+    return is_new or internals.has_open_requests(context, outer_layers)

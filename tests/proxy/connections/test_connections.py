@@ -77,7 +77,7 @@ def host():
     return f"site{next(_numbers)}.sound.test"
 
 
-def order(proxy, *words):
+def run(proxy, *words):
     assert main([*words, "--db", str(proxy.db)]) == 0
 
 
@@ -91,11 +91,11 @@ def is_tunnelled(proxy, host, port):
 
 def test_a_bypassed_site_shows_its_own_certificate_until_it_is_unpinned(proxy, sound, host):
     url = f"https://{host}:{sound.port}/"
-    order(proxy, "pin", host, "bypass")
+    run(proxy, "pin", host, "bypass")
     eventually(lambda: is_tunnelled(proxy, host, sound.port))
     assert fetch(proxy, url).on_the_wire() == fetch(None, url).on_the_wire()
     assert fetch(proxy, url.replace("site", "other")).type == LABELLED
-    order(proxy, "unpin", host)
+    run(proxy, "unpin", host)
     eventually(lambda: fetch(proxy, url).type == LABELLED)
 
 
@@ -116,7 +116,7 @@ def test_a_new_bypass_ends_decrypted_connections_but_cuts_no_download(proxy, sou
         idle.request("GET", "/")
         idle.getresponse().read()
         busy.request("GET", "/slow")
-        order(proxy, "pin", host, "bypass")
+        run(proxy, "pin", host, "bypass")
         assert select.select([idle.sock], [], [], 20)[0]
         assert idle.sock.recv(1) == b""
         may_finish.set()
@@ -130,7 +130,7 @@ def test_sites_that_were_not_chosen_leave_no_trace(new_checking_proxy, origin, s
         eventually(lambda: "only chosen.sound.test xn--e1afmkfd.test" in proxy.output())
         for host in ("chosen.sound.test", "xn--e1afmkfd.test"):
             assert fetch(proxy, f"https://{host}:{sound.port}/").type == LABELLED
-        assert fetch(proxy, "http://unbake.test/").status == 200
+        assert fetch(proxy, "http://unbake.test/").status == 403
         assert is_tunnelled(proxy, "bank.sound.test", sound.port)
         for url in (f"https://bank.sound.test:{sound.port}/", origin.serve(reply(PAGE), host="bank.test")):
             assert fetch(proxy, url).on_the_wire() == fetch(None, url).on_the_wire()
@@ -139,7 +139,7 @@ def test_sites_that_were_not_chosen_leave_no_trace(new_checking_proxy, origin, s
     assert "bank" not in proxy.output()
     assert b"bank" not in proxy.db.read_bytes()
     saved = {flow.request.host for flow in io.read_flows_from_paths([tmp_path / "flows"])}
-    assert saved == {"chosen.sound.test", "пример.test", "unbake.test"}
+    assert saved == {"chosen.sound.test", "пример.test"}
 
 
 @pytest.mark.parametrize(
@@ -162,7 +162,7 @@ def test_one_refused_certificate_can_be_trusted_for_one_site(proxy, device, fold
     trust = command_in(refused.body, "trust")
     assert trust == ["trust", f"{host}:{device.port}", certificate.fingerprint]
 
-    order(proxy, *trust)
+    run(proxy, *trust)
     eventually(lambda: fetch(proxy, url).type == LABELLED)
     shown = shown_certificate(proxy, host, device.port)
     names = shown.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
@@ -172,7 +172,7 @@ def test_one_refused_certificate_can_be_trusted_for_one_site(proxy, device, fold
     device.tls = make(host).context(folder)
     assert b"not the certificate that you trusted" in fetch(proxy, url).body
     device.tls = certificate.context(folder)
-    order(proxy, "distrust", trust[1])
+    run(proxy, "distrust", trust[1])
     eventually(lambda: fetch(proxy, url).status == 502)
 
 

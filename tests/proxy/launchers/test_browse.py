@@ -19,8 +19,8 @@ from proxy.kit import RUSSIAN, eventually, fetch, page, reply
 from tests.harness.rig import ROOT, UNBAKE_PROXY, Origin
 from unbake_proxy._cli import main
 from unbake_proxy._launchers.browse import browsers
-from unbake_proxy._launchers.browse.session import address_of
-from unbake_proxy._launchers.browse.traffic import Traffic
+from unbake_proxy._launchers.browse.command import address_of
+from unbake_proxy._launchers.traffic import Traffic
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses signals and shell scripts")
 
@@ -120,6 +120,7 @@ def stand_in(folder, script, name="chromium"):
     return folder / name
 
 
+@pytest.mark.slow
 def test_chromium(chromium_path, home, web):
     main(["pin", "bank.test", "bypass"])
     with browsing(*web.flags, "--browser", chromium_path, "--", *CHROMIUM_FLAGS) as session:
@@ -130,6 +131,7 @@ def test_chromium(chromium_path, home, web):
     assert not any(b"mitmproxy" in file.read_bytes() for file in home.rglob("cert9.db"))
 
 
+@pytest.mark.slow
 def test_firefox(firefox_path, home, web, tmp_path):
     main(["pin", "bank.test", "bypass"])
     preferences = tmp_path / "fire fox's/profile/user.js"
@@ -149,7 +151,7 @@ def test_the_profile_lasts_and_serves_one_run_at_a_time(home, tmp_path, capsys):
     program = stand_in(
         tmp_path, f'printf "%s\\n" "$@" > {tmp_path}/a; mv {tmp_path}/a {tmp_path}/flags; exec sleep 99'
     )
-    kept = browsers.find(str(program)).default_folder / "profile/Bookmarks"
+    kept = browsers.default_folder("chromium") / "profile/Bookmarks"
     kept.parent.mkdir(parents=True)
     kept.write_text("mine")
     with browsing("--browser", program, "--only", "old.test", "--", "--lang=ru") as session:
@@ -158,9 +160,11 @@ def test_the_profile_lasts_and_serves_one_run_at_a_time(home, tmp_path, capsys):
         assert (flags[0], *flags[-2:]) == (
             f"--user-data-dir={kept.parent}",
             "--lang=ru",
-            "http://unbake.test",
+            (start := kept.parents[1] / "start.html").as_uri(),
         )
-        assert fetch(session, "http://unbake.test/").status == 200
+        assert start.stat().st_mode & 0o777 == 0o600
+        assert fetch(session, "http://unbake.test/").status == 403
+        assert "Set-Cookie" in fetch(session, re.search('url=(.*)"', start.read_text())[1]).headers
         assert main(["browse", "--browser", str(program)]) == 1
         assert "already open" in capsys.readouterr().err
         if sys.platform == "linux":
@@ -247,11 +251,8 @@ def test_a_malformed_request_goes_nowhere():
     assert flow.error
 
 
-def test_messages_and_long_uploads_are_not_kept():
-    socket, upload = tflow.twebsocketflow(), tflow.tflow()
+def test_messages_are_not_kept():
+    socket = tflow.twebsocketflow()
     last = socket.websocket.messages[-1]
     Traffic().websocket_message(socket)
     assert socket.websocket.messages == [last]
-    upload.request.headers["Content-Length"] = "5000000"
-    Traffic().requestheaders(upload)
-    assert upload.request.stream

@@ -51,12 +51,12 @@ class Browser(NamedTuple):
     def is_firefox(self) -> bool:
         return "firefox" in self.name
 
-    @property
-    def default_folder(self) -> Path:
-        """Where its profile is kept. A snap may not read hidden folders of the home."""
-        if self.name in ("chromium", "firefox") and Path("/snap/bin", self.name).exists():
-            return Path.home() / "snap" / self.name / "common/unbake"
-        return platformdirs.user_data_path("unbake", appauthor=False) / "browse" / self.name
+
+def default_folder(name: str) -> Path:
+    """Where a browser's profile is kept. A snap may not read the hidden folders of the home folder."""
+    if name in ("chromium", "firefox") and Path("/snap/bin", name).exists():
+        return Path.home() / "snap" / name / "common/unbake"
+    return platformdirs.user_data_path("unbake", appauthor=False) / "browse" / name
 
 
 def find(wanted: str | None) -> Browser:

@@ -9,7 +9,6 @@ from pathlib import Path
 from unbake_proxy._log.pins import Pattern
 
 _OURS = " // set by unbake at every start"
-_NSS_SECONDS = 60
 
 
 def prepare(program: Path, profile: Path, port: int, authority: Path, direct: Sequence[Pattern]) -> list[str]:
@@ -54,7 +53,7 @@ def _trust(program: Path, profile: Path, authority: Path) -> None:
         return
     script = Path(__file__).with_name("nss.py")
     command: list[str | Path] = [sys.executable, "-I", script, program.resolve().parent, profile, authority]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=_NSS_SECONDS, check=False)
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode:
         cause = result.stderr.strip().rpartition("\n")[2]
         raise ValueError(f"cannot add the proxy's certificate to {profile} ({cause}). Try --browser chromium")

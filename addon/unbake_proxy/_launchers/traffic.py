@@ -1,24 +1,15 @@
-"""What `browse` does to traffic besides unbake's own work: it bears with old devices, and keeps nothing."""
+"""Accepts the malformed responses of old devices safely, and keeps no WebSocket or TCP messages."""
 
 from mitmproxy import http, tcp
 from mitmproxy.net.http.validate import validate_headers
 
-from unbake_proxy._options import DASHBOARD_HOST
-
-# A longer upload is passed on as it comes. Forms are far shorter, and other scripts may want to read them.
-_MAX_BUFFERED_UPLOAD_BYTES = 1024 * 1024
-
 
 class Traffic:
-    """Stands in for mitmproxy's validate_inbound_headers, which `browse` turns off."""
+    """An addon that replaces mitmproxy's validate_inbound_headers, which a session turns off."""
 
     def requestheaders(self, flow: http.HTTPFlow) -> None:
-        request = flow.request
-        if not _is_well_formed(request):  # No browser sends such a request.
-            if flow.killable:
-                flow.kill()  # type: ignore[no-untyped-call]
-        elif int(request.headers.get("content-length", 0)) > _MAX_BUFFERED_UPLOAD_BYTES:
-            request.stream = request.host.lower() != DASHBOARD_HOST
+        if not _is_well_formed(flow.request) and flow.killable:  # No browser sends such a request.
+            flow.kill()  # type: ignore[no-untyped-call]
 
     def responseheaders(self, flow: http.HTTPFlow) -> None:
         response = flow.response

@@ -1,0 +1,47 @@
+"""Keeps the proxy to this machine, unless the user has named an address for it to listen on.
+
+A client of the proxy can reach whatever this machine can, its loopback-only services included.
+"""
+
+import ipaddress
+import logging
+
+from mitmproxy import connection, ctx
+from mitmproxy.proxy.mode_specs import ProxyMode
+
+logger = logging.getLogger(__name__)
+
+# WireGuard admits only those who hold its key. The other two capture this machine's own traffic.
+_CLOSED_MODES = ("wireguard", "local", "tun")
+
+
+def is_loopback_only(mode: ProxyMode) -> bool:
+    """Whether anyone could use a server of this mode, and the user has named no address for it."""
+    return mode.type_name not in _CLOSED_MODES and not mode.listen_host(ctx.options.listen_host)
+
+
+def is_loopback(address: str) -> bool:
+    # A dual-stack socket gives IPv4 clients as ::ffff:127.0.0.1.
+    return ipaddress.ip_address(address.removeprefix("::ffff:").partition("%")[0]).is_loopback
+
+
+def refuse_if_remote(client: connection.Client) -> None:
+    """mitmproxy opens its port on every address before it loads a script, so we turn clients away."""
+    address = client.peername[0]
+    if is_loopback_only(client.proxy_mode) and not is_loopback(address):
+        client.error = "unbake serves only this machine"
+        logger.warning(
+            f"unbake: refused a client at {address}. To serve other machines, name the address to listen on:"
+            " --listen-host ADDRESS, or --listen-host 0.0.0.0 for all."
+        )
+
+
+def public_addresses() -> list[str]:
+    """The addresses beyond loopback at which the proxy serves any client."""
+    return [
+        f"{address[0]} port {address[1]}"
+        for server in ctx.master.addons.get("proxyserver").servers  # type: ignore[no-untyped-call]
+        if server.mode.type_name not in _CLOSED_MODES and not is_loopback_only(server.mode)
+        for address in server.listen_addrs
+        if not is_loopback(address[0])
+    ]

@@ -1,0 +1,122 @@
+"""Runs `browse`: prepares the profile, and opens the browser once the proxy is ready."""
+
+import contextlib
+import html
+import logging
+import os
+import re
+import shlex
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO, NamedTuple
+from urllib.parse import urlencode
+
+import filelock
+
+from unbake_proxy._launchers import config, session
+from unbake_proxy._launchers.browse import chromium, firefox
+from unbake_proxy._launchers.browse.browsers import Browser
+from unbake_proxy._log.pins import Pattern
+from unbake_proxy._options import set_flags
+
+_ERROR_TAIL_BYTES = 2000  # shown of what a failed browser printed
+
+
+class BrowseOptions(NamedTuple):
+    browser: Browser
+    folder: Path  # holds the browser's profile and the proxy's confdir
+    url: str | None
+    direct: Sequence[Pattern]
+    browser_flags: Sequence[str]
+    proxy_flags: Sequence[str]
+
+
+def browse(options: BrowseOptions) -> None:
+    """Raises ValueError, with a message for the user, if the browser cannot start or fails."""
+    name, folder = options.browser.name, options.folder
+    defaults = {"confdir": str(folder / "mitmproxy")}
+    # The profile has a confdir of its own, but shares the pins of the user's other proxies.
+    is_db_given = any(flag.startswith("unbake_db=") for flag in set_flags(options.proxy_flags))
+    if not is_db_given and (db := config.configured_database(config.MITMPROXY_FOLDER)) is not None:
+        defaults["unbake_db"] = db
+    _create_folder(folder)
+    # After a failed start, mitmproxy's log handlers outlive their event loop, and any record breaks them.
+    logging.getLogger("filelock").propagate = False
+    try:
+        with filelock.FileLock(folder / "unbake.lock", timeout=0), tempfile.TemporaryFile() as errors:
+            if not options.browser.is_firefox:
+                # Chromium accepts any chain that holds our public key, so each run makes a new key.
+                for file in folder.glob("mitmproxy/mitmproxy-ca*"):
+                    file.unlink()
+            status = session.run(lambda proxy: _open(options, proxy, errors), options.proxy_flags, defaults)
+            # Ctrl-C reaches the browser too, and may end it before the proxy hears of it.
+            if status not in (None, 0, -signal.SIGINT):
+                errors.seek(max(0, errors.seek(0, os.SEEK_END) - _ERROR_TAIL_BYTES))
+                output = errors.read().decode(errors="replace").strip()
+                raise ValueError(f"{name} ended with status {status}.\n{output}".strip())
+    except filelock.Timeout:
+        raise ValueError(
+            f"{name} is already open on {folder}. Use its window, or another --profile"
+        ) from None
+
+
+def address_of(typed: str) -> str:
+    """A URL that no browser can take for a flag, a file or a search. A bare host gets http://."""
+    typed = typed.strip()
+    return typed if re.match(r"[A-Za-z][\w+.-]*://|about:", typed) else f"http://{typed}"
+
+
+def _create_folder(folder: Path) -> None:
+    """We replace files in the folder, so it must be new, empty or ours."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if any(folder.iterdir()) and not (folder / "profile").is_dir():
+        raise ValueError(f"{folder} holds other files. Give --profile a new or empty folder")
+    (folder / "profile").mkdir(mode=0o700, exist_ok=True)
+
+
+def _open(options: BrowseOptions, proxy: session.RunningProxy, errors: IO[bytes]) -> subprocess.Popen[bytes]:
+    browser, folder = options.browser, options.folder
+    prepare = firefox.prepare if browser.is_firefox else chromium.prepare
+    # Our *.example.com includes example.com, and a browser's does not.
+    domains = [site._replace(host=site.host[2:]) for site in options.direct if site.host.startswith("*.")]
+    command = prepare(
+        browser.program, folder / "profile", proxy.port, proxy.authority, [*options.direct, *domains]
+    )
+    command += [*options.browser_flags, _first_page(options, proxy.dashboard_link)]
+    process = session.start_program(command, stdin=subprocess.DEVNULL, stderr=errors)
+    print(
+        f"unbake: {browser.name} is open, through 127.0.0.1:{proxy.port}, with its profile in {folder}."
+        f" Dashboard: {proxy.dashboard_link or 'off'}\n{_database_line(proxy.db)}"
+        " Close the browser or press Ctrl-C to end both.",
+        file=sys.stderr,
+    )
+    return process
+
+
+def _first_page(options: BrowseOptions, link: str | None) -> str:
+    """A private file that unlocks the dashboard, and goes on to the user's URL if there is one.
+
+    The link itself holds the secret, and every user of the machine can read a command line.
+    """
+    url = address_of(options.url) if options.url else None
+    if link is None or (url and not url.lower().startswith(("http:", "https:"))):
+        return url or "about:blank"
+    target = f"{link}&{urlencode({'next': url})}" if url else link
+    file = options.folder / "start.html"
+    file.unlink(missing_ok=True)
+    file.touch(0o600, exist_ok=False)
+    file.write_text(f'<meta http-equiv="refresh" content="0;url={html.escape(target)}">', "ascii")
+    return file.as_uri()
+
+
+def _database_line(db: Path | None) -> str:
+    if db is None:
+        return "The database is off."
+    with contextlib.suppress(ValueError):
+        if config.find_database() == db:
+            return f"The database is {db}."
+    return f"Give commands such as `unbake-proxy pin` the flag --db {shlex.quote(str(db))}."

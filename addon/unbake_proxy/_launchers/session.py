@@ -1,0 +1,115 @@
+"""Runs a proxy on a free loopback port for one program, until either ends."""
+
+import asyncio
+import contextlib
+import ctypes
+import functools
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mitmproxy import options
+from mitmproxy.proxy.mode_specs import ProxyMode
+from mitmproxy.tools import cmdline, dump
+
+from unbake_proxy._launchers import proxy
+from unbake_proxy._launchers.traffic import Traffic
+from unbake_proxy._mitmproxy_internals import add_before_scripts
+
+_DEFAULTS = {
+    "listen_port": "0",
+    "validate_inbound_headers": "false",  # Traffic does this instead.
+    "onboarding": "false",  # No page should offer this authority for the system's store.
+    "flow_detail": "0",
+    "termlog_verbosity": "warn",
+}
+_QUIT_SECONDS = 10  # for a browser to save its profile
+_PR_SET_PDEATHSIG = 1
+
+
+class RunningProxy(NamedTuple):
+    port: int
+    authority: Path  # the certificate that the program must trust
+    db: Path | None
+    dashboard_link: str | None  # holds the secret
+
+
+Start = Callable[[RunningProxy], subprocess.Popen[bytes]]
+
+
+def run(start: Start, flags: Sequence[str], defaults: Mapping[str, str]) -> int | None:
+    """Call `start` once the proxy is ready. Return the program's exit status, or None if we ended it.
+
+    `flags` and `defaults` are mitmproxy's. A ValueError or OSError from `start` is raised again here.
+    """
+    master = proxy.run(
+        functools.partial(_Master, start=start),
+        cmdline.mitmdump,
+        ["--listen-host=127.0.0.1", *flags],
+        {**_DEFAULTS, **defaults},
+    )
+    if master.error:
+        raise master.error
+    return master.status
+
+
+def start_program(command: Sequence[str], **popen_arguments: Any) -> subprocess.Popen[bytes]:
+    """On Linux the program ends even if the proxy is killed, or it would use a port that anyone may take."""
+    if sys.platform == "linux":
+        prctl = ctypes.CDLL(None).prctl
+        popen_arguments["preexec_fn"] = functools.partial(prctl, _PR_SET_PDEATHSIG, int(signal.SIGTERM))
+    return subprocess.Popen(command, **popen_arguments)
+
+
+class _Master(dump.DumpMaster):
+    def __init__(self, settings: options.Options, *, start: Start) -> None:
+        super().__init__(settings)
+        self.error: Exception | None = None
+        self.status: int | None = None
+        self._start = start
+        self._process: subprocess.Popen[bytes] | None = None
+        add_before_scripts(Traffic())  # so that unbake sees the headers that the program will
+
+    async def running(self) -> None:
+        await super().running()
+        if sys.platform != "win32":
+            asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, self.shutdown)
+        try:
+            self._process = self._start(self._describe())
+        except (ValueError, OSError) as error:
+            self.error = error
+            self.shutdown()  # type: ignore[no-untyped-call]
+        else:
+            threading.Thread(target=self._end_with, args=(self._process,), daemon=True).start()
+
+    async def done(self) -> None:
+        self.should_exit.set()
+        if process := self._process:
+            process.terminate()
+            try:
+                await asyncio.to_thread(process.wait, _QUIT_SECONDS)
+            except subprocess.TimeoutExpired:
+                process.kill()
+        await super().done()
+
+    def _describe(self) -> RunningProxy:
+        addons: Any = self.addons
+        addresses = addons.get("proxyserver").listen_addrs()
+        modes = {ProxyMode.parse(spec).type_name for spec in self.options.mode}
+        if [address[0] for address in addresses] != ["127.0.0.1"] or not modes <= {"regular", "upstream"}:
+            raise ValueError("this command needs one regular or upstream proxy on 127.0.0.1. Change the mode")
+        authority = Path(self.options.confdir, "mitmproxy-ca-cert.pem").expanduser().absolute()
+        unbake = addons.get("unbake")
+        link = None if unbake.settings.dashboard == "off" else unbake.dashboard.proxy_link
+        return RunningProxy(addresses[0][1], authority, unbake.settings.db, link)
+
+    def _end_with(self, process: subprocess.Popen[bytes]) -> None:
+        status = process.wait()
+        if not self.should_exit.is_set():
+            self.status = status
+        with contextlib.suppress(RuntimeError):  # The event loop has closed.
+            self.shutdown()  # type: ignore[no-untyped-call]
