@@ -13,6 +13,7 @@ import pytest
 from cryptography import x509
 from mitmproxy import io
 
+from proxy.dashboard.visitor import link_of
 from proxy.devices import LABELLED, PAGE, OldDevice, certify, connect, fingerprint_on, shown_certificate
 from proxy.kit import eventually, fetch, reply
 from tests.harness.rig import Origin
@@ -181,6 +182,7 @@ def test_a_browser_goes_from_the_error_page_through_the_dashboard_to_the_device(
 ):
     device.tls = certify("Router", host).context(folder)
     tab = new_tab(proxy.url)
+    tab.goto(link_of(proxy))
     url = f"https://{host}:{device.port}/"
     tab.goto(url)
     tab.get_by_role("link", name="in the dashboard").click()
