@@ -8,7 +8,7 @@ from typing import Any
 
 import unbake
 from unbake._command import arguments as shared
-from unbake._command.inputs import Input, find_inputs, hints_for, text_filter
+from unbake._command.inputs import Input, content_type_of, find_inputs, text_filter
 from unbake._command.report import FILE_ERRORS, Report, reason
 from unbake._detection.filters import TextFilter
 from unbake._text.output import json_line, printable
@@ -34,7 +34,7 @@ def run_detect(arguments: argparse.Namespace, report: Report) -> None:
     shown = 0
     for source in find_inputs(arguments.paths, report):
         try:
-            found = _detect(source, hints_for(source, arguments), wanted)
+            found = _detect(source, _hints(source, arguments), wanted)
         except FILE_ERRORS as error:
             report.fail(source.name, reason(error))
             continue
@@ -52,6 +52,15 @@ def run_detect(arguments: argparse.Namespace, report: Report) -> None:
         shown += 1
     if wanted and not shown:
         report.exit_code = 1
+
+
+def _hints(source: Input, arguments: argparse.Namespace) -> dict[str, Any]:
+    return {
+        "content_type": content_type_of(source, arguments),
+        "url": arguments.url,
+        "language": arguments.expect_language,
+        "candidates": arguments.expect_encoding,
+    }
 
 
 def _detect(source: Input, hints: dict[str, Any], wanted: TextFilter) -> unbake.Detection | None:
@@ -89,7 +98,7 @@ def run_explain(arguments: argparse.Namespace, report: Report) -> None:
     gap = ""
     for source in find_inputs(arguments.paths, report):
         try:
-            explanation = unbake.explain(source.read(), **hints_for(source, arguments))
+            explanation = unbake.explain(source.read(), **_hints(source, arguments))
         except FILE_ERRORS as error:
             report.fail(source.name, reason(error))
             continue

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from unbake._command.report import Report, UsageError, reason
 from unbake._detection.filters import TextFilter
@@ -57,7 +57,7 @@ def find_inputs(
         if name == STDIN:
             yield Input(name, Path("stdin"), in_folder=False)
         elif os.path.isdir(name):  # noqa: PTH112 (Path takes "" for ".", and may raise)
-            yield from _walk(name, report, skip and os.path.realpath(skip), everything)
+            yield from _walk(name, report, os.path.realpath(skip) if skip else None, everything)
         else:
             yield Input(name, Path(Path(name).name), in_folder=False)
 
@@ -94,13 +94,8 @@ def refuse_clashes(inputs: Sequence[Input]) -> None:
             )
 
 
-def hints_for(source: Input, arguments: argparse.Namespace) -> dict[str, Any]:
-    return {
-        "content_type": arguments.content_type or type_by_suffix(source.relative.name),
-        "url": arguments.url,
-        "language": arguments.expect_language,
-        "candidates": arguments.expect_encoding,
-    }
+def content_type_of(source: Input, arguments: argparse.Namespace) -> str | None:
+    return arguments.content_type or type_by_suffix(source.relative.name)
 
 
 def text_filter(arguments: argparse.Namespace) -> TextFilter:

@@ -17,7 +17,7 @@ from unbake._command.outputs import Output, OverwritePolicy
 from unbake._command.report import FILE_ERRORS, Report, reason
 from unbake._convert import in_place
 from unbake._convert.document import Converter, RefusedError
-from unbake._convert.site import Site, server_labels
+from unbake._convert.folder import FolderContext, server_labels
 from unbake._encodings.decoders import decode_as
 from unbake._text.output import printable
 
@@ -43,7 +43,7 @@ class Batch:
         self._sources = sources
         self._policy = OverwritePolicy(arguments.paths, overwrite=arguments.overwrite or arguments.force)
         self._backups = in_place.Backups()
-        self._site = Site(converter)
+        self._folder = FolderContext(converter)
         self._piped: dict[Input, bytes] = {}  # a pipe can be read only once
         self._accepted: dict[Input, _Accepted] = {}
         self._results = dict.fromkeys(sources, _PASSED)
@@ -60,8 +60,8 @@ class Batch:
         for source in self._sources:
             with self._guard(source):
                 if (body := self._read(source)) is not None:
-                    self._site.learn(source, body)
-        for source in sorted(self._sources, key=self._site.loads_others):
+                    self._folder.learn(source, body)
+        for source in sorted(self._sources, key=self._folder.loads_others):
             if self._results[source] != _REFUSED:
                 with self._guard(source):
                     self._decide(source)
@@ -114,29 +114,30 @@ class Batch:
         stamp = None if source in self._piped else in_place.stamp(source.name)
         body = self._read(source)
         if body is None or not (
-            checked := self._converter.check(source, body, self._site.detect(source, body))
+            checked := self._converter.check(source, body, self._folder.detect(source, body))
         ):
             return
         changes = checked.result != body
-        if changes and not self._arguments.force and (script := self._site.left_behind_by(source)):
+        if changes and not self._arguments.force and (script := self._folder.unconverted_script_of(source)):
             raise RefusedError(
                 f"it loads {script}, which would be garbled under a UTF-8 page; convert that first"
             )
-        self._site.note_result(source, checked.result)
+        self._folder.note_result(source, checked.result)
         self._accepted[source] = _Accepted(checked.encoding, changes, stamp)
 
     def _write(self, source: Input, accepted: _Accepted) -> None:
         if accepted.changes or self._arguments.output_dir:
             body = self._piped[source] if source in self._piped else source.read()
-            result = self._converter.convert(source, body, accepted.encoding)
-            if accepted.changes and self._site.needs_bom(source) and not result.isascii():
+            text = self._converter.text(body, accepted.encoding)
+            result = self._converter.encoded(source, body, text)
+            if accepted.changes and self._folder.needs_bom(source) and not result.isascii():
                 result = codecs.BOM_UTF8 + result.removeprefix(codecs.BOM_UTF8)
             if self._arguments.output_dir:
                 self._write_output(source, io.BytesIO(result))
             elif accepted.stamp:
                 self._replace(source, accepted.stamp, body, result)
             if self._arguments.dry_run and accepted.changes:
-                self._preview(source, body, accepted.encoding)
+                self._preview(printable(source.name), body, accepted.encoding, text)
         self._results[source] = _CONVERTED if accepted.changes else _UNCHANGED
 
     def _replace(self, source: Input, stamp: in_place.Stamp, body: bytes, result: bytes) -> None:
@@ -149,12 +150,12 @@ class Batch:
             if not self._arguments.no_backup:
                 self._backups.keep(source.real_path, body, stamp)
 
-    def _preview(self, source: Input, body: bytes, encoding: str) -> None:
-        name = printable(source.name)
+    def _preview(self, name: str, body: bytes, encoding: str, text: str) -> None:
         print(f"{name}: would convert from {encoding}")
         if self._arguments.mend:
-            texts = decode_as(body, encoding), self._converter.text(source, body, encoding)
-            pairs = itertools.zip_longest(*(text.split("\n") for text in texts), fillvalue="")
+            pairs = itertools.zip_longest(
+                decode_as(body, encoding).split("\n"), text.split("\n"), fillvalue=""
+            )
             for number, (old, new) in enumerate(pairs, 1):
                 if old != new:
                     for sign, line in (("-", old), ("+", new)):

@@ -76,7 +76,7 @@ def _print(arguments: argparse.Namespace, report: Report, converter: Converter, 
     for source in sources:
         try:
             body = source.read()
-            checked = converter.check(source, body, converter.detect(source, body))
+            checked = converter.check(source, body, converter.examine(source, body).detection)
         except (*FILE_ERRORS, RefusedError) as error:
             report.fail(source.name, reason(error))
             continue

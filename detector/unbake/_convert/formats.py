@@ -7,11 +7,11 @@ import re
 import warnings
 from pathlib import Path
 
-from unbake._encodings.decoders import decode_as
+from unbake._detection.comparison import reads_alike
 from unbake._encodings.labels import intended_encoding
 from unbake._encodings.table import ENCODINGS
 
-# Binary formats that need hold no control character.
+# These binary formats may have no control character, and so may be detected as text.
 _BINARY_START = re.compile(
     rb"P[4-7]\s+(?:#.*+\s++)*\d+\s+\d+\s|RIFF....[A-Z]{3}|!<arch>\n|d\d+:(?:announce|info)"
 )
@@ -30,7 +30,7 @@ _BY_CONTENT = {
         r"(?m)^(?:@@ -\d+(?:,\d+)? \+\d|\*{15}\r?\n\*{3} \d)"
     ),
     f"it is a repository's dump, {_COUNTS_BYTES}": r"\ASVN-fs-dump|(?m:^committer .*\ndata \d+$)",
-    "it is RTF, PostScript or PDF, whose fonts fix its bytes": r"\A\s*(?:\{\\rtf|\x04?%!)|(?m:^%[PF]DF-\d)",
+    "it is RTF, PostScript or PDF, with encoded fonts": r"\A\s*(?:\{\\rtf|\x04?%!)|(?m:^%[PF]DF-\d)",
     f"it is GEDCOM, {_NAMES_ENCODING}": r"(?m)^1 CHAR (?!UTF-?8)",
     f"it is a DXF drawing, {_NAMES_ENCODING}": r"(?m)^\$DWGCODEPAGE",
     f"it is an EDIFACT, HL7, SIE or 1C message, {_NAMES_ENCODING}": (
@@ -53,7 +53,7 @@ _SETTING = re.compile(
     r"""[ \t]{0,9}[=:(\[{ ][=> \t]{0,9}["']?([\w-]{3,20})"""
 )
 _SERVER_CODE = re.compile(r"(?s)<\?(?!xml).*?(?:\?>|\Z)|<%.*?(?:%>|\Z)")
-# What these say of encodings, once they are relabelled, is only their content.
+# In these formats, any mention of a charset but the declaration is ordinary text.
 _PAGE_SUFFIXES = ".htm .html .shtml .xhtml"
 _CONTENT_SUFFIXES = f"{_PAGE_SUFFIXES} .xml .rss .svg .js .mjs .css .json .md .rst .txt .csv .tsv .log"
 _LEAST_RECORDS, _LEAST_RECORD_BYTES = 2, 20
@@ -64,7 +64,7 @@ def is_binary(name: Path, body: bytes) -> bool:
 
 
 def takes_bom(name: Path, text: str) -> bool:
-    """A BOM stops a script from running, comes before PHP's headers, and is no JSON."""
+    """A BOM breaks a #! line, stops PHP from sending headers, and is invalid in JSON."""
     return not (text.startswith("#!") or "<?php" in text or _has_suffix(name, ".json .jsonl .php .sh"))
 
 
@@ -94,7 +94,7 @@ def _has_suffix(name: Path, suffixes: str) -> bool:
 
 
 def _is_pickle(body: bytes) -> bool:
-    """The oldest kind is printable. This only lists the operations, and runs none."""
+    """A pickle of protocol 0 is printable. This lists its operations without running them."""
     if body.endswith(b".") and body.startswith((b"(", b"V", b"c", b"\x80")):
         stream = io.BytesIO(body)
         with contextlib.suppress(ValueError), warnings.catch_warnings(action="ignore"):
@@ -108,18 +108,16 @@ def _stale_setting(name: Path, body: bytes, text: str, encoding: str) -> str | N
         text = "\n".join([*_SERVER_CODE.findall(text), *re.findall(r"-\*-.*-\*-|\bvim?:.*", text)])
     for label, setting in {found[1]: found[0] for found in _SETTING.finditer(text)}.items():
         named = intended_encoding(label)
-        if named == encoding or (named and _reads_alike(body, named, encoding)):
+        # "UTF-16" does not say which byte order it means.
+        if named and (
+            reads_alike(body, named, encoding) or (ENCODINGS[named].is_wide and ENCODINGS[encoding].is_wide)
+        ):
             return setting
     return None
 
 
-def _reads_alike(body: bytes, one: str, other: str) -> bool:
-    is_wide = ENCODINGS[one].family == ENCODINGS[other].family == "wide"
-    return is_wide or decode_as(body, one) == decode_as(body, other)
-
-
 def _has_fixed_width(body: bytes, result: bytes) -> bool:
-    """Lines of one length in bytes, padded to it, which would no longer be so."""
+    """Whether all lines are padded to one length in bytes, which conversion would change."""
     lines = body.rstrip(b"\r\n\x1a").splitlines()
     if len(lines) < _LEAST_RECORDS or len(set(map(len, lines))) > 1 or len(lines[0]) < _LEAST_RECORD_BYTES:
         return False

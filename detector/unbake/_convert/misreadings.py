@@ -1,40 +1,32 @@
-"""Signs, anywhere in a file, that an encoding does not give its text. The detector reads only a sample."""
+"""Checks of a whole file for text that its encoding gets wrong, since the detector reads only a sample."""
 
 import itertools
 import re
 import unicodedata
 from collections.abc import Iterator
 
+from unbake._detection.comparison import is_utf8
 from unbake._detection.precedence import SURE, detect
 from unbake._encodings.decoders import decode_as
-from unbake._encodings.table import ENCODINGS
+from unbake._encodings.table import ASCII_BYTES, ENCODINGS
 from unbake._text.decode import text_encoding
 
-# A file has many lines, so each needs more than the file does to count against it.
+# A file has many lines, so a false alarm on one line must be far rarer than one on a file.
 _SURE_OF_A_PART = 0.9999
 _LEAST_LEGACY_BYTES = 12  # non-ASCII ones, about two words: a part with fewer is mostly names and symbols
 # Not white space, ESC, bell, backspace, or the Ctrl-Z of DOS.
 _CONTROL = re.compile("[\0-\x06\x0e-\x19\x1c-\x1f]")
 # A line, or text between tags: what comes from one source. A long one is cut at a space.
 _PART = r"[^<>\r\n]{1,2048}+[^<>\r\n ]*+"
-# The bytes that end a word are the second byte of a character in no encoding.
+# No encoding uses the bytes that end a word here as the second byte of a character.
 _NON_ASCII_WORD = re.compile(rb"(?<![^\0-/:-?])[^\0-/:-?\x80-\xff]*+[\x80-\xff][^\0-/:-?]*+")
 # Quotes, dashes, the euro, emoji, and an accented letter in a Latin word.
 _USUAL_ANYWHERE = re.compile("[‐-…€™\ufeff\U0001f300-\U0001faff]|(?<=[A-Za-z])[À-ž]|[À-ž](?=[a-z])")
 _WORD_BYTES = 6  # two Chinese characters
 _MANY_CHARACTERS = 12  # different ones: chance gives no such run
-_ASCII = bytes(range(0x80))
 
 
-def is_utf8(data: bytes) -> bool:
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        return False
-    return True
-
-
-def controls(text: str) -> str | None:
+def control_character(text: str) -> str | None:
     if found := _CONTROL.search(text):
         return (
             f"it may be binary, with the control character {found[0]!a} on line {_line(text, found.start())}"
@@ -42,7 +34,7 @@ def controls(text: str) -> str | None:
     return None
 
 
-def loss(body: bytes, encoding: str, text: str) -> str | None:
+def lost_text(body: bytes, encoding: str, text: str) -> str | None:
     written = "\ufffd".encode(ENCODINGS[encoding].codec, "ignore")
     lost = text.count("\ufffd") - (body.count(written) if written else 0)
     if lost > 0:
@@ -56,12 +48,11 @@ def loss(body: bytes, encoding: str, text: str) -> str | None:
     return None
 
 
-def mixture(body: bytes, encoding: str, text: str, *, is_mended: bool) -> str | None:
-    """Where `text` holds a part of the file that is in another encoding, read in this one."""
-    family = ENCODINGS[encoding].family
-    if family == "wide":
+def other_encoding(body: bytes, encoding: str, text: str, *, is_mended: bool) -> str | None:
+    """A message about the first part of the file that is in another encoding, and was not mended."""
+    if ENCODINGS[encoding].is_wide:
         return _eight_bit_tail(body, encoding)
-    if family not in ("single-byte", "multi-byte"):
+    if not ENCODINGS[encoding].is_legacy:
         return None
     left = set(re.findall(_PART, text)) if is_mended else None
     parts = itertools.filterfalse(bytes.isascii, re.findall(_PART.encode(), body))
@@ -71,17 +62,17 @@ def mixture(body: bytes, encoding: str, text: str, *, is_mended: bool) -> str | 
     for part in kinds.values():
         if left is not None and decode_as(part, encoding) not in left:
             continue
-        if other := _other_encoding(part, encoding):
+        if other := _encoding_of_part(part, encoding):
             line = body.count(b"\n", 0, body.index(part)) + 1
             advice = "correct that line" if is_mended else "try --mend"
             return f"it is {encoding}, but line {line} reads as {other}; {advice}"
     return None
 
 
-def _other_encoding(part: bytes, encoding: str) -> str | None:
+def _encoding_of_part(part: bytes, encoding: str) -> str | None:
     if any(_is_meant_as_utf8(run, encoding) for run in _utf8_runs(part)):
         return "UTF-8"
-    if len(part.translate(None, _ASCII)) < _LEAST_LEGACY_BYTES:
+    if len(part.translate(None, ASCII_BYTES)) < _LEAST_LEGACY_BYTES:
         return None
     found = detect(part + b"\n", candidates=encoding)
     if found.encoding in (None, "UTF-8", encoding) or found.confidence < _SURE_OF_A_PART:
@@ -93,9 +84,9 @@ def _other_encoding(part: bytes, encoding: str) -> str | None:
 def _is_meant_as_utf8(run: bytes, encoding: str) -> bool:
     """Some legacy words are valid UTF-8 by chance, such as GBK 学习 and IBM866 чем, but seldom as sense."""
     text, row = run.decode(), ENCODINGS[encoding]
-    strangers = {each for each in _USUAL_ANYWHERE.sub("", text) if not each.encode(row.codec, "ignore")}
+    foreign = {each for each in _USUAL_ANYWHERE.sub("", text) if not each.encode(row.codec, "ignore")}
     letters = {each for each in text if not each.isascii()}
-    if not strangers and row.family == "single-byte":
+    if not foreign and row.is_single_byte:
         # IBM855 "ли" is UTF-8 "з", but two letters, a Latin one or a dash are no such chance.
         return len(letters) > 1 or not "\u0250" <= max(letters) < "\u0800"
     if len(letters) == 1 and not _USUAL_ANYWHERE.search(text):  # GBK 谢谢 is UTF-8 "лл"
@@ -103,9 +94,9 @@ def _is_meant_as_utf8(run: bytes, encoding: str) -> bool:
     found = detect(run + b"\n", candidates=encoding)
     if found.encoding != "UTF-8" or found.confidence < (_SURE_OF_A_PART if len(run) < _WORD_BYTES else SURE):
         return False
-    if not strangers or len(strangers) >= _MANY_CHARACTERS:
+    if not foreign or len(foreign) >= _MANY_CHARACTERS:
         return True
-    return len(strangers) > 1 and _is_of_one_script(strangers) and found.language is not None
+    return len(foreign) > 1 and _is_of_one_script(foreign) and found.language is not None
 
 
 def _is_of_one_script(characters: set[str]) -> bool:
@@ -123,7 +114,7 @@ def _utf8_runs(part: bytes) -> Iterator[bytes]:
 
 
 def _eight_bit_tail(body: bytes, encoding: str) -> str | None:
-    """A line that another program appended reads as Chinese. Kana have "0" for every other byte."""
+    """ASCII that was appended to UTF-16 reads as Chinese. Kana look like ASCII too, but half "0"s."""
     for run in re.finditer(rb"[\t\n\r -~]{20,}", body):
         if b" " in run[0] and 3 * run[0].count(b"0") < len(run[0]):
             return f"it is {encoding}, but has 8-bit text at byte {run.start()}; split it there"

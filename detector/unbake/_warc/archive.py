@@ -1,6 +1,6 @@
-"""The records of a WARC or ARC file, from any offset, and on past damage, with every byte accounted for.
+"""Reads the records of a WARC or ARC file. It can start at any offset, and goes on after damage.
 
-warcio and FastWARC end at the first broken record, and do not tell which bytes they passed over.
+warcio and FastWARC stop at the first broken record, and do not say which bytes they skipped.
 """
 
 import contextlib
@@ -96,10 +96,10 @@ class Archive:
         return next(filter(self._member_has_record, _matches(self._file, _MEMBER_AHEAD, offset, stop)), stop)
 
     def read(self, start: int, stop: int) -> Iterator[tuple[Record | Damage | None, Span | None]]:
-        """What starts from `start`, which must be the start of a record, up to `stop`, and its bytes.
+        """Each record or damage that begins before `stop`, with its bytes. A record must begin at `start`.
 
-        The spans cover all that is read. A record in a broken gzip member has none, since the damage that
-        follows has the whole member; an empty member has nothing but its span.
+        The spans cover every byte once. A record in a broken gzip member has no span, because the Damage
+        after it covers the whole member. An empty member gives None and its span.
         """
         self.position = start
         while (offset := self.position) < min(stop, self.size):
@@ -110,11 +110,11 @@ class Archive:
                 yield item, Span(self._file, offset, self.position)
 
     def records(self) -> Iterator[Record]:
-        """All those that are sound."""
+        """Every record that is not damaged."""
         return (item for item, span in self.read(0, self.size) if span and isinstance(item, Record))
 
     def _is_gzip(self) -> bool:
-        """By the first record, since the file's name may mislead and its start may be damaged."""
+        """Looks for the first record, since the file's name may mislead and its start may be damaged."""
         self._file.seek(0)
         if not self.size or _RECORD_HERE.match(self._file.read(_FIRST_LINE_BYTES)):
             return False
@@ -141,7 +141,7 @@ class Archive:
             while start < size:
                 item, stop = _read_record(content, start, size, offset)
                 if fault:
-                    if stop < size:  # else the fault is in this record, or cuts it
+                    if stop < size:  # The last record may be the broken one.
                         yield item, None
                 elif stop - start == size:
                     yield item, Span(self._file, offset, self.position)
@@ -189,7 +189,7 @@ def _read_record(stream: BinaryIO, start: int, size: int, offset: int) -> tuple[
         ):
             return item, item.end + gap
         item = Damage(offset, f"{item.url or 'the record'} does not end where its length says")
-    # From its own start, since a length that is too long has swallowed the records behind it.
+    # Search from the record's start, since a length that is too long covers the following records.
     return item, next(_matches(stream, _RECORD_AHEAD, start + 1, size), size)
 
 

@@ -36,11 +36,7 @@ class Capture:
     def visible_text(self) -> str:
         """Of HTML or XML, what a reader sees, on one line. Of other types, the text."""
         text, essence = self.text, media_types.parse(self.content_type).essence
-        if essence is None:
-            is_markup = text.lstrip().startswith("<")
-        else:
-            is_markup = essence == "text/html" or media_types.is_xml(essence)
-        return markup.visible_text(text, len(text)) if is_markup else text
+        return markup.visible_text(text, len(text)) if media_types.is_markup(essence, text) else text
 
     def as_dict(self) -> dict[str, object]:
         """The line that `unbake warc` prints."""

@@ -10,7 +10,7 @@ from unbake._warc.archive import GZIP_WINDOW, Record, Span
 
 
 class Replacement(NamedTuple):
-    """What stands for a record in the copy. The pieces are a head and a block, and are read once."""
+    """The new form of a record. The pieces are a head and a block, and are read once."""
 
     pieces: Iterable[bytes]
     payload_digest: str | None = None  # if it has changed
@@ -18,7 +18,7 @@ class Replacement(NamedTuple):
 
 
 class Move(NamedTuple):
-    """How a replacement differs, for an index. Places count from where the old record would have been."""
+    """What an index must know of a replacement. The ranges count from the start of what replaced it."""
 
     offset: int  # of the old record, in the original
     old_size: int

@@ -1,4 +1,4 @@
-"""Carrying out `plan()` on a record, as the proxy does in repair mode for a page that a browser opens."""
+"""Corrects a record with `plan()`, as the proxy in repair mode would for a page that a browser opens."""
 
 import itertools
 import re
@@ -19,21 +19,21 @@ from unbake._warc.responses import MAX_BODY_BYTES, ORIGINAL_MARK, HttpHead, Resp
 from unbake._web.content_codings import Body
 
 _PATH = re.compile(r"(?:[^/?#]*//[^/?#]*)?([^?#]*)")
-_KEPT_ON_RECORD = ("Content-Type", "Content-Disposition")
+_HEADERS_TO_REMEMBER = ("Content-Type", "Content-Disposition")
 
 
 class DigestError(Exception):
-    """The record is not what was archived, and a fresh digest would hide that."""
+    """The record differs from what was archived. Correcting it would renew its digest and hide that."""
 
 
 class Correction(NamedTuple):
     http_head: bytes
-    payload: bytes | None = None  # a new one. A revisit has only its digest
+    payload: bytes | None = None  # None if it stays. A revisit gets only the new digest.
     payload_digest: str | None = None
 
 
 def correction_for(response: Response, min_confidence: float) -> Correction | None:
-    """Raises DigestError where one is needed and the record is damaged."""
+    """Raises DigestError if the record needs a correction but fails its digest."""
     record, http = response.record, response.http
     # A segment's continuations count its bytes, and a digest that cannot be checked cannot be renewed.
     if "warc-segment-number" in record.fields:
@@ -66,20 +66,22 @@ def planned(head: bytes, status: int | None, response: Response, min_confidence:
     head = heads.edited(head, lambda fields: edited_fields(fields, made))
     if made.body is None:
         return Correction(head)
-    return Correction(head, made.body, digests.like(record.fields.get("warc-payload-digest"), [made.body]))
+    return Correction(
+        head, made.body, digests.computed_like(record.fields.get("warc-payload-digest"), [made.body])
+    )
 
 
 def _check_digests(record: Record, http: HttpHead) -> None:
     of_block, of_payload = (record.fields.get(f"warc-{part}-digest", "") for part in ("block", "payload"))
     if of_block:
-        if not digests.holds(of_block, record.block()):
+        if not digests.matches(of_block, record.block()):
             raise DigestError("its block digest is wrong, so it is copied as it is")
     elif digests.can_compute(of_payload) and "warc-truncated" not in record.fields:
-        if digests.holds(of_payload, record.block(http.stop)):
+        if digests.matches(of_payload, record.block(http.stop)):
             return
         # The standard leaves out the chunks' framing, though most crawlers do not.
         chunks = unchunked(b"".join(record.block(http.stop, min(record.end, http.stop + MAX_BODY_BYTES))))
-        if not (chunks and digests.holds(of_payload, [chunks[0]])):
+        if not (chunks and digests.matches(of_payload, [chunks[0]])):
             raise DigestError("its payload digest is wrong, so it is copied as it is")
 
 
@@ -90,10 +92,10 @@ def corrected(record: Record, http: HttpHead, correction: Correction) -> Replace
     fields = {}
     if record.kind == "resource":
         old, http_head, fields = record.fields, b"", {"Content-Type": new["content-type"]}
-    for name in _KEPT_ON_RECORD:
+    for name in _HEADERS_TO_REMEMBER:
         if (value := old.get(name.lower())) and value != new.get(name.lower()):
             fields[f"Unbake-Original-{name}"] = value
-    if record.is_arc:  # which has no fields of its own
+    if record.is_arc:  # An ARC record has no fields of its own.
         http_head = heads.with_fields(http_head, fields)
     if correction.payload_digest:
         fields["WARC-Payload-Digest"] = correction.payload_digest
@@ -113,9 +115,9 @@ def _head_for(record: Record, block: Callable[[], Iterable[bytes]], fields: Mapp
         return b"%b %d\n" % (record.head.rpartition(b" ")[0], size)
     fields = {**fields, "Content-Length": str(size)}
     digest = record.fields.get("warc-block-digest")
-    # Some crawlers give a revisit a digest that never held. That one stays.
-    if digest and (record.kind != "revisit" or digests.holds(digest, record.block())):
-        fields["WARC-Block-Digest"] = digests.like(digest, block())
+    # Some crawlers write a wrong block digest for a revisit. We leave such a digest as it is.
+    if digest and (record.kind != "revisit" or digests.matches(digest, record.block())):
+        fields["WARC-Block-Digest"] = digests.computed_like(digest, block())
     return heads.with_fields(record.head, fields)
 
 

@@ -11,8 +11,8 @@ def can_compute(digest: str) -> bool:
     return _algorithm(digest) in ("md5", "sha1", "sha224", "sha256", "sha384", "sha512")
 
 
-def like(digest: str | None, pieces: Iterable[bytes]) -> str:
-    """The digest of `pieces`, written as `digest` is."""
+def computed_like(digest: str | None, pieces: Iterable[bytes]) -> str:
+    """The digest of `pieces`, in the algorithm and alphabet of `digest`."""
     model = digest if digest and can_compute(digest) else _USUAL
     state = hashlib.new(_algorithm(model), usedforsecurity=False)
     for piece in pieces:
@@ -28,8 +28,8 @@ def like(digest: str | None, pieces: Iterable[bytes]) -> str:
     return f"{label}:{new.lower() if old.islower() else new}"
 
 
-def holds(digest: str, pieces: Iterable[bytes]) -> bool:
-    return like(digest, pieces).lower() == digest.replace(" ", "").lower()
+def matches(digest: str, pieces: Iterable[bytes]) -> bool:
+    return computed_like(digest, pieces).lower() == digest.replace(" ", "").lower()
 
 
 def _algorithm(digest: str) -> str:

@@ -1,4 +1,4 @@
-"""Corrections for revisit records, which have their own headers and borrow a payload by its digest.
+"""Corrections for revisit records, which have their own headers and refer to a payload by its digest.
 
 The payload may be anywhere, so archives are read once for their revisits and, if they have any, again for
 the payloads.
@@ -78,9 +78,9 @@ def _corrections_in(
             for revisit in revisits:
                 if revisit.http_head:
                     needed = planned(revisit.http_head, revisit.status, response, min_confidence)
-                else:  # it borrows the head as well
+                else:  # The revisit uses the original's headers too.
                     needed = Correction(b"", None, new_digest) if new_digest else None
-                # It can take a new payload only if the record that it points at has that payload.
+                # A revisit can refer to the new payload only if it names the URL of this record.
                 offered = (None, new_digest) if revisit.original_url == record.url else (None,)
                 if needed and needed.payload_digest in offered:
                     found.append((revisit, needed._replace(payload=None)))
@@ -88,7 +88,7 @@ def _corrections_in(
 
 
 def _records(path: Path) -> Iterator[Record]:
-    """An archive that cannot be read is reported when its own turn comes."""
+    """An archive that cannot be read is skipped here. The scan reports it."""
     with contextlib.suppress(OSError, NotAnArchiveError):
         for part in wacz.parts_of(path):
             with contextlib.suppress(NotAnArchiveError), Archive.open(part.path) as archive:

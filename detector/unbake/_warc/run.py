@@ -19,9 +19,9 @@ from unbake._command.report import Report, UsageError, reason
 from unbake._summary import CrawlSummary
 from unbake._text.output import json_line
 from unbake._warc import storage, wacz
+from unbake._warc.parallel import Pool
 from unbake._warc.revisits import corrections_for
 from unbake._warc.scan import Findings, Options, Scan
-from unbake._warc.sharing import Pool
 from unbake._warc.tasks import Task, run_whole
 from unbake._warc.workers import cluster, cores, processes
 

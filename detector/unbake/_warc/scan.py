@@ -1,4 +1,4 @@
-"""The work itself: from a stretch of an archive to lines, counts and a corrected copy."""
+"""Scans a byte range of an archive, and gives JSON lines, counts and a corrected copy."""
 
 from dataclasses import dataclass, field
 from typing import BinaryIO
@@ -12,10 +12,6 @@ from unbake._warc.copy import Copy, Move, Replacement
 from unbake._warc.correction import DigestError, corrected, correction_for
 from unbake._warc.responses import Response, UnreadableBodyError, http_head, is_capture, text_response
 from unbake._warc.revisits import Corrections, Revisit
-
-# Reading, detecting and finding languages each take a batch at a time. Their code and tables then stay in
-# the processor's cache, which saves a fifth of the whole time.
-_BATCH_RESPONSES, _BATCH_BYTES = 256, 4 << 20
 
 
 @dataclass(frozen=True)
@@ -50,22 +46,24 @@ class Scan:
     ) -> Findings:
         findings = Findings(summary=CrawlSummary(self.options.min_confidence))
         writer = None if copy is None else Copy(copy, is_gzip=archive.is_gzip)
-        batch: list[tuple[Response, bool | None]] = []
-        size = 0
         for item, span in archive.read(start, stop):
             response = self.read(item, findings.damage)
             is_corrected = self._copy(item, span, response, writer, findings) if writer else None
-            if response:
-                batch.append((response, is_corrected))
-                size += len(response.body)
-                if len(batch) == _BATCH_RESPONSES or size > _BATCH_BYTES:
-                    self._report(batch, lines, findings.summary)
-                    batch, size = [], 0
-        self._report(batch, lines, findings.summary)
+            capture = response and capture_of(response, self.name, self.member)
+            if not capture or not self.options.wanted.allows(
+                capture.body, capture.detection, capture.content_type
+            ):
+                continue
+            if self.options.as_summary:
+                findings.summary.add(
+                    capture.url, capture.detection, status=capture.status, content_type=capture.content_type
+                )
+            else:
+                lines.write(json_line(self._fields(capture, is_corrected)))
         return findings
 
     def read(self, item: Record | Damage | None, damage: list[str]) -> Response | None:
-        """The text in what an archive gave, if any. A message about what is broken is added to `damage`."""
+        """The item's text response, if it has one. If it is broken, a message is added to `damage`."""
         if isinstance(item, Damage):
             damage.append(self._message(*item))
         elif item:
@@ -83,7 +81,7 @@ class Scan:
         writer: Copy,
         findings: Findings,
     ) -> bool:
-        """True if it was corrected on the way."""
+        """Write the item to the copy, and return whether it was corrected."""
         if span is None:
             return False
         if isinstance(item, Record):
@@ -97,7 +95,7 @@ class Scan:
         return False
 
     def _replacement(self, record: Record, response: Response | None) -> Replacement | None:
-        if not response and is_capture(record):  # whose file name may need correcting
+        if not response and is_capture(record):  # A download's file name may need correcting.
             http = http_head(record)
             response = (
                 Response(record, http, None, b"", False) if "content-disposition" in http.fields else None
@@ -112,23 +110,6 @@ class Scan:
 
     def _message(self, offset: int, reason: str) -> str:
         return f"broken record at offset {offset}{f' of {self.member}' if self.member else ''}: {reason}"
-
-    def _report(
-        self, batch: list[tuple[Response, bool | None]], lines: BinaryIO, summary: CrawlSummary
-    ) -> None:
-        found = [(capture_of(response, self.name, self.member), changed) for response, changed in batch]
-        allows = self.options.wanted.allows
-        wanted = [
-            (each, changed)
-            for each, changed in found
-            if each and allows(each.body, each.detection, each.content_type)
-        ]
-        if self.options.as_summary:
-            for each, _ in wanted:
-                summary.add(each.url, each.detection, status=each.status, content_type=each.content_type)
-        else:
-            rows = [self._fields(*each) for each in wanted]
-            lines.write(b"".join(map(json_line, rows)))
 
     def _fields(self, capture: Capture, is_corrected: bool | None) -> dict[str, object]:
         fields = capture.as_dict()

@@ -12,9 +12,9 @@ from unbake._summary import CrawlSummary
 from unbake._text.output import json_line
 from unbake._warc import wacz
 from unbake._warc.copy import Move
+from unbake._warc.parallel import Pool, scan_archive
 from unbake._warc.revisits import corrections_for
 from unbake._warc.scan import Findings, Scan
-from unbake._warc.sharing import Pool, scan_archive
 from unbake._warc.storage import RemoteOutput, local_file
 
 

@@ -13,7 +13,7 @@ from typing import BinaryIO, NamedTuple
 
 from unbake._warc.archive import NotAnArchiveError
 from unbake._warc.copy import Move
-from unbake._warc.wacz_index import Shifts, rewrite_blocks, rewrite_lines
+from unbake._warc.wacz_index import NewOffsets, rewrite_blocks, rewrite_lines
 
 ARCHIVE_SUFFIXES = (".warc", ".warc.gz", ".arc", ".arc.gz")
 _PACKAGE, _PACKAGE_DIGEST = "datapackage.json", "datapackage-digest.json"
@@ -26,13 +26,13 @@ class Part(NamedTuple):
 
 
 def is_zip(path: Path) -> bool:
-    """By its start: `zipfile` looks at the end, where a WARC may hold a ZIP."""
+    """Checks the start. `zipfile` checks the end, where a WARC may hold a ZIP as a payload."""
     with path.open("rb") as file:
         return file.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
 
 
 def parts_of(path: Path) -> Iterator[Part]:
-    """The file itself or, of a WACZ, each WARC file, which lasts until the next is asked for."""
+    """The file itself, or each WARC file of a WACZ in turn, unpacked to the same temporary path."""
     if not is_zip(path):
         yield Part(path, None, 1)
         return
@@ -63,20 +63,20 @@ class Repacking:
         self._original = original
         self._scratch = scratch
         self._drafts: dict[str, Path] = {}
-        self._shifts: dict[str, Shifts] = {}
+        self._new_offsets: dict[str, NewOffsets] = {}
 
     @contextlib.contextmanager
     def archive(self, member: str, moves: list[Move]) -> Iterator[BinaryIO]:
-        """Where a WARC file's copy goes. `moves` is to be filled meanwhile."""
+        """The file for one WARC's copy. The caller adds to `moves` while it writes."""
         with self._draft(member).open("wb") as file:
             yield file
         if moves:
-            self._shifts[PurePosixPath(member).name] = Shifts(moves, self._drafts[member])
+            self._new_offsets[PurePosixPath(member).name] = NewOffsets(moves, self._drafts[member])
         else:
             self._drafts.pop(member).unlink()
 
     def write(self, out: BinaryIO) -> None:
-        if not self._shifts:
+        if not self._new_offsets:
             with self._original.open("rb") as file:
                 shutil.copyfileobj(file, out)
             return
@@ -87,7 +87,7 @@ class Repacking:
                 self._copy(member, old, new)
 
     def _draft(self, member: str) -> Path:
-        """A member's name is never used as a path."""
+        """The path is a hash, since a member's name could lead out of the folder."""
         self._drafts[member] = self._scratch / hashlib.sha256(member.encode()).hexdigest()
         return self._drafts[member]
 
@@ -100,10 +100,10 @@ class Repacking:
             with old.open(name) as source, self._draft(name).open("wb") as target:
                 if name.endswith(".gz") and table in names:
                     self._draft(table).write_bytes(
-                        rewrite_blocks(old.read(table), source, target, self._shifts)
+                        rewrite_blocks(old.read(table), source, target, self._new_offsets)
                     )
                 else:
-                    rewrite_lines(source, target, self._shifts, is_gzip=name.endswith(".gz"))
+                    rewrite_lines(source, target, self._new_offsets, is_gzip=name.endswith(".gz"))
 
     def _draft_package(self, old: zipfile.ZipFile) -> list[str]:
         """Returns the names of new members."""

@@ -19,7 +19,7 @@ from unbake._warc.copy import Move
 from unbake._warc.responses import ORIGINAL_MARK
 
 
-class Shifts:
+class NewOffsets:
     """Where the records of one WARC file are in its copy."""
 
     def __init__(self, moves: list[Move], copy: Path) -> None:
@@ -53,14 +53,14 @@ class Shifts:
         entry = entry | {"offset": kind(start), "length": kind(length)}
         if "recordDigest" in entry:
             with self._copy.open("rb") as file:
-                entry["recordDigest"] = digests.like(
+                entry["recordDigest"] = digests.computed_like(
                     entry["recordDigest"], Span(file, start, start + length).pieces()
                 )
         return entry
 
 
 def rewrite_lines(
-    source: IO[bytes], target: IO[bytes], shifts: Mapping[str, Shifts], *, is_gzip: bool
+    source: IO[bytes], target: IO[bytes], new_offsets: Mapping[str, NewOffsets], *, is_gzip: bool
 ) -> None:
     with (
         gzip.GzipFile(fileobj=source) if is_gzip else contextlib.nullcontext(source) as old,
@@ -70,12 +70,14 @@ def rewrite_lines(
     ):
         for line in old:
             key, entry = _parsed(line)
-            if entry and (moved := shifts.get(PurePosixPath(entry.get("filename", "")).name)):
+            if entry and (moved := new_offsets.get(PurePosixPath(entry.get("filename", "")).name)):
                 line = b"".join(_line(key, each) for each in moved.entries_for(entry))
             new.write(line)
 
 
-def rewrite_blocks(table: bytes, source: IO[bytes], target: IO[bytes], shifts: Mapping[str, Shifts]) -> bytes:
+def rewrite_blocks(
+    table: bytes, source: IO[bytes], target: IO[bytes], new_offsets: Mapping[str, NewOffsets]
+) -> bytes:
     """Returns the new table."""
     lines = []
     for line in table.splitlines(keepends=True):
@@ -83,10 +85,10 @@ def rewrite_blocks(table: bytes, source: IO[bytes], target: IO[bytes], shifts: M
         if entry:
             source.seek(entry["offset"])
             block = io.BytesIO()
-            rewrite_lines(io.BytesIO(source.read(entry["length"])), block, shifts, is_gzip=True)
+            rewrite_lines(io.BytesIO(source.read(entry["length"])), block, new_offsets, is_gzip=True)
             entry.update(offset=target.tell(), length=target.write(block.getvalue()))
             if "digest" in entry:
-                entry["digest"] = digests.like(entry["digest"], [block.getvalue()])
+                entry["digest"] = digests.computed_like(entry["digest"], [block.getvalue()])
             line = _line(key, entry)
         lines.append(line)
     return b"".join(lines)

@@ -21,7 +21,7 @@ def cores() -> int:
 
 @contextlib.contextmanager
 def processes(count: int) -> Iterator[Executor]:
-    """They end with this block, or with this process however it dies, even in the middle of an archive."""
+    """The workers end with this block. If this process dies, they notice that its pipe has closed."""
     # Spawned, since fsspec and tqdm run threads, which a fork would copy in mid-step.
     context = get_context("spawn")
     theirs, ours = context.Pipe(duplex=False)
@@ -38,14 +38,14 @@ def processes(count: int) -> Iterator[Executor]:
             raise
 
 
-def _start_worker(lifeline: Connection, scratch: str) -> None:
-    def end_when_cut() -> None:
-        lifeline.poll(None)
+def _start_worker(parent_pipe: Connection, scratch: str) -> None:
+    def exit_with_parent() -> None:
+        parent_pipe.poll(None)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is left to the parent
-    tempfile.tempdir = scratch  # which the parent clears
-    threading.Thread(target=end_when_cut, daemon=True).start()
+    tempfile.tempdir = scratch  # The parent removes this folder.
+    threading.Thread(target=exit_with_parent, daemon=True).start()
 
 
 @contextlib.contextmanager
@@ -53,12 +53,12 @@ def cluster(address: str) -> Iterator[Executor]:
     with needs_extra("cluster"):
         from distributed import Client
 
-    # Else it would print a traceback of its own beside our message, when the scheduler is lost.
+    # Dask would print a traceback of its own beside our message, when the scheduler is lost.
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         client = Client(address, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise OSError(None, f"cannot reach a Dask scheduler: {reason(error)}", address) from error
     with client:
-        # Not pure: Dask would take a rerun for a task whose result it has.
+        # Without pure=False, Dask would answer a rerun from its cache, and write no files.
         yield client.get_executor(pure=False)  # type: ignore[no-untyped-call]

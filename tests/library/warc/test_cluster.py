@@ -52,6 +52,7 @@ def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*")}
 
 
+@pytest.mark.slow
 def test_a_cluster_outlives_a_worker_resumes_and_reports_a_lost_scheduler(cluster, origin, tmp_path):
     address, processes = cluster
     inputs = [f"{number}.warc.gz" for number in range(4)]

@@ -280,6 +280,7 @@ def test_chained_urls(command, origin):
 
 
 @pytest.mark.parametrize("form", FORMS)
+@pytest.mark.slow
 def test_many_processes_give_what_one_gives(tmp_path, form):
     """With an archive inside the archive and a broken record, to mislead the search for record starts."""
     noise = random.Random(0)
@@ -318,6 +319,7 @@ def test_fsspec_urls(command, origin):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL], ids=lambda ending: ending.name)
+@pytest.mark.slow
 def test_workers_end_with_the_command(origin, tmp_path, ending):
     downloading, over = threading.Semaphore(0), threading.Event()
 

@@ -12,15 +12,14 @@ from urllib.parse import unquote
 
 from unbake._command.inputs import STDIN, Input
 from unbake._convert.document import Converter
+from unbake._detection.comparison import reads_alike
 from unbake._detection.result import Detection
-from unbake._detection.site_memory import SiteMemory, site_of
 from unbake._encodings.decoders import decode_as
 from unbake._encodings.labels import browser_encoding, intended_encoding
 from unbake._encodings.table import ENCODINGS
 from unbake._web import html_syntax as syntax
 from unbake._web.declarations import declared_encoding
 
-_NO_URL = "http://folder/"
 # Neighbours cannot choose a reading to which the file alone gives a lower probability than this.
 # So "£5" among Russian pages does not become Russian.
 _LEAST_OWN_CHANCE = 0.05
@@ -38,7 +37,7 @@ class _Load(NamedTuple):
     label: str | None
 
 
-class Site:
+class FolderContext:
     def __init__(self, converter: Converter) -> None:
         self._converter = converter
         self._encoding_counts: defaultdict[Path, Counter[str]] = defaultdict(Counter)
@@ -50,13 +49,13 @@ class Site:
     def learn(self, source: Input, body: bytes) -> None:
         if source.name == STDIN:
             return
-        memory, url = SiteMemory(), self._converter.url or _NO_URL
-        found = self._converter.detect(source, body, url=url, memory=memory)
+        examined = self._converter.examine(source, body, {})
+        found = examined.detection
         if found.encoding is None:
             return
         if found.encoding != "UTF-8" and not body.isascii():
             for folder in source.folders:
-                self._encoding_counts[folder].update(memory.counts(site_of(url) or ""))
+                self._encoding_counts[folder].update(filter(None, [examined.sure_encoding]))
             if found.method != "bom" and not declared_encoding(body):
                 self._legacy[source.real_path] = source.name
         if found.declared == "UTF-8" == found.encoding or found.method == "bom":
@@ -69,15 +68,13 @@ class Site:
     def detect(self, source: Input, body: bytes) -> Detection:
         """Neighbours count only where a file alone is unsure, and never for a reading that it rules out."""
         converter = self._converter
-        alone = converter.detect(source, body)
+        alone = converter.examine(source, body).detection
         if converter.is_sure(alone) or alone.encoding in (None, "UTF-8") or source.name == STDIN:
             return alone
-        memory, url = SiteMemory(), converter.url or _NO_URL
         nearest = next(filter(None, map(self._encoding_counts.get, source.folders)), Counter())
-        memory.restore(site_of(url) or "", nearest)
         read_as = {load.label or load.page_encoding for load in self._loads_of[source.real_path]}
         label = read_as.pop() if len(read_as) == 1 and read_as.isdisjoint({"UTF-8", "US-ASCII"}) else None
-        helped = converter.detect(source, body, url=url, memory=memory, label=label)
+        helped = converter.examine(source, body, nearest, label).detection
         if helped.encoding and (helped.encoding == label or _could_be(helped.encoding, alone, body)):
             return helped
         return alone
@@ -85,7 +82,7 @@ class Site:
     def loads_others(self, source: Input) -> bool:
         return source.real_path in self._loads_by_page
 
-    def left_behind_by(self, page: Input) -> str | None:
+    def unconverted_script_of(self, page: Input) -> str | None:
         """A script or style sheet that is not converted, and is read in this page's encoding."""
         loads = self._loads_by_page.get(page.real_path, ())
         inheriting = (load.loaded for load in loads if not load.label and load.page_encoding != "UTF-8")
@@ -106,7 +103,7 @@ class Site:
 
 
 def server_labels(sources: Iterable[Input]) -> Iterator[tuple[str, str]]:
-    """Apache's settings above these files that name another encoding. A header beats a meta tag."""
+    """The .htaccess files above these files that name another charset, which would beat a meta tag."""
     for folder in sorted({folder for source in sources for folder in source.folders}):
         with contextlib.suppress(OSError):
             found = _APACHE_LABEL.search((folder / ".htaccess").read_text("latin-1"))
@@ -115,8 +112,7 @@ def server_labels(sources: Iterable[Input]) -> Iterator[tuple[str, str]]:
 
 
 def _could_be(encoding: str, alone: Detection, body: bytes) -> bool:
-    text = decode_as(body, encoding)
-    same = (chance for name, chance in alone.candidates if name and decode_as(body, name) == text)
+    same = (chance for name, chance in alone.candidates if name and reads_alike(body, name, encoding))
     return next(same, 0) >= _LEAST_OWN_CHANCE
 
 
