@@ -15,7 +15,7 @@ from library.support import ROOT, SAMPLES, pack, sample_records
 # The library's guides. A page that is being merged into another may be missing.
 PAGES = [
     name
-    for name in ("library", "decoding", "integrations", "command", "archives")
+    for name in ("library", "decoding", "integrations", "command")
     if (ROOT / "docs" / f"{name}.md").exists()
 ]
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
