@@ -107,6 +107,19 @@ def test_forgetting_leaves_nothing_in_the_file_or_its_write_ahead_log(store):
     ]
 
 
+def test_only_unpin_removes_a_bypass(store):
+    log(store, decided("bank.test:443"), decided("bank.test:80"))
+    actions.pin(store, "bank.test/old/", "gbk")
+    actions.forget(store, "bank.test:443", then_bypass=True)
+    assert store.sites(Pattern.parse("bank.test")) == []
+    assert "The bypass on bank.test stays" in actions.forget(store, "*.test")
+    with pytest.raises(ValueError, match="unpin the bypass first"):
+        actions.pin(store, "bank.test", "repair")
+    assert "no effect" in actions.pin(store, "bank.test:443", "repair")
+    assert all(map(PinSet(store.pins()).bypasses, ("bank.test:443", "bank.test:8443")))
+    assert "no longer bypassed" in actions.unpin(store, "bank.test")
+
+
 def test_forgetting_says_when_a_reader_keeps_it_from_erasing(store, monkeypatch):
     monkeypatch.setattr("unbake_proxy._log.database._LOCK_SECONDS", 0.02)
     log(store, decided("bank.test:443"))
@@ -127,7 +140,7 @@ def test_forgetting_names_the_wider_pins_that_it_leaves(store):
 
 def test_a_running_proxy_drops_a_forgotten_or_bypassed_site_but_still_refreshes_its_pages(store):
     with contextlib.closing(SiteLog(store.path, 100)) as site_log:
-        assert not site_log.may_want_fresh
+        assert not site_log.refetch.is_active
         for site in ("a.test:80", "b.test:80", "c.test:80"):
             site_log.writer.put(Entry(decided(site)))
             site_log.previews.offer(
@@ -139,7 +152,7 @@ def test_a_running_proxy_drops_a_forgotten_or_bypassed_site_but_still_refreshes_
             actions.forget(store, "a.test")
             actions.pin(store, "b.test", "bypass")
         assert site_log.previews.sites() == {"c.test:80"}
-        assert [site_log.wants_fresh("a.test:80", path) for path in ("/old/1", "/new")] == [True, False]
+        assert [site_log.refetch.covers("a.test:80", path) for path in ("/old/1", "/new")] == [True, False]
 
 
 def test_one_certificate_is_trusted_for_one_site(store):

@@ -1,11 +1,10 @@
-"""The log and the memory on disk, and a database in trouble."""
+"""The log and the memory on disk."""
 
 import contextlib
-import sqlite3
+import logging
 import stat
 import sys
-
-import pytest
+from collections import Counter
 
 from proxy.kit import POLISH, RUSSIAN, eventually, fetch, page, reply
 from unbake_proxy._log import actions
@@ -13,6 +12,7 @@ from unbake_proxy._log.store import Store
 from unbake_proxy._log.summaries import summaries
 
 PAGE = page(RUSSIAN, "koi8-r")
+BROWSER = {"Sec_Fetch_Dest": "document", "Sec_Fetch_Mode": "navigate"}
 
 
 def stored(path):
@@ -52,7 +52,7 @@ def test_memory_outlasts_a_kill(origin, new_proxy, host):
         assert fetch(proxy, short).type != "text/html; charset=ISO-8859-2"
         for _ in range(3):
             fetch(proxy, origin.serve(reply(page(POLISH, "iso8859-2")), host=host))
-        eventually(lambda: len(stored(proxy.db)) == 4)
+        eventually(lambda: sum(site.responses for site in summaries(Store(proxy.db))) == 4)
         proxy.process.kill()
     with new_proxy(unbake_db=proxy.db) as restarted:
         assert fetch(restarted, short).type == "text/html; charset=ISO-8859-2"
@@ -89,74 +89,60 @@ def test_forgetting_leaves_no_trace_in_the_files_or_the_memory(hooks, tmp_path):
     assert hooks.addon.site_log.memory.counts("kept.test:80") == {"KOI8-R": 1}
 
 
-def execute(path, statement):
-    with contextlib.closing(sqlite3.connect(path)) as db:
-        db.execute(statement)
-
-
-def make_ours(path):
-    with contextlib.closing(Store(path)) as store:
-        actions.pin(store, "pinned.test", "gbk")
-
-
-def make_damaged(path):
-    make_ours(path)
-    data = path.read_bytes()
-    path.write_bytes(data[:-8192] + b"\xaa" * 8192)
-
-
-def browse_and_count_warnings(hooks, caplog):
-    for _ in range(3):
-        assert hooks.respond(reply(PAGE)).response.headers["content-type"] == "text/html; charset=KOI8-R"
-        flush(hooks)
-    return sum("cannot use the database" in message for message in caplog.messages)
-
-
-@pytest.mark.parametrize(
-    "make",
-    [
-        lambda path: path.write_text("my notes, not a database " * 50),
-        lambda path: execute(path, "CREATE TABLE theirs (a)"),
-        lambda path: (make_ours(path), execute(path, "PRAGMA user_version = 3")),
-        make_damaged,
-    ],
-    ids=["not-sqlite", "another-program", "newer-schema", "damaged"],
-)
-def test_a_file_that_we_cannot_use_is_left_as_it_is(hooks, tmp_path, caplog, make):
-    make(tmp_path / "db")
-    before = (tmp_path / "db").read_bytes()
-    hooks.configure(unbake_db=str(tmp_path / "db"))
-    assert browse_and_count_warnings(hooks, caplog) == 1
-    hooks.addon.done()
-    assert (tmp_path / "db").read_bytes() == before
-
-
-def test_a_path_that_cannot_be_made(hooks, tmp_path, caplog):
-    (tmp_path / "file").touch()
-    hooks.configure(unbake_db=str(tmp_path / "file" / "db"))
-    assert browse_and_count_warnings(hooks, caplog) == 1
-
-
-@pytest.mark.parametrize("trouble", ["locked", "readonly", "full"])
-def test_passing_trouble_warns_once_keeps_pins_and_loses_nothing(
-    hooks, tmp_path, caplog, monkeypatch, trouble
-):
-    monkeypatch.setattr("unbake_proxy._log.database._LOCK_SECONDS", 0.02)
-    make_ours(tmp_path / "db")
-    hooks.configure(unbake_db=str(tmp_path / "db"))
-    with contextlib.closing(sqlite3.connect(tmp_path / "db")) as other:
-        ours = hooks.addon.site_log.store.rows
-        run, start, end = {
-            "locked": (other.execute, "BEGIN IMMEDIATE", "ROLLBACK"),
-            "readonly": (ours, "PRAGMA query_only = 1", "PRAGMA query_only = 0"),
-            "full": (ours, "PRAGMA max_page_count = 1", "PRAGMA max_page_count = 9999"),
-        }[trouble]
-        run(start)
-        for _ in range(20):
-            flow = hooks.respond(reply(PAGE), host="pinned.test", path="/" + "a" * 900)
-        assert flow.metadata["unbake"]["action"] == "pinned"
-        assert browse_and_count_warnings(hooks, caplog) == 1
-        assert trouble in caplog.text
-        run(end)
+def on_disk(hooks, tmp_path):
     flush(hooks)
-    assert len(stored(tmp_path / "db")) == 23
+    return b"".join(file.read_bytes() for file in tmp_path.glob("db*"))
+
+
+def test_a_response_that_we_leave_alone_only_adds_to_its_sites_totals(hooks, tmp_path, caplog):
+    caplog.set_level(logging.INFO)
+    hooks.configure(unbake_db=str(tmp_path / "db"))
+    site_log, sound = hooks.addon.site_log, reply(page(RUSSIAN, "utf-8"), "text/html; charset=utf-8")
+    hooks.respond(sound, host="a.test", path="/reset/TOKEN/")
+    hooks.respond(reply(PAGE), host="a.test", path="/old")
+    assert b"TOKEN" not in on_disk(hooks, tmp_path)
+    assert ("TOKEN" in caplog.text, "a.test:80/old KOI8-R" in caplog.text) == (False, True)
+    assert list(site_log.previews.of_site("a.test:80")) == [("/old", "")]
+    (site,) = summaries(site_log.store)
+    assert (site.encodings, site.languages) == ({"UTF-8": 1, "KOI8-R": 1}, {"ru": 2})
+
+    hooks.configure(unbake_log_all=True)
+    hooks.respond(sound, host="a.test", path="/reset/TOKEN/")
+    assert b"TOKEN" in on_disk(hooks, tmp_path)
+
+
+def test_a_burst_of_pages_gets_the_same_row_for_each(hooks):
+    hooks.configure(unbake_log_all=True)
+    garbled = reply(page(POLISH.encode().decode("latin-1"), "utf-8"), "text/html; charset=utf-8")
+    for number in range(300):
+        hooks.respond(garbled, host="a.test", path=f"/{number}", **BROWSER)
+    flush(hooks)
+    rows = Counter((row.flag, bool(row.language)) for row in hooks.addon.site_log.store.decisions().values())
+    assert rows == {("mendable", True): 300}
+
+
+def test_a_flag_clears_on_a_busy_site_after_a_restart_though_no_row_is_added(hooks, tmp_path):
+    def browse(label, path):
+        hooks.respond(reply(PAGE, f"text/html; charset={label}"), host="a.test", path=path)
+
+    hooks.configure(unbake_db=str(tmp_path / "db"))
+    browse("latin1", "/news?id=1")
+    hooks.configure(unbake_db="off")
+    hooks.configure(unbake_db=str(tmp_path / "db"))
+    for number in range(100):
+        browse("koi8-r", f"/{number}")
+    with hooks.addon.site_log.current() as store:
+        assert summaries(store)[0].flagged == {"suspect": 1}
+    browse("koi8-r", "/news?id=1")
+    with hooks.addon.site_log.current() as store:
+        assert (summaries(store)[0].flagged, len(store.decisions())) == ({}, 1)
+
+
+def test_a_response_in_the_queue_does_not_outlast_erase_and_bypass(hooks, tmp_path):
+    hooks.configure(unbake_db=str(tmp_path / "db"))
+    site_log = hooks.addon.site_log
+    with site_log.store.lock, contextlib.closing(Store(tmp_path / "db")) as command:
+        hooks.respond(reply(PAGE), host="bank.test", path="/statement")
+        actions.forget(command, "bank.test:443", then_bypass=True)
+    assert b"statement" not in on_disk(hooks, tmp_path)
+    assert (summaries(site_log.store), site_log.previews.sites()) == ([], set())

@@ -1,4 +1,4 @@
-"""schema-1/ holds a database that release 1.0.0 wrote, and what that release printed of it."""
+"""schema-1/ and schema-2/ each hold a database that a release wrote, and what that release printed of it."""
 
 import contextlib
 import json
@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from proxy.log.decisions import decided, log
 from unbake_proxy._commands import reports
 from unbake_proxy._log import actions
 from unbake_proxy._log.pins import PinSet
@@ -54,7 +55,7 @@ def dump(path):
         return db.execute("PRAGMA user_version").fetchone(), list(db.iterdump())
 
 
-def assert_whole(store):
+def assert_prints_as_before(store, folder):
     def comparable(rows, fields):
         return sorted(
             [
@@ -64,12 +65,16 @@ def assert_whole(store):
             for row in rows
         )
 
-    printed = json.loads((RELEASED / "printed.json").read_bytes())
+    printed = json.loads((folder / "printed.json").read_bytes())
     for before, now in (
         (printed["sites"], map(reports.site_data, summaries(store))),
         (printed["log"], map(reports.decision_data, store.decisions().values())),
     ):
         assert comparable(now, before[0]) == comparable(before, before[0])
+
+
+def assert_whole(store):
+    assert_prints_as_before(store, RELEASED)
     assert [f"{pin.pattern} {pin.choice}" for pin in store.pins()] == [
         "*.ru.test windows-1251",
         "bank.test leave",
@@ -127,9 +132,20 @@ def test_a_damaged_one_is_not_migrated(path, store):
     assert path.read_bytes() == damaged
 
 
-def test_what_a_proxy_of_that_release_goes_on_writing_can_be_listed_and_forgotten(path, store):
-    with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as still_running:
-        store.pins()
-        still_running.execute("INSERT INTO totals VALUES ('late.test:80', 'GBK', '', 'labelled', '', 1, 1)")
-    assert Search("gbk late").count(store) == 1
-    assert actions.forget(store, "late.test") == "Forgot late.test:80."
+def test_schema_2_opens_whole_and_counts_each_new_response_once(path, store):
+    folder = RELEASED.with_name("schema-2")
+    shutil.copy(folder / "sites.sqlite", path)
+    assert_prints_as_before(store, folder)
+    assert [f"{pin.pattern} {pin.choice}" for pin in store.pins()] == [
+        "=bbs.test/t?id=5 Big5",
+        "bank.test bypass",
+        "guest.test mend",
+    ]
+    assert (store.certificates(), store.removed_pins(1e10)[0].host) == (
+        {"printer.test:443": "ab" * 32},
+        "old.test",
+    )
+    assert {"GBK": 3} in store.memory(10).values()
+    assert store.rows("SELECT name FROM sqlite_master WHERE type = 'trigger'") == []
+    log(store, decided(Search("bbs").sites(store, 1)[0]))
+    assert figures(store) == (3, 7, 4, 1)
