@@ -51,7 +51,7 @@ class Database:
         self.path = path
         self._connection: sqlite3.Connection | None = None
         self._inode: int | None = None  # of the file that `_connection` has open
-        self._is_writable = True  # as far as the last attempt to open the file showed
+        self._is_writable = True  # as far as the last attempt showed
         self._is_checked = False
         self.lock = threading.RLock()
 
@@ -106,7 +106,7 @@ class Database:
                 raise StoreError(f"{self.path}: {error.strerror}", is_lasting=False) from error
             except sqlite3.Error as error:
                 if self.path and "readonly" in str(error):
-                    self.close()  # A connection stays read-only even when its file becomes writable.
+                    self._is_writable = False
                 # Locked, full and read-only are operational errors, and may pass.
                 is_lasting = not isinstance(error, sqlite3.OperationalError)
                 raise StoreError(f"{self.path}: {error}", is_lasting=is_lasting) from error
@@ -119,6 +119,8 @@ class Database:
         ):
             self.close()  # Another file has taken its place, and the commands now write pins there.
             self._is_checked = False
+        if is_required and not self._is_writable:
+            self.close()  # A connection stays read-only even when its file becomes writable.
         if self._connection is None and (self._is_writable or is_required):
             self._is_writable = False
             try:

@@ -52,6 +52,7 @@ class Writer:
             except StoreError as error:
                 if not is_damaged:
                     self._report(error)
+                    is_damaged = error.is_lasting
             else:
                 self.trouble = self.trouble if is_damaged else None
             self._drop(len(self._unwritten) - (0 if is_damaged else MAX_BACKLOG))

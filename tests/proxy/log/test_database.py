@@ -112,13 +112,14 @@ def test_a_response_that_we_leave_alone_only_adds_to_its_sites_totals(hooks, tmp
 
 
 def test_a_burst_of_pages_gets_the_same_row_for_each(hooks):
-    hooks.configure(unbake_log_all=True)
     garbled = reply(page(POLISH.encode().decode("latin-1"), "utf-8"), "text/html; charset=utf-8")
     for number in range(300):
         hooks.respond(garbled, host="a.test", path=f"/{number}", **BROWSER)
+        hooks.respond(reply(PAGE), host="b.test", path=f"/{number}")
     flush(hooks)
-    rows = Counter((row.flag, bool(row.language)) for row in hooks.addon.site_log.store.decisions().values())
-    assert rows == {("mendable", True): 300}
+    rows = hooks.addon.site_log.store.decisions().values()
+    assert Counter(row.flag for row in rows if row.site == "a.test:80") == {"mendable": 300}
+    assert Counter(row.language for row in rows if row.site == "b.test:80") == {"ru": 300}
 
 
 def test_a_flag_clears_on_a_busy_site_after_a_restart_though_no_row_is_added(hooks, tmp_path):
