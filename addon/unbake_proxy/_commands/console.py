@@ -1,7 +1,6 @@
 """The commands for mitmproxy's prompt."""
 
 import contextlib
-import functools
 import logging
 from collections.abc import Callable, Iterator
 
@@ -16,7 +15,7 @@ from unbake_proxy._commands import reports
 from unbake_proxy._flow.sites import locate
 from unbake_proxy._log import actions
 from unbake_proxy._log.decision import Decision
-from unbake_proxy._log.pins import Pattern
+from unbake_proxy._log.pins import BYPASS, Pattern, parse_choice
 from unbake_proxy._log.site_log import SiteLog
 from unbake_proxy._log.store import Store, StoreError
 from unbake_proxy._log.summaries import summaries
@@ -50,15 +49,21 @@ class Commands:
 
     def pin(self, site: str, encoding: str) -> None:
         """Force an encoding, "leave", a mode or "bypass" on a site, such as that of @focus."""
-        self._order(functools.partial(actions.pin, choice=encoding, settings=_options.read()), site)
+        with self._store() as store:
+            for each in _sites(site, on_any_port=parse_choice(encoding) == BYPASS):
+                logger.log(ALERT, actions.pin(store, each, encoding, settings=_options.read()))
 
     def unpin(self, site: str, choice: str = "") -> None:
         """Remove a site's pins, or only that choice."""
-        self._order(functools.partial(actions.unpin, choice=choice or None), site)
+        with self._store() as store:
+            for each in _sites(site, on_any_port=bool(choice) and parse_choice(choice) == BYPASS):
+                logger.log(ALERT, actions.unpin(store, each, choice or None))
 
     def forget(self, site: str) -> None:
-        """Erase a site's decisions, totals, memory and pins."""
-        self._order(actions.forget, site)
+        """Erase a site's decisions, totals, memory and pins. A bypass stays."""
+        with self._store() as store:
+            for each in _sites(site):
+                logger.log(ALERT, actions.forget(store, each))
 
     def explain(self, flow: Flow) -> str:
         """Show what was decided for a flow, such as @focus, and how each encoding scores on its body."""
@@ -82,11 +87,6 @@ class Commands:
         lines.append(str(explanation) if explanation.detection.encoding else "This response is not text.")
         return "\n\n".join(lines)
 
-    def _order(self, order: Callable[[Store, str], str], site: str) -> None:
-        with self._store() as store:
-            for each in _sites(site):
-                logger.log(ALERT, order(store, each))
-
     @contextlib.contextmanager
     def _store(self) -> Iterator[Store]:
         try:
@@ -96,15 +96,13 @@ class Commands:
             raise exceptions.CommandError(str(error)) from error
 
 
-def _sites(typed: str) -> list[str]:
+def _sites(typed: str, *, on_any_port: bool = False) -> list[str]:
     """What was typed or, for flows such as @focus and @marked, their sites."""
     if not typed.strip().startswith("@"):
         return [typed]
     if "view.flows.resolve" not in ctx.master.commands.commands:
         raise ValueError(f"there is no flow list here for {typed!a}. Write the site")
     flows = ctx.master.commands.call("view.flows.resolve", typed.strip())
-    if sites := list(
-        dict.fromkeys(locate(flow.request)[1] for flow in flows if isinstance(flow, http.HTTPFlow))
-    ):
-        return sites
+    if sites := [locate(flow.request)[1] for flow in flows if isinstance(flow, http.HTTPFlow)]:
+        return list(dict.fromkeys(site.rpartition(":")[0] if on_any_port else site for site in sites))
     raise ValueError(f"{typed!a} selects no HTTP flow")

@@ -131,7 +131,7 @@ def forget(store: Store, site: str, *, then_bypass: bool = False) -> str:
 
 
 def wider_pins(store: Store, site: str) -> list[Pin]:
-    """The pins that reach a site and others too."""
+    """The pins that cover this site and other sites too."""
     pattern = Pattern.parse(site)
     on_site = PinSet(store.pins()).on_site(_as_site(pattern))
     return [pin for pin in on_site if not pattern.covers(_as_site(pin.pattern))]
@@ -159,7 +159,7 @@ def distrust(store: Store, site: str) -> str:
 
 
 def _caveats(store: Store, new: Pin, settings: ProxySettings | None) -> Iterator[str]:
-    """Where a new pin does less than it seems to, or more."""
+    """Warnings for a new pin that does less, or more, than it seems to."""
     pins, site = PinSet(store.pins()), _as_site(new.pattern)
     if pins.bypasses(site):
         yield f"{NO_EFFECT} while the site is bypassed."
@@ -204,7 +204,7 @@ def _would_be_harmed(decision: Decision, encoding: str) -> bool:
 
 
 def _as_site(pattern: Pattern) -> str:
-    """A name that only the patterns which cover all of this one's sites will cover."""
+    """The pattern written as a site. Another pattern covers that only if it covers all of this one's sites."""
     return f"{pattern.host}:{pattern.port}"
 
 

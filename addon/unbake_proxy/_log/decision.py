@@ -31,7 +31,7 @@ class Decision(NamedTuple):
 
     @property
     def had_a_sound_label(self) -> bool:
-        """Whether the response named its own encoding truly."""
+        """Whether the response's own label or BOM was right."""
         if self.method == "bom":
             return True
         if not self.declared:
@@ -69,10 +69,9 @@ class Entry(NamedTuple):
 def decision_of(site: str, exchange: Exchange, plan: Plan, seconds: float, *, is_row: bool) -> Decision:
     evidence, role = plan.evidence, _role(exchange)
     declared = label = language = confidence = method = None
-    if declaration := (evidence.in_force or evidence.ignored) if evidence else exchange.media.label:
+    if evidence and (declaration := evidence.label or evidence.ignored_label):
         declared = declaration.encoding
-        if is_row:
-            label = written_label(evidence.body.data if evidence else b"", exchange.media.value)
+        label = written_label(evidence.body.data, exchange.media.value) if is_row else None
     if evidence and evidence.body.data and (plan.encoding or not evidence.context.pin):
         method = evidence.detection.method
         if evidence.context.pin and method != "bom":
@@ -80,7 +79,7 @@ def decision_of(site: str, exchange: Exchange, plan: Plan, seconds: float, *, is
         else:
             confidence = round(evidence.confidence, 4)
         if is_row or role == "page":
-            language = plan.language if hasattr(plan, "language") else evidence.detection.language
+            language = plan.language
     return Decision(
         time.time(), site, exchange.path, exchange.media.essence, declared, plan.encoding, language,
         confidence, method, plan.action, plan.flag, plan.reason, round(seconds * 1000, 3), label, role,

@@ -72,7 +72,7 @@ class Pattern(NamedTuple):
 
     @property
     def breadth(self) -> tuple[object, ...]:
-        """Of two patterns that cover a page, the lesser wins: by host, then by path, then by port."""
+        """A sort key, narrowest first: by host, then path, then port. The narrowest pin on a page wins."""
         host = (self.host.startswith("*."), -len(self.host))
         return *host, self.query is None, -len(self.path), self.port is None
 
@@ -83,12 +83,12 @@ class Pin(NamedTuple):
 
     @property
     def encoding(self) -> str | None:
-        """A name in ENCODINGS or LEAVE; None for a mode or a bypass, which can stand beside one."""
+        """A name in ENCODINGS or LEAVE; None for a mode or a bypass. A pattern can have one of each kind."""
         return None if self.choice in MODES or self.choice == BYPASS else self.choice
 
 
 def parse_choice(text: str) -> str:
-    """What a user asks for, as `Pin.choice` has it."""
+    """Read a choice as people type it, and return it as `Pin.choice` spells it."""
     word = re.sub(r"[\s_-]", "", text.lower())
     if word in _SPELLINGS_OF_LEAVE:
         return LEAVE
@@ -110,7 +110,7 @@ def clean_query(query: str) -> str:
 
 @functools.lru_cache(maxsize=1024)
 def query_checksum(query: str) -> int:
-    """Enough to tell a site's pages apart, and too little to give a query away."""
+    """16 bits: enough to tell a site's pages apart, and too few to give a query away."""
     return zlib.crc32(clean_query(query).encode()) & 0xFFFF
 
 
@@ -172,7 +172,7 @@ class PinSet:
         return bool(pins) and any(pin.choice == BYPASS for pin in pins)
 
     def _on_site(self, site: str) -> tuple[Pin, ...]:
-        """The pins that reach any of a site, narrowest first."""
+        """The pins that cover any page of a site, narrowest first."""
         host, _, port = site.rpartition(":")
         return tuple(
             pin

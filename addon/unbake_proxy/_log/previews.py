@@ -11,12 +11,12 @@ from unbake_proxy._log.pins import clean_query
 
 MAX_PAGES = 400
 MAX_BYTES = 16 * 1024 * 1024
-# Bodies are kept as they are, since looking for their text would cost every response. Few pass this.
+# Bodies are kept as they are, since looking for their text would cost every response. Few are larger.
 MAX_PAGE_BYTES = 1024 * 1024
 # Of a longer page, the part kept for its title. The rest is taken from where its text starts.
 _HEAD_BYTES = 8 * 1024
 _ROLES = frozenset(("page", "script", "style", "feed", "track"))
-# Their text can lie wholly in ASCII's range.
+# Encodings in which any text can consist of bytes under 128.
 _SEVEN_BIT = frozenset(name for name, row in ENCODINGS.items() if row.family in ("escape", "wide"))
 
 

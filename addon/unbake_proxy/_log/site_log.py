@@ -92,12 +92,6 @@ class SiteLog:
     def may_want_fresh(self) -> bool:
         return self.refetch.is_active
 
-    def wants_fresh(self, site: str, path: str) -> bool:
-        return self.refetch.covers(site, path)
-
-    def ask_afresh(self, site: str | None = None) -> None:
-        self.refetch.ask_for(site)
-
     @contextlib.contextmanager
     def current(self) -> Iterator[Store]:
         """The store with every decision in it. What is changed through it holds at once."""

@@ -36,7 +36,7 @@ _SUM_UP_SITES = f"""
     FROM totals WHERE site {AMONG} GROUP BY site"""
 _CLEAR_FLAGS = """
     DELETE FROM flags WHERE (site, path, query) IN (SELECT column1, column2, column3 FROM (VALUES {}))"""
-# A flag that a pin raised was about the pin that was there before.
+# When a pin changes, the flags that the old pin raised no longer apply.
 _DROP_FLAGS_BY_PIN = f"DELETE FROM flags WHERE site {AMONG} AND is_by_pin AND covers(?, site, path, query)"
 _ANSWER_FLAGS = f"""
     UPDATE flags SET is_answered = NOT is_by_pin AND EXISTS (

@@ -24,7 +24,7 @@ class SiteSummary:
     overruled: Counter[str] = field(default_factory=Counter)  # of `languages`, those from wrong guesses
     actions: Counter[str] = field(default_factory=Counter)
     flags: Counter[str] = field(default_factory=Counter)  # responses, ever
-    flagged: Counter[str] = field(default_factory=Counter)  # pages that still ask for a look
+    flagged: Counter[str] = field(default_factory=Counter)  # pages that are still flagged
 
     @property
     def likely_languages(self) -> Counter[str]:
@@ -94,7 +94,7 @@ def _is_pinned_whole(summary: SiteSummary) -> bool:
 
 
 def _is_overruled(pin: Pin | None, encoding: str) -> bool:
-    """Whether the user has said that a guess was wrong, and so the language that came with it."""
+    """Whether a pin says that a guess was wrong. The language of that guess is then wrong too."""
     return pin is not None and pin.choice not in (encoding, LEAVE) and encoding not in ("UTF-8", "US-ASCII")
 
 

@@ -96,7 +96,7 @@ def on_disk(hooks, tmp_path):
 
 def test_a_response_that_we_leave_alone_only_adds_to_its_sites_totals(hooks, tmp_path, caplog):
     caplog.set_level(logging.INFO)
-    hooks.configure(unbake_db=str(tmp_path / "db"))
+    hooks.configure(unbake_db=str(tmp_path / "db"), unbake_log_all=False)
     site_log, sound = hooks.addon.site_log, reply(page(RUSSIAN, "utf-8"), "text/html; charset=utf-8")
     hooks.respond(sound, host="a.test", path="/reset/TOKEN/")
     hooks.respond(reply(PAGE), host="a.test", path="/old")
@@ -112,6 +112,7 @@ def test_a_response_that_we_leave_alone_only_adds_to_its_sites_totals(hooks, tmp
 
 
 def test_a_burst_of_pages_gets_the_same_row_for_each(hooks):
+    hooks.configure(unbake_log_all=False)
     garbled = reply(page(POLISH.encode().decode("latin-1"), "utf-8"), "text/html; charset=utf-8")
     for number in range(300):
         hooks.respond(garbled, host="a.test", path=f"/{number}", **BROWSER)
@@ -126,7 +127,7 @@ def test_a_flag_clears_on_a_busy_site_after_a_restart_though_no_row_is_added(hoo
     def browse(label, path):
         hooks.respond(reply(PAGE, f"text/html; charset={label}"), host="a.test", path=path)
 
-    hooks.configure(unbake_db=str(tmp_path / "db"))
+    hooks.configure(unbake_db=str(tmp_path / "db"), unbake_log_all=False)
     browse("latin1", "/news?id=1")
     hooks.configure(unbake_db="off")
     hooks.configure(unbake_db=str(tmp_path / "db"))
