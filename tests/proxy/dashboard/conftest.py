@@ -8,3 +8,11 @@ def own(hooks):
     """A visitor at the dashboard's own address."""
     hooks.configure(unbake_dashboard_address="0")
     return Visitor(hooks.addon._dashboard.link)
+
+
+@pytest.fixture(scope="package")
+def proxy(new_proxy):
+    """As users run it, so a site that needs nothing has only totals."""
+    with new_proxy(unbake_stream="true", unbake_log_all="false") as running:
+        yield running
+    assert "Traceback" not in running.output()
