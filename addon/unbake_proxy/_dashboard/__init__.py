@@ -9,8 +9,9 @@ import flask
 from flask.typing import ResponseReturnValue
 from mitmproxy import addonmanager, ctx, exceptions, http
 
+from unbake_proxy._connections.clients import is_loopback
 from unbake_proxy._dashboard import access
-from unbake_proxy._dashboard.listener import Listener, is_loopback, parse_address
+from unbake_proxy._dashboard.listener import Listener, parse_address
 from unbake_proxy._dashboard.pages import create_app
 from unbake_proxy._log.site_log import SiteLog
 from unbake_proxy._options import DASHBOARD_HOST, Settings

@@ -1,12 +1,13 @@
 """A server on loopback for the dashboard. Reverse mode needs it, as the proxy then serves only one site."""
 
-import ipaddress
 import socket
 import threading
 from urllib.parse import urlsplit
 
 import flask
 from werkzeug.serving import WSGIRequestHandler, make_server
+
+from unbake_proxy._connections.clients import is_loopback
 
 # How soon the server notices that it is to stop.
 _POLL_SECONDS = 0.1
@@ -57,8 +58,3 @@ def parse_address(text: str) -> tuple[str, int] | None:
     except ValueError:
         pass
     raise ValueError(f"it must be a port or a loopback address, such as 8081 or 127.0.0.1:8081, not {text!a}")
-
-
-def is_loopback(address: str) -> bool:
-    # A dual-stack socket gives IPv4 clients as ::ffff:127.0.0.1.
-    return ipaddress.ip_address(address.removeprefix("::ffff:").partition("%")[0]).is_loopback

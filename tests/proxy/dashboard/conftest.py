@@ -7,7 +7,7 @@ from proxy.dashboard.visitor import Visitor
 def own(hooks):
     """A visitor at the dashboard's own address."""
     hooks.configure(unbake_dashboard_address="0")
-    return Visitor(hooks.addon._dashboard.link)
+    return Visitor(hooks.addon.dashboard.link)
 
 
 @pytest.fixture(scope="package")
