@@ -33,9 +33,6 @@ class Responses:
         site_log.log_all = settings.log_all
         self._mitmproxy_streams_over = human.parse_size(ctx.options.stream_large_bodies)
 
-    def done(self) -> None:
-        pass
-
     def ask_afresh(self, flow: http.HTTPFlow) -> None:
         """After a pin, a 304 would leave the browser with the label that it has cached."""
         request = flow.request

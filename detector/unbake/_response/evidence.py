@@ -65,14 +65,6 @@ class Evidence:
     learned_encoding: str | None  # what the site's memory may learn
 
     @property
-    def in_force(self) -> Declaration | None:
-        return self.label
-
-    @property
-    def ignored(self) -> Declaration | None:
-        return self.ignored_label
-
-    @property
     def has_bom(self) -> bool:
         return self.detection.method == "bom"
 

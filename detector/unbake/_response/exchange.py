@@ -21,7 +21,6 @@ Reader = Literal[
     "track",
     "fetch",  # a request by a script. On plain HTTP, scripts and tracks look the same
     "client",  # not a browser
-    "python",  # a program that decodes with our codecs
 ]
 Kind = Literal["page", "script", "style", "feed", "data", "track"]
 
@@ -107,9 +106,8 @@ def read_exchange(
     media = _media(response_headers.get(b"content-type", b"")[: MAX_CONTENT_TYPE + 1])
     reader = reader or _reader(request_headers, media.kind)
     codings = _codings(response_headers.get(b"content-encoding", b"")[:MAX_CONTENT_TYPE])
-    if reader == "python":
-        exemption = None
-    elif codings is None:
+    exemption: str | None
+    if codings is None:
         exemption = "unknown content coding, or too many"
     elif is_head:
         exemption = "HEAD request"

@@ -26,8 +26,6 @@ def decide(evidence: Evidence) -> Plan:
         return keep(evidence, exchange.exemption or "not text")
     if context.pin == LEAVE:
         return keep(evidence, f"pin {context.pin_pattern} says to leave it alone")
-    if exchange.reader == "python":
-        return keep(evidence, "Python needs no label", encoding)
     if not body.data and body.stop != "unarrived":
         return keep(evidence, _WHY_NO_TEXT[body.stop])
     if evidence.has_bom and encoding:
