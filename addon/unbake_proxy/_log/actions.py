@@ -204,7 +204,7 @@ def _would_be_harmed(decision: Decision, encoding: str) -> bool:
 
 
 def _as_site(pattern: Pattern) -> str:
-    """The pattern written as a site. Another pattern covers that only if it covers all of this one's sites."""
+    """The pattern as a site name, which another pattern covers only if it covers all of this one's sites."""
     return f"{pattern.host}:{pattern.port}"
 
 

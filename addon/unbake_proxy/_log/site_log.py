@@ -88,10 +88,6 @@ class SiteLog:
         """
         return self.log_all or site in self._flagged_sites or self.previews.is_asked_for(site)
 
-    @property
-    def may_want_fresh(self) -> bool:
-        return self.refetch.is_active
-
     @contextlib.contextmanager
     def current(self) -> Iterator[Store]:
         """The store with every decision in it. What is changed through it holds at once."""
