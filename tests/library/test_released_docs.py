@@ -18,7 +18,7 @@ PAGES = ["library", "decoding", "scrapy", "http-clients", "chardet", "command", 
 
 class AnyFraction(doctest.OutputChecker):
     def check_output(self, want, got, optionflags):
-        want = re.sub(r"\b[01]\.\d+", "...", want)
+        want = re.sub(r"(?<![\d.])[01]\.\d+", "...", want)
         return super().check_output(want, got, doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
 
 
