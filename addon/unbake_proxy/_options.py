@@ -31,6 +31,8 @@ class Settings:
     mode: str = "fill"
     min_confidence: float = DEFAULT_MIN_CONFIDENCE
     stream: bool = False
+    utf8: bool = False
+    header: bool = False
     dashboard: str = "local"
     db: Path | None = None
     max_decisions: int = DEFAULT_MAX_DECISIONS
@@ -62,6 +64,10 @@ def declare(loader: addonmanager.Loader, *, is_launched: bool) -> None:
         "Stream large uploads and whatever unbake would not change. Hold text that may need a label for 3 s"
         " at most. When off, bodies are buffered or streamed as in bare mitmproxy.",
     )
+    loader.add_option(
+        "unbake_utf8", bool, False, "Deliver legacy text as UTF-8, for clients that ignore labels."
+    )
+    loader.add_option("unbake_header", bool, False, "Add response headers that say what unbake decided.")
     loader.add_option(
         "unbake_only",
         Sequence[str],
@@ -151,6 +157,8 @@ def read() -> Settings:
         mode=_one_of("unbake_mode", MODES),
         min_confidence=_fraction("unbake_min_confidence"),
         stream=options.unbake_stream,
+        utf8=options.unbake_utf8,
+        header=options.unbake_header,
         dashboard=_one_of("unbake_dashboard", AUDIENCES),
         db=database_path(options.unbake_db),
         max_decisions=options.unbake_db_max_decisions,
