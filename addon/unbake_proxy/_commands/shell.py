@@ -4,9 +4,11 @@ import argparse
 import contextlib
 import json
 import os
+import re
 import sys
 import time
 from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
 
 from unbake._for_proxy import printable
@@ -19,6 +21,7 @@ from unbake_proxy._log.summaries import summaries
 _FOLLOW_SECONDS = 0.25
 # Decisions shown before `--follow` starts to wait, as with tail.
 _FOLLOW_BACKLOG = 10
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 24 * 3600, "w": 7 * 24 * 3600}
 _SITE_HELP = "example.com, example.com:8080 or *.example.com"
 
 
@@ -29,6 +32,8 @@ def add_parsers(command: Callable[[str, str], argparse.ArgumentParser]) -> None:
 
     log = command("log", "print the responses that unbake changed or flagged, oldest first")
     log.add_argument("site", metavar="SITE", nargs="?", help=f"{_SITE_HELP}, with or without a path prefix")
+    since = "an age, such as 90s, 30m, 2h or 7d, or a time, such as 2026-05-01 or 2026-05-01T14:30Z"
+    log.add_argument("--since", metavar="WHEN", type=_time, default=0, help=since)
     log.add_argument("--json", action="store_true", help="print one JSON object a line")
     log.add_argument("-f", "--follow", action="store_true", help="print the last ten, then wait for more")
 
@@ -74,6 +79,16 @@ def run(options: argparse.Namespace, path: Path | None) -> int:
     return 0
 
 
+def _time(text: str) -> float:
+    """Seconds since 1970. A time with no zone is local, as `log` prints it."""
+    if age := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])", text.strip().lower()):
+        return time.time() - float(age[1]) * _SECONDS[age[2]]
+    try:
+        return datetime.fromisoformat(text.strip().upper()).timestamp()
+    except (ValueError, OverflowError):
+        raise argparse.ArgumentTypeError(f"{text!a} is not like 30m, 2h or 2026-05-01T14:30") from None
+
+
 def _store(options: argparse.Namespace, path: Path | None) -> Store:
     if path is None:
         raise ValueError("the commands need a database file. With it off, use the dashboard")
@@ -106,13 +121,11 @@ def _run(options: argparse.Namespace, store: Store) -> None:
 
 def _print_log(store: Store, options: argparse.Namespace) -> None:
     pattern = Pattern.parse(options.site) if options.site else None
-    last_id, limit = 0, _FOLLOW_BACKLOG if options.follow else -1
+    last_id, limit = 0, _FOLLOW_BACKLOG if options.follow and not options.since else -1
     while True:
         decisions = store.decisions(pattern, limit=limit, after=last_id)
-        if options.json:
-            lines = [json.dumps(reports.decision_data(decision)) for decision in decisions.values()]
-        else:
-            lines = reports.log_lines(decisions.values())
+        rows = [row for row in decisions.values() if row.time >= options.since]
+        lines = map(json.dumps, map(reports.decision_data, rows)) if options.json else reports.log_lines(rows)
         print("".join(f"{line}\n" for line in lines), end="", flush=True)
         if not options.follow:
             return

@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from mitmproxy import http
@@ -36,6 +36,7 @@ class SiteLog:
         self.memory = unbake.SiteMemory(max_sites=MAX_REMEMBERED_SITES)
         self.previews = Previews()
         self.refetch = Refetch()
+        self.watchers: list[Callable[[Decision], None]] = replacing.watchers if replacing else []
         self._flagged_sites: dict[str, None] = {}  # a set, oldest first
         self._revisions: tuple[object, object] = (None, None)
         try:
@@ -66,6 +67,8 @@ class SiteLog:
         evidence = plan.evidence
         query = flow.request.data.path.partition(b"?")[2].decode(errors="surrogateescape") if evidence else ""
         self.writer.put(Entry(decision, query, is_row))
+        for watcher in self.watchers:
+            watcher(decision)
         if is_row:
             _write_on_flow(flow, decision)
             if decision.needs_attention:
