@@ -2,14 +2,14 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Set
+from collections.abc import Awaitable, Callable, Set
 
 from mitmproxy import addonmanager, connection, ctx, exceptions, http, tls
 from mitmproxy.log import ALERT
 
 import unbake
 from unbake._for_proxy import ENGINE_NAME
-from unbake_proxy import _mitmproxy_internals, _options
+from unbake_proxy import _metrics, _mitmproxy_internals, _options
 from unbake_proxy._commands.console import Commands
 from unbake_proxy._connections import clients, error_pages, trust, uploads
 from unbake_proxy._connections.tunnels import Tunnels
@@ -38,6 +38,7 @@ class Unbake:
         self._is_configured = False
         self._has_failed = False
         self._next_tick: asyncio.TimerHandle | None = None
+        self._stop_metrics: Callable[[], None] | None = None
 
     # Start and end
 
@@ -73,6 +74,8 @@ class Unbake:
             self._next_tick.cancel()
         self._tunnels.done()
         self.dashboard.done()
+        if self._stop_metrics:
+            self._stop_metrics()
         if self._is_configured:
             self.site_log.close()
 
@@ -84,6 +87,11 @@ class Unbake:
             if old:
                 old.close()
         self.site_log.max_decisions = settings.max_decisions
+        if settings.metrics != self.settings.metrics:
+            stop = _metrics.serve(settings.metrics, lambda: self.site_log) if settings.metrics else None
+            if self._stop_metrics:
+                self._stop_metrics()
+            self._stop_metrics = stop
         self.settings = settings
         self._responses.configure(self.site_log, settings)
         self._is_configured = True

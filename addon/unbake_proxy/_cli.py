@@ -36,15 +36,23 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(arguments: list[str]) -> int:
     own, others = _own_flags().parse_known_args(arguments)
-    db_flags = [f"--set=unbake_db={own.db}"] if own.db else []
-    if others[:1] == ["browse"]:
-        return _browse(arguments, db_flags)
+    db_settings = [f"unbake_db={own.db}"] if own.db else []
+    if others[:1] in (["browse"], ["exec"]):
+        end = arguments.index("--") if "--" in arguments else len(arguments)
+        options, unknown = _parser().parse_known_args(arguments[:end])
+        if unknown:
+            rest = "the browser's flags" if options.command == "browse" else "the command"
+            advice = f"Give mitmproxy's options as --set NAME=VALUE, and {rest} after --"
+            raise ValueError(f"{options.command} does not take {unknown[0]}. {advice}")
+        del sys.argv[end + 1 :]  # mitmproxy looks for its own flags there.
+        launch = _browse if options.command == "browse" else _exec
+        return launch(options, [*db_settings, *options.set], arguments[end + 1 :])
     if (others and not others[0].startswith("-")) or {"-h", "--help", "--version"}.intersection(others):
         options = _parser().parse_args(others)
         return shell.run(options, _database(own.db, options.set))
     from unbake_proxy._launchers import proxy
 
-    proxy.run_alone(own.ui, [*db_flags, *others])
+    proxy.run_alone(own.ui, [*(f"--set={setting}" for setting in db_settings), *others])
     return 0
 
 
@@ -56,26 +64,28 @@ def _database(db: str | None, settings: Sequence[str]) -> Path | None:
     return config.find_database(Path(given["confdir"]) if "confdir" in given else None)
 
 
-def _browse(arguments: list[str], db_flags: list[str]) -> int:
-    end = arguments.index("--") if "--" in arguments else len(arguments)
-    options, unknown = _parser().parse_known_args(arguments[:end])
-    if unknown:
-        advice = "Give mitmproxy's options as --set NAME=VALUE, and the browser's flags after --"
-        raise ValueError(f"browse does not take {unknown[0]}. {advice}")
+def _exec(options: argparse.Namespace, settings: list[str], command: list[str]) -> int:
+    if not command:
+        raise ValueError("exec needs a command. Write: unbake-proxy exec [--utf8] -- COMMAND...")
+    from unbake_proxy._launchers import exec
+
+    return exec.run(command, [*settings, "unbake_utf8=true"] if options.utf8 else settings)
+
+
+def _browse(options: argparse.Namespace, settings: list[str], browser_flags: list[str]) -> int:
     browser = browsers.find(options.browser)
     folder = (
         options.profile.expanduser().absolute() if options.profile else browsers.default_folder(browser.name)
     )
     direct = [Pattern.parse(site)._replace(path="") for site in options.direct]
     proxy_flags = [
-        *db_flags,
-        *(f"--set={setting}" for setting in options.set),
+        *(f"--set={setting}" for setting in settings),
         *(f"--set=unbake_only={site}" for site in options.only),
         *(f"--scripts={script}" for script in options.script),
     ]
     from unbake_proxy._launchers.browse.command import BrowseOptions, browse
 
-    browse(BrowseOptions(browser, folder, options.url, direct, arguments[end + 1 :], proxy_flags))
+    browse(BrowseOptions(browser, folder, options.url, direct, browser_flags, proxy_flags))
     return 0
 
 
@@ -111,6 +121,8 @@ def _parser() -> argparse.ArgumentParser:
         return subparser
 
     _add_browse_flags(command("browse", "open a browser that uses the proxy, with a profile of its own"))
+    crawl = command("exec", "run a command, given after --, with a proxy of its own")
+    crawl.add_argument("--utf8", action="store_true", help="deliver all text as UTF-8")
     shell.add_parsers(command)
     return parser
 

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from mitmproxy import addonmanager, ctx, exceptions
 
@@ -37,76 +38,47 @@ class Settings:
     db: Path | None = None
     max_decisions: int = DEFAULT_MAX_DECISIONS
     log_all: bool = False
+    metrics: str = ""  # an address, or empty for none
     only: tuple[Pattern, ...] = ()  # empty for every site
     console_megabytes: int = 0  # 0 for no bound
 
 
+_HELP = {
+    "mode": "fill labels text that has no usable charset, repair also corrects false labels, mend also"
+    " rewrites text that is wrong under every label, observe only logs.",
+    "min_confidence": "From 0 to 1. Under this confidence, the guess is left to the browser.",
+    "stream": "Stream large uploads and whatever unbake would not change. Hold text that may need a label for"
+    " 3 s at most. When off, bodies are buffered or streamed as in bare mitmproxy.",
+    "utf8": "Deliver legacy text as UTF-8, for clients that ignore labels.",
+    "header": "Add response headers that say what unbake decided.",
+    "only": "Touch only these sites, such as example.com or *.example.com, and bypass all others.",
+    "console_megabytes": "The console and mitmweb drop their oldest flows past this size. 0 keeps them all.",
+    "db": 'The SQLite file for the log, the site memory and pins, or "off" to keep nothing on disk.',
+    "db_max_decisions": "The number of decisions that the log keeps. Pins and site totals are never dropped.",
+    "log_all": "Log the path of every text response, not only of those that unbake changed or flagged.",
+    "metrics": "Serve Prometheus metrics at PORT (on loopback) or at HOST:PORT. Needs the metrics extra.",
+    "dashboard": "Who may unlock the dashboard: this machine (local), every client (all) or nobody (off).",
+}
+
+
 def declare(loader: addonmanager.Loader, *, is_launched: bool) -> None:
     """`is_launched` is true under `unbake-proxy`, which streams and bounds the flow list by default."""
-    loader.add_option(
-        "unbake_mode",
-        str,
-        "fill",
-        "fill labels text that has no usable charset, repair also corrects false labels, mend also rewrites"
-        " text that is wrong under every label, observe only logs.",
-        MODES,
-    )
-    loader.add_option(
-        "unbake_min_confidence",
-        str,  # mitmproxy has no option type for fractions
-        str(DEFAULT_MIN_CONFIDENCE),
-        "From 0 to 1. Under this confidence, the guess is left to the browser.",
-    )
-    loader.add_option(
-        "unbake_stream",
-        bool,
-        is_launched,
-        "Stream large uploads and whatever unbake would not change. Hold text that may need a label for 3 s"
-        " at most. When off, bodies are buffered or streamed as in bare mitmproxy.",
-    )
-    loader.add_option(
-        "unbake_utf8", bool, False, "Deliver legacy text as UTF-8, for clients that ignore labels."
-    )
-    loader.add_option("unbake_header", bool, False, "Add response headers that say what unbake decided.")
-    loader.add_option(
-        "unbake_only",
-        Sequence[str],
-        [],
-        "Touch only these sites, such as example.com or *.example.com, and bypass all others.",
-    )
-    loader.add_option(
-        "unbake_console_megabytes",
-        int,
-        DEFAULT_CONSOLE_MEGABYTES if is_launched else 0,
-        "The console and mitmweb drop their oldest flows past this size. 0 keeps every flow.",
-    )
-    loader.add_option(
-        "unbake_db",
-        str,
-        str(database_path(None)),
-        'The SQLite file for the log, the site memory and pins, or "off" to keep nothing on disk.',
-    )
-    loader.add_option(
-        "unbake_db_max_decisions",
-        int,
-        DEFAULT_MAX_DECISIONS,
-        "The number of decisions that the log keeps. Pins and site totals are never dropped.",
-    )
-    loader.add_option(
-        "unbake_log_all",
-        bool,
-        False,
-        "Log the path of every text response. When off, only those that unbake changed, would have changed"
-        " or flagged have their path logged.",
-    )
-    loader.add_option(
-        "unbake_dashboard",
-        str,
-        "local",
-        "Where the dashboard's secret is accepted from: this machine (local), every client (all) or nowhere"
-        " (off).",
-        AUDIENCES,
-    )
+
+    def add(name: str, kind: Any, default: object, choices: Sequence[str] | None = None) -> None:
+        loader.add_option(f"unbake_{name}", kind, default, _HELP[name], choices)
+
+    add("mode", str, "fill", MODES)
+    add("min_confidence", str, str(DEFAULT_MIN_CONFIDENCE))  # mitmproxy has no option type for fractions.
+    add("stream", bool, is_launched)
+    add("utf8", bool, False)
+    add("header", bool, False)
+    add("only", Sequence[str], [])
+    add("console_megabytes", int, DEFAULT_CONSOLE_MEGABYTES if is_launched else 0)
+    add("db", str, str(database_path(None)))
+    add("db_max_decisions", int, DEFAULT_MAX_DECISIONS)
+    add("log_all", bool, False)
+    add("metrics", str, "off")
+    add("dashboard", str, "local", AUDIENCES)
 
 
 def apply_given_values() -> None:
@@ -163,6 +135,7 @@ def read() -> Settings:
         db=database_path(options.unbake_db),
         max_decisions=options.unbake_db_max_decisions,
         log_all=options.unbake_log_all,
+        metrics="" if options.unbake_metrics.strip().lower() == "off" else options.unbake_metrics.strip(),
         only=_sites("unbake_only"),
         console_megabytes=options.unbake_console_megabytes,
     )
