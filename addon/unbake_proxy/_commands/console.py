@@ -18,7 +18,6 @@ from unbake_proxy._log.decision import Decision
 from unbake_proxy._log.pins import BYPASS, Pattern, parse_choice
 from unbake_proxy._log.site_log import SiteLog
 from unbake_proxy._log.store import Store, StoreError
-from unbake_proxy._log.summaries import summaries
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +35,7 @@ class Commands:
     def sites(self) -> str:
         """List the sites seen, those with flagged pages first, and the pins."""
         with self._store() as store:
-            return reports.sites_table(summaries(store), store.pins(), store.certificates())
+            return reports.sites_table(store)
 
     def log(self, site: str = "") -> str:
         """Show the latest decisions, newest first, for a site, for @focus's, or for all."""

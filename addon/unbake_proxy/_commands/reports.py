@@ -1,27 +1,27 @@
 """Sites and decisions as terminal text and as JSON data."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from datetime import datetime
 
 from tabulate import tabulate
 
 from unbake._for_proxy import printable
 from unbake_proxy._log.decision import Decision
-from unbake_proxy._log.pins import BYPASS, MODES, Pin
-from unbake_proxy._log.summaries import SiteSummary
+from unbake_proxy._log.pins import BYPASS, MODES
+from unbake_proxy._log.store import Store
+from unbake_proxy._log.summaries import SiteSummary, summaries
 
 _SITE_COLUMNS = ("SITE", "RESPONSES", "CHANGED", "UNSURE", "SUSPECT", "ENCODINGS", "LANGUAGES", "LAST SEEN")
 
 
-def sites_table(
-    sites: Sequence[SiteSummary], pins: Sequence[Pin], certificates: Mapping[str, str] | None = None
-) -> str:
+def sites_table(store: Store) -> str:
+    sites = summaries(store)
     rows = [
         (
             printable(site.site),
             *(site.responses, site.changed, site.flagged["unsure"], site.flagged["suspect"]),
-            *(_commonest(site.encodings), _commonest(site.likely_languages)),
+            *(_commonest(site.likely_encodings), _commonest(site.likely_languages)),
             clock(site.last_seen),
         )
         for site in sites
@@ -29,12 +29,12 @@ def sites_table(
     parts = [
         tabulate(rows, _SITE_COLUMNS, "plain") if rows else "No sites yet. Browse through the proxy first."
     ]
-    if pins:
+    if pins := store.pins():
         parts.append(tabulate([(str(pin.pattern), pin.choice) for pin in pins], ("PIN", "CHOICE"), "plain"))
-    if certificates:
-        parts.append(
-            tabulate(certificates.items(), ("TRUSTED FOR", "SHA-256"), "plain", disable_numparse=True)
-        )
+    if trusted := store.certificates():
+        parts.append(tabulate(trusted.items(), ("TRUSTED FOR", "SHA-256"), "plain", disable_numparse=True))
+    if old_tls := store.old_tls():
+        parts.append(f"Old TLS is allowed for {', '.join(sorted(old_tls))}.")
     if mendable := [printable(site.site) for site in sites if site.flagged["mendable"]]:
         parts.append(f"Text is garbled at the source on {', '.join(mendable[:5])}. Try `pin SITE mend`.")
     return "\n\n".join(parts)

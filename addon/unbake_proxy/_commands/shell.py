@@ -52,9 +52,11 @@ def add_parsers(command: Callable[[str, str], argparse.ArgumentParser]) -> None:
     which = "remove only this one, where the site has several"
     unpin.add_argument("choice", metavar="CHOICE", nargs="?", help=which)
 
-    trust = command("trust", "accept one certificate that fails the check, for one site")
+    trust = command("trust", "for one site, accept a certificate that fails the check, or allow old TLS")
     trust.add_argument("site", metavar="SITE", help="printer.example, or printer.example:8443")
-    trust.add_argument("fingerprint", metavar="SHA256", nargs="+", help="as the error page gives it")
+    trust.add_argument(
+        "fingerprint", metavar="SHA256", nargs="+", help="as the error page gives it, or old-tls"
+    )
     command("distrust", "undo trust").add_argument("site", metavar="SITE", help="as it was trusted")
 
     forget = command("forget", "erase a site's decisions, totals, memory and pins, but keep its bypass")
@@ -104,7 +106,7 @@ def _run(options: argparse.Namespace, store: Store) -> None:
         case "sites" if options.json:
             print(json.dumps([reports.site_data(site) for site in summaries(store)], indent=2))
         case "sites":
-            print(reports.sites_table(summaries(store), store.pins(), store.certificates()))
+            print(reports.sites_table(store))
         case "log":
             _print_log(store, options)
         case "pin":

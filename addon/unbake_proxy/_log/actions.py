@@ -4,6 +4,7 @@ Each function takes what the user typed and returns what to tell them, or raises
 """
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol
 
@@ -14,7 +15,8 @@ from unbake_proxy._log.store import Store
 
 # The decisions that are looked through for pages that a new pin would miss or harm.
 _RECENT_DECISIONS = 2000
-_NAMED_AT_MOST = 3
+_PAGES_NAMED = 3
+OLD_TLS = "old-tls"
 NO_EFFECT = "It has no effect"
 _NOW_BYPASSED = "{} is now bypassed: new connections to it are not decrypted, logged or changed."
 
@@ -37,33 +39,39 @@ def pin(
     instead_of: Sequence[Pin] = (),
 ) -> str:
     """`choice` is an encoding, "leave", a mode or "bypass". `settings` are the running proxy's, if known."""
-    new = Pin(Pattern.parse(site), parse_choice(choice))
-    pattern = new.pattern
+    pattern, choice = Pattern.parse(site), parse_choice(choice)
+    if choice == BYPASS and (pattern.path or "://" in site):  # A pasted URL stands for its host.
+        pattern = Pattern(pattern.host, None, "")
+    new = Pin(pattern, choice)
     if pattern.path and not new.encoding:
-        whole = Pattern(pattern.host, pattern.port, "")
-        raise ValueError(f"{new.choice} is for a whole site. Write {whole}")
-    store.pin(pattern, new.choice, instead_of=instead_of)
+        raise ValueError(f"{choice} is for a whole site. Write {Pattern(pattern.host, pattern.port, '')}")
+    rivals = [
+        old for old in store.pins() if old.pattern == pattern and bool(old.encoding) == bool(new.encoding)
+    ]
+    store.pin(pattern, choice, instead_of=instead_of)
 
-    if new.choice == BYPASS:
-        said = [_NOW_BYPASSED.format(pattern)]
+    aim = f"{choice} mode" if choice in MODES else "be left alone" if choice == LEAVE else choice
+    said = [_NOW_BYPASSED.format(pattern) if choice == BYPASS else f"Pinned {pattern} to {aim}."]
+    if replaced := [old for old in (*rivals, *instead_of) if old != new]:
+        said.append(f"That replaces the pin on {_described(replaced)}.")
+    if choice == BYPASS:
         if store.sites(pattern):
             said.append("What was logged before stays. To erase it, forget the site.")
+        if domain := uncovered_domain(store, pattern.host):
+            said.append(f"To cover the other names in its domain, bypass {domain} too.")
         return " ".join(said)
-    aim = (
-        f"{new.choice} mode"
-        if new.choice in MODES
-        else "be left alone"
-        if new.choice == LEAVE
-        else new.choice
-    )
-    said = [f"Pinned {pattern} to {aim}."]
-    if instead_of:
-        said.append(f"That replaces the pin on {_listed(old.pattern for old in instead_of)}.")
     if pattern.path and pattern.query is None and not pattern.path.endswith("/"):
         said.append(
             f"That covers every path that starts with {pattern.path}; for one page, write '={pattern}'."
         )
     return " ".join([*said, *_caveats(store, new, settings)])
+
+
+def uncovered_domain(store: Store, host: str) -> str | None:
+    """The wildcard that covers a host with and without "www.", unless that is bypassed already."""
+    domain = f"*.{host.removeprefix('www.')}"
+    is_name = not re.search(r"^[*[]|\.\d+$", host)  # neither a wildcard nor an IP address
+    return domain if is_name and not PinSet(store.pins()).bypasses(f"{domain}:") else None
 
 
 def unpin(store: Store, site: str, choice: str | None = None) -> str:
@@ -80,7 +88,7 @@ def unpin(store: Store, site: str, choice: str | None = None) -> str:
         hint = f" That host has: {_described(on_host)}" if on_host else ""
         raise ValueError(f"there is no {f'{wanted} ' if wanted else ''}pin on {pattern}.{hint}")
     store.unpin(matches)
-    said = f"Unpinned {_listed(pin.pattern for pin in matches)}."
+    said = f"Unpinned {_described(matches)}."
     if any(pin.choice == BYPASS for pin in matches) and not PinSet(store.pins()).bypasses(_as_site(pattern)):
         said += " It is no longer bypassed."
     if left := [pin for pin in pins if pin not in matches and _includes(pin.pattern, pattern)]:
@@ -95,11 +103,12 @@ def forget(store: Store, site: str, *, then_bypass: bool = False) -> str:
         raise ValueError(
             f"only a whole site can be forgotten. Write {Pattern(pattern.host, pattern.port, '')}"
         )
-    if then_bypass:  # The bypass comes first, so that no proxy can log the site again in between.
-        pattern = pattern._replace(port=None)
-        store.pin(pattern, BYPASS)
-    sites = sorted({*store.sites(pattern), *filter(pattern.covers, store.certificates())})
+    pattern = pattern._replace(port=None) if then_bypass else pattern
     own_pins = [pin for pin in store.pins() if pattern.covers(_as_site(pin.pattern))]
+    if then_bypass:  # The bypass comes first, so that no proxy can log the site again in between.
+        store.pin(pattern, BYPASS)
+    trusted, old_tls = _exceptions(store, pattern)
+    sites = sorted({*store.sites(pattern), *trusted, *old_tls})
     pins = [pin for pin in own_pins if pin.choice != BYPASS]
     removed = [old for old in store.removed_pins(math.inf) if pattern.covers(_as_site(old))]
     has_rows = bool(sites or pins or removed)
@@ -108,11 +117,13 @@ def forget(store: Store, site: str, *, then_bypass: bool = False) -> str:
         if set(store.sites(pattern._replace(port=None))) <= set(sites):
             removed += [old for old in store.removed_pins(math.inf) if old[:2] == (pattern.host, None)]
         store.forget(sites, [*(pin.pattern for pin in pins), *removed])
-    said = [f"Forgot {sites[0] if len(sites) == 1 else f'{len(sites)} sites' if sites else pattern}."]
-    if not (has_rows or own_pins):
-        said = [f"nothing is stored about {pattern}."]
+    is_known = has_rows or bool(own_pins) or then_bypass
+    said = [
+        f"Forgot {_listed(sites or [pattern], 10)}." if is_known else f"nothing is stored about {pattern}."
+    ]
+    said += _exceptions_removed(trusted, old_tls)
     if pins:
-        said.append(f"Unpinned {_listed(pin.pattern for pin in pins)}.")
+        said.append(f"Unpinned {_described(pins)}.")
     if then_bypass:
         said.append(_NOW_BYPASSED.format(pattern))
     elif bypasses := [pin.pattern for pin in own_pins if pin.choice == BYPASS]:
@@ -125,7 +136,7 @@ def forget(store: Store, site: str, *, then_bypass: bool = False) -> str:
         said.append(
             "The file still holds traces, as it is busy or its disk is full. Forget the site again later."
         )
-    if not (has_rows or own_pins):
+    if not is_known:
         raise ValueError(" ".join(said))
     return " ".join(said)
 
@@ -138,24 +149,48 @@ def wider_pins(store: Store, site: str) -> list[Pin]:
 
 
 def trust(store: Store, site: str, fingerprint: str) -> str:
-    """Accept one certificate for one host and port, in place of any trusted before."""
-    pattern, digits = Pattern.parse(site), parse_fingerprint(fingerprint)
-    if pattern.host.startswith("*.") or pattern.path:
-        raise ValueError(
-            "a certificate is trusted for one whole site. Write its host, with no wildcard or path"
-        )
-    name = f"{pattern.host}:{pattern.port or 443}"
-    store.trust(name, digits)
-    return f"Trusted the certificate {digits[:16]}… for {name}, and for no other site."
-
-
-def distrust(store: Store, site: str) -> str:
+    """For one host and port, accept one certificate in place of any before. Or allow OLD_TLS there."""
     pattern = Pattern.parse(site)
-    sites = list(filter(pattern.covers, store.certificates()))
-    if not sites:
-        raise ValueError(f"no certificate is trusted for {pattern}.")
-    store.distrust(sites)
-    return f"New connections to {_listed(sites)} need a certificate that passes the usual checks."
+    if pattern.host.startswith("*.") or pattern.path:
+        raise ValueError("trust is for one whole site. Write its host, with no wildcard or path")
+    name = f"{pattern.host}:{pattern.port or 443}"
+    if _is_old_tls(fingerprint):
+        store.allow_old_tls(name)
+        return f"Allowed old TLS for {name}, and for no other site. Its certificate is still checked."
+    digits, old = parse_fingerprint(fingerprint), store.certificates().get(name)
+    store.trust(name, digits)
+    replaced = f" That replaces the certificate {old[:16]}…" if old and old != digits else ""
+    return f"Trusted the certificate {digits[:16]}… for {name}, and for no other site.{replaced}"
+
+
+def distrust(store: Store, site: str, only: str = "") -> str:
+    """Remove a site's trusted certificate and its old TLS. `only` can be OLD_TLS, or a fingerprint."""
+    pattern = Pattern.parse(site)
+    trusted, old_tls = _exceptions(store, pattern)
+    if only:
+        trusted = [name for name in trusted if store.certificates()[name] == only]
+        old_tls = old_tls if only == OLD_TLS else []
+    if not trusted and not old_tls:
+        raise ValueError(f"there is no such trust for {pattern}.")
+    store.distrust(trusted)
+    store.refuse_old_tls(old_tls)
+    return " ".join(_exceptions_removed(trusted, old_tls))
+
+
+def _is_old_tls(text: str) -> bool:
+    return re.sub(r"[\s_-]", "", text.lower()) == "oldtls"
+
+
+def _exceptions(store: Store, pattern: Pattern) -> tuple[list[str], list[str]]:
+    """Of a pattern's sites, those with a trusted certificate, and those that may use old TLS."""
+    return [*filter(pattern.covers, store.certificates())], sorted(filter(pattern.covers, store.old_tls()))
+
+
+def _exceptions_removed(trusted: Sequence[str], old_tls: Sequence[str]) -> Iterator[str]:
+    if trusted:
+        yield f"Stopped trusting the certificate of {_listed(trusted)}."
+    if old_tls:
+        yield f"Stopped allowing old TLS for {_listed(old_tls)}."
 
 
 def _caveats(store: Store, new: Pin, settings: ProxySettings | None) -> Iterator[str]:
@@ -190,9 +225,15 @@ def _caveats(store: Store, new: Pin, settings: ProxySettings | None) -> Iterator
     }
     others = [decision for decision in latest.values() if decision.encoding != new.choice]
     if marked := [decision.path for decision in others if decision.method == "bom"]:
-        yield f"{NO_EFFECT} on {_listed(marked)}: a byte order mark beats a pin."
+        yield f"{NO_EFFECT} on {_listed(marked, _PAGES_NAMED)}: a byte order mark beats a pin."
     if sound := [decision.path for decision in latest.values() if _would_be_harmed(decision, new.choice)]:
-        yield f"Warning: it also relabels {_listed(sound)}, where a true label or valid UTF-8 says otherwise."
+        pages = _listed(sound, _PAGES_NAMED)
+        yield f"Warning: it also relabels {pages}, where a true label or valid UTF-8 says otherwise."
+    elif not new.pattern.path and (
+        right := store.unflagged_encodings(new.pattern) - {new.choice, "US-ASCII"}
+    ):
+        # Pages that needed nothing have no rows, so only the totals know of them.
+        yield f"Warning: it also relabels the pages there that were right as {_listed(sorted(right))}."
 
 
 def _would_be_harmed(decision: Decision, encoding: str) -> bool:
@@ -218,7 +259,7 @@ def _described(pins: Iterable[Pin]) -> str:
     return _listed(f"{pin.pattern} ({pin.choice})" for pin in pins)
 
 
-def _listed(things: Iterable[object]) -> str:
+def _listed(things: Iterable[object], most: int | None = None) -> str:
     names = list(dict.fromkeys(map(str, things)))
-    more = len(names) - _NAMED_AT_MOST
-    return ", ".join(names[:_NAMED_AT_MOST]) + (f" and {more} more" if more > 0 else "")
+    more = len(names) - len(names[:most])
+    return ", ".join(names[:most]) + (f" and {more} more" if more else "")

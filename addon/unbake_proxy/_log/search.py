@@ -33,7 +33,7 @@ class Search:
     def __init__(self, text: str = "", *, only_flagged: bool = False, but_for: Sequence[str] = ()) -> None:
         self.tags: list[str] = []  # the words that were taken for a language tag, and not looked for in names
         self._values: list[object] = []
-        conditions = [self._condition(word) for word in text.lower().split()[:_MAX_WORDS]]
+        conditions = [self._condition(word) for word in _words(text)]
         if only_flagged:
             conditions.append(f"site IN (SELECT site FROM {OPEN_FLAGS})")
             self._values.append(flags_expired_at())
@@ -55,7 +55,8 @@ class Search:
         if "/" in word:
             with contextlib.suppress(ValueError):
                 return self._at(Pattern.parse(word))
-        if tags := [tag for tag in LANGUAGE_NAMES if word in (tag.lower(), tag.partition("-")[0])]:
+        wanted = _language_of(word)
+        if tags := [tag for tag in LANGUAGE_NAMES if wanted in (tag.lower(), tag.partition("-")[0])]:
             self.tags.append(word)
             return self._any_of(*tags)
         terms = [tag for tag, name in LANGUAGE_NAMES.items() if word in name.lower().split()]
@@ -81,6 +82,25 @@ class Search:
             return "site = ?"
         self._values += [f"{pattern.host}:", f"{pattern.host};"]
         return "site > ? AND site < ?"
+
+
+def _words(text: str) -> list[str]:
+    """Words that together name an encoding, as in "euc kr", count as one."""
+    words = text.lower().split()[:_MAX_WORDS]
+    for length in (4, 3, 2):
+        for start in range(len(words)):
+            name = "-".join(words[start : start + length])
+            if name.replace("-", "").isalnum() and intended_encoding(name):
+                words[start : start + length] = [name]
+    return words
+
+
+def _language_of(word: str) -> str:
+    """A tag without its region. For Chinese, the region gives the script."""
+    language, _, region = word.replace("_", "-").partition("-")
+    if len(region) != 2:
+        return word
+    return language if language != "zh" else "zh-hant" if region in ("tw", "hk", "mo") else "zh-hans"
 
 
 def figures(store: Store) -> Figures:

@@ -32,6 +32,7 @@ class SiteLog:
         self.log_all = False
         self.pins = PinSet()
         self.trusted: dict[str, str] = {}  # the fingerprint that the user trusts for a site
+        self.old_tls: frozenset[str] = frozenset()  # the sites that may use TLS 1.0 and 1.1
         self.refused: dict[str, Refusal] = {}  # by site, for the dashboard to offer trust
         self.memory = unbake.SiteMemory(max_sites=MAX_REMEMBERED_SITES)
         self.previews = Previews()
@@ -101,6 +102,12 @@ class SiteLog:
         yield self.store
         self._read()
 
+    def drop(self, sites: set[str]) -> None:
+        """Drop what is held only in memory about these sites."""
+        self.previews.forget(sites)
+        for site in sites:
+            self.refused.pop(site, None)
+
     def _note_flagged(self, site: str) -> None:
         sites = self._flagged_sites
         sites[site] = sites.pop(site, None)
@@ -143,6 +150,7 @@ class SiteLog:
 
     def _read_pins(self) -> None:
         self.pins, self.trusted = PinSet(self.store.pins()), self.store.certificates()
+        self.old_tls = self.store.old_tls()
         self.refetch.add_pinned([*(pin.pattern for pin in self.pins), *self.store.removed_pins()])
         self.previews.forget({site for site in self.previews.sites() if self.pins.bypasses(site)})
 
@@ -151,12 +159,11 @@ class SiteLog:
         memory = unbake.SiteMemory(max_sites=MAX_REMEMBERED_SITES)
         for site, counts in self.store.memory(MAX_REMEMBERED_SITES).items():
             memory.restore(site, counts)
-        self.memory = memory
         self._flagged_sites = dict.fromkeys(self.store.flagged_sites(MAX_REMEMBERED_SITES))
-        previewed = self.previews.sites()
-        known = self.store.rows(f"SELECT site FROM totals WHERE site {AMONG}", json.dumps([*previewed]))
-        self.previews.forget(previewed - {site for (site,) in known})
-        self.refused.clear()
+        seen = self.previews.sites() | {site for site in [*self.refused] if self.memory.counts(site)}
+        known = self.store.rows(f"SELECT site FROM totals WHERE site {AMONG}", json.dumps([*seen]))
+        self.drop(seen - {site for (site,) in known})
+        self.memory = memory
 
     def _write(self, entries: Sequence[Entry]) -> None:
         with self.store.writing():

@@ -18,7 +18,7 @@ __all__ = ["Store", "StoreError", "database_path"]
 _REMOVED_PIN_SECONDS = 30 * 24 * 3600
 # A page that has not been opened for this long loses its flag.
 FLAG_SECONDS = 7 * 24 * 3600
-
+HISTORY_TABLES = ("decisions", "totals", "sites", "flags", "memory")
 
 _COLUMNS = ", ".join(Decision._fields)
 # sqlite3 gives up and retakes the GIL for each statement, and for each row of an `executemany`.
@@ -90,6 +90,11 @@ class Store(Database):
             )
         return [site for (site,) in near if pattern.covers(site)]
 
+    def unflagged_encodings(self, pattern: Pattern) -> set[str]:
+        """The encodings of the pages on a pattern's sites that were neither changed nor flagged."""
+        query = f"SELECT encoding FROM totals WHERE site {AMONG} AND action = 'untouched' AND flag = ''"
+        return {name for (name,) in self.rows(query, json.dumps(self.sites(pattern))) if name}
+
     def memory(self, max_sites: int) -> dict[str, dict[str, int]]:
         """The counts of the sites seen last, oldest first."""
         rows = self.rows("SELECT site, counts FROM memory ORDER BY time DESC LIMIT ?", max_sites)
@@ -150,20 +155,31 @@ class Store(Database):
         """The fingerprint of the one certificate that the user trusts for each site."""
         return dict(self.rows("SELECT site, fingerprint FROM certificates ORDER BY site"))
 
+    def old_tls(self) -> frozenset[str]:
+        """The sites that may use TLS 1.0 and 1.1."""
+        return frozenset(site for (site,) in self.rows("SELECT site FROM old_tls"))
+
     def trust(self, site: str, fingerprint: str) -> None:
-        with self.writing() as db:
-            db.execute("REPLACE INTO certificates VALUES (?, ?, ?)", (site, fingerprint, time.time()))
-            db.execute("UPDATE revisions SET pins = pins + 1")
+        self._change_trust("REPLACE INTO certificates VALUES (?, ?, ?)", site, fingerprint, time.time())
+
+    def allow_old_tls(self, site: str) -> None:
+        self._change_trust("REPLACE INTO old_tls VALUES (?, ?)", site, time.time())
 
     def distrust(self, sites: Sequence[str]) -> None:
+        self._change_trust(f"DELETE FROM certificates WHERE site {AMONG}", json.dumps(sites))
+
+    def refuse_old_tls(self, sites: Sequence[str]) -> None:
+        self._change_trust(f"DELETE FROM old_tls WHERE site {AMONG}", json.dumps(sites))
+
+    def _change_trust(self, statement: str, *values: object) -> None:
         with self.writing() as db:
-            db.execute(f"DELETE FROM certificates WHERE site {AMONG}", (json.dumps(sites),))
+            db.execute(statement, values)
             db.execute("UPDATE revisions SET pins = pins + 1")
 
     def forget(self, sites: Sequence[str], patterns: Sequence[Pattern]) -> None:
         """Delete every row about these. A bypass stays. The bytes last until `scrub`."""
         with self.writing() as db:
-            for table in ("decisions", "totals", "sites", "flags", "memory", "certificates"):
+            for table in (*HISTORY_TABLES, "certificates", "old_tls"):
                 db.execute(f"DELETE FROM {table} WHERE site {AMONG}", (json.dumps(sites),))
             among = json.dumps([*map(str, patterns)])
             for table in ("pins", "removed_pins"):

@@ -21,14 +21,12 @@ class SiteSummary:
     last_seen: float = 0.0
     encodings: Counter[str] = field(default_factory=Counter)
     languages: Counter[str] = field(default_factory=Counter)
-    overruled: Counter[str] = field(default_factory=Counter)  # of `languages`, those from wrong guesses
+    # The same two, less what a pin has overruled, and less the language of garbled text.
+    likely_encodings: Counter[str] = field(default_factory=Counter)
+    likely_languages: Counter[str] = field(default_factory=Counter)
     actions: Counter[str] = field(default_factory=Counter)
     flags: Counter[str] = field(default_factory=Counter)  # responses, ever
     flagged: Counter[str] = field(default_factory=Counter)  # pages that are still flagged
-
-    @property
-    def likely_languages(self) -> Counter[str]:
-        return self.languages - self.overruled
 
     @property
     def responses(self) -> int:
@@ -68,44 +66,47 @@ def summaries(store: Store, sites: Sequence[str] | None = None) -> list[SiteSumm
             summary = by_site[site] = SiteSummary(site, pins.on_site(site))
         summary.last_seen = max(summary.last_seen, last_seen)
         summary.actions[action] += count
-        if encoding:
-            summary.encodings[encoding] += count
-        if language:
-            summary.languages[language] += count
-            if _is_pinned_whole(summary) and _is_overruled(pins.find(site, "/"), encoding):
-                summary.overruled[language] += count
         if flag:
             summary.flags[flag] += count
+        is_likely = not _is_overruled(encoding, _pin_on_all(summary.pins))
+        if encoding:
+            summary.encodings[encoding] += count
+            if is_likely:
+                summary.likely_encodings[encoding] += count
+        if language:
+            summary.languages[language] += count
+            if is_likely and (flag != "mendable" or action == "mended"):
+                summary.likely_languages[language] += count
     query = f"SELECT site, flag, count(*) FROM {OPEN_FLAGS} AND {chosen} GROUP BY 1, 2"
     for site, flag, count in store.rows(query, flags_expired_at(), *values):
         if site in by_site:
             by_site[site].flagged[flag] = count
     for summary in by_site.values():
-        if not _is_pinned_whole(summary):
-            summary.overruled = _overruled_languages(store, summary.site, pins)
+        _subtract_overruled_pages(store, summary, pins)
     if sites is not None:
         return [by_site[site] for site in sites if site in by_site]
     return sorted(by_site.values(), key=lambda summary: (not summary.flagged, -summary.last_seen))
 
 
-def _is_pinned_whole(summary: SiteSummary) -> bool:
-    """Whether all of the site's pages have the same pin, or none."""
-    return not any(pin.pattern.path for pin in summary.pins)
-
-
-def _is_overruled(pin: Pin | None, encoding: str) -> bool:
-    """Whether a pin says that a guess was wrong. The language of that guess is then wrong too."""
+def _is_overruled(encoding: str, pin: Pin | None) -> bool:
+    """Whether the user has said that an encoding was a wrong guess, and so the language that came with it."""
     return pin is not None and pin.choice not in (encoding, LEAVE) and encoding not in ("UTF-8", "US-ASCII")
 
 
-def _overruled_languages(store: Store, site: str, pins: PinSet) -> Counter[str]:
-    query = """
-        SELECT path, encoding, language, count(*) FROM decisions
-        WHERE site = ? AND role = 'page' AND language IS NOT NULL GROUP BY 1, 2, 3"""
+def _pin_on_all(pins: Sequence[Pin]) -> Pin | None:
+    """The encoding pin of a site's pages, if they all have the same one."""
+    has_paths = any(pin.pattern.path for pin in pins)
+    return None if has_paths else next((pin for pin in pins if pin.encoding), None)
+
+
+def _subtract_overruled_pages(store: Store, summary: SiteSummary, pins: PinSet) -> None:
+    """The totals have no paths, so a site with a pin on a path needs its rows."""
     # The log has no queries, so a pin on one page stands for its path here.
-    queries = {pin.pattern.path: pin.pattern.query for pin in pins.on_site(site) if pin.pattern.query}
-    overruled: Counter[str] = Counter()
-    for path, encoding, language, count in store.rows(query, site):
-        if _is_overruled(pins.find(site, path, queries.get(path, "")), encoding):
-            overruled[language] += count
-    return overruled
+    queries = {pin.pattern.path: pin.pattern.query or "" for pin in summary.pins if pin.pattern.path}
+    rows = """
+        SELECT path, encoding, language, count(*) FROM decisions
+        WHERE site = ? AND role = 'page' AND encoding IS NOT NULL GROUP BY 1, 2, 3"""
+    for path, encoding, language, count in store.rows(rows, summary.site) if queries else ():
+        if _is_overruled(encoding, pins.find(summary.site, path, queries.get(path, ""))):
+            summary.likely_encodings -= Counter({encoding: count})
+            summary.likely_languages -= Counter({language: count})

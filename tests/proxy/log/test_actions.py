@@ -44,7 +44,7 @@ def test_a_site_has_a_mode_and_an_encoding_at_once(store):
 @pytest.mark.parametrize(
     ("site", "choice", "cause"),
     [
-        ("https://bank.test/login", "bypass", "whole site. Write bank.test:443"),
+        ("https://bank.test/login", "mend", "whole site. Write bank.test:443"),
         ("=a.test/", "mend", "whole site"),
         ("a.test", "bypas", "did you mean bypass"),
         ("@focus", "koi8-r", "not a site"),
@@ -163,6 +163,36 @@ def test_one_certificate_is_trusted_for_one_site(store):
             actions.trust(store, site, fingerprint)
     actions.distrust(store, "router.test")
     assert store.certificates() == {}
+
+
+def test_old_tls_is_allowed_for_one_site_apart_from_its_certificate(store):
+    with pytest.raises(ValueError, match="one whole site"):
+        actions.trust(store, "*.test", "old-tls")
+    actions.trust(store, "router.test", "Old TLS")
+    actions.trust(store, "router.test", FINGERPRINT)
+    assert actions.distrust(store, "router.test", FINGERPRINT).count("Stopped") == 1
+    assert (store.old_tls(), store.certificates()) == ({"router.test:443"}, {})
+    assert actions.distrust(store, "router.test") == "Stopped allowing old TLS for router.test:443."
+    assert not store.old_tls()
+
+
+def test_a_pasted_url_bypasses_its_host_and_the_message_names_the_domain(store):
+    assert "bypass *.mail.test too" in actions.pin(store, "https://www.Mail.test/inbox?id=1", "bypass")
+    assert "too" not in actions.pin(store, "192.0.2.1", "bypass") + actions.pin(store, "[::1]:81", "bypass")
+    assert [str(pin.pattern) for pin in store.pins()] == ["192.0.2.1", "[::1]:81", "www.mail.test"]
+
+
+def test_a_message_names_all_that_was_replaced_or_removed(store):
+    for number in range(5):
+        actions.pin(store, f"a.test/{number}/", "gbk")
+    assert "replaces the pin on a.test/0/ (GBK)" in actions.pin(store, "a.test/0/", "big5")
+    actions.pin(store, "a.test", "mend")
+    actions.trust(store, "a.test", "old-tls")
+    actions.trust(store, "a.test", FINGERPRINT)
+    assert "replaces the certificate abab" in actions.trust(store, "a.test", "cd" * 32)
+    message = actions.forget(store, "a.test", then_bypass=True)
+    for part in ("a.test/0/ (Big5)", "a.test/4/ (GBK)", "a.test (mend)", "certificate of a.test", "old TLS"):
+        assert part in message
 
 
 def test_the_console_pins_the_focused_flows_site(hooks, caplog):

@@ -79,6 +79,12 @@ def test_only_pages_speak_for_a_site(store):
 def test_a_pin_takes_back_the_language_of_the_wrong_guess(store, scope):
     log(store, decided(path="/t/1", encoding="windows-1253", language="el"), decided(path="/t/2"))
     actions.pin(store, scope, "cp1251")
+    (site,) = summaries(store)
+    assert (site.likely_encodings, site.likely_languages) == ({"windows-1251": 1}, {"ru": 1})
+
+
+def test_garbled_text_gives_a_site_no_language(store):
+    log(store, decided(language="is", flag="mendable", action="untouched"), decided(action="mended"))
     assert summaries(store)[0].likely_languages == {"ru": 1}
 
 
@@ -94,6 +100,11 @@ def test_a_pin_takes_back_the_language_of_the_wrong_guess(store, scope):
         ("8859", "this"),
         ("chinese", "bbs"),
         ("zh", "bbs"),
+        ("zh_CN", "bbs"),
+        ("zh-TW", ""),
+        ("ja-JP", "tokyo"),
+        ("tok shift jis", "tokyo"),
+        ("ISO 8859 2 polish", "this"),
         ("ПРИМЕР", "xn--e1afmkfd"),
         ("http://пример.рф/путь?a=1", "xn--e1afmkfd"),
         ("https://tokyo.test/a", "tokyo"),
