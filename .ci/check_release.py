@@ -187,7 +187,7 @@ class Install:
             ]
             self._expect([row["encoding"] for row in logged] == [ENCODING] * 2, f"the log has {logged}")
             self._command("unbake-proxy", "forget", "127.0.0.1")
-            self._command("python", "-c", "import unbake_proxy._launchers.browse.session")
+            self._command("python", "-c", "import unbake_proxy._launchers.browse.command")
 
     def _install(self, *arguments: str | Path) -> None:
         self._release.pip(self._python, "install", "--no-compile", *arguments)
