@@ -1,0 +1,167 @@
+"""`unbake-proxy exec` with real clients."""
+
+import contextlib
+import gzip
+import os
+import pty
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from proxy.crawling.examples import example, program, require
+from proxy.devices import certify
+from proxy.kit import JAPANESE, RUSSIAN, page, reply
+from tests.harness.rig import ROOT, UNBAKE_PROXY, Origin
+from unbake_proxy._cli import main
+
+URLLIB = """
+import sys, urllib.request
+for url in sys.argv[1:]:
+    response = urllib.request.urlopen(url)
+    print(response.read().decode(response.headers.get_content_charset()))
+"""
+# It counts the signals that it gets, and can still use the proxy after the first.
+WAITS_FOR_A_SIGNAL = """
+import signal, sys, time, urllib.request
+got = []
+for number in (signal.SIGINT, signal.SIGTERM):
+    signal.signal(number, lambda number, _: got.append(number))
+print("ready", flush=True)
+while not got:
+    time.sleep(0.01)
+print(urllib.request.urlopen(sys.argv[1]).headers["Content-Type"], flush=True)
+sys.exit(sum(got))
+"""
+
+
+@pytest.fixture
+def secure_origin(tmp_path, monkeypatch):
+    certificate = certify("crawl", "crawl.test", "bank.test")
+    (tmp_path / "root.pem").write_bytes(certificate.chain)
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "root.pem"))
+    with Origin(certificate.context(tmp_path)) as server:
+        yield server
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, origin, secure_origin, tls_origin):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.chdir(tmp_path)
+    fence = [f"--set=fence_ports={server.port}" for server in (origin, secure_origin, tls_origin)]
+    return [*UNBAKE_PROXY, "exec", "--db", "db", f"--set=scripts={ROOT}/tests/harness/fence.py", *fence]
+
+
+@pytest.fixture
+def urls(origin, secure_origin):
+    return [
+        origin.serve(reply(page(RUSSIAN, "koi8-r"))),
+        secure_origin.serve(reply(page(JAPANESE, "cp932"), "text/html; charset=latin1"), host="crawl.test"),
+    ]
+
+
+def run(*command, status=0):
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def test_curl_gets_utf8_and_standard_output_is_its_own(command, urls, origin):
+    done = run(*command, "--utf8", "--", program("curl"), "-s", *urls)
+    assert done.stdout.encode() == page(RUSSIAN, "utf-8") + page(JAPANESE, "utf-8")
+    assert f"127.0.0.1:{origin.port} 1 1 transcoded KOI8-R" in " ".join(done.stderr.split())
+
+
+@pytest.mark.slow
+def test_urllib_gets_the_right_label_and_a_bypassed_site_keeps_its_own_certificate(
+    command, urls, secure_origin
+):
+    main(["pin", "bank.test", "bypass", "--db", "db"])
+    bank = secure_origin.serve(reply(b"balance", "text/plain; charset=utf-8"), host="bank.test")
+    done = run(*command, "--", sys.executable, "-c", URLLIB, *urls, bank)
+    assert all(text in done.stdout for text in (RUSSIAN, JAPANESE, "balance"))
+    assert "bank" not in done.stderr
+
+
+@pytest.mark.slow
+def test_a_certificate_that_fails_its_check_is_refused(command, tls_origin):
+    url = tls_origin.serve(reply(b"forged"))
+    assert "502" in run(*command, "--", program("curl"), "-fsS", url, status=22).stderr
+
+
+@pytest.mark.slow
+def test_wget_mirrors_the_servers_bytes_and_its_warc_keeps_the_servers_label(
+    command, urls, secure_origin, tmp_path, monkeypatch
+):
+    (tmp_path / "wgetrc").write_text("dir_prefix = mine")
+    monkeypatch.setenv("WGETRC", str(tmp_path / "wgetrc"))
+    index = secure_origin.serve(reply(f"<a href='{urls[1]}'>1</a>".encode()), host="crawl.test", path="/")
+    run(*command, "--", program("wget"), "-q", "--mirror", "--warc-file=site", index, urls[0])
+    saved = {file.read_bytes() for file in tmp_path.glob("mine/*/*")}
+    assert saved > {page(RUSSIAN, "koi8-r"), page(JAPANESE, "cp932")}
+    warc = gzip.decompress((tmp_path / "site.warc.gz").read_bytes())
+    assert b"Unbake-Original-Content-Type: text/html; charset=latin1" in warc
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("through_undici", [False, True])
+def test_nodes_fetch_gets_the_text_and_the_decision(command, urls, tmp_path, through_undici):
+    check = "require('undici')" if through_undici else "process.exit(+(parseInt(process.versions.node) < 24))"
+    is_there = subprocess.run([program("node"), "-e", check], capture_output=True).returncode == 0
+    require(is_there, "undici" if through_undici else "Node 24")
+    start = example("// before Node 24") if through_undici else ""
+    (tmp_path / "crawl.js").write_text(start + example("// crawl.js"))
+    off = ["env", "-u", "NODE_USE_ENV_PROXY"] if through_undici else []
+    russian, japanese = run(*command, "--utf8", "--", *off, "node", "crawl.js", *urls).stdout.splitlines()
+    assert (RUSSIAN in russian, JAPANESE in japanese, 'language="ja"' in japanese) == (True, True, True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_reaches_the_command_and_the_proxy_outlasts_it(command, urls, number):
+    waiting = [*command, "--", sys.executable, "-c", WAITS_FOR_A_SIGNAL, urls[0]]
+    with subprocess.Popen(waiting, stdout=subprocess.PIPE, start_new_session=True) as process:
+        assert process.stdout.readline() == b"ready\n"
+        process.send_signal(number)
+        assert (process.stdout.read(), process.wait()) == (b"text/html; charset=KOI8-R\n", number)
+
+
+@pytest.mark.slow
+def test_ctrl_c_reaches_the_command_once(command, urls):
+    ours, theirs = pty.openpty()
+    waiting = [program("setsid"), "-wc", *command, "--", sys.executable, "-c", WAITS_FOR_A_SIGNAL, urls[0]]
+    with contextlib.ExitStack() as stack:
+        stack.callback(os.close, ours)
+        process = stack.enter_context(subprocess.Popen(waiting, stdin=theirs, stdout=subprocess.PIPE))
+        os.close(theirs)
+        assert process.stdout.readline() == b"ready\n"
+        os.write(ours, b"\x03")
+        assert process.wait() == signal.SIGINT
+
+
+@pytest.mark.slow
+def test_a_command_that_a_signal_ends_and_a_misspelt_option(command):
+    assert "no text response" in run(*command, "--", "sh", "-c", "kill -9 $$", "-R", status=137).stderr
+    done = run(*command, "--set", "ssl_insecur=true", "--", "echo", "started", status=1)
+    assert ("no option 'ssl_insecur'" in done.stderr, done.stdout) == (True, "")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "cause"),
+    [
+        ([], 1, "needs a command"),
+        (["curl", "-s"], 1, "-- COMMAND"),
+        (["--", "no-such-crawler"], 127, "not found"),
+        (["--", __file__], 126, "cannot be run"),
+        (["--", "echo"], 1, "HTTPS_PROXY names another proxy"),
+    ],
+)
+def test_bad_usage_starts_nothing(command, tmp_path, monkeypatch, capsys, arguments, status, cause):
+    monkeypatch.setattr(sys, "argv", ["unbake-proxy"])
+    monkeypatch.setenv("HTTPS_PROXY", "http://proxy.test:3128")
+    assert main(["exec", "--db", "db", *arguments]) == status
+    assert cause in capsys.readouterr().err
+    assert not (tmp_path / "db").exists()
