@@ -70,7 +70,9 @@ def run(command: Sequence[str], settings: Sequence[str]) -> int:
         defaults = _DEFAULTS | {"confdir": folder, "ssl_verify_upstream_trusted_ca": str(roots)}
         if not names & {"unbake_db", "confdir"}:
             defaults["unbake_db"] = str(config.find_database() or "off")
-        status = session.run(start, [f"--set={setting}" for setting in settings], defaults)
+        # Our own script is given by flag, and mitmproxy would let that replace a --set scripts=.
+        flags = [f"--{each}" if each.startswith("scripts=") else f"--set={each}" for each in settings]
+        status = session.run(start, flags, defaults)
     print(_table(sites) if sites else "unbake: no text response came through the proxy.", file=sys.stderr)
     return 1 if status is None else status if status >= 0 else 128 - status
 

@@ -18,11 +18,11 @@ SCHEMA_VERSION = 3
 _APPLICATION_ID = int.from_bytes(b"unbk")
 # How long to wait for another writer. Ours hold the lock for milliseconds.
 _LOCK_SECONDS = 2.0
-# Empty stand-ins, so that the proxy can start on a version 1 file that it cannot upgrade.
-_TABLES_THAT_VERSION_1_LACKS = """
-    CREATE TEMP TABLE modes (pattern, mode);
-    CREATE TEMP TABLE certificates (site, fingerprint);
-    CREATE TEMP TABLE flags (site, time);"""
+# Empty stand-ins for the tables that each version added, for a file that cannot be upgraded.
+_STAND_INS = {
+    2: ("modes (pattern, mode)", "certificates (site, fingerprint)", "flags (site, time)"),
+    3: ("old_tls (site)",),
+}
 
 
 class StoreError(Exception):
@@ -135,41 +135,29 @@ class Database:
         if path and not path.exists():
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             path.touch(mode=0o600)  # SQLite gives its side files the same mode.
-        db = sqlite3.connect(
-            path or ":memory:", timeout=_LOCK_SECONDS, isolation_level=None, check_same_thread=False
-        )
-        with _closed_on_error(db):
-            db.create_function("readable_site", 1, readable_site, deterministic=True)
-            db.create_function("covers", 4, _covers, deterministic=True)
-            db.execute("PRAGMA temp_store = MEMORY")  # No history goes to a temporary file.
+        with _new_connection(path.absolute().as_uri() if path else ":memory:") as db:
             version = self._version(db)
             if version == 0 and path:
                 _start_file(db, path)
             if version < SCHEMA_VERSION:
-                if version:
-                    self._check(db)
+                self._check(db)
                 self._migrate(db)
             # With a write-ahead log this survives a killed process. A power cut loses only the last writes.
             db.execute("PRAGMA synchronous = NORMAL")
-        return db
+            return db
 
     def _connect_to_read(self) -> sqlite3.Connection:
         """A connection for one query, which needs no write access and no free space."""
-        if self.path is None or _size(self.path) == 0:
-            return self._connect(None)  # A file that could not be made has no pins.
-        # SQLite needs a side file to read a write-ahead log. With an empty log, the main file has everything.
-        access = "mode=ro" if _size(Path(f"{self.path.resolve()}-wal")) else "immutable=1"
-        db = sqlite3.connect(f"{self.path.absolute().as_uri()}?{access}", uri=True, timeout=_LOCK_SECONDS)
-        with _closed_on_error(db):
-            db.create_function("readable_site", 1, readable_site, deterministic=True)
-            db.execute("PRAGMA temp_store = MEMORY")
-            version = self._version(db)
-            if version == 0:
-                db.close()
-                return self._connect(None)
-            if version == 1:
-                db.executescript(_TABLES_THAT_VERSION_1_LACKS)
-        return db
+        if self.path and _size(self.path):
+            # SQLite needs a side file to read a write-ahead log. If that is empty, the main file has it all.
+            access = "mode=ro" if _size(Path(f"{self.path.resolve()}-wal")) else "immutable=1"
+            with _new_connection(f"{self.path.absolute().as_uri()}?{access}") as db:
+                if version := self._version(db):
+                    for later in range(version + 1, SCHEMA_VERSION + 1):
+                        db.executescript("".join(f"CREATE TEMP TABLE {each};" for each in _STAND_INS[later]))
+                    return db
+            db.close()
+        return self._connect(None)  # A file that could not be made has no pins.
 
     def _version(self, db: sqlite3.Connection) -> int:
         """0 for a blank file."""
@@ -196,16 +184,21 @@ class Database:
             # Asked again, since another process may have got here first.
             for version in range(self._version(db) + 1, SCHEMA_VERSION + 1):
                 script = resources.files("unbake_proxy._log") / "schema" / f"{version}.sql"
-                for statement in _statements(script.read_text()):
+                for statement in script.read_text().split(";\n"):  # `executescript` would commit.
                     db.execute(statement)
             db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
             db.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
 
 
 @contextlib.contextmanager
-def _closed_on_error(db: sqlite3.Connection) -> Iterator[None]:
+def _new_connection(uri: str) -> Iterator[sqlite3.Connection]:
+    """It stays open unless the block fails."""
+    db = sqlite3.connect(uri, timeout=_LOCK_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
     try:
-        yield
+        db.create_function("readable_site", 1, readable_site, deterministic=True)
+        db.create_function("covers", 4, _covers, deterministic=True)
+        db.execute("PRAGMA temp_store = MEMORY")  # No history goes to a temporary file.
+        yield db
     except BaseException:
         db.close()
         raise
@@ -236,16 +229,6 @@ def _start_file(db: sqlite3.Connection, path: Path) -> None:
             if error.sqlite_errorname != "SQLITE_BUSY" or time.monotonic() > deadline:
                 raise
             time.sleep(0.02)
-
-
-def _statements(script: str) -> Iterator[str]:
-    """Split a script, since `executescript` would commit the transaction."""
-    statement = ""
-    for line in script.splitlines(keepends=True):
-        statement += line
-        if sqlite3.complete_statement(statement):
-            yield statement
-            statement = ""
 
 
 _parsed = functools.lru_cache(maxsize=4096)(Pattern.parse)

@@ -153,7 +153,7 @@ def test_a_command_that_a_signal_ends_and_a_misspelt_option(command):
     ("arguments", "status", "cause"),
     [
         ([], 1, "needs a command"),
-        (["curl", "-s"], 1, "-- COMMAND"),
+        (["curl", "-s"], 1, "command after --"),
         (["--", "no-such-crawler"], 127, "not found"),
         (["--", __file__], 126, "cannot be run"),
         (["--", "echo"], 1, "HTTPS_PROXY names another proxy"),
