@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Set
 
 from mitmproxy import addonmanager, connection, ctx, exceptions, http, tls
 from mitmproxy.log import ALERT
+from mitmproxy.proxy.layers.quic import QuicTlsData
 
 import unbake
 from unbake._for_proxy import ENGINE_NAME
@@ -130,7 +131,10 @@ class Unbake:
         self._tunnels.tunnel_if_bypassed(hello)
 
     def tls_start_server(self, start: tls.TlsData) -> None:
-        trust.check_certificate(start, self.site_log)
+        trust.start_tls(start, self.site_log)
+
+    def quic_start_server(self, start: QuicTlsData) -> None:
+        trust.start_quic(start, self.site_log)
 
     def tls_failed_server(self, failure: tls.TlsData) -> None:
         if self.settings.mode != "observe":
@@ -138,6 +142,8 @@ class Unbake:
 
     def tls_start_client(self, start: tls.TlsData) -> None:
         trust.drop_unchecked_names(start, self.site_log)
+
+    quic_start_client = tls_start_client
 
     # Flows. mitmproxy awaits what a hook returns, so only the few flows that must wait pay for a coroutine.
 

@@ -1,14 +1,18 @@
 """Every use of mitmproxy's private parts. `check` says at start whether this mitmproxy has them."""
 
 import asyncio
+import functools
 import operator
+import re
 import time
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from typing import Any
 
-from mitmproxy import addons, connection, ctx, http, optmanager, proxy, tls, version
+import aioquic.tls
+from cryptography import x509
+from mitmproxy import addons, connection, ctx, http, net, optmanager, proxy, tls, version
 from mitmproxy.proxy import layers
 from mitmproxy.proxy.context import Context
 
@@ -16,7 +20,10 @@ _http: Any = layers.http
 _NEEDED = (
     (_http, "RequestData RequestEndOfMessage RequestProtocolError"),
     (_http, "ResponseData ResponseEndOfMessage ResponseProtocolError"),
-    (_http, "_base.format_error _http1.format_error _http2.format_error"),
+    (_http, "_base.format_error _http1.format_error _http2.format_error _http3.format_error"),
+    (_http, "Http1Client.read_headers"),
+    (net, "tls.create_proxy_server_context"),
+    (aioquic, "tls.verify_certificate"),
     (proxy, "server.ConnectionHandler.close_connection"),
     (addons, "tlsconfig.TlsConfig.tls_start_server upstream_auth.UpstreamAuth.requestheaders"),
     (optmanager, "_UnconvertedStrings"),
@@ -160,17 +167,9 @@ def close(client: connection.Client) -> None:
 # The chain of addons. Each change makes a new list, since a waiting hook may be halfway through the old one.
 
 
-def add_before_scripts(addon: object) -> None:
-    _add_to_chain(addon, 0)
-
-
-def add_after_scripts(addon: object) -> None:
-    _add_to_chain(addon, 1)
-
-
-def _add_to_chain(addon: object, offset: int) -> None:
+def add_beside_scripts(addon: object, *, after: bool) -> None:
     chain = ctx.master.addons.chain
-    place = chain.index(_addon("scriptloader")) + offset
+    place = chain.index(_addon("scriptloader")) + after
     ctx.master.addons.chain = [*chain[:place], addon, *chain[place:]]
 
 
@@ -183,13 +182,61 @@ def add_upstream_credentials(flow: http.HTTPFlow) -> None:
     _addon("upstreamauth").requestheaders(flow)
 
 
-def set_up_server_tls(start: tls.TlsData) -> Any:
+# Connections to servers
+
+
+def set_up_server_tls(start: tls.TlsData, **overrides: object) -> Any:
     """Run mitmproxy's own hook early, and return the pyOpenSSL connection that it makes.
 
-    That hook runs again after the scripts, and leaves alone a connection that is already made.
+    That hook runs again after the scripts, and leaves alone a connection that is already made. It takes its
+    TLS settings from the options. `overrides` replace some of them, for this connection alone.
     """
-    _addon("tlsconfig").tls_start_server(start)
+    create = net.tls.create_proxy_server_context
+    net.tls.create_proxy_server_context = lambda **usual: create(**usual | overrides)  # type: ignore[assignment]
+    try:
+        _addon("tlsconfig").tls_start_server(start)
+    finally:
+        net.tls.create_proxy_server_context = create
     return start.ssl_conn
+
+
+def set_up_server_quic(start: Any, accepts: Callable[[x509.Certificate, str], bool]) -> None:
+    """The same for QUIC. `accepts` is asked about a certificate that fails the check, with the reason.
+
+    aioquic has no callback for its check. So we wrap the check, and `accepts` travels to it in `cafile`.
+    """
+    _addon("tlsconfig").quic_start_server(start)
+    start.settings.ca_file = (start.settings.ca_file, accepts)
+    aioquic.tls.verify_certificate = _verify_quic  # type: ignore[assignment]
+
+
+def _verify_quic(*, cafile: Any, _verify: Any = aioquic.tls.verify_certificate, **arguments: Any) -> None:
+    cafile, accepts = cafile if isinstance(cafile, tuple) else (cafile, None)
+    try:
+        _verify(cafile=cafile, **arguments)
+    except aioquic.tls.Alert as alert:
+        if not (accepts and accepts(arguments["certificate"], str(alert))):
+            raise type(alert)(f"Certificate verify failed: {alert}") from None  # as mitmproxy says for TLS
+
+
+# 101 is no interim response, since it ends HTTP on its connection.
+_INTERIM_RESPONSE = re.compile(rb"HTTP/1\.[01] +1(?!01)\d\d\b.*?\n\r?\n", re.DOTALL)
+
+
+@functools.cache
+def skip_interim_responses() -> None:
+    """Drop a server's 103 Early Hints and the like, as mitmproxy does on HTTP/2.
+
+    On HTTP/1.1 it takes one for the whole response, and the page never arrives.
+    """
+    read_headers = _http.Http1Client.read_headers
+
+    def read_final_headers(client: Any, event: object) -> Any:
+        while interim := _INTERIM_RESPONSE.match(bytes(client.buf)):
+            client.buf.maybe_extract_at_most(interim.end())
+        return read_headers(client, event)
+
+    _http.Http1Client.read_headers = read_final_headers
 
 
 # Error pages
@@ -204,7 +251,7 @@ def replace_error_page(message: str, page: bytes) -> None:
     same task, so a context variable can carry our page from one to the other.
     """
     _error_page.set((message, page))
-    _http._http1.format_error = _http._http2.format_error = _format_error
+    _http._http1.format_error = _http._http2.format_error = _http._http3.format_error = _format_error
 
 
 def _format_error(status_code: int, message: str) -> bytes:

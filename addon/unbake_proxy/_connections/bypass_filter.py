@@ -28,7 +28,7 @@ class BypassFilter:
 
     def set_enabled(self, is_enabled: bool) -> None:
         if is_enabled and not self._is_enabled:
-            internals.add_after_scripts(self)
+            internals.add_beside_scripts(self, after=True)
             _CONNECTION_LOG.addFilter(self._may_log)
         elif self._is_enabled and not is_enabled:
             internals.remove_from_chain(self)

@@ -55,6 +55,7 @@ def explain(flow: http.HTTPFlow, site_log: SiteLog, dashboard_url: str | None) -
         is_https=is_https,
         refusal=site_log.refused.get(site),
         has_changed=site in site_log.trusted,
+        has_old_tls=site in site_log.old_tls,
         dashboard_url=dashboard_url,
         plain_url=f"http://{site.removesuffix(':443')}/" if site.endswith(":443") else None,
         message=shown,

@@ -1,12 +1,15 @@
-"""Lets one site show one certificate that the usual check refuses, once the user has trusted it."""
+"""Exceptions that the user has made for one site: a certificate that fails the check, or old TLS."""
 
+from cryptography import x509
 from mitmproxy import connection, ctx, tls
+from mitmproxy.net.tls import Version
+from mitmproxy.proxy.layers.quic import QuicTlsData
 from OpenSSL import SSL, crypto
 
 from unbake_proxy._connections.bypass import site_at
 from unbake_proxy._log.certificates import Refusal
 from unbake_proxy._log.site_log import SiteLog
-from unbake_proxy._mitmproxy_internals import set_up_server_tls
+from unbake_proxy._mitmproxy_internals import set_up_server_quic, set_up_server_tls
 
 # Sites whose refused certificate the dashboard can still offer to trust.
 _MAX_REFUSALS = 100
@@ -25,6 +28,12 @@ _REASONS = {
     67: "its issuer's key is too weak",
     68: "its signature is too weak",
 }
+_OLD_TLS = {
+    "min_version": Version.UNBOUNDED,
+    # Not the ciphers without a certificate or without encryption.
+    "cipher_list": ("ALL", "!aNULL", "!eNULL", "@SECLEVEL=0"),
+    "legacy_server_connect": True,  # for servers from before secure renegotiation (RFC 5746)
+}
 
 
 def certified_site(server: connection.Server, client: connection.Client) -> str:
@@ -33,13 +42,13 @@ def certified_site(server: connection.Server, client: connection.Client) -> str:
     return site_at(server.sni or client.sni or server.address[0], server.address[1])
 
 
-def check_certificate(start: tls.TlsData, site_log: SiteLog) -> None:
-    """Keep mitmproxy's check, but accept the certificate that the user trusts, and note any other."""
-    if start.ssl_conn is not None or ctx.options.ssl_insecure:
+def start_tls(start: tls.TlsData, site_log: SiteLog) -> None:
+    """Keep mitmproxy's settings and its check of the certificate, but for the site's exceptions."""
+    if start.ssl_conn is not None:  # Another addon has made the connection.
         return
-    to_server = set_up_server_tls(start)
     assert isinstance(start.conn, connection.Server)
     site = certified_site(start.conn, start.context.client)
+    to_server = set_up_server_tls(start, **(_OLD_TLS if site in site_log.old_tls else {}))
 
     def verify(
         tls_connection: SSL.Connection, at_fault: crypto.X509, error: int, depth: int, ok: int
@@ -47,18 +56,25 @@ def check_certificate(start: tls.TlsData, site_log: SiteLog) -> None:
         if ok:
             return True
         chain = [at_fault] if depth == 0 else tls_connection.get_peer_cert_chain()
-        if not chain:
-            return False
-        fingerprint = chain[0].digest("sha256").decode().replace(":", "").lower()
-        if site_log.trusted.get(site) == fingerprint:
-            return True
-        site_log.refused.pop(site, None)
-        site_log.refused[site] = _refusal(chain[0], fingerprint, error)
-        if len(site_log.refused) > _MAX_REFUSALS:
-            del site_log.refused[next(iter(site_log.refused))]
-        return False
+        reason = _REASONS.get(error, f"it fails OpenSSL's check number {error}")
+        return bool(chain and _is_trusted(site_log, site, chain[0], reason))
 
-    to_server.set_verify(SSL.VERIFY_PEER, verify)
+    if not ctx.options.ssl_insecure:
+        to_server.set_verify(SSL.VERIFY_PEER, verify)
+
+
+def start_quic(start: QuicTlsData, site_log: SiteLog) -> None:
+    """The same for HTTP/3."""
+    if start.settings is not None:
+        return
+    assert isinstance(start.conn, connection.Server)
+    site = certified_site(start.conn, start.context.client)
+
+    def accepts(certificate: x509.Certificate, cause: str) -> bool:
+        reason = f"it fails the check ({cause[:_MAX_NAME]})"
+        return _is_trusted(site_log, site, crypto.X509.from_cryptography(certificate), reason)
+
+    set_up_server_quic(start, accepts)
 
 
 def drop_unchecked_names(start: tls.TlsData, site_log: SiteLog) -> None:
@@ -82,12 +98,19 @@ def allow_retry(failure: tls.TlsData) -> None:
         client.alpn = b"http/1.1"
 
 
-def _refusal(certificate: crypto.X509, fingerprint: str, error: int) -> Refusal:
-    reason = _REASONS.get(error, f"it fails OpenSSL's check number {error}")
+def _is_trusted(site_log: SiteLog, site: str, certificate: crypto.X509, reason: str) -> bool:
+    """Whether the user trusts a certificate that failed the check. If not, it is noted for the error page."""
+    fingerprint = certificate.digest("sha256").decode().replace(":", "").lower()
+    if site_log.trusted.get(site) == fingerprint:
+        return True
     try:
         parsed = certificate.to_cryptography()
         subject, issuer = parsed.subject.rfc4514_string(), parsed.issuer.rfc4514_string()
         expires = f"{parsed.not_valid_after_utc:%Y-%m-%d}"
     except Exception:  # Devices make certificates that OpenSSL reads and cryptography rejects, in many ways.
         subject = issuer = expires = "unreadable"
-    return Refusal(fingerprint, reason, subject[:_MAX_NAME], issuer[:_MAX_NAME], expires)
+    site_log.refused.pop(site, None)
+    site_log.refused[site] = Refusal(fingerprint, reason, subject[:_MAX_NAME], issuer[:_MAX_NAME], expires)
+    if len(site_log.refused) > _MAX_REFUSALS:
+        del site_log.refused[next(iter(site_log.refused))]
+    return False

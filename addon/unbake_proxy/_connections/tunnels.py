@@ -21,7 +21,7 @@ _NEW_SECONDS = 2.0
 
 class _Handshake(NamedTuple):
     sites: set[str]
-    trusted: set[str]  # the fingerprints that were trusted for them at the handshake
+    exceptions: object  # those that the sites had at the handshake
     outer_layers: int  # how many of the context's layers lie outside this TLS
 
 
@@ -43,12 +43,12 @@ class Tunnels:
             hello.ignore_connection = True
             self._filter.silence(context.client)
         else:
-            self._decrypted[context] = _Handshake(sites, self._trusted(sites), len(context.layers))
+            self._decrypted[context] = _Handshake(sites, self._exceptions(sites), len(context.layers))
 
     def apply_pins(self) -> None:
         """Browsers keep connections for minutes. Close those that a new pin or trust has outdated."""
         site_log, settings = self._site_log(), self._settings()
-        rules = (site_log.pins, site_log.trusted, settings.only)
+        rules = (site_log.pins, site_log.trusted, site_log.old_tls, settings.only)
         if rules == self._applied_rules:
             return
         self._applied_rules = rules
@@ -56,7 +56,7 @@ class Tunnels:
         for context, handshake in list(self._decrypted.items()):
             sites = handshake.sites
             if context.client.connected and (
-                self._is_bypassed(sites) or self._trusted(sites) != handshake.trusted
+                self._is_bypassed(sites) or self._exceptions(sites) != handshake.exceptions
             ):
                 if _is_busy(context, handshake.outer_layers):
                     self._applied_rules = ()  # Never cut a form or a download. The next call tries again.
@@ -72,9 +72,9 @@ class Tunnels:
         is_dashboard = any(site.rpartition(":")[0] == DASHBOARD_HOST for site in sites)
         return not is_dashboard and is_any_bypassed(sites, self._site_log().pins, self._settings())
 
-    def _trusted(self, sites: set[str]) -> set[str]:
-        trusted = self._site_log().trusted
-        return {trusted[site] for site in sites if site in trusted}
+    def _exceptions(self, sites: set[str]) -> object:
+        site_log = self._site_log()
+        return {site: (site_log.trusted.get(site), site in site_log.old_tls) for site in sites}
 
 
 def _is_busy(context: Context, outer_layers: int) -> bool:

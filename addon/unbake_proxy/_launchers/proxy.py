@@ -11,6 +11,7 @@ from mitmproxy.proxy.mode_specs import ProxyMode
 from mitmproxy.tools import cmdline, dump, main
 
 from unbake_proxy._connections.clients import is_loopback_only
+from unbake_proxy._mitmproxy_internals import skip_interim_responses
 from unbake_proxy._options import set_flags
 
 Master = TypeVar("Master", bound=master.Master)
@@ -55,6 +56,7 @@ def run(
             updates |= dict.fromkeys(("save_stream_filter", "readfile_filter", "dumper_filter"), flow_filter)
         return updates
 
+    skip_interim_responses()
     master_class: Any = make_master
     ended: Master = main.run(
         master_class, make_parser, ["-s", _SCRIPT, *default_flags, *flags], after_config_file

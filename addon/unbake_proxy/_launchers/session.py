@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,7 +19,7 @@ from mitmproxy.tools import cmdline, dump
 
 from unbake_proxy._launchers import proxy
 from unbake_proxy._launchers.traffic import Traffic
-from unbake_proxy._mitmproxy_internals import add_before_scripts
+from unbake_proxy._mitmproxy_internals import add_beside_scripts
 
 _DEFAULTS = {
     "listen_port": "0",
@@ -28,6 +29,7 @@ _DEFAULTS = {
     "termlog_verbosity": "warn",
 }
 _QUIT_SECONDS = 10  # for a browser to save its profile
+_POLL_SECONDS = 1
 _PR_SET_PDEATHSIG = 1
 
 
@@ -41,13 +43,19 @@ class RunningProxy(NamedTuple):
 Start = Callable[[RunningProxy], subprocess.Popen[bytes]]
 
 
-def run(start: Start, flags: Sequence[str], defaults: Mapping[str, str]) -> int | None:
+def run(
+    start: Start,
+    flags: Sequence[str],
+    defaults: Mapping[str, str],
+    is_still_needed: Callable[[], object] = bool,
+) -> int | None:
     """Call `start` once the proxy is ready. Return the program's exit status, or None if we ended it.
 
     `flags` and `defaults` are mitmproxy's. A ValueError or OSError from `start` is raised again here.
+    Once the program has ended, the proxy goes on for as long as `is_still_needed()` is true.
     """
     master = proxy.run(
-        functools.partial(_Master, start=start),
+        functools.partial(_Master, start=start, is_still_needed=is_still_needed),
         cmdline.mitmdump,
         ["--listen-host=127.0.0.1", *flags],
         {**_DEFAULTS, **defaults},
@@ -66,13 +74,15 @@ def start_program(command: Sequence[str], **popen_arguments: Any) -> subprocess.
 
 
 class _Master(dump.DumpMaster):
-    def __init__(self, settings: options.Options, *, start: Start) -> None:
+    def __init__(
+        self, settings: options.Options, *, start: Start, is_still_needed: Callable[[], object]
+    ) -> None:
         super().__init__(settings)
         self.error: Exception | None = None
         self.status: int | None = None
-        self._start = start
+        self._start, self._is_still_needed = start, is_still_needed
         self._process: subprocess.Popen[bytes] | None = None
-        add_before_scripts(Traffic())  # so that unbake sees the headers that the program will
+        add_beside_scripts(Traffic(), after=False)  # so that unbake sees the headers that the program will
 
     async def running(self) -> None:
         await super().running()
@@ -109,6 +119,8 @@ class _Master(dump.DumpMaster):
 
     def _end_with(self, process: subprocess.Popen[bytes]) -> None:
         status = process.wait()
+        while self._is_still_needed():
+            time.sleep(_POLL_SECONDS)
         if not self.should_exit.is_set():
             self.status = status
         with contextlib.suppress(RuntimeError):  # The event loop has closed.

@@ -210,13 +210,25 @@ def test_malformed_headers_get_their_cause_and_a_way_round(proxy, old_device, pa
     assert b"<b>" not in got.body
 
 
-def test_tls_that_the_proxy_refuses_is_left_to_the_browser(proxy, device, folder, host):
-    device.tls = certify("camera", host).context(folder)
-    device.tls.maximum_version = ssl.TLSVersion.TLSv1_2
-    device.tls.set_ciphers("ECDHE-ECDSA-AES128-CCM")  # which mitmproxy does not offer
-    refused = fetch(proxy, f"https://{host}:{device.port}/")
-    assert b"uses TLS that the proxy refuses" in refused.body
-    assert command_in(refused.body, "pin") == ["pin", f"{host}:{device.port}", "bypass"]
+@pytest.mark.filterwarnings("ignore:ssl.TLSVersion")
+@pytest.mark.parametrize(
+    ("version", "cipher"),
+    [(ssl.TLSVersion.TLSv1, "ECDHE-ECDSA-AES128-SHA"), (ssl.TLSVersion.TLSv1_2, "ECDHE-ECDSA-AES128-CCM")],
+)
+def test_old_tls_can_be_allowed_for_one_site(proxy, device, folder, host, version, cipher):
+    device.tls = certify("camera", host, host.replace("site", "other")).context(folder)
+    device.tls.minimum_version = device.tls.maximum_version = version
+    device.tls.set_ciphers(f"{cipher}:@SECLEVEL=0")
+    url = f"https://{host}:{device.port}/"
+    allow = command_in(fetch(proxy, url).body, "trust")
+    assert allow == ["trust", f"{host}:{device.port}", "old-tls"]
+    run(proxy, *allow)
+    eventually(lambda: b"it is self-signed" in fetch(proxy, url).body)
+    run(proxy, *command_in(fetch(proxy, url).body, "trust"))
+    eventually(lambda: fetch(proxy, url).type == LABELLED)
+    assert b"uses TLS that the proxy refuses" in fetch(proxy, url.replace("site", "other")).body
+    run(proxy, "distrust", host)
+    eventually(lambda: b"uses TLS that the proxy refuses" in fetch(proxy, url).body)
 
 
 def test_other_errors_keep_mitmproxys_page(proxy):

@@ -12,11 +12,12 @@ from urllib.parse import unquote
 
 import psutil
 import pytest
+from mitmproxy import certs
 from mitmproxy.test import tflow
 
 from proxy.devices import PAGE, OldDevice, certify
 from proxy.kit import RUSSIAN, eventually, fetch, page, reply
-from tests.harness.rig import ROOT, UNBAKE_PROXY, Origin
+from tests.harness.rig import ROOT, UNBAKE_PROXY, Origin, Reply
 from unbake_proxy._cli import main
 from unbake_proxy._launchers.browse import browsers
 from unbake_proxy._launchers.browse.command import address_of
@@ -61,15 +62,38 @@ def web(tmp_path):
     authority = certify("Test authority")
     (tmp_path / "authority.pem").write_bytes(authority.chain)
     with (
-        Origin(certify("old", "old.test", "bank.test", issuer=authority).context(tmp_path)) as site,
+        Origin(
+            certify("old", "old.test", "bank.test", "www.direct.test", issuer=authority).context(tmp_path)
+        ) as site,
         Origin(certify("impostor", "impostor.test").context(tmp_path)) as impostor,
+        Origin(certify("thief", "shop.test").context(tmp_path)) as thief,
         OldDevice() as device,
     ):
+
+        def prepare(folder):
+            """The thief shows a self-signed certificate, with the proxy's public one behind it."""
+            for host in ("bank.test", "shop.test"):
+                main(["pin", host, "bypass"])
+            (folder / "profile").mkdir(parents=True)
+            certs.CertStore.from_store(folder / "mitmproxy", "mitmproxy", 2048)
+            authority_file = folder / "mitmproxy/mitmproxy-ca-cert.pem"
+            own = certify("thief", "shop.test")
+            thief.tls = own._replace(chain=own.chain + authority_file.read_bytes()).context(tmp_path)
+
+        # The origin frames 103 with a length of 0, and its "body" is the real response.
+        final = b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%b" % (len(PAGE), PAGE)
+        hints = Reply(
+            [final[:5], final[5:]], [("Link", "</a.css>; rel=preload"), ("Content-Length", "0")], 103
+        )
         readable = reply(PAGE, Access_Control_Allow_Origin="*")
         urls = {
             "checked": site.serve(readable, host="old.test"),
             "self_signed": impostor.serve(readable, host="impostor.test"),
             "bypassed": site.serve(readable, host="bank.test"),
+            "thief": thief.serve(readable, host="shop.test"),
+            "early_hints": site.serve(hints, host="old.test"),
+            # Only the proxy accepts this certificate, so it shows that --direct leaves out subdomains.
+            "subdomain": site.serve(readable, host="www.direct.test"),
             # Browsers let an HTTPS page fetch plain HTTP from loopback only.
             "space": f"http://127.0.0.1:{device.port}/space",
             "both": f"http://127.0.0.1:{device.port}/both",
@@ -78,19 +102,30 @@ def web(tmp_path):
         }
         reports = queue.SimpleQueue()
         site.serve(lambda asked: reports.put(asked[":path"]) or reply(b""), path="/report")
-        # No browser can read IBM855 unaided.
-        start = site.serve(reply(page(RUSSIAN, "cp855", READER % json.dumps(urls))), host="old.test")
-        flags = [start, "--direct", "localhost", "-s", ROOT / "tests/harness/fence.py"]
-        flags += [f"--set=fence_ports={server.port}" for server in (site, impostor, device)]
+        # No browser can read IBM855 unaided, and only repair mode overrules the label.
+        body = page(RUSSIAN, "cp855", READER % json.dumps(urls))
+        start = site.serve(reply(body, "text/html; charset=windows-1252"), host="old.test")
+        flags = [
+            start,
+            "--direct",
+            f"localhost:{device.port}",
+            "--direct",
+            "direct.test",
+            "-s",
+            ROOT / "tests/harness/fence.py",
+        ]
+        flags += [f"--set=fence_ports={server.port}" for server in (site, impostor, thief, device)]
         flags.append(f"--set=ssl_verify_upstream_trusted_ca={tmp_path / 'authority.pem'}")
         yield SimpleNamespace(
-            flags=flags, report=lambda: json.loads(unquote(reports.get(timeout=120).partition("?")[2]))
+            flags=flags,
+            prepare=prepare,
+            report=lambda: json.loads(unquote(reports.get(timeout=120).partition("?")[2])),
         )
 
 
 # The bypassed site fails since the browser sees its real certificate, whose authority it does not know.
-EXPECTED = dict.fromkeys(("checked", "space", "both", "direct"), len(PAGE))
-EXPECTED |= dict.fromkeys(("self_signed", "bypassed", "colon"), "failed") | {"text": RUSSIAN}
+EXPECTED = dict.fromkeys(("checked", "space", "both", "direct", "early_hints", "subdomain"), len(PAGE))
+EXPECTED |= dict.fromkeys(("self_signed", "bypassed", "thief", "colon"), "failed") | {"text": RUSSIAN}
 
 
 @contextlib.contextmanager
@@ -122,7 +157,7 @@ def stand_in(folder, script, name="chromium"):
 
 @pytest.mark.slow
 def test_chromium(chromium_path, home, web):
-    main(["pin", "bank.test", "bypass"])
+    web.prepare(browsers.default_folder(browsers.find(str(chromium_path)).name))
     with browsing(*web.flags, "--browser", chromium_path, "--", *CHROMIUM_FLAGS) as session:
         assert web.report() == EXPECTED
         session.browser.terminate()
@@ -133,9 +168,8 @@ def test_chromium(chromium_path, home, web):
 
 @pytest.mark.slow
 def test_firefox(firefox_path, home, web, tmp_path):
-    main(["pin", "bank.test", "bypass"])
     preferences = tmp_path / "fire fox's/profile/user.js"
-    preferences.parent.mkdir(parents=True)
+    web.prepare(preferences.parents[1])
     preferences.write_text(FIREFOX_PREFERENCES)
     flags = ["--browser", firefox_path, "--profile", preferences.parents[1], "--", "--headless"]
     with browsing(*web.flags, *flags) as session:
@@ -154,14 +188,12 @@ def test_the_profile_lasts_and_serves_one_run_at_a_time(home, tmp_path, capsys):
     kept = browsers.default_folder("chromium") / "profile/Bookmarks"
     kept.parent.mkdir(parents=True)
     kept.write_text("mine")
-    with browsing("--browser", program, "--only", "old.test", "--", "--lang=ru") as session:
+    with browsing("--browser", program, "--only", "old.test", "--", "--disable-features=Mine") as session:
         eventually((tmp_path / "flags").exists)
         flags = (tmp_path / "flags").read_text().splitlines()
-        assert (flags[0], *flags[-2:]) == (
-            f"--user-data-dir={kept.parent}",
-            "--lang=ru",
-            (start := kept.parents[1] / "start.html").as_uri(),
-        )
+        start = kept.parents[1] / "start.html"
+        assert (flags[0], flags[-1]) == (f"--user-data-dir={kept.parent}", start.as_uri())
+        assert flags[-3] == "--disable-features=HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,Mine"
         assert start.stat().st_mode & 0o777 == 0o600
         assert fetch(session, "http://unbake.test/").status == 403
         assert "Set-Cookie" in fetch(session, re.search('url=(.*)"', start.read_text())[1]).headers
@@ -171,6 +203,31 @@ def test_the_profile_lasts_and_serves_one_run_at_a_time(home, tmp_path, capsys):
             session.proxy.kill()
             eventually(lambda: has_ended(session.browser))
     assert kept.read_text() == "mine"
+
+
+@pytest.mark.slow
+def test_the_proxy_outlasts_a_relaunch(home, tmp_path, capsys):
+    relaunched = "import os, time; print(os.getpid(), flush=True); time.sleep(99)"
+    program = stand_in(tmp_path, f'{sys.executable} -c "{relaunched}" "$@" > {tmp_path}/pid & sleep 1')
+
+    def relaunch_and_end_the_proxy(end):
+        with browsing("--browser", program) as session:
+            eventually(lambda: has_ended(session.browser))
+            browser = psutil.Process(int(eventually((tmp_path / "pid").read_text)))
+            with pytest.raises(subprocess.TimeoutExpired):
+                session.proxy.wait(1)
+            end(session.proxy)
+            session.proxy.wait(60)
+        return browser
+
+    browser = relaunch_and_end_the_proxy(subprocess.Popen.terminate)
+    eventually(lambda: has_ended(browser))
+    browser = relaunch_and_end_the_proxy(subprocess.Popen.kill)
+    try:
+        assert main(["browse", "--browser", str(program)]) == 1
+        assert "still open" in capsys.readouterr().err
+    finally:
+        browser.terminate()
 
 
 @pytest.mark.parametrize(

@@ -1,30 +1,64 @@
-"""Sets up Chromium, Chrome or Edge, through flags alone."""
+"""Sets up Chromium, Chrome or Edge."""
 
 import base64
-import hashlib
+import json
+import os
+import re
+import ssl
 from collections.abc import Sequence
 from pathlib import Path
 
-from cryptography import x509
-from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+import psutil
 
 from unbake_proxy._log.pins import Pattern
 
 
-def prepare(program: Path, profile: Path, port: int, authority: Path, direct: Sequence[Pattern]) -> list[str]:
-    """The command that starts it."""
-    key = x509.load_pem_x509_certificate(authority.read_bytes()).public_key()
-    digest = hashlib.sha256(key.public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)).digest()
+def prepare(
+    profile: Path, port: int, authority: Path, direct: Sequence[Pattern], flags: Sequence[str]
+) -> list[str]:
+    """Make the profile trust the proxy, and return the browser's arguments. `flags` are the user's."""
+    if _values(flags, "user-data-dir"):
+        raise ValueError("give browse --profile FOLDER in place of the browser's --user-data-dir")
+    for preferences in {profile / "Default/Preferences", *profile.glob("Profile */Preferences")}:
+        _trust(preferences, authority)
+    # Chromium tries an http:// link over HTTPS, and goes back if the handshake fails. Ours never fails.
+    features = ["HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", *_values(flags, "disable-features")]
+    unproxied = ["<-loopback>", *map(str, direct), *_values(flags, "proxy-bypass-list")]
     return [
-        str(program),
         f"--user-data-dir={profile}",
         f"--proxy-server=http://127.0.0.1:{port}",
-        f"--proxy-bypass-list={';'.join(['<-loopback>', *map(str, direct)])}",
-        f"--ignore-certificate-errors-spki-list={base64.b64encode(digest).decode()}",
-        "--test-type",  # or a bar warns of that flag at every start
-        # Chromium tries an http:// link over HTTPS, and goes back if the handshake fails. Ours never fails.
-        "--disable-features=HttpsUpgrades,HttpsFirstBalancedModeAutoEnable",
         "--disable-background-mode",  # or it outlives its last window
         "--no-first-run",
         "--no-default-browser-check",
+        *flags,
+        # Only the last of a repeated flag counts, so these two repeat the user's values.
+        f"--disable-features={','.join(features)}",
+        f"--proxy-bypass-list={';'.join(unproxied)}",
     ]
+
+
+def running_on(profile: Path) -> list[psutil.Process]:
+    """The main processes that use a profile. After Relaunch, the browser is no longer our child."""
+    # Chromium may join its arguments into one. Its helper processes have a --type.
+    pattern = re.compile(rf"(?!.* --type=).* --user-data-dir={re.escape(str(profile))}( |$)")
+    processes = (process for process in psutil.process_iter(["cmdline"]) if process.pid != os.getpid())
+    return [process for process in processes if pattern.match(" ".join(process.info["cmdline"] or ()))]
+
+
+def _values(flags: Sequence[str], name: str) -> list[str]:
+    return [flag.partition("=")[2] for flag in flags if flag.lstrip("-").startswith(f"{name}=")]
+
+
+def _trust(file: Path, authority: Path) -> None:
+    """Set the preference behind the CACertificates policy. It holds for this profile alone."""
+    wanted = [base64.b64encode(ssl.PEM_cert_to_DER_cert(authority.read_text("ascii"))).decode()]
+    try:
+        preferences = json.loads(file.read_bytes()) if file.exists() else {}
+    except ValueError:
+        raise ValueError(f"{file} is damaged. Delete it, and the browser will make a new one") from None
+    if preferences.setdefault("certificates", {}).get("ca_certificates") != wanted:
+        preferences["certificates"]["ca_certificates"] = wanted
+        file.parent.mkdir(exist_ok=True)
+        draft = file.with_suffix(".new")
+        draft.write_text(json.dumps(preferences))
+        draft.replace(file)

@@ -1,6 +1,7 @@
 """Runs `browse`: prepares the profile, and opens the browser once the proxy is ready."""
 
 import contextlib
+import functools
 import html
 import logging
 import os
@@ -16,6 +17,7 @@ from typing import IO, NamedTuple
 from urllib.parse import urlencode
 
 import filelock
+import psutil
 
 from unbake_proxy._launchers import config, session
 from unbake_proxy._launchers.browse import chromium, firefox
@@ -38,7 +40,7 @@ class BrowseOptions(NamedTuple):
 def browse(options: BrowseOptions) -> None:
     """Raises ValueError, with a message for the user, if the browser cannot start or fails."""
     name, folder = options.browser.name, options.folder
-    defaults = {"confdir": str(folder / "mitmproxy")}
+    defaults = {"confdir": str(folder / "mitmproxy"), "unbake_mode": "repair"}
     # The profile has a confdir of its own, but shares the pins of the user's other proxies.
     is_db_given = any(flag.startswith("unbake_db=") for flag in set_flags(options.proxy_flags))
     if not is_db_given and (db := config.configured_database(config.MITMPROXY_FOLDER)) is not None:
@@ -48,11 +50,7 @@ def browse(options: BrowseOptions) -> None:
     logging.getLogger("filelock").propagate = False
     try:
         with filelock.FileLock(folder / "unbake.lock", timeout=0), tempfile.TemporaryFile() as errors:
-            if not options.browser.is_firefox:
-                # Chromium accepts any chain that holds our public key, so each run makes a new key.
-                for file in folder.glob("mitmproxy/mitmproxy-ca*"):
-                    file.unlink()
-            status = session.run(lambda proxy: _open(options, proxy, errors), options.proxy_flags, defaults)
+            status = _run(options, defaults, errors)
             # Ctrl-C reaches the browser too, and may end it before the proxy hears of it.
             if status not in (None, 0, -signal.SIGINT):
                 errors.seek(max(0, errors.seek(0, os.SEEK_END) - _ERROR_TAIL_BYTES))
@@ -78,15 +76,29 @@ def _create_folder(folder: Path) -> None:
     (folder / "profile").mkdir(mode=0o700, exist_ok=True)
 
 
-def _open(options: BrowseOptions, proxy: session.RunningProxy, errors: IO[bytes]) -> subprocess.Popen[bytes]:
+def _run(options: BrowseOptions, defaults: dict[str, str], errors: IO[bytes]) -> int | None:
+    find_browsers = functools.partial(chromium.running_on, options.folder / "profile")
+    if find_browsers():  # It would take the new window, and send it to the port of an earlier run.
+        raise ValueError(f"{options.browser.name} is still open on {options.folder}. Close it, and try again")
+    try:
+        start = functools.partial(_open, options, errors)
+        return session.run(start, options.proxy_flags, defaults, is_still_needed=find_browsers)
+    finally:
+        for relaunched in find_browsers():
+            with contextlib.suppress(psutil.Error):
+                relaunched.terminate()
+
+
+def _open(options: BrowseOptions, errors: IO[bytes], proxy: session.RunningProxy) -> subprocess.Popen[bytes]:
     browser, folder = options.browser, options.folder
-    prepare = firefox.prepare if browser.is_firefox else chromium.prepare
     # Our *.example.com includes example.com, and a browser's does not.
     domains = [site._replace(host=site.host[2:]) for site in options.direct if site.host.startswith("*.")]
-    command = prepare(
-        browser.program, folder / "profile", proxy.port, proxy.authority, [*options.direct, *domains]
-    )
-    command += [*options.browser_flags, _first_page(options, proxy.dashboard_link)]
+    setup = folder / "profile", proxy.port, proxy.authority, [*options.direct, *domains]
+    if browser.is_firefox:
+        arguments = [*firefox.prepare(browser.program, *setup), *options.browser_flags]
+    else:
+        arguments = chromium.prepare(*setup, options.browser_flags)
+    command = [str(browser.program), *arguments, _first_page(options, proxy.dashboard_link)]
     process = session.start_program(command, stdin=subprocess.DEVNULL, stderr=errors)
     print(
         f"unbake: {browser.name} is open, through 127.0.0.1:{proxy.port}, with its profile in {folder}."

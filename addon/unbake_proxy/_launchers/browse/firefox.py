@@ -5,30 +5,36 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import quote
 
 from unbake_proxy._log.pins import Pattern
 
 _OURS = " // set by unbake at every start"
+# Firefox's own list of direct sites takes in their subdomains too, so a proxy auto-config script chooses.
+_PROXY_SCRIPT = """function FindProxyForURL(url, host) {
+  const [, scheme, given] = url.match(/^(\\w+):\\/\\/[^/]*?(?::(\\d+))?\\//);
+  const port = given || (scheme.endsWith("s") ? 443 : 80);
+  const isDirect = %s.some(([name, only]) => shExpMatch(host, name) && (!only || only == port));
+  return isDirect ? "DIRECT" : "PROXY 127.0.0.1:%d";
+}"""
 
 
 def prepare(program: Path, profile: Path, port: int, authority: Path, direct: Sequence[Pattern]) -> list[str]:
-    """The command that starts it. Raises ValueError if the profile cannot be made to trust the proxy."""
+    """Make the profile use and trust the proxy, and return the browser's arguments. Raises ValueError."""
     _write_preferences(profile / "user.js", port, direct)
     _trust(program, profile, authority)
     # On Windows, the process that we start would hand over to another and end.
     waiting = ["--wait-for-browser"] if sys.platform == "win32" else []
-    return [str(program), *waiting, "--no-remote", "--profile", str(profile)]
+    return [*waiting, "--no-remote", "--profile", str(profile)]
 
 
 def _write_preferences(file: Path, port: int, direct: Sequence[Pattern]) -> None:
+    script = _PROXY_SCRIPT % (json.dumps([(site.host.strip("[]"), site.port) for site in direct]), port)
     preferences = {
-        "network.proxy.type": 1,
-        "network.proxy.http": "127.0.0.1",
-        "network.proxy.http_port": port,
-        "network.proxy.ssl": "127.0.0.1",
-        "network.proxy.ssl_port": port,
+        "network.proxy.type": 2,
+        "network.proxy.autoconfig_url": f"data:application/x-ns-proxy-autoconfig,{quote(script)}",
+        "network.proxy.no_proxies_on": "",
         "network.proxy.allow_hijacking_localhost": True,
-        "network.proxy.no_proxies_on": ",".join(str(site).removeprefix("*") for site in direct),
         # Firefox tries an http:// link over HTTPS, and goes back if the handshake fails. Ours never fails.
         "dom.security.https_first": False,
         "browser.shell.checkDefaultBrowser": False,
