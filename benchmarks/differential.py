@@ -10,15 +10,15 @@ import argparse
 import sys
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from benchmarks import tables
-from tests.harness.differential.cross import generate
+from tests.harness.differential.cross import generate, with_twins
 from tests.harness.differential.named import named_scenes
-from tests.harness.differential.scene import Scene
 from tests.harness.differential.stage import Verdict, play
 from tests.harness.rig import UNBAKE_PROXY
 
-_HEADING = ("Scenes", "Right direct", "Made worse", "Wrong direct", "Of those, came right")
+_HEADING = ("Scenes", "Right direct", "Made worse", "Wrong direct", "Came right")
 
 
 def _row(name: str, verdicts: Sequence[Verdict]) -> list[object]:
@@ -29,21 +29,22 @@ def _row(name: str, verdicts: Sequence[Verdict]) -> list[object]:
 
 
 def _report(verdicts: Sequence[Verdict]) -> None:
-    generated = [verdict for verdict in verdicts if not verdict.scene.must_come_right]
-    named = [verdict for verdict in verdicts if verdict.scene.must_come_right]
-    tables.show("All scenes", ("", *_HEADING), [_row("Generated", generated), _row("Named", named)])
-    groupings: dict[str, Callable[[Scene], str]] = {
-        "mode": lambda scene: str(scene.setup),
-        "browser": lambda scene: scene.browser,
-        "kind": lambda scene: scene.facets["kind"],
-        "timing": lambda scene: scene.facets["timing"],
-    }
-    for title, group_of in groupings.items():
-        groups = sorted({group_of(verdict.scene) for verdict in generated})
-        rows = [_row(name, [one for one in generated if group_of(one.scene) == name]) for name in groups]
-        tables.show(f"Generated scenes by {title}", ("", *_HEADING), rows)
+    groups: dict[str, list[Verdict]] = {"Generated": [], "Named": []}
+    for verdict in verdicts:
+        reason, is_named = verdict.scene.facets.get("twins"), verdict.scene.must_come_right
+        groups.setdefault(f"Twins: {reason}" if reason else "Named" if is_named else "Generated", []).append(
+            verdict
+        )
+    tables.show("All scenes", ("", *_HEADING), [_row(name, own) for name, own in sorted(groups.items())])
+    generated = groups["Generated"]
+    for facet in ("mode", "browser", "kind", "label", "timing", "site", "visit"):
+        values = sorted({verdict.scene.facets[facet] for verdict in generated})
+        rows = [
+            _row(value, [one for one in generated if one.scene.facets[facet] == value]) for value in values
+        ]
+        tables.show(f"Generated scenes by {facet}", ("", *_HEADING), rows)
     remarks: dict[str, Callable[[Verdict], object]] = {
-        "Made worse": lambda verdict: verdict.worse,
+        "Made worse, but not where twins differ": lambda verdict: verdict.worse - verdict.scene.contested,
         "Named, and not right": lambda verdict: verdict.scene.must_come_right and verdict.wrong,
         "Worse in one or two plays of five": lambda verdict: verdict.worse_at_times,
         "Replayed, and the direct result varied": lambda verdict: verdict.varies_direct,
@@ -64,8 +65,10 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--no-named", action="store_true", help="play generated scenes only")
     parser.add_argument("--misses", action="store_true", help="also print the scenes that stay wrong")
-    parser.add_argument("--proxy", metavar="PROGRAM", help="another install's unbake-proxy")
-    parser.add_argument("--skip-mode", metavar="MODE", help="leave out a mode, which that install may lack")
+    parser.add_argument(
+        "--proxy", metavar="PROGRAM", help="another version's unbake-proxy, to compare on the same scenes"
+    )
+    parser.add_argument("--write", type=Path, metavar="PAGE", help="put the tables into this Markdown file")
     options = parser.parse_args()
 
     scenes = []
@@ -73,11 +76,10 @@ def main() -> int:
         named = [scene for scene in named_scenes() if scene.name.startswith(wanted)]
         if not named and not wanted.isdecimal():
             parser.error(f"no scene's name starts with {wanted!r}")
-        scenes += named or [generate(int(wanted), options.seed)]
+        scenes += named or with_twins([generate(int(wanted), options.seed)])
     if not options.only:
         scenes = [] if options.no_named else named_scenes()
-        scenes += [generate(number, options.seed) for number in range(options.scenes)]
-    scenes = [scene for scene in scenes if scene.setup.mode != options.skip_mode]
+        scenes += with_twins(generate(number, options.seed) for number in range(options.scenes))
 
     verdicts = []
 
@@ -103,6 +105,8 @@ def main() -> int:
             *output[:40],
             sep="\n",
         )
+    if options.write:
+        tables.write_into(options.write)
     has_warned = bool(output) and not options.only
     return 1 if has_warned or any(verdict.has_failed for verdict in verdicts) else 0
 

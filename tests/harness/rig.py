@@ -154,15 +154,24 @@ class Proxy:
             *flags,
         ]
         arguments += [word for setting in settings for word in ("--set", setting)]
-        with self._output.open("wb") as output:
+        self._arguments, self._terminal = arguments, terminal
+        self._start()
+
+    def _start(self) -> None:
+        with self._output.open("ab") as output:
             self.process = subprocess.Popen(
-                arguments,
-                stdin=terminal or subprocess.DEVNULL,
-                stdout=terminal or output,
+                self._arguments,
+                stdin=self._terminal or subprocess.DEVNULL,
+                stdout=self._terminal or output,
                 stderr=subprocess.STDOUT,
-                cwd=folder,
+                cwd=self._output.parent,
                 env=os.environ | {"PYTHONUNBUFFERED": "1", "TERM": "xterm", "LANG": "C.UTF-8"},
             )
+
+    def restart(self) -> None:
+        self.__exit__()
+        self._start()
+        self.__enter__()
 
     def __enter__(self) -> Self:
         deadline = time.monotonic() + _START_SECONDS

@@ -20,6 +20,8 @@ from typing import Any, NamedTuple
 import aiohttp
 
 _START_SECONDS = 120
+# What Chromium falls back to in a locale, for a page that gives it nothing to go by.
+_DEFAULT_ENCODINGS = {"ru": "windows-1251", "ja": "Shift_JIS"}
 
 
 class BrowserError(Exception):
@@ -34,8 +36,8 @@ class Download(NamedTuple):
 class Browser(abc.ABC):
     """Tabs and frames are named by the browser's own ids."""
 
-    def __init__(self, executable: str, folder: Path, proxy_script: str) -> None:
-        self._executable, self._folder = executable, folder
+    def __init__(self, executable: str, folder: Path, proxy_script: str, locale: str = "") -> None:
+        self._executable, self._folder, self._locale = executable, folder, locale
         self._profile, self._saved = folder / "profile", folder / "saved"
         script = base64.b64encode(proxy_script.encode()).decode()
         self._proxy_script_url = f"data:application/x-ns-proxy-autoconfig;base64,{script}"
@@ -136,6 +138,10 @@ class Chromium(Browser):
     """A document that was cut stays "loading" to its scripts, so `has_stopped` tells of its end."""
 
     def _prepare(self) -> Sequence[str]:
+        if self._locale:
+            settings = {"charset_default": _DEFAULT_ENCODINGS[self._locale], "accept_languages": self._locale}
+            (self._profile / "Default").mkdir()
+            (self._profile / "Default/Preferences").write_text(json.dumps({"intl": settings}))
         unused = (
             "BackForwardCache,HttpsUpgrades,MediaRouter,OptimizationHints,ProactivelySwapBrowsingInstance,"
             "RenderDocument,Translate,AutofillServerCommunication,PaintHolding,SpareRendererForSitePerProcess"
@@ -148,7 +154,7 @@ class Chromium(Browser):
             "--remote-debugging-port=0",
             f"--user-data-dir={self._profile}",
             f"--proxy-pac-url={self._proxy_script_url}",
-            "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+            "--host-resolver-rules=MAP *.scenes?test* 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
             "--ignore-certificate-errors",
             "--password-store=basic",
             # Tabs in the background must run as the one in front does.

@@ -2,13 +2,23 @@
 
 import json
 import random
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 from urllib.parse import quote
 
 from tests.harness.differential import pages
-from tests.harness.differential.pages import LANGUAGES, NOT_IN_BROWSERS, Page, encode, tidy, with_charset
+from tests.harness.differential.pages import (
+    LANGUAGES,
+    NOT_IN_BROWSERS,
+    Aside,
+    Language,
+    Page,
+    encode,
+    tidy,
+    with_charset,
+)
 from tests.harness.differential.scene import FAILED, Response, Scene, Setup, Step
 from tests.harness.differential.server import ELSEWHERE
 
@@ -16,7 +26,7 @@ _Choice = TypeVar("_Choice")
 
 # In each table of choices, the numbers are weights.
 _SETUPS = {
-    Setup("observe"): 2,
+    Setup("observe"): 1,
     Setup("fill"): 6,
     Setup("repair"): 4,
     Setup("mend"): 4,
@@ -36,10 +46,17 @@ _LABELS = {
 }
 # Only a whole document can be in these: a script or a file name in them is unheard of.
 _FOR_DOCUMENTS = (*NOT_IN_BROWSERS, "UTF-16")
+# What a foreign section of a site is most often written in.
+_WESTERN = ("english", "german", "french")
+_LOCALES = {"russian": "ru", "ukrainian": "ru", "japanese": "ja"}
 
 
 def generate(number: int, seed: int = 0) -> Scene:
     return _Author(number, seed).write()
+
+
+def with_twins(scenes: Iterable[Scene]) -> list[Scene]:
+    return [one for scene in scenes for one in (scene, scene.twin) if one]
 
 
 class _Author:
@@ -63,11 +80,22 @@ class _Author:
             self._download: 3,
             self._feed: 1,
             self._track: 1,
+            self._program: 1,
         }
         self._write_kind = self._draw(kinds)
         self._scene.facets["kind"] = self._write_kind.__name__.strip("_").replace("_", " ")
-        self._language = LANGUAGES[self._choose("language", dict.fromkeys(LANGUAGES, 1))]
-        is_document = self._write_kind in (self._page, self._plain_text, self._download)
+        language = self._choose("language", dict.fromkeys(LANGUAGES, 1) | dict.fromkeys(_WESTERN, 2))
+        self._language = LANGUAGES[language]
+        # The rest of the site may be in another language.
+        self._site_language = self._language
+        if self._maybe(0.25):
+            others = dict.fromkeys(LANGUAGES, 1) | dict.fromkeys(_WESTERN, 4) | {language: 0}
+            self._site_language = LANGUAGES[self._choose("the site's language", others)]
+        if self._maybe(0.25):
+            self._scene.country = self._scene.facets["domain"] = self._site_language.country
+        if language in _LOCALES and self._scene.browser == "chromium" and self._maybe(0.4):
+            self._scene.browser += f"-{_LOCALES[language]}"
+        is_document = self._write_kind in (self._page, self._plain_text, self._download, self._program)
         first, *others = self._language.encodings
         rest = {name: 2 for name in others if is_document or name not in _FOR_DOCUMENTS}
         self._encoding = self._choose("encoding", {first: 4, **rest})
@@ -75,11 +103,33 @@ class _Author:
         self._label = self._choose("label", _LABELS)
         self._timing = self._choose("timing", {"quick": 5, "paused": 4, "cut": 1})
         self._scene.typed = self._language.word
+        # Pages with a form need to know what else the site has sent, to find their twins.
+        self._pages: list[tuple[Page, Language]] = []
+        self._find_twin: Callable[[], None] = lambda: None
 
     def write(self) -> Scene:
-        self._introduce_site()
+        scene = self._scene
+        visits = {"first": 14, "cached": 1, "after a restart": 1, "cached, after a restart": 1}
+        visits |= {"through a service worker": 2, "from a service worker's cache": 1}
+        visit = self._choose("visit", {"first": 1} if self._write_kind == self._program else visits)
+        if "cached" in visit:
+            scene.protocol = "http"
+        earlier = self._introduce_site()
         self._write_kind()
-        return self._scene
+        if "worker" in visit:
+            paths = [path for path in scene.files if "earlier" not in path]
+            code = pages.STORING_WORKER % json.dumps(paths) if "cache" in visit else pages.PASSING_WORKER
+            earlier.append(pages.add_worker(scene, code))
+        elif "cached" in visit:
+            pages.let_browser_cache(scene)
+            earlier.append(scene.steps[0])
+        if "restart" in visit:
+            scene.before_restart = earlier
+        else:
+            scene.steps[:0] = earlier
+        scene.facets |= {"mode": str(scene.setup), "browser": scene.browser}
+        self._find_twin()
+        return scene
 
     def _draw(self, weights: Mapping[_Choice, int]) -> _Choice:
         return self._chance.choices(list(weights), list(weights.values()))[0]
@@ -91,23 +141,54 @@ class _Author:
     def _maybe(self, share: float) -> bool:
         return self._chance.random() < share
 
-    def _other_encoding(self) -> str:
-        """Another that the site's language is written in."""
+    def _other_encoding(self, language: Language | None = None) -> str:
+        """One that the language is written in, and that is not the subject's."""
         unfit = (self._encoding, *_FOR_DOCUMENTS)
-        return self._chance.choice([name for name in self._language.encodings if name not in unfit])
+        return self._chance.choice(
+            [name for name in (language or self._language).encodings if name not in unfit]
+        )
 
-    def _introduce_site(self) -> None:
-        # Nothing but its site says what an ASCII page's forms and scripts are in, so the two must agree.
-        mixed = 0 if self._density == "ascii" else 1
-        site = self._choose("site", {"new": 6, "known": 3, "known in another encoding": mixed})
-        self._is_site_mixed = site == "known in another encoding"
-        if site != "new":
-            encoding = self._other_encoding() if self._is_site_mixed else self._encoding
-            self._scene.facets["site"] = f"known as {encoding}"
-            pages.add_earlier_pages(self._scene, self._language, encoding, "know", label=self._maybe(0.5))
+    def _introduce_site(self) -> list[Step]:
+        """Up to four pages that the proxy has seen before, from sections that may differ in encoding."""
+        site = self._choose("site", {"new": 5, "one encoding": 3, "another encoding": 2, "mixed": 2})
+        own, other = (
+            (self._language, self._encoding),
+            (self._site_language, self._other_encoding(self._site_language)),
+        )
+        count = self._chance.randint(1, 3)
+        sections = {"one encoding": [own] * count, "another encoding": [other] * count}
+        sections["mixed"] = self._chance.sample([own, *[other] * count], count + 1)
+        is_labelled = {own[1]: self._maybe(0.5), other[1]: self._maybe(0.5)}
+        steps = []
+        for number, (language, encoding) in enumerate(sections.get(site, [])):
+            page = Page(encoding, language.sentences[number : number + 3], language.title)
+            page.meta = encoding if is_labelled[encoding] else None
+            steps.append(Step("know", f"/{encoding}/earlier{number}.html"))
+            page.add_to(self._scene, steps[-1].path, is_judged=False)
+            self._pages.append((page, language))
+            self._scene.facets[f"earlier page {number}"] = f"{encoding}{', labelled' * bool(page.meta)}"
+        return steps
 
-    def _texts(self, encoding: str, density: str | None = None) -> list[str]:
-        chance, sentences = self._chance, self._language.sentences
+    def _aside(self, kinds: Mapping[str, int]) -> Aside | None:
+        """In one document of five, a comment or footer in another encoding."""
+        if not self._maybe(0.2) or self._encoding in (*_FOR_DOCUMENTS, "ISO-2022-JP"):
+            return None
+        language = self._site_language
+        encoding = self._other_encoding(language).replace("ISO-2022-JP", "EUC-JP")
+        density = self._draw({"full": 1, "sentence": 1, "symbols": 1})
+        aside = Aside(self._draw(kinds), tidy(*self._texts(encoding, density, language)), encoding)
+        self._scene.facets[aside.kind] = f"{encoding}, {density}"
+        return aside
+
+    def _comment(self) -> bytes:
+        aside = self._aside({"comment": 1})
+        return aside.between(b"/*", b"*/\n") if aside else b""
+
+    def _texts(
+        self, encoding: str, density: str | None = None, language: Language | None = None
+    ) -> list[str]:
+        language = language or self._language
+        chance, sentences = self._chance, language.sentences
         plain = chance.sample(pages.ASCII_SENTENCES, chance.randint(1, 3))
         symbols = [symbol for symbol in pages.SYMBOLS if pages.fits(symbol, encoding)]
         some_symbols = chance.sample(symbols, min(len(symbols), chance.randint(1, 3)))
@@ -118,7 +199,7 @@ class _Author:
             case "sentence":
                 return [*plain, chance.choice(sentences)]
             case "word":
-                return [*plain, self._language.word]
+                return [*plain, language.word]
             case "symbols":
                 return [*plain, *some_symbols]
         return plain
@@ -176,6 +257,7 @@ class _Author:
             page.paragraphs = [*pages.ASCII_SENTENCES * 400, *texts]
         if self._encoding not in NOT_IN_BROWSERS:  # No browser could send a form in those.
             page.form = self._chance.choice(["get", "post"])
+            self._find_twin = partial(self._find_form_twin, page, path)
             # The query's own bytes would be taken for markup, were ISO-2022-JP misread.
             if self._density in ("full", "word") and self._encoding != "ISO-2022-JP" and self._maybe(0.3):
                 page.query = language.word
@@ -188,22 +270,57 @@ class _Author:
             code = encode(pages.script_saying(said), self._encoding)
             self._scene.files["/menu.js"] = Response(code, "application/x-javascript")
             self._scene.truth[f"script {path}"] = said
+        page.aside = self._aside({"comment": 1, "footer": 2})
         self._serve_subject(path, page.add_to(self._scene, path))
 
-    def _host_page(self, *, may_differ: bool = True) -> Page:
+    def _find_form_twin(self, subject: Page, path: str) -> None:
+        """Look for a site that is wholly in one other encoding, and would have sent these very pages.
+
+        Something in the bytes must point to that encoding. Only the page's own bytes can point to UTF-8,
+        since an unlabelled page was written for its readers' default encoding.
+        """
+        aside = subject.aside
+        is_labelled = self._encoding in (subject.header, subject.meta)
+        if is_labelled and not (aside and aside.kind == "footer"):
+            return
+        texts = [(page.markup(), page.encoding) for page, _ in [*self._pages, (subject, None)]]
+        texts += [(aside.text, aside.encoding)] if aside else []
+        labels = {page.header or page.meta for page, _ in self._pages} - {None}
+        if not labels and all(text.isascii() for text, _ in texts):
+            return
+        rivals = dict.fromkeys(self._language.encodings, self._language)
+        rivals |= {page.encoding: language for page, language in self._pages}
+        rivals |= {aside.encoding: self._site_language} if aside else {}
+        for rival, language in rivals.items():
+            scene, sent = self._scene, encode(language.word, rival)
+            if (
+                rival not in (self._encoding, *_FOR_DOCUMENTS)
+                and (rival != "UTF-8" or not scene.files[path].body.isascii())
+                and labels <= {rival}
+                and all(
+                    pages.fits(text, rival) and encode(text, rival) == encode(text, own)
+                    for text, own in texts
+                )
+                and sent != scene.truth[f"form {path}"]
+            ):
+                twin = replace(scene, typed=language.word, truth=scene.truth | {f"form {path}": sent})
+                scene.pair_with(twin, "a form's encoding")
+                return
+
+    def _host_page(self) -> Page:
         """The page that holds or leads to the subject."""
-        differs = may_differ and self._density != "ascii" and self._maybe(0.2)
-        encoding = self._other_encoding() if differs or self._encoding in _FOR_DOCUMENTS else self._encoding
-        density = self._draw({"full": 3, "symbols": 1, "ascii": 3})
+        language, encoding = self._language, self._encoding
+        if self._maybe(0.25) or encoding in _FOR_DOCUMENTS:
+            language, encoding = self._site_language, self._other_encoding(self._site_language)
+        density = self._draw({"full": 3, "word": 1, "symbols": 2, "ascii": 3})
         label = self._draw({"no label": 3, "header": 1, "meta": 2})
         self._scene.facets["host page"] = f"{encoding}, {density}, {label}"
-        return Page(
-            encoding,
-            self._texts(encoding, density),
-            title=self._language.title if density == "full" else "Home",
-            header=encoding if label == "header" else None,
-            meta=encoding if label == "meta" else None,
-        )
+        texts = self._texts(encoding, density, language)
+        title = language.title if density == "full" else texts[-1]  # A frameset has no other text.
+        page = Page(encoding, texts, title, encoding if label == "header" else None)
+        page.meta = encoding if label == "meta" else None
+        self._pages.append((page, language))
+        return page
 
     def _visit(self, host: Page, *steps: Step) -> None:
         host.add_to(self._scene, "/")
@@ -241,7 +358,7 @@ class _Author:
 
     def _script(self) -> None:
         said = tidy(*self._texts(self._encoding))
-        code = encode(pages.script_saying(said), self._encoding)
+        code = self._comment() + encode(pages.script_saying(said), self._encoding)
         header, within = self._labels()
         media_type = self._chance.choice(["text/javascript", "application/x-javascript"])
         is_cut = self._serve_subject("/lang.js", Response(code, with_charset(media_type, header)))
@@ -256,6 +373,7 @@ class _Author:
         said = tidy(*self._texts(self._encoding))
         header, within = self._labels()
         sheet = encode(f'@charset "{within}";\n' * bool(within) + pages.style_saying(said), self._encoding)
+        sheet += self._comment()
         is_cut = self._serve_subject("/site.css", Response(sheet, with_charset("text/css", header)))
         link = f'<link rel="stylesheet" href="/site.css" {pages.integrity(sheet) * self._maybe(0.3)}>'
         if not is_cut:  # Browsers differ on whether a cut sheet applies.
@@ -265,9 +383,14 @@ class _Author:
     def _request(self) -> None:
         text = tidy(*self._texts(self._encoding))
         header, within = self._labels()
-        # A site that decodes the bytes itself is the reason why mend mode is not the default.
-        own_decoder = 0 if self._scene.setup.mode == "mend" else 2
-        readers = {"xhr": 4, "xhr document": 1, "fetch text": 2, "fetch json": 2, "fetch bytes": own_decoder}
+        readers = {
+            "xhr": 4,
+            "xhr document": 1,
+            "fetch text": 2,
+            "fetch json": 2,
+            "fetch bytes": 2,
+            "fetch type": 2,
+        }
         how = self._choose("read by", readers)
         prolog = f'<?xml version="1.0" encoding="{within}"?>' * bool(within)
         as_json = json.dumps({"text": text}, ensure_ascii=False)
@@ -276,37 +399,75 @@ class _Author:
         if how == "fetch json":
             documents = dict.fromkeys(["application/json", "text/html", "text/plain"], as_json)
         elif how != "xhr document":
-            documents |= {"application/json": as_json, "text/plain": text}
+            documents |= {"application/json": as_json, "text/plain": text, "text/x-component": text}
         media_type = self._choose("type", dict.fromkeys(documents, 1))
         body = encode(documents[media_type], self._encoding)
-        is_cut = self._serve_subject("/data", Response(body, with_charset(media_type, header)))
+        content_type = with_charset(media_type, header)
+        is_cut = self._serve_subject("/data", Response(body, content_type))
+        source = documents[media_type]
         read = {"xhr document": text, "fetch json": text, "fetch bytes": body.decode("latin-1")}
-        self._scene.truth[f"{how} /data"] = FAILED if is_cut else read.get(how, documents[media_type])
+        read["fetch type"] = content_type
+        self._scene.truth[f"{how} /data"] = FAILED if is_cut else read.get(how, source)
         self._visit(self._host_page(), Step("ask", "/data", how))
+
+        def pair(other_way: str, reason: str) -> None:
+            """The twin's script makes the same request, and reads the response in another way."""
+            scene = self._scene
+            truth = {name: value for name, value in scene.truth.items() if name != f"{how} /data"}
+            steps = [*scene.steps[:-1], Step("ask", "/data", other_way)]
+            scene.pair_with(replace(scene, steps=steps, truth=truth | {f"{other_way} /data": source}), reason)
+
+        is_legacy = body != source.encode()
+        if how == "fetch bytes" and is_legacy and not is_cut and self._scene.setup.mode == "mend":
+            self._find_twin = partial(pair, "fetch text", "legacy data in `mend`")
+        elif how == "fetch type" and not is_cut and (is_legacy or self._label.startswith("false")):
+            self._find_twin = partial(pair, "xhr", "the type of legacy or mislabelled data")
 
     def _download(self) -> None:
         rows = enumerate(self._texts(self._encoding) * self._chance.choice([1, 40]))
         body = encode("".join(f"{number};{text}\r\n" for number, text in rows), self._encoding)
-        way = self._choose("saved by", {"its type": 1, "download attribute": 1, "attachment": 2})
+        ways = {"its type": 2, "download attribute": 1, "download attribute, HTML": 1, "disposition": 4}
+        way = self._choose("saved by", ways)
         path, media_type = ("/list.csv", "text/csv") if way == "its type" else ("/list.txt", "text/plain")
+        if "HTML" in way:
+            path, media_type = "/list.html", "text/html"
+            body = encode(Page(self._encoding, self._texts(self._encoding)).markup(), self._encoding)
         headers, name = [], path[1:]
-        if way == "attachment":
-            can_name = self._encoding not in (*_FOR_DOCUMENTS, "ISO-2022-JP")
+        can_name = self._encoding not in (*_FOR_DOCUMENTS, "ISO-2022-JP")
+        own_name = self._chance.choice([self._language.word, self._language.title])
+        if way == "its type" and can_name and self._maybe(0.5):
+            self._scene.facets["name"] = "in the URL"
+            name = f"{own_name}.csv"
+            path = f"/{quote(encode(name, self._encoding))}"
+        elif way == "disposition":
             spelling = self._choose("name", {"ascii": 1, "raw": 2 * can_name, "percent": 2 * can_name})
             written = name
             if spelling != "ascii":
-                name = f"{self._chance.choice([self._language.word, self._language.title])}.txt"
+                name = f"{own_name}.txt"
                 raw = encode(name, self._encoding)
                 written = raw.decode("latin-1") if spelling == "raw" else quote(raw)
-            headers.append(("Content-Disposition", f'attachment; filename="{written}"'))
+            # RFC 6266 takes every type that it does not know for an attachment.
+            kind = self._choose("disposition", {"attachment": 3, "attachement": 1, "download": 1, "file": 1})
+            headers.append(("Content-Disposition", f'{kind}; filename="{written}"'))
         is_cut = self._serve_subject(
             path, Response(body, with_charset(media_type, self._labels()[0]), headers)
         )
         self._scene.truth |= (
             {f"saved {path}": FAILED} if is_cut else {f"saved {path}": body, f"name {path}": name}
         )
-        link = f'<a href="{path}" {"download" * (way == "download attribute")}></a>'
+        link = f'<a href="{path}" {"download" * ("attribute" in way)}></a>'
         self._visit(replace(self._host_page(), body=link), Step("follow", path))
+
+    def _program(self) -> None:
+        """curl saves a page."""
+        scene, (header, meta) = self._scene, self._labels()
+        scene.browser, scene.protocol = "curl", scene.protocol.replace("h2", "https")
+        page = Page(self._encoding, self._texts(self._encoding), header=header, meta=meta)
+        response = page.add_to(scene, "/page.html", is_judged=False)
+        is_cut = self._serve_subject("/page.html", response)
+        scene.files["/page.html"] = replace(scene.files["/page.html"], coding=None)  # curl asks for none.
+        scene.truth |= {"exit /page.html": "18" if is_cut else "0", "saved /page.html": response.body}
+        scene.steps.append(Step("curl", "/page.html"))
 
     def _feed(self) -> None:
         text = tidy(*self._texts(self._encoding))

@@ -8,7 +8,7 @@ from functools import partial
 from urllib.parse import quote
 
 from tests.harness.differential import pages
-from tests.harness.differential.pages import LANGUAGES, Page, encode, tidy
+from tests.harness.differential.pages import LANGUAGES, Aside, Page, encode, tidy
 from tests.harness.differential.scene import Response, Scene, Setup, Step
 
 _RUSSIAN, _JAPANESE = LANGUAGES["russian"], LANGUAGES["japanese"]
@@ -239,9 +239,119 @@ def _post_that_would_mend_into_markup(scene: Scene) -> None:
     _damaged_post("UTF-8", text, references.encode(), scene)
 
 
+def _exact_type(scene: Scene) -> None:
+    """Next.js compares this type as a whole string."""
+    scene.files["/action"] = Response('1:"Grüße, you’re in"'.encode(), "text/x-component")
+    _show(scene, Page("UTF-8", _GERMAN.sentences, header="UTF-8"))
+    scene.steps += [Step("ask", "/action", "fetch type"), Step("ask", "/action", "fetch text")]
+    scene.truth |= {"fetch type /action": "text/x-component", "fetch text /action": '1:"Grüße, you’re in"'}
+
+
+def _old_form_on_a_utf8_site(scene: Scene) -> None:
+    scene.typed = "Müller"
+    _add_script(scene, "Menü", "windows-1252", holder="/form")
+    Page("windows-1252", ["Order"], head='<script src="/lang.js"></script>', form="post").add_to(
+        scene, "/form"
+    )
+    _show(scene, Page("UTF-8", _GERMAN.sentences, header="UTF-8", body='<a href="/form"></a>'))
+    scene.steps += [Step("follow", "/form"), Step("look")]
+
+
+def _old_form_on_a_mixed_site(scene: Scene) -> None:
+    scene.typed = "Müller"
+    Page("windows-1252", _GERMAN.sentences).add_to(scene, "/de/", is_judged=False)
+    scene.steps.append(Step("know", "/de/"))
+    pages.add_earlier_pages(scene, _RUSSIAN, "windows-1251", "know", label=True)
+    _show(scene, Page("windows-1252", ["Order"], form="post"))
+
+
+def _frame_under_a_thin_parent(text: str, encoding: str, scene: Scene) -> None:
+    Page(encoding, [text]).add_to(scene, "/frame")
+    _show(scene, Page("windows-1252", title="© 2004", frameset="/frame"))
+
+
+def _western_frame_in_a_russian_page(scene: Scene) -> None:
+    Page("windows-1252", [*pages.ASCII_SENTENCES, "Café Müller"]).add_to(scene, "/frame")
+    _show(scene, Page("windows-1251", _RUSSIAN.sentences, body='<iframe src="/frame"></iframe>'))
+
+
+def _legacy_comments_in_utf8_code(scene: Scene) -> None:
+    comment = Aside("comment", tidy(*_CHINESE.sentences), "GBK").between(b"/*", b"*/")
+    scene.files["/lang.js"] = Response(comment + pages.script_saying("确定").encode(), "text/javascript")
+    scene.files["/site.css"] = Response(comment + pages.style_saying("取消").encode(), "text/css")
+    scene.truth |= {"script /": "确定", "style /": "取消"}
+    head = '<script src="/lang.js"></script><link rel="stylesheet" href="/site.css">'
+    _show(scene, Page("UTF-8", _CHINESE.sentences, meta="UTF-8", head=head, body='<span id="styled"></span>'))
+
+
+def _stall_on_a_utf8_site(scene: Scene) -> None:
+    pages.add_earlier_pages(scene, _GERMAN, "UTF-8", "know", label=True)
+    _show(scene, Page("windows-1252", [*pages.ASCII_SENTENCES, *_GERMAN.sentences]), "004211.</p>", 3.5)
+
+
+def _odd_disposition(kind: str, scene: Scene) -> None:
+    body = encode(tidy(*_GERMAN.sentences * 4), "cp850")
+    disposition = ("Content-Disposition", f'{kind}; filename="list.txt"')
+    _save(scene, "/list.txt", Response(body, "text/plain", [disposition]))
+
+
+def _dos_page(scene: Scene) -> None:
+    page = Page("IBM852", LANGUAGES["polish"].sentences, meta="ibm852")
+    _curl(scene, Response(encode(page.markup(), "IBM852")), 0)
+
+
+def _form_with_a_footer(encoding: str, texts: list[str], footer: Aside, scene: Scene) -> None:
+    """Mending may or may not put the footer right. The page's own text and its form must be right."""
+    scene.typed = texts[0].split()[-1]
+    _show(scene, Page(encoding, texts, header=encoding, form="post", aside=footer))
+    del scene.truth["text /"]
+
+
+def _through_a_service_worker(scene: Scene) -> None:
+    scene.steps.append(pages.add_worker(scene, pages.PASSING_WORKER))
+    _show(scene, Page("UTF-8", _RUSSIAN.sentences))
+
+
+def _guest_book_in_a_frame(scene: Scene) -> None:
+    scene.typed = "東京"
+    pages.add_earlier_pages(scene, _JAPANESE, "Shift_JIS", "know", label=False)
+    Page("Shift_JIS", ["Sign my guest book"], form="post").add_to(scene, "/book")
+    _show(scene, Page("Shift_JIS", _JAPANESE.sentences, body='<iframe src="/book"></iframe>'))
+
+
+def _guest_book_after_a_restart(scene: Scene) -> None:
+    _guest_book(scene, is_linked=True)
+    pages.let_browser_cache(scene)
+    scene.before_restart.append(Step("open", "/"))
+    scene.truth["revalidated /"] = "true"
+
+
+def _name_in_a_listing(scene: Scene) -> None:
+    path = f"/{quote(encode('Отчёт.zip', 'windows-1251'))}"
+    scene.files[path] = Response(random.Random(0).randbytes(500), "application/zip")
+    scene.truth |= {f"saved {path}": scene.files[path].body, f"name {path}": "Отчёт.zip"}
+    _show(scene, Page("windows-1251", ["Отчёт.zip", "Схемы приёмников.zip"], body=f'<a href="{path}"></a>'))
+    scene.steps.append(Step("follow", path))
+
+
+def _streamed_shell(scene: Scene) -> None:
+    page = Page("UTF-8", [*pages.ASCII_SENTENCES, *_GERMAN.sentences], header="UTF-8")
+    _show(scene, page, "004211.</p>", 2.8)
+    scene.truth["streamed /"] = "true"
+
+
 _POST = tidy(*_RUSSIAN.sentences[:2])
 _TWICE_ENCODED = tidy(*_GERMAN.sentences[:2])
 _Writer = Callable[[Scene], None]
+_LATIN_1_SIGN = Aside("footer", "© 2004", "windows-1252")
+_LATIN_1_FOOTER = Aside("footer", tidy(*LANGUAGES["french"].sentences * 2), "windows-1252")
+_UTF_8_ENTRIES = Aside("footer", tidy(*_RUSSIAN.sentences * 3), "UTF-8")
+_IN_REPAIR_AND_MEND: dict[str, _Writer] = {
+    "footer-sign": partial(_form_with_a_footer, "UTF-8", ["Name: Müller"], _LATIN_1_SIGN),
+    "footer-long": partial(_form_with_a_footer, "UTF-8", ["Viele Grüße"], _LATIN_1_FOOTER),
+    "utf-8-entries": partial(_form_with_a_footer, "windows-1251", ["Гостевая книга"], _UTF_8_ENTRIES),
+    "streamed-shell": _streamed_shell,
+}
 _WRITERS: dict[str, dict[str, _Writer]] = {
     "fill": {
         "late-shift-jis-meta": partial(_late_meta, "Shift_JIS"),
@@ -286,11 +396,30 @@ _WRITERS: dict[str, dict[str, _Writer]] = {
         "name-windows-1251-escaped": partial(_file_name, "russian", "Отчет.zip", is_escaped=True),
         "subtitles": _subtitles,
         "json-decoded-by-site": partial(_legacy_data, "application/json", "fetch bytes"),
+        "exact-type": _exact_type,
+        "old-form-on-utf-8-site": _old_form_on_a_utf8_site,
+        "old-form-on-mixed-site": _old_form_on_a_mixed_site,
+        "thin-parent-menu": partial(_frame_under_a_thin_parent, "Меню", "windows-1251"),
+        "thin-parent-back": partial(_frame_under_a_thin_parent, "Назад", "windows-1251"),
+        "thin-parent-japanese": partial(_frame_under_a_thin_parent, "戻る", "Shift_JIS"),
+        "western-frame-in-russian-page": _western_frame_in_a_russian_page,
+        "legacy-comments-in-code": _legacy_comments_in_utf8_code,
+        "stall-on-utf-8-site": _stall_on_a_utf8_site,
+        **{
+            f"disposition-{kind}": partial(_odd_disposition, kind)
+            for kind in ("attachement", "download", "file")
+        },
+        "curl-dos-page": _dos_page,
+        "service-worker": _through_a_service_worker,
+        "guest-book-in-frame": _guest_book_in_a_frame,
+        "guest-book-after-restart": _guest_book_after_a_restart,
+        "name-in-listing": _name_in_a_listing,
     },
     "repair": {
         "legacy-comment": _legacy_comment,
         "alphabet-table": _alphabet_table,
         "slow-false-header": _slow_false_header,
+        **{f"{name}-in-repair": write for name, write in _IN_REPAIR_AND_MEND.items()},
     },
     "mend": {
         "legacy-json": partial(_legacy_data, "application/json", "fetch json"),
@@ -302,6 +431,7 @@ _WRITERS: dict[str, dict[str, _Writer]] = {
             _damaged_post, "UTF-8", _TWICE_ENCODED, _TWICE_ENCODED.encode().decode("windows-1252").encode()
         ),
         "mending-adds-no-markup": _post_that_would_mend_into_markup,
+        **{f"{name}-in-mend": write for name, write in _IN_REPAIR_AND_MEND.items()},
     },
 }
 
@@ -315,5 +445,8 @@ def named_scenes() -> list[Scene]:
                 scene = Scene(f"{name}/{browser}/{protocol}", Setup(mode), browser, protocol)
                 scene.must_come_right = True
                 write(scene)
-                scenes.append(scene)
+                if (
+                    scene.protocol == protocol or browser == "firefox"
+                ):  # Else the other protocol's repeats it.
+                    scenes.append(scene)
     return scenes

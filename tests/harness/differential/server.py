@@ -22,9 +22,11 @@ from cryptography.hazmat.primitives import serialization
 from mitmproxy import certs
 from mitmproxy.net import encoding as codings
 
-from tests.harness.differential.scene import Response
+from tests.harness.differential.scene import Response, Scene
 
 DOMAIN = "scenes.test"
+# Browsers guess by the top-level domain. No one can register a name with an underscore under a country's.
+COUNTRY_DOMAIN = "scenes_test"
 # A path under this is redirected to the site's second host, which is another origin.
 ELSEWHERE = "/elsewhere"
 # What comes to this path is kept, and answered with 204 so that the page stays.
@@ -40,6 +42,7 @@ class Site:
     url: str
     files: Mapping[str, Response]
     inbox: asyncio.Queue[bytes] = field(default_factory=asyncio.Queue)
+    revalidated: set[str] = field(default_factory=set)  # the paths that were answered with 304
 
 
 @dataclass
@@ -66,7 +69,8 @@ class _Transfer:
             "Content-Encoding": response.coding,
             "Content-Length": str(self.length) if response.framing in ("length", "HTTP/1.0") else None,
             "Accept-Ranges": "bytes" if response.serves_ranges else None,
-            "ETag": '"1"' if response.serves_ranges else None,
+            "ETag": '"1"' if response.serves_ranges or response.is_revalidated else None,
+            "Cache-Control": "no-cache" if response.is_revalidated else None,
         }
         return [*((name, value) for name, value in named.items() if value), *response.headers]
 
@@ -137,11 +141,12 @@ class Server:
             await asyncio.gather(*self._talks, return_exceptions=True)
 
     @contextlib.contextmanager
-    def site(self, files: Mapping[str, Response], protocol: str, route: str) -> Iterator[Site]:
+    def site(self, scene: Scene, route: str) -> Iterator[Site]:
         """A site that no browser or proxy has seen. Its name starts with `route`."""
         name = f"{route}-{next(self._serials)}"
-        scheme = "http" if protocol == "http" else "https"
-        self._sites[name] = Site(f"{scheme}://{name}.{DOMAIN}:{self.ports[protocol]}", files)
+        scheme = "http" if scene.protocol == "http" else "https"
+        domain = f"{COUNTRY_DOMAIN}.{scene.country}" if scene.country else DOMAIN
+        self._sites[name] = Site(f"{scheme}://{name}.{domain}:{self.ports[scene.protocol]}", scene.files)
         try:
             yield self._sites[name]
         finally:
@@ -159,6 +164,11 @@ class Server:
             location = site.url.replace(".", "-2nd.", 1) + path.removeprefix(ELSEWHERE)
             return _Transfer(Response(b"", None, [("Location", location)], 302))
         response = site.files.get(path, _NOT_FOUND)
+        if response.is_revalidated and "if-none-match" in headers:
+            site.revalidated.add(path)
+            return _Transfer(
+                Response(b"", response.content_type, status=304, framing="none", is_revalidated=True)
+            )
         if response.serves_ranges and (wanted := re.fullmatch(r"bytes=(\d+)-", headers.get("range", ""))):
             start, size = int(wanted[1]), len(response.body)
             if start >= size:

@@ -10,18 +10,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tests.harness.differential.browsers import Browser, Chromium, Firefox
-from tests.harness.differential.scene import Aspects, Scene, Setup
-from tests.harness.differential.server import DOMAIN, Server
+from tests.harness.differential.scene import Aspects, Scene, Setup, Step
+from tests.harness.differential.server import COUNTRY_DOMAIN, DOMAIN, Server, Site
 from tests.harness.differential.visitor import BrowserVisitor, CurlVisitor
 from tests.harness.rig import MITMDUMP, UNBAKE_PROXY, Proxy
 
 # Plays in flight: enough that two cores stay busy while most of them wait out a pause.
-_SEATS = {"chromium": 24, "firefox": 6, "curl": 8}
+_SEATS = {"chromium": 24, "chromium-ru": 3, "chromium-ja": 3, "firefox": 6, "curl": 8}
 _BROWSERS: dict[str, tuple[type[Browser], Sequence[str]]] = {
     "chromium": (Chromium, ("chromium", "chromium-browser", "google-chrome")),
     "firefox": (Firefox, ("firefox-esr", "firefox")),
 }
 _PLAYS_OF_A_SUSPECT = 5
+_SCENES_A_BATCH = 1000  # The proxies restart up to three times for each batch.
 _DIRECT, _BARE = "direct", "bare"
 
 
@@ -79,15 +80,17 @@ class Verdict:
     @property
     def is_suspect(self) -> bool:
         is_unmet = self.scene.must_come_right and not self.is_right_proxied
-        return is_unmet or bool(self.lost - self.lost_by_mitmproxy)
+        return is_unmet or bool(self.lost - self.lost_by_mitmproxy - self.scene.contested)
 
     @property
     def has_failed(self) -> bool:
-        return bool(self.worse or (self.scene.must_come_right and self.wrong))
+        return bool(self.worse - self.scene.contested or (self.scene.must_come_right and self.wrong))
 
     def __str__(self) -> str:
         scene = self.scene
-        facets = "".join(f"; {name}: {value}" for name, value in scene.facets.items())
+        facets = "".join(
+            f"; {name}: {value}" for name, value in scene.facets.items() if name not in ("mode", "browser")
+        )
         lines = [f"Scene {scene.name} ({scene.browser}; {scene.protocol}; {scene.setup}{facets})"]
         plays = {"direct": self.direct, "proxied": self.proxied, "bare": self.bare}
         for aspect in sorted(self._ever_wrong(self.direct + self.proxied)):
@@ -125,14 +128,13 @@ def play(
     """`command` starts the proxy. With `is_verbose`, its decisions are among the warnings."""
 
     async def play_all(stage: _Stage) -> list[Verdict]:
-        async def judge(scene: Scene) -> Verdict:
-            verdict = await stage.judge(scene)
-            on_verdict(verdict)
-            return verdict
-
-        async with stage.set_for(scenes), asyncio.TaskGroup() as group:
-            tasks = [group.create_task(judge(scene)) for scene in scenes]
-        return [task.result() for task in tasks]
+        verdicts = []
+        async with stage.set_for(scenes):
+            for start in range(0, len(scenes), _SCENES_A_BATCH):
+                for verdict in await stage.judge(scenes[start : start + _SCENES_A_BATCH]):
+                    on_verdict(verdict)
+                    verdicts.append(verdict)
+        return verdicts
 
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         stage = _Stage(Path(folder), command, is_verbose)
@@ -141,6 +143,12 @@ def play(
 
 def _route_of(setup: Setup) -> str:
     return setup.mode if setup.streams else f"{setup.mode}off"
+
+
+class _Play(NamedTuple):
+    scene: Scene
+    route: str
+    results: list[Aspects]  # which gets what was seen
 
 
 class _Stage:
@@ -152,7 +160,7 @@ class _Stage:
         self._proxies: dict[str, Proxy] = {}
         self._browsers: dict[str, Browser] = {}
         self._seats = {name: asyncio.Semaphore(count) for name, count in _SEATS.items()}
-        self._idle_tabs: dict[str, list[str]] = {name: [] for name in _BROWSERS}
+        self._idle_tabs: dict[str, list[str]] = {name: [] for name in _SEATS}
 
     @contextlib.asynccontextmanager
     async def set_for(self, scenes: Sequence[Scene]) -> AsyncIterator[None]:
@@ -164,10 +172,11 @@ class _Stage:
                 stack.push(self._start_proxy(_route_of(setup), self._command, options))
             if any(setup.buffers_like_mitmproxy for setup in setups):
                 stack.push(self._start_proxy(_BARE, MITMDUMP, {}))
-            for name in {scene.browser for scene in scenes} & _BROWSERS.keys():
-                kind, programs = _BROWSERS[name]
+            for name in {scene.browser for scene in scenes} - {"curl"}:
+                family, _, locale = name.partition("-")
+                kind, programs = _BROWSERS[family]
                 executable = next(filter(None, map(shutil.which, programs)), programs[0])
-                self._browsers[name] = kind(executable, self._folder / name, self._proxy_script())
+                self._browsers[name] = kind(executable, self._folder / name, self._proxy_script(), locale)
                 await stack.enter_async_context(self._browsers[name].running())
             for proxy in self._proxies.values():
                 await asyncio.to_thread(proxy.__enter__)
@@ -175,6 +184,8 @@ class _Stage:
 
     def _start_proxy(self, route: str, command: Sequence[str], options: dict[str, str]) -> Proxy:
         options |= {"flow_detail": "0", "termlog_verbosity": "info" if self._is_verbose else "warn"}
+        if self._is_verbose and route != _BARE:
+            options["unbake_log_all"] = "true"
         flags = [word for name, value in options.items() for word in ("--set", f"{name}={value}")]
         ports = self._server.ports.values()
         proxy = Proxy(self._folder / route, *flags, ports=ports, command=command, confdir=self._folder)
@@ -185,38 +196,56 @@ class _Stage:
         """A browser's requests of its own go to the scenes' server, which refuses them."""
         ways = {route: f"PROXY 127.0.0.1:{proxy.port}" for route, proxy in self._proxies.items()}
         return f"""function FindProxyForURL(url, host) {{
-            const way = dnsDomainIs(host, ".{DOMAIN}") && {ways | {_DIRECT: "DIRECT"}}[host.split("-")[0]];
+            const isOurs = dnsDomainIs(host, ".{DOMAIN}") || shExpMatch(host, "*.{COUNTRY_DOMAIN}.??");
+            const way = isOurs && {ways | {_DIRECT: "DIRECT"}}[host.split("-")[0]];
             return way || "PROXY 127.0.0.1:{self._server.ports["http"]}";
         }}"""
 
     def output(self) -> list[str]:
         return [line for proxy in self._proxies.values() for line in proxy.output().splitlines()]
 
-    async def judge(self, scene: Scene) -> Verdict:
-        verdict = Verdict(scene, [], [])
+    async def judge(self, scenes: Sequence[Scene]) -> list[Verdict]:
+        verdicts = [Verdict(scene, [], []) for scene in scenes]
 
-        async def play_both_ways() -> None:
-            verdict.direct.append(await self._play(scene, _DIRECT))
-            verdict.proxied.append(await self._play(scene, _route_of(scene.setup)))
+        def both_ways(verdict: Verdict) -> list[_Play]:
+            route = _route_of(verdict.scene.setup)
+            return [
+                _Play(verdict.scene, _DIRECT, verdict.direct),
+                _Play(verdict.scene, route, verdict.proxied),
+            ]
 
+        await self._play_all([play for verdict in verdicts for play in both_ways(verdict)])
+        buffered = [one for one in verdicts if one.lost and one.scene.setup.buffers_like_mitmproxy]
+        await self._play_all([_Play(verdict.scene, _BARE, verdict.bare) for verdict in buffered])
+        suspects = [verdict for verdict in verdicts if verdict.is_suspect] * (_PLAYS_OF_A_SUSPECT - 1)
+        await self._play_all([play for verdict in suspects for play in both_ways(verdict)])
+        return verdicts
+
+    async def _play_all(self, plays: Sequence[_Play]) -> None:
+        """A restart takes seconds, so all the plays that need one share it."""
+        with contextlib.ExitStack() as stack:
+            staged = [
+                (play, stack.enter_context(self._server.site(play.scene, play.route))) for play in plays
+            ]
+            early = [(play, site) for play, site in staged if play.scene.before_restart]
+            await asyncio.gather(*(self._take(play.scene.before_restart, play, site) for play, site in early))
+            routes = {play.route for play, _ in early} - {_DIRECT}
+            await asyncio.gather(*(asyncio.to_thread(self._proxies[route].restart) for route in routes))
+            seen = await asyncio.gather(*(self._take(play.scene.steps, play, site) for play, site in staged))
+        for play, aspects in zip(plays, seen, strict=True):
+            play.results.append(aspects)
+
+    async def _take(self, steps: Sequence[Step], play: _Play, site: Site) -> Aspects:
+        scene, proxy = play.scene, self._proxies.get(play.route)
         async with self._seats[scene.browser]:
-            await play_both_ways()
-            if verdict.lost and scene.setup.buffers_like_mitmproxy:
-                verdict.bare.append(await self._play(scene, _BARE))
-            while verdict.is_suspect and len(verdict.direct) < _PLAYS_OF_A_SUSPECT:
-                await play_both_ways()
-        return verdict
-
-    async def _play(self, scene: Scene, route: str) -> Aspects:
-        proxy_url = None if route == _DIRECT else self._proxies[route].url
-        if proxy_url and self._proxies[route].process.poll() is not None:
-            raise RuntimeError(f"the proxy has ended:\n{self._proxies[route].output()}")
-        with self._server.site(scene.files, scene.protocol, route) as site:
+            if proxy and proxy.process.poll() is not None:
+                raise RuntimeError(f"the proxy has ended:\n{proxy.output()}")
+            proxy_url = proxy.url if proxy else None
             if scene.browser == "curl":
-                return await CurlVisitor(scene, site, proxy_url).play()
+                return await CurlVisitor(scene, site, proxy_url).play(steps)
             browser, idle = self._browsers[scene.browser], self._idle_tabs[scene.browser]
             tab = idle.pop() if idle else await browser.new_tab()
-            seen = await BrowserVisitor(scene, site, proxy_url, browser, tab).play()
+            seen = await BrowserVisitor(scene, site, proxy_url, browser, tab).play(steps)
             if "stopped" not in seen:  # Else the tab may be stuck.
                 idle.append(tab)
             return seen

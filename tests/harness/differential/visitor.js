@@ -23,15 +23,23 @@
         document.forms[0].submit();
     },
 
+    async install(path) {
+        await navigator.serviceWorker.register(path);
+        await navigator.serviceWorker.ready;
+    },
+
     async look() {
         const tidy = (text) => text.split(/[ \t\r\n]+/).filter(Boolean).join(" ");
         const textOf = (node) => node.nodeType == Node.TEXT_NODE ? node.data
             : /^(script|style)$/.test(node.localName) ? "" : [...node.childNodes].map(textOf).join(" ");
         const find = (selector) => document.querySelector(selector);
+        const timing = performance.getEntriesByType("navigation")[0];
         const seen = {
             // Chromium's XML viewer moves the document aside.
             text: tidy(textOf(find("#webkit-xml-viewer-source-xml") ?? document)),
-            status: String(performance.getEntriesByType("navigation")[0]?.responseStatus),
+            status: String(timing?.responseStatus),
+            // Whether the start of a page that pauses for over two seconds came before its end.
+            streamed: String(timing?.responseEnd - timing?.responseStart > 1000),
             script: document.documentElement?.getAttribute("data-said") ?? "(failed)",
         };
         for (const post of document.querySelectorAll(".post")) seen[post.id] = tidy(textOf(post));
@@ -63,6 +71,11 @@
             "xhr document": async () => (await request("document")).querySelector("p").textContent,
             "fetch text": async () => (await fetched()).text(),
             "fetch json": async () => (await (await fetched()).json()).text,
+            "fetch type": async () => {
+                const response = await fetched();
+                await response.bytes();
+                return response.headers.get("content-type");
+            },
             "fetch bytes": async () => String.fromCharCode(...await (await fetched()).bytes()),
         };
         return readers[how]().catch(() => "(failed)");

@@ -5,13 +5,14 @@ import contextlib
 import json
 import re
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import aiohttp
 
 from tests.harness.differential.browsers import Browser, BrowserError, Chromium, Download
-from tests.harness.differential.scene import FAILED, Aspects, Scene
+from tests.harness.differential.scene import FAILED, Aspects, Scene, Step
 from tests.harness.differential.server import Site
 
 _SCRIPT = Path(__file__).with_name("visitor.js").read_text().strip()
@@ -27,17 +28,17 @@ class Visitor:
         self._scene, self._site, self._proxy_url = scene, site, proxy_url
         self._seen: Aspects = {}
 
-    async def play(self) -> Aspects:
+    async def play(self, steps: Sequence[Step]) -> Aspects:
         """An aspect that could not be observed is missing, and so is wrong."""
         try:
             async with asyncio.timeout(_PATIENCE_SECONDS):
-                for action, path, how in self._scene.steps:
+                for action, path, how in steps:
                     await getattr(self, action)(path, how)
         except TimeoutError:
             self._seen["stopped"] = f"no end to {action} {path}"
         except (BrowserError, aiohttp.ClientError) as error:
             self._seen["stopped"] = f"{action} {path}: {error}"
-        return self._seen
+        return self._seen | {f"revalidated {path}": "true" for path in self._site.revalidated}
 
     async def know(self, path: str, how: str) -> None:
         """Let the proxy see a page, as if from an earlier visit. This spares the browser a load."""
@@ -94,6 +95,11 @@ class BrowserVisitor(Visitor):
         if await self._look_at(None):
             for frame in await self._browser.frames(self._tab):
                 await self._look_at(frame)
+
+    async def install(self, path: str, how: str) -> None:
+        """Register a service worker. Its own script serves as the page, which teaches the proxy nothing."""
+        await self.open(path, how)
+        await self._do("install", path)
 
     async def ask(self, path: str, how: str) -> None:
         """Make a request as a script of the page would."""
