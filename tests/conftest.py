@@ -47,5 +47,10 @@ def firefox_path():
 
 
 @pytest.fixture(scope="session")
+def varnishd_path():
+    return _program("varnish", "varnishd", "/usr/sbin/varnishd")
+
+
+@pytest.fixture(scope="session")
 def certutil_path():
     return _program("libnss3-tools", "certutil")

@@ -4,16 +4,14 @@ import shutil
 
 import pytest
 
-from tests.harness.differential.cross import generate
+from tests.harness.differential.cross import generate, with_twins
 from tests.harness.differential.named import named_scenes
 from tests.harness.differential.scene import Scene, Setup
 from tests.harness.differential.stage import Verdict, play
 from tests.harness.rig import MITMDUMP
 
-pytestmark = pytest.mark.slow
-
 NAMED = named_scenes()
-GENERATED = [generate(number) for number in range(170)]
+GENERATED = with_twins(generate(number) for number in range(170))
 
 # Labels every page windows-1252, and adds a line to every table.
 VANDAL = """
@@ -39,16 +37,12 @@ def told(verdicts):
     return "\n".join(map(str, verdicts))
 
 
-def is_a_race(verdict):
-    """On a busy machine, how much Chromium parses before a cut is chance. Only a steady loss counts there."""
-    is_steady = all(verdict.worse & verdict.scene.wrong_in(seen) for seen in verdict.proxied)
-    return verdict.scene.facets.get("timing") == "cut" and not is_steady
-
-
+@pytest.mark.slow
 def test_no_scene_is_made_worse(run):
-    assert told(verdict for verdict in run.verdicts if verdict.worse and not is_a_race(verdict)) == ""
+    assert told(verdict for verdict in run.verdicts if verdict.worse - verdict.scene.contested) == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", dict.fromkeys(scene.name.partition("/")[0] for scene in NAMED))
 def test_a_named_scene_is_right(run, name):
     plays = [verdict for verdict in run.verdicts if verdict.scene.name.startswith(f"{name}/")]
@@ -56,10 +50,12 @@ def test_a_named_scene_is_right(run, name):
     assert told(verdict for verdict in plays if verdict.wrong) == ""
 
 
+@pytest.mark.slow
 def test_the_proxies_give_no_warning(run):
     assert run.warnings == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("browser", ["chromium", "firefox"])
 def test_scenes_with_true_labels_are_right_direct(run, browser):
     """Else the harness would be blind, since only what is right direct can be made worse."""
@@ -73,11 +69,13 @@ def test_scenes_with_true_labels_are_right_direct(run, browser):
     assert told(verdict for verdict in sound if not verdict.is_right_direct) == ""
 
 
+@pytest.mark.slow
 def test_many_scenes_come_right(run):
     wrong_direct = [verdict for verdict in run.verdicts[len(NAMED) :] if not verdict.is_right_direct]
-    assert sum(verdict.is_right_proxied for verdict in wrong_direct) > len(wrong_direct) / 3
+    assert sum(verdict.is_right_proxied for verdict in wrong_direct) >= 0.45 * len(wrong_direct)
 
 
+@pytest.mark.slow
 def test_a_proxy_that_does_harm_is_caught(chromium_path, tmp_path):
     (tmp_path / "vandal.py").write_text(VANDAL)
     scenes = [s for s in NAMED if s.name in ("frame-inherits/chromium/http", "linked-csv/chromium/http")]
@@ -106,4 +104,15 @@ def test_each_aspect_is_judged_alone(direct, proxied, bare, worse, worse_at_time
 
 
 def test_a_number_always_gives_the_same_scene():
-    assert generate(7) == GENERATED[7] != generate(7, seed=1)
+    assert generate(0) == GENERATED[0] != generate(0, seed=1)
+
+
+def test_twins_send_the_same_bytes_and_are_few():
+    """Losses between twins are counted apart, so they must not swallow the cross."""
+    scenes = [generate(number) for number in range(1000)]
+    paired = [scene for scene in scenes if scene.twin]
+    assert 0 < len(paired) < 40
+    for scene in paired:
+        assert scene.files == scene.twin.files
+        assert scene.contested
+        assert not any(aspect.startswith(("text", "main", "status")) for aspect in scene.contested)

@@ -281,7 +281,8 @@ class _Author:
         """
         aside = subject.aside
         is_labelled = self._encoding in (subject.header, subject.meta)
-        if is_labelled and not (aside and aside.kind == "footer"):
+        # Only a footer of running text can make a true label look false.
+        if is_labelled and self._scene.facets.get("footer", "symbols").endswith("symbols"):
             return
         texts = [(page.markup(), page.encoding) for page, _ in [*self._pages, (subject, None)]]
         texts += [(aside.text, aside.encoding)] if aside else []

@@ -300,10 +300,10 @@ def _dos_page(scene: Scene) -> None:
     _curl(scene, Response(encode(page.markup(), "IBM852")), 0)
 
 
-def _form_with_a_footer(encoding: str, texts: list[str], footer: Aside, scene: Scene) -> None:
+def _form_with_a_footer(encoding: str, text: str, typed: str, footer: Aside, scene: Scene) -> None:
     """Mending may or may not put the footer right. The page's own text and its form must be right."""
-    scene.typed = texts[0].split()[-1]
-    _show(scene, Page(encoding, texts, header=encoding, form="post", aside=footer))
+    scene.typed = typed
+    _show(scene, Page(encoding, [text], header=encoding, form="post", aside=footer))
     del scene.truth["text /"]
 
 
@@ -313,10 +313,12 @@ def _through_a_service_worker(scene: Scene) -> None:
 
 
 def _guest_book_in_a_frame(scene: Scene) -> None:
+    """The parent is ASCII and comes first, so it has no label to hand down. Its menu shows the encoding."""
     scene.typed = "東京"
-    pages.add_earlier_pages(scene, _JAPANESE, "Shift_JIS", "know", label=False)
+    Page("Shift_JIS", _JAPANESE.sentences).add_to(scene, "/menu")
     Page("Shift_JIS", ["Sign my guest book"], form="post").add_to(scene, "/book")
-    _show(scene, Page("Shift_JIS", _JAPANESE.sentences, body='<iframe src="/book"></iframe>'))
+    open_book = "this.after(Object.assign(document.createElement('iframe'), { src: '/book' }))"
+    _show(scene, Page("Shift_JIS", body=f'<iframe src="/menu" onload="{open_book}"></iframe>'))
 
 
 def _guest_book_after_a_restart(scene: Scene) -> None:
@@ -343,13 +345,13 @@ def _streamed_shell(scene: Scene) -> None:
 _POST = tidy(*_RUSSIAN.sentences[:2])
 _TWICE_ENCODED = tidy(*_GERMAN.sentences[:2])
 _Writer = Callable[[Scene], None]
-_LATIN_1_SIGN = Aside("footer", "© 2004", "windows-1252")
+_LATIN_1_SIGN = Aside("footer", "© 2004 Example Ltd", "windows-1252")
 _LATIN_1_FOOTER = Aside("footer", tidy(*LANGUAGES["french"].sentences * 2), "windows-1252")
 _UTF_8_ENTRIES = Aside("footer", tidy(*_RUSSIAN.sentences * 3), "UTF-8")
 _IN_REPAIR_AND_MEND: dict[str, _Writer] = {
-    "footer-sign": partial(_form_with_a_footer, "UTF-8", ["Name: Müller"], _LATIN_1_SIGN),
-    "footer-long": partial(_form_with_a_footer, "UTF-8", ["Viele Grüße"], _LATIN_1_FOOTER),
-    "utf-8-entries": partial(_form_with_a_footer, "windows-1251", ["Гостевая книга"], _UTF_8_ENTRIES),
+    "footer-sign": partial(_form_with_a_footer, "UTF-8", "Your name", "Müller", _LATIN_1_SIGN),
+    "footer-long": partial(_form_with_a_footer, "UTF-8", "Viele Grüße", "Müller", _LATIN_1_FOOTER),
+    "utf-8-entries": partial(_form_with_a_footer, "windows-1251", "Гостевая книга", "Привет", _UTF_8_ENTRIES),
     "streamed-shell": _streamed_shell,
 }
 _WRITERS: dict[str, dict[str, _Writer]] = {

@@ -184,7 +184,7 @@ class _Stage:
 
     def _start_proxy(self, route: str, command: Sequence[str], options: dict[str, str]) -> Proxy:
         options |= {"flow_detail": "0", "termlog_verbosity": "info" if self._is_verbose else "warn"}
-        if self._is_verbose and route != _BARE:
+        if self._is_verbose and command == UNBAKE_PROXY:  # Another version may lack the option.
             options["unbake_log_all"] = "true"
         flags = [word for name, value in options.items() for word in ("--set", f"{name}={value}")]
         ports = self._server.ports.values()
