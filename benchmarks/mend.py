@@ -1,8 +1,11 @@
 """What mending repairs, what it changes and what it costs: `python -m benchmarks.mend CORPUS`."""
 
 import argparse
+import html
 import itertools
+import json
 import random
+import re
 import statistics
 import time
 from collections.abc import Callable, Iterator
@@ -17,7 +20,8 @@ from unbake._mend import looks_garbled, mend_page
 
 Choice = TypeVar("Choice")
 
-SETS = ("pages", "wild", "sparse", "classic", "sentences", "titles", "reports", "reports-2")
+SETS = ("pages", "wild", "sparse", "classic", "sentences", "titles", "wild-2", "code-pages")
+REPORTED_SETS = ("reports", "reports-2", "reports-3", "ftfy")
 PARTS = ("reports", "faults", "pages", "sound", "speed")
 SHOWN_CHARACTERS = 40
 MEGABYTE = 1_000_000
@@ -112,6 +116,43 @@ def cesu8(sentence: Sentence) -> tuple[bytes, str]:
     return sentence.text.encode() + b" " + pair, f"{sentence.text} {chr(0x1F600 + low)}"
 
 
+def with_punctuation(sentence: Sentence, marks: str, gap: str = "") -> str:
+    """The sentence with its second word between two marks."""
+    first, second, rest = [*sentence.text.split(" ", 2), "", ""][:3]
+    return f"{first} {marks[0]}{second}{gap}{marks[1]} {rest}"
+
+
+def controls(sentence: Sentence) -> tuple[bytes, str]:
+    text = with_punctuation(sentence, pick(["“”", "„“", "‘’", "–…"], sentence))
+    return text.encode("cp1252").decode("latin-1").encode(), text
+
+
+def lost_a0(sentence: Sentence) -> tuple[bytes, str] | None:
+    garbled = misread(
+        sentence.text.encode(), "cp1252" if sentence.is_latin else pick(["cp1252", "cp1251"], sentence)
+    )
+    return (garbled.replace("\xa0", " ").encode(), sentence.text) if "\xa0" in garbled else None
+
+
+def as_json_escapes(sentence: Sentence) -> tuple[bytes, str]:
+    return json.dumps(sentence.text.encode().decode("latin-1")).encode(), json.dumps(
+        sentence.text, ensure_ascii=False
+    )
+
+
+def utf16_tail(sentence: Sentence) -> tuple[bytes, str]:
+    head, tail = sentence.neighbour + pick(["\n", "\r\n"], sentence), sentence.text + "\r\n"
+    return head.encode() + tail.encode("utf-16-le"), head + tail
+
+
+def short_name(sentence: Sentence) -> tuple[bytes, str] | None:
+    words = re.findall(
+        r"\b[^\W\0-\u036f]{4,6}\b" if " " in sentence.text else r"[^\W\0-\u036f]{3}", sentence.text
+    )
+    name = words[0].title() if words else ""
+    return (misread(name.encode(sentence.codec), "latin-1").encode(), name) if name else None
+
+
 def pick(choices: list[Choice], sentence: Sentence) -> Choice:
     return random.Random(sentence.text).choice(choices)
 
@@ -146,6 +187,12 @@ FAULTS: dict[str, Fault] = {
     "The same, two sentences": partial(latin_sibling, lines=2),
     "References that are bytes": as_references,
     "A CESU-8 emoji": cesu8,
+    "windows-1252 read as Latin-1": controls,
+    "UTF-8 read as a code page, with A0 lost": lost_a0,
+    "UTF-8 bytes as JSON escapes": as_json_escapes,
+    "A UTF-16 tail": utf16_tail,
+    "UTF-7": lambda each: (each.text.encode("utf-7"), each.text),
+    "One short word read as Latin-1": short_name,
 }
 
 
@@ -213,18 +260,43 @@ def report_pages(pages: list[corpus.Case], sentences: list[Sentence]) -> None:
     tables.show("One fault added to a real page", ("Fault", "Pages", "Right, %", "Rest changed, %"), rows)
 
 
+def is_mended_right(case: corpus.Case) -> bool:
+    """For a case that gives its right `text`, which may be the text as it stands."""
+    readers: dict[str, Callable[[str], object]] = {"json": json.loads, "unescaped": html.unescape}
+    read = readers.get(case.fields.get("compare", ""), str)
+    mended = unbake.decode(case.body, content_type=case.fields.get("content_type"), mend=True)
+    return read(mended) == read(case.fields["text"])
+
+
+def cases_for_mending(name: str, cases: list[corpus.Case]) -> list[corpus.Case]:
+    return [
+        case
+        for case in cases
+        if name == "ftfy" or case.fields.get("repair") or case.fields.get("level") == "mend"
+    ]
+
+
 def report_reports(sets: dict[str, list[corpus.Case]]) -> None:
     rows = []
-    for name, cases in sets.items():
-        if faulty := [case for case in cases if case.fields.get("repair")]:
-            missed = [
-                case.id
-                for case in faulty
-                if unbake.decode(case.body, content_type=case.fields["content_type"], mend=True)
-                != case.fields["text"]
-            ]
-            rows.append((name, len(faulty), len(faulty) - len(missed), " ".join(missed)))
+    for name in REPORTED_SETS:
+        if cases := cases_for_mending(name, sets.get(name, [])):
+            missed = [case.id for case in cases if not is_mended_right(case)]
+            rows.append((name, len(cases), len(cases) - len(missed), " ".join(missed)))
     tables.show("Reported faults", ("Set", "Cases", "Right", "Missed"), rows)
+
+
+def lookalikes(sentences: list[Sentence]) -> list[str]:
+    """Sound texts that chance could make valid UTF-8: a last letter before a mark, and lone symbols."""
+    texts = []
+    for each in sentences:
+        if words := re.findall(r"\w*[^\W\0-\xbf]\b" if each.is_latin else r"\b\w{1,4}\b", each.text):
+            word = pick(words, each)
+            form = pick(["“{}”", "«{}»", "„{}“", "{}…", "{}’s", "{}®", "{}™", "{}²", "{}\xa0!", "{}—"], each)
+            texts += [form.format(word.upper()), form.format(word), each.text.upper()]
+    symbols = (chr(code) for code in range(0xA1, 0x100))
+    return texts + [
+        form.format(each) for each in symbols for form in ("Type “{}” here", "the «{}» key", "5{}…")
+    ]
 
 
 def changes(cases: list[corpus.Case]) -> Iterator[tuple[str, str, str]]:
@@ -240,10 +312,12 @@ def changes(cases: list[corpus.Case]) -> Iterator[tuple[str, str, str]]:
                 break
 
 
-def report_sound(sets: dict[str, list[corpus.Case]]) -> None:
-    texts = [
-        case for cases in sets.values() for case in cases if case.encoding and not case.fields.get("repair")
-    ]
+def report_sound(sets: dict[str, list[corpus.Case]], sentences: list[Sentence]) -> None:
+    tricky = lookalikes(sentences)
+    label = "text/plain; charset=utf-8"
+    harmed = [text for text in tricky if unbake.decode(text.encode(), content_type=label, mend=True) != text]
+    print(f"\nChanged: {len(harmed)} of {len(tricky):,} lookalikes", *harmed, sep="\n")
+    texts = [case for name in SETS for case in sets.get(name, []) if case.encoding]
     changed = list(changes(texts))
     tables.show(f"Changed: {len(changed)} of {len(texts):,} texts", ("Case", "Before", "After"), changed)
 
@@ -306,7 +380,11 @@ def main() -> None:
     )
     arguments = parser.parse_args()
     parts = arguments.only or PARTS
-    sets = {name: corpus.load(path) for name in SETS for path in arguments.corpus.glob(f"{name}.jsonl*")}
+    sets = {
+        name: corpus.load(path)
+        for name in SETS + REPORTED_SETS
+        for path in arguments.corpus.glob(f"{name}.jsonl*")
+    }
     if not sets:
         parser.error(f"{arguments.corpus} holds none of {', '.join(SETS)}")
     sentences = sentences_of(sets.get("sentences", []))
@@ -317,7 +395,9 @@ def main() -> None:
     if "pages" in parts and sentences and "pages" in sets:
         report_pages(sets["pages"][:: arguments.every], sentences)
     if "sound" in parts:
-        report_sound({name: cases[:: arguments.every] for name, cases in sets.items()})
+        report_sound(
+            {name: cases[:: arguments.every] for name, cases in sets.items()}, sentences[:: arguments.every]
+        )
     if "speed" in parts and sentences and "pages" in sets:
         report_speed(sets["pages"][:: arguments.every], sentences)
     if arguments.write:

@@ -10,21 +10,21 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from unbake._detection.comparison import is_utf8
 from unbake._detection.precedence import detect
 from unbake._encodings.decoders import browser_codec, decode_as
 from unbake._encodings.table import ENCODINGS
-from unbake._mend.misreadings import as_utf8
+from unbake._mend.escapes import has_escapes
 from unbake._mend.page import Page
 from unbake._mend.search import Detect, Faults, find_faults
 from unbake._mend.suspects import QUICK
 from unbake._mend.undo import Undoer
+from unbake._mend.unicode_forms import in_usual_form
 from unbake._mend.visible import Span, visible_spans
 from unbake._methods.engine import load_engine
 
 MAX_LAYERS = 4  # how many times the same text may have been misread
 QUICK_BYTES = 2048  # of visible text, for `looks_garbled`
-MAX_PAGE_TEXT = 2 << 20  # bytes of visible text that is not ASCII: mending more keeps a reader waiting
+MAX_BROWSER_BYTES = 4 << 20  # mending a longer page would keep its reader waiting for many seconds
 
 # A run is the text between tags or line ends, which usually has one source. A long one is cut at a space.
 _RUN = re.compile(rb"[^<>\r\n]{1,2048}+[^<>\r\n ]*+")
@@ -42,15 +42,16 @@ def mend_text(
     *,
     url: str | None = None,
     language: str | None = None,
+    for_browser: bool = True,
 ) -> str:
-    """The text of a whole document, markup included, with its misreadings undone."""
-    if not ENCODINGS[encoding].keeps_ascii:
-        body, encoding = decode_as(body, encoding).encode(), "UTF-8"
-    elif not is_utf8(body) and (cesu8 := as_utf8(body)):  # an encoding that the detector does not know
-        body, encoding = cesu8.encode(), "UTF-8"
-    if encoding == "UTF-8":
-        body = body.removeprefix(codecs.BOM_UTF8)
-    page = Page(body, encoding, references=True)
+    """The text of a whole document, markup included, with its misreadings undone.
+
+    `for_browser` leaves a huge text unmended, and never decodes UTF-7, which can turn inert text into markup.
+    """
+    if for_browser and len(body) > MAX_BROWSER_BYTES:
+        return decode_as(body, encoding)
+    body, encoding = in_usual_form(body, encoding, utf7=not for_browser)
+    page = Page(body, encoding, escapes=True)
     hinted = partial(detect, url=url, language=language)
     if not (faults := find_faults(page, hinted)):
         return page.decode(body)
@@ -71,15 +72,13 @@ def mend_page(body: bytes, encoding: str, *, is_markup: bool) -> bytes | None:
     """
     if ENCODINGS[encoding].is_wide:
         return _mend_wide_page(body, encoding, is_markup)
-    if not ENCODINGS[encoding].keeps_ascii:
+    if not ENCODINGS[encoding].keeps_ascii or len(body) > MAX_BROWSER_BYTES:
         return None
-    page = Page(body, encoding, references=is_markup)
+    page = Page(body, encoding, escapes=is_markup)
     if not (faults := find_faults(page, detect)):
         return None
     first = len(codecs.BOM_UTF8) * body.startswith(codecs.BOM_UTF8)
     runs = list(_runs(body, visible_spans(body, first, is_markup=is_markup)))
-    if sum(len(run.data) for run in runs) > MAX_PAGE_TEXT:
-        return None
     texts = _mended_runs(page, faults, runs, detect)
     encoder = _Encoder(encoding)
     parts, done = [], 0
@@ -97,13 +96,13 @@ def looks_garbled(body: bytes, encoding: str, *, is_markup: bool) -> bool:
     start = (load_engine().visible_bytes(body) if is_markup else body)[:QUICK_BYTES]
     if len(start) == QUICK_BYTES:
         start = start.rpartition(b" ")[0] or start
-    return bool(find_faults(Page(start, encoding, references=is_markup), detect, QUICK))
+    return bool(find_faults(Page(start, encoding, escapes=is_markup), detect, QUICK))
 
 
 def _runs(body: bytes, spans: Iterable[Span]) -> Iterator[_Run]:
     for start, end, takes_references in spans:
         for run in _RUN.finditer(body, start, end):
-            if not (data := run[0]).isascii() or b"&" in data:
+            if not (data := run[0]).isascii() or has_escapes(data.decode()):
                 yield _Run(run.start(), data, takes_references)
 
 
@@ -114,7 +113,7 @@ def _mended_runs(page: Page, faults: Faults, runs: list[_Run], hinted: Detect) -
     changed = texts
     for _ in range(MAX_LAYERS - 1):
         layer = {data: text.encode() for data, text in changed.items()}
-        page = Page(b"\n".join(layer.values()), "UTF-8", references=False)
+        page = Page(b"\n".join(layer.values()), "UTF-8", escapes=False)
         if not (deeper := find_faults(page, hinted)):
             break
         mend = Undoer(page, deeper).mend

@@ -7,7 +7,7 @@ from functools import cache
 from itertools import pairwise
 from operator import add
 
-from unbake._mend.misreadings import resolved
+from unbake._mend.escapes import unescaped
 from unbake._methods.engine import load_engine
 from unbake._methods.model import BIT, UTF8, load_model
 
@@ -15,7 +15,7 @@ Costs = Sequence[int]  # one for each language
 
 PRICED = 160  # characters: the start of a longer text says enough
 
-LOST = 18 * BIT  # a bad byte, a control or a private character: nobody means to show one
+LOST = 22 * BIT  # a bad byte, a control or a private character: nobody means to show one
 # Art, tables of symbols and languages that we do not know cost a lot, yet are sound. So text is never taken
 # to cost more than random characters would, and a misreading must give language, not just other nonsense.
 NOISE_LETTER = 5 * BIT
@@ -50,14 +50,12 @@ _ALL_BUT_LETTERS = bytes(byte for byte in range(256) if not bytes([byte]).isalnu
 
 def priced_share(text: str) -> float:
     """Readings give texts of different lengths, so the same share of each is priced."""
-    length = len(text) - 5 * text.count("&") if "&" in text else len(text)  # a reference is some six
-    return PRICED / max(length, len(text) // 8, PRICED)
+    return PRICED / max(len(unescaped(text)), PRICED)
 
 
 def normalized(text: str, share: float = 1) -> str:
     """The text as it is priced: without references, and with a rule or padding counted twice at most."""
-    if "&" in text:
-        text = resolved(text, spaces=True)
+    text = unescaped(text)
     if share < 1:
         text = text[: round(share * len(text))]
     return _REPEATS.sub(r"\1\1", text)

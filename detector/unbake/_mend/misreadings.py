@@ -1,8 +1,8 @@
 """The ways in which text gets misread, how rare each is, and how to undo one."""
 
 import codecs
-import html
 import re
+import unicodedata
 from collections.abc import Callable
 from functools import cache, lru_cache, reduce
 from operator import and_
@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 from unbake._encodings.decoders import decode_as
 from unbake._encodings.table import ENCODINGS
+from unbake._mend import costs
+from unbake._mend.escapes import unescaped
 from unbake._methods.model import BIT, load_model
 
 # The encodings that software takes other text for, each with how many bits rarer it is than Latin-1 in that.
@@ -31,18 +33,18 @@ PART_OF_A_LINE_UTF8 = 3 * BIT  # though UTF-8 is pasted anywhere
 PROOF_OF_UTF8 = 4  # continuation bytes: on a page that is known to have some, chance does not give these
 REFERENCES_AS_BYTES = 1 * BIT  # so that a tie leaves references as they are written
 
-REFERENCE = re.compile(r"&#?[0-9A-Za-z]{2,8};")
-_SURROGATE_PAIR = rb"\xed[\xa0-\xaf][\x80-\xbf]\xed[\xb0-\xbf][\x80-\xbf]"
-_LOST = "\x1a"  # stands for a byte that the misreader had no character for
-_WHOLE_CHARACTER = rb"|[\xc2-\xdf][\x80-\xbf\x1a]|[\xe0-\xef][\x80-\xbf\x1a]{2}|[\xf0-\xf4][\x80-\xbf\x1a]{3}"
-_UTF8_CHARACTER = re.compile(_SURROGATE_PAIR + _WHOLE_CHARACTER)
-# Editors turn the byte A0, which Latin-1 shows as a no-break space, into a space.
-_WORN_UTF8_CHARACTER = re.compile(
-    _UTF8_CHARACTER.pattern
-    + rb"|\xc3  ?|[\xc2\xc5\xce\xd0\xd7] |[\xe0-\xef] [\x80-\xbf]|\xe2\x80\??|[\xe0-\xef][\x80-\xbf] "
+_LOST = b"\x1a"  # stands for a byte that the misreader had no character for
+# Editors turn the byte A0, which most code pages show as a no-break space, into a space.
+_UTF8_CHARACTER = re.compile(
+    rb"\xed[\xa0-\xaf][\x80-\xbf]\xed[\xb0-\xbf][\x80-\xbf]"  # CESU-8
+    rb"|[\xc2-\xdf][\x80-\xbf\x1a ]|[\xe0-\xef](?!  )[\x80-\xbf\x1a ]{2}"
+    rb"|[\xf0-\xf4][\x80-\xbf\x1a][\x80-\xbf\x1a ]{2}"
 )
-# The closing quotation mark ends in 9D, which windows-1252 lacks. French à is a word, so a space follows it.
-_WORN = {b"\xe2\x80": "”", b"\xe2\x80?": "”", b"\xe2\x80\x1a": "”", b"\xc3 ": "à ", b"\xc3  ": "à "}
+_UTF8_RUN = re.compile(rb"(?:%b)+" % _UTF8_CHARACTER.pattern)
+# The characters that most often lose a byte: ” ends in 9D, which windows-1252 lacks, and à and Š end in A0.
+_LOST_QUOTE = re.compile("â€(?:[?\ufffd]|(?![^\0-\x7f]))")
+_LOST_A0 = re.compile("([ÃÅ]) (?![ ,.])")
+_MAYBE_SPACE = re.compile(r"\b(\w++)\uffff(?=(\w*+))")
 _ERROR = re.compile("[\x80-\x9f\ufffd]")
 _BYTES_PER_ERROR = (
     24  # non-ASCII ones: a misreading may leave an error this often, for text that was also cut
@@ -54,7 +56,7 @@ class Misreading(NamedTuple):
 
     written_in: str
     read_as: str | None = None  # None: it was never read, and its bytes were pasted into the page
-    references: bool = False  # it was saved as character references
+    escaped: bool = False  # it was saved as character references or JSON escapes
 
     @property
     def is_utf8(self) -> bool:
@@ -67,12 +69,14 @@ class Misreading(NamedTuple):
 
     def prior(self, page_encoding: str, *, is_art: bool) -> int:
         """The cost of the misreading, and of the encoding. All line art is in a DOS code page."""
+        if self in _SUBSTITUTIONS:
+            return _SUBSTITUTIONS[self][0]
         if self.read_as is None and page_encoding == "UTF-8":
             cost = LEGACY_IN_UTF8
         else:
             cost = UTF8_MISREAD if self.is_utf8 else LEGACY_MISREAD
         if self.read_as:
-            cost += BIT * MISREADERS[self.read_as] + REFERENCES_AS_BYTES * self.references
+            cost += BIT * MISREADERS[self.read_as] + REFERENCES_AS_BYTES * self.escaped
         elif self.is_utf8 and page_encoding != "UTF-8":
             # A page in a rare encoding is older than UTF-8.
             cost += BIT * MISREADERS.get(page_encoding, max(MISREADERS.values()))
@@ -91,9 +95,13 @@ class Misreading(NamedTuple):
 
     def undo(self, data: bytes, text: str) -> str | None:
         """What was written, given a page's bytes and the text that they show. None if it cannot have been."""
+        if self in _SUBSTITUTIONS:
+            return text.translate(_SUBSTITUTIONS[self][1])
         if self.read_as:
-            if self.references:
-                text = resolved(text, spaces=_uses_a0(self.written_in))
+            if self.escaped:
+                if "\\u" in text and not self.is_utf8:
+                    return None  # Scripts are full of tables of such escapes.
+                text = unescaped(text, keep_nbsp=not _uses_a0(self.written_in))
             if (misread := bytes_of(text, self.read_as)) is None:
                 return None
             data = misread
@@ -110,23 +118,12 @@ class Misreading(NamedTuple):
         if (whole := self.undo(data, text)) is not None or not self.is_utf8:
             return whole
         read_as = self.read_as or page_encoding
-        if self.references:
-            text = resolved(text, spaces=True)
+        if self.escaped:
+            text = unescaped(text)
         if self.is_read_in_pairs(page_encoding):
             return _with_lost_bytes(text, self.read_as) if self.read_as else None
         # Outside Windows' code pages, capitals pass for UTF-8 all the time.
-        if not (read_as.startswith("windows") and _utf8_start(read_as).search(text)):
-            return None
-        if self.read_as or len(data) != len(text):
-            # One byte for each character, so that places in the two agree.
-            data = codecs.charmap_encode(text.replace("\ufffd", _LOST), "replace", _byte_values(read_as))[0]
-        parts: list[str] = []
-        done = 0
-        for found in (_WORN_UTF8_CHARACTER if read_as == "windows-1252" else _UTF8_CHARACTER).finditer(data):
-            if text[found.end() - 1] == "?" or not found[0].endswith(b"?"):
-                parts += [text[done : found.start()], _character(found[0]) or text[slice(*found.span())]]
-                done = found.end()
-        return "".join(parts) + text[done:] if parts else None
+        return _utf8_in_part(text, read_as) if read_as.startswith("windows") else None
 
     def innermost(self, written: str) -> str:
         """Half mended text is still dear, so a misreading is priced by the text under all of its layers."""
@@ -135,6 +132,27 @@ class Misreading(NamedTuple):
             while (under := again.undo(b"", written)) and under != written:
                 written = under
         return written
+
+
+# Two misreadings change only punctuation, and leave every other character as it is.
+CONTROLS = Misreading("windows-1252", "ISO-8859-1")
+MAC_MAIL = Misreading(
+    "Mac mail", "ISO-8859-1"
+)  # It sent the quotes that Latin-1 lacks in the place of others.
+_SUBSTITUTIONS = {  # the prior of each, and its table
+    CONTROLS: (0, {byte: decode_as(bytes([byte]), "windows-1252") for byte in range(0x80, 0xA0)}),
+    MAC_MAIL: (2 * BIT, str.maketrans("¹³²Œ‹Š\xad", "’“”‘—…–")),
+}
+
+
+def is_stray(text: str) -> bool:
+    """Whether the text is one character that makes no sense alone, as chance gives: “×” is UTF-8 for “ה."""
+    if len(text) != 1:
+        return False
+    kind = unicodedata.category(text)
+    if kind[0] == "L":  # Latin letters fit in with ASCII, but not those of the phonetic alphabet.
+        return not (text < "\u0250" or "\u1e00" <= text < "\u1f00" or "\ufb00" <= text < "\ufb07")
+    return kind[0] == "M" or kind in ("Sk", "Cc", "Co", "Cn") or text in "«»\ufffd"
 
 
 @cache
@@ -189,36 +207,8 @@ def _able_misreaders(character: str) -> int:
     return sum(1 << place for place, name in enumerate(MISREADERS) if bytes_of(character, name) is not None)
 
 
-def resolved(text: str, *, spaces: bool) -> str:
-    """The text with its references to non-ASCII characters resolved, `&nbsp;` only if `spaces`."""
-    if "&" not in text:
-        return text
-    return REFERENCE.sub(
-        lambda found: character_of(found[0]) if spaces or found[0] != "&nbsp;" else found[0], text
-    )
-
-
-@lru_cache(maxsize=4096)
-def character_of(reference: str) -> str:
-    """The reference itself, unless it stands for one non-ASCII character."""
-    character = html.unescape(reference)
-    return character if len(character) == 1 and not character.isascii() else reference
-
-
 def _characters(encoding: str) -> list[str]:
     return [decode_as(bytes([byte]), encoding) for byte in range(256)]
-
-
-@cache
-def _utf8_start(encoding: str) -> re.Pattern[str]:
-    """How the first two bytes of a character of UTF-8 show in a code page, whole or worn."""
-
-    def shown(first: int, last: int) -> str:
-        return re.escape("".join(chr(code) for code, byte in values.items() if first <= byte <= last))
-
-    values = _byte_values(encoding)
-    worn = "|[ÂÃÅÎÐ×] |[à-ï] [^\0-\x7f]" if encoding == "windows-1252" else ""
-    return re.compile(f"[{shown(0xC2, 0xF4)}][{shown(0x80, 0xBF)}\ufffd]{worn}")
 
 
 @cache
@@ -237,10 +227,29 @@ def _uses_a0(encoding: str) -> bool:
     return encoding in ("UTF-8", "Shift_JIS") or decode_as(b"\xa0", encoding).isalpha()
 
 
-def _character(code: bytes) -> str | None:
-    if code in _WORN:
-        return _WORN[code]
-    return "\ufffd" if _LOST.encode() in code else as_utf8(code.replace(b" ", b"\xa0"))
+def _utf8_in_part(text: str, read_as: str) -> str | None:
+    """The text with each run of misread UTF-8 decoded. None if it has none."""
+    if read_as == "windows-1252":
+        text = _LOST_QUOTE.sub("â€\x9d", text)
+        text = re.sub("([ÂÃÅ]) ", "\\1\xa0", _LOST_A0.sub("\\1\xa0\uffff", text))
+    # There is one byte for each character, so an offset is the same in both.
+    data = codecs.charmap_encode(text.replace("\ufffd", _LOST.decode()), "replace", _byte_values(read_as))[0]
+    parts, done = [], 0
+    for run in _UTF8_RUN.finditer(data):
+        codes = _UTF8_CHARACTER.findall(run[0])
+        written = "".join(as_utf8(code.replace(b" ", b"\xa0")) or "\ufffd" for code in codes)
+        # Any letter before a space or a lost byte looks like a damaged character, so there must be more.
+        is_long = read_as == "windows-1252" and len(codes[0]) > 2 and _LOST not in run[0]
+        if is_long or (any(map(as_utf8, codes)) and not is_stray(written)):
+            parts += [text[done : run.start()], written]
+            done = run.end()
+    return _MAYBE_SPACE.sub(_with_likely_space, "".join(parts) + text[done:]) if parts else None
+
+
+def _with_likely_space(found: re.Match[str]) -> str:
+    """A lost A0 may have taken a real space with it, as after French à. The model decides."""
+    before, after = found.groups()
+    return before + min(" ", "", key=lambda gap: costs.cost(before + gap + after, costs.web_priors()))
 
 
 def _with_lost_bytes(text: str, read_as: str) -> str | None:

@@ -7,23 +7,28 @@ from functools import cached_property
 
 from unbake._encodings.decoders import browser_codec
 from unbake._encodings.table import ENCODINGS
-from unbake._mend.misreadings import decoder_of, resolved
+from unbake._mend.escapes import has_escapes, unescaped
+from unbake._mend.misreadings import decoder_of
 
 BLOCK = 1 << 16  # bytes looked over at a time, so that no call into C holds the interpreter for long
 
-# The bytes that part words are the second byte of a character in no encoding. A word keeps the spaces and
-# question marks after it, which may be bytes of its own that were worn down.
-WORD = re.compile(rb"((?:[^\0-/:-?]|&#?\w{2,8};)++[ ?]*+)")
+# The bytes that separate words are the second byte of a character in no encoding. A space or a question mark
+# may be a byte that was lost, so a word keeps those after it, and spans a space after a likely lead byte.
+WORD = re.compile(
+    rb"((?:[^\0-/:-?]|&#?\w{2,8};"
+    rb"|(?:(?<=[\xc3\xc5\xd0])|(?<=\xc3[\x83\x85\x8e\x90\x97]|\xd0\xa0)) [,.]?"
+    rb"|(?<=\xc3[\xa0-\xaf]) (?=[\xc2\xc5\xcb\xe2]))++[ ?]*+)"
+)
 _BLOCK_END = re.compile(rb"[\0- <>]")
 _READ_AS = {"US-ASCII": "windows-1252", "gb18030": "GBK"}
 
 
 class Page:
-    def __init__(self, body: bytes, encoding: str, *, references: bool) -> None:
+    def __init__(self, body: bytes, encoding: str, *, escapes: bool) -> None:
         self.body = body
         self.encoding = _READ_AS.get(encoding, encoding)
         self.is_utf8 = encoding == "UTF-8"
-        self.references = references  # whether `&#233;` stands for a character here
+        self.escapes = escapes  # whether `&#233;` or `\u00e9` stands for a character here
         self.decode = decoder_of(self.encoding)
         row = ENCODINGS[self.encoding]
         self._codec = browser_codec(self.encoding) if row.is_single_byte else codecs.lookup(row.codec)
@@ -35,7 +40,7 @@ class Page:
             gap = _BLOCK_END.search(self.body, start + BLOCK, start + 2 * BLOCK)
             end = gap.start() if gap else start + 2 * BLOCK
             block, start = self.body[start:end], end
-            if not block.isascii() or (self.references and b"&" in block):
+            if not block.isascii() or (self.escapes and has_escapes(block.decode())):
                 yield self._codec.decode(block, "surrogateescape")[0]
 
     def encode(self, text: str) -> bytes:
@@ -48,7 +53,7 @@ class Page:
         """Whether a misreading could change the word."""
         if not word.isascii():
             return True
-        return self.references and b"&" in word and not resolved(word.decode(), spaces=False).isascii()
+        return self.escapes and not unescaped(word.decode(), keep_nbsp=True).isascii()
 
     def is_cut(self, word: bytes) -> bool:
         """Whether the word is like the last of a teaser, which was cut inside a character."""

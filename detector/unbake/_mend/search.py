@@ -15,13 +15,16 @@ from unbake._detection.result import Detection
 from unbake._encodings.table import ENCODINGS
 from unbake._mend import costs, suspects
 from unbake._mend.costs import Costs
+from unbake._mend.escapes import unescaped
 from unbake._mend.misreadings import (
+    CONTROLS,
+    MAC_MAIL,
     MISREADERS,
     Misreading,
     as_utf8,
     bytes_of,
+    is_stray,
     misreaders_of,
-    resolved,
 )
 from unbake._mend.page import WORD, Page
 from unbake._mend.suspects import Effort, Word
@@ -37,6 +40,7 @@ FIT = (
     1.5  # times a typical cost: the most that a misreading's text may cost, where nothing else vouches for it
 )
 
+NOISE_PRIOR = 10 * BIT  # few texts are noise
 KNOWN = 4 * BIT  # a known misreading, on another run
 KNOWN_LEGACY = 12 * BIT  # more than Italian è gains as Russian и, for one
 KNOWN_EVERYWHERE = -2 * BIT  # the same, where it explains the page as a whole
@@ -47,8 +51,9 @@ CONTEXT_LIMIT = 16 * BIT  # the most that ASCII words can count against a langua
 _MISREAD_IN_PART = ("windows-1252", "windows-1251", "GBK")
 _ASCII_WORD = re.compile(r"(?<![^ ])[A-Za-z]{2,20}(?![^ ,.!?])")
 _LETTER = re.compile(r"[^\W\0-\xbf]")
-# Initials, and the bare letters of Korean chat: sound, though they follow no spelling.
-_SHORTHAND = re.compile("[А-ЯΑ-Ω]{2,4}|[ㄱ-ㅣ_^~]+")
+# These look odd but are sound: initials, the bare letters of Korean chat, and a letter before a closing mark.
+_SOUND_ODDITY = re.compile(r"[А-ЯΑ-Ω]{2,4}|[ㄱ-ㅣ_^~]+|[“„«][A-Za-z]*[À-ß][”“»]|[A-Za-z0-9]*[Æ-ß][”“»’…®™]")
+_MAC_QUOTES = re.compile(r"[A-Za-z]¹[a-z]|(?<!\S)³[A-Za-z].*²")  # where no footnote or exponent stands
 _DOS_DRAWING = re.compile(rb"\xc4\xc4|\xcd\xcd|[\xc0\xc3]\xc4|\xb0\xb1|\xb1\xb2|\xb2\xb1")
 
 Detect = Callable[[bytes], Detection]
@@ -83,9 +88,7 @@ class _Search:
     def run(self) -> Faults | None:
         seen: set[str] = set()
         for text in self._page.blocks():
-            sample, language = suspects.sample_words(
-                text, self._effort, seen, references=self._page.references
-            )
+            sample, language = suspects.sample_words(text, self._effort, seen, escapes=self._page.escapes)
             if sample:
                 self._languages.add(language)
                 self._sound_words += [text[each.start : each.end] for each in sample if not each.is_odd]
@@ -165,10 +168,18 @@ class _Search:
                 continue
             if not (misreading.is_utf8 or costs.has_art(written)) and _changes_a_pattern(text, written):
                 continue
-            gain = min(as_it_stands, costs.noise_cost(shown, as_utf8=misreading.is_utf8)) - charge
+            noise = costs.noise_cost(shown, as_utf8=misreading.is_utf8)
+            gain = (
+                min(as_it_stands, noise + NOISE_PRIOR * (not (misreading.is_utf8 or costs.has_art(written))))
+                - charge
+            )
             is_whole_utf8 = misreading.is_utf8 and misreading.undo(data, text) is not None
             is_usual = misreading.read_as in (None, "windows-1252")
-            is_vouched_for = is_damaged or (is_whole_utf8 and (is_usual or misreading.is_proven_by(written)))
+            is_vouched_for = (
+                is_damaged
+                or misreading == MAC_MAIL
+                or (is_whole_utf8 and (is_usual or misreading.is_proven_by(written)))
+            )
             if gain > (best.gain if best else 0) and (
                 is_vouched_for or _is_language(mended, prices[mended], misreading, shown)
             ):
@@ -177,6 +188,9 @@ class _Search:
 
     def _misreadings(self, data: bytes, text: str, excess: int) -> Iterator[tuple[Misreading, str, int]]:
         """The misreadings worth trying, each with its text and surcharge. `excess` is the text's oddness."""
+        for misreading, may_apply in ((CONTROLS, self._page.is_utf8), (MAC_MAIL, _MAC_QUOTES.search(text))):
+            if may_apply and (written := misreading.undo(data, text)) and written != text:
+                yield misreading, written, 0
         tried = set()
         for read_as, references, misread in self._sources(data, text):
             if misread and misread in tried:
@@ -210,8 +224,8 @@ class _Search:
             for name in dict.fromkeys([*misreaders_of(text), *_MISREAD_IN_PART]):
                 if name != page.encoding:
                     yield name, False, bytes_of(text, name)
-        if page.references and (unescaped := resolved(text, spaces=False)) != text:
-            yield "windows-1252", True, bytes_of(unescaped, "windows-1252")
+        if page.escapes and (bare := unescaped(text, keep_nbsp=True)) != text:
+            yield "windows-1252", True, bytes_of(bare, "windows-1252")
 
     def _legacy_encodings(self, data: bytes) -> list[tuple[str, int]]:
         """The detector's likeliest, with its doubt of each, which takes in the caller's hints."""
@@ -235,7 +249,11 @@ class _Search:
     def _learn(self, finding: _Finding | None, *, is_everywhere: bool = False) -> bool:
         if finding is None or finding.misreading in self._known:
             return False
-        is_telling = finding.misreading.is_utf8 or costs.has_art(finding.written)
+        is_telling = (
+            finding.misreading.is_utf8
+            or costs.has_art(finding.written)
+            or finding.misreading in (CONTROLS, MAC_MAIL)
+        )
         cost = KNOWN_EVERYWHERE if is_everywhere else KNOWN if is_telling else KNOWN_LEGACY
         self._known[finding.misreading] = (
             KNOWN if self._page.is_utf8 and not finding.misreading.read_as else cost
@@ -270,10 +288,10 @@ class _Search:
         """A table of characters, or an alphabet, reads as well in one encoding as in another."""
         if len(word) > MAX_ALPHABET:
             return True
-        text = resolved(self._page.decode(word), spaces=True)
+        text = unescaped(self._page.decode(word))
         if len(text) == 1:
             return costs.is_damaged(text) or (is_utf8(word) and not (self._page.is_utf8 or word.isascii()))
-        if _SHORTHAND.fullmatch(text):
+        if _SOUND_ODDITY.fullmatch(text):
             return False
         if len(text) < 4 or ord(text[2]) - ord(text[1]) != 1:
             return True
@@ -293,6 +311,8 @@ def _is_language(text: str, cost: int, misreading: Misreading, before: str) -> b
     """Whether a misreading gives words or a drawing, and not just other symbols or other nonsense."""
     is_far_fetched = misreading.is_utf8 and misreading.read_as not in (None, *_MISREAD_IN_PART)
     if cost > (1 if is_far_fetched else FIT) * costs.typical_cost(text):
+        return False
+    if is_stray("".join(set(text) - set(before))):
         return False
     if misreading.is_utf8:  # perhaps in part, as any long nonsense is here and there
         high = len(before) - len(before.encode("ascii", "ignore"))

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from unbake._encodings.table import ASCII_BYTES
 from unbake._mend import costs
-from unbake._mend.misreadings import REFERENCE, character_of
+from unbake._mend.escapes import ESCAPE, character_of, has_escapes
 from unbake._methods.model import BIT, load_model
 
 VERY_ODD = 18 * BIT  # over the cost of a typical word
@@ -33,6 +33,7 @@ _WORD_PART_BACKWARDS = re.compile(r"(?:[^\0-/:-?]|;\w{2,8}#?&)*+", re.ASCII)
 _PLAINLY_ODD = re.compile(
     "[\x80-\x9f\ud800-\uf8ff\ufffd]"  # bad bytes and controls
     "|[ÂÃ][\xa0-\xbf]|ÄÄ|ÍÍ"  # UTF-8 and DOS lines as Latin-1
+    "|[A-Za-z]¹[a-z]|^³[A-Za-z]"  # Mac mail
     "|^(?=.*[a-z])(?:[A-Za-z]*+[\u4e00-\ud7a3\uff61-\uff9f]{1,2}(?![^A-Za-z]))++[A-Za-z]*$"  # T眉r
 )
 # In UTF-8, the first bytes of the alphabets from Greek to Arabic.
@@ -64,11 +65,11 @@ class Word(NamedTuple):
     is_very_odd: bool  # enough to pay for a misreading with no help from other words
 
 
-def sample_words(text: str, effort: Effort, seen: set[str], *, references: bool) -> tuple[list[Word], int]:
+def sample_words(text: str, effort: Effort, seen: set[str], *, escapes: bool) -> tuple[list[Word], int]:
     """Words that stand for the text, oddest first, and their language. `seen` gains their characters."""
     spans: dict[str, tuple[int, int]] = {}
-    reach = WORD_REACH * (_LONGEST_REFERENCE if references and "&" in text else 1)
-    for place in _places(text, effort, seen, references):
+    reach = WORD_REACH * (_LONGEST_REFERENCE if escapes and has_escapes(text) else 1)
+    for place in _places(text, effort, seen, escapes):
         before = _WORD_PART_BACKWARDS.match(text[max(0, place - reach) : place][::-1])
         after = _WORD_PART.match(text, place, place + reach)
         assert before and after
@@ -96,14 +97,14 @@ def passage(text: str, suspect: Word) -> str:
     line_start = max(text.rfind(each, 0, suspect.start) for each in _BREAKS) + 1
     line_break = _BREAK.search(text, suspect.end)
     line_end = line_break.start() if line_break else len(text)
-    reach = PASSAGE_REACH * (3 if "&" in text[suspect.start : suspect.end] else 1)
+    reach = PASSAGE_REACH * (3 if has_escapes(text[suspect.start : suspect.end]) else 1)
     start = text.rfind(" ", line_start, max(line_start, suspect.start - reach)) + 1
     end = text.find(" ", suspect.end + reach, line_end)
     words = text[max(start, line_start) : end if end >= 0 else line_end].split(" ")
     return " ".join(word[:LONGEST_WORD] for word in words)
 
 
-def _places(text: str, effort: Effort, seen: set[str], references: bool) -> Iterator[int]:
+def _places(text: str, effort: Effort, seen: set[str], escapes: bool) -> Iterator[int]:
     """Where to draw words. `seen` grows meanwhile, with the characters of those drawn so far."""
     if not text.isascii():
         # A long page is not searched again and again for the characters that it is full of.
@@ -126,8 +127,8 @@ def _places(text: str, effort: Effort, seen: set[str], references: bool) -> Iter
         for character in dict.fromkeys(reversed(uncommon.findall(high))):
             if character not in seen:
                 yield text.rfind(character)
-    if references and "&" in text:
-        for reference in dict.fromkeys(REFERENCE.findall(text)):
+    if escapes and has_escapes(text):
+        for reference in dict.fromkeys(ESCAPE.findall(text)):
             character = character_of(reference)
             if character not in seen and len(character) == 1 and "\xa0" < character <= "\xff":
                 yield text.rfind(reference)
