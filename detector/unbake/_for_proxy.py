@@ -7,7 +7,7 @@ from unbake._encodings.labels import intended_encoding, require_encoding
 from unbake._encodings.table import ENCODINGS
 from unbake._methods.engine import ENGINE_NAME
 from unbake._response.delivery import Action, Flag, Plan
-from unbake._response.edits import edited_fields
+from unbake._response.edits import edited_fields, with_added
 from unbake._response.evidence import LEAVE, MAX_BODY_BYTES, Evidence, Mode, SiteContext
 from unbake._response.exchange import Exchange, Headers, by_name, read_exchange
 from unbake._response.plan import plan, plan_if_plainly_utf8
@@ -44,5 +44,6 @@ __all__ = [
     "read_exchange",
     "require_encoding",
     "site_of",
+    "with_added",
     "written_label",
 ]

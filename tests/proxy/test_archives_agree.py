@@ -80,9 +80,9 @@ def both(hooks, reply):
     archive, copy = Archive(io.BytesIO(record)), io.BytesIO()
     Scan("a", Options(min_confidence=0.9)).run(archive, 0, archive.size, io.BytesIO(), copy)
     (block,) = (b"".join(each.block()) for each in Archive(copy).records() if ORIGINAL_MARK not in each.url)
-    return on_the_wire(
-        flow.response.status_code, flow.response.headers.fields, flow.response.raw_content
-    ), block
+    # An archive keeps the old values in the record's own fields.
+    sent = [field for field in flow.response.headers.fields if not field[0].startswith(b"Unbake-")]
+    return on_the_wire(flow.response.status_code, sent, flow.response.raw_content), block
 
 
 class Raw(str):

@@ -16,8 +16,10 @@ from unbake._for_proxy import (
     plan,
     plan_if_plainly_utf8,
     read_body,
+    with_added,
 )
 from unbake_proxy._flow.sites import Site
+from unbake_proxy._flow.trace_headers import trace_headers
 from unbake_proxy._mitmproxy_internals import Arrivals
 
 logger = logging.getLogger(__name__)
@@ -82,7 +84,7 @@ class Response:
         message, evidence = self._message, made.evidence
         has_text_to_come = evidence and evidence.body.stop == "unarrived" and evidence.exchange.has_text
         if made.action == "untouched" and has_text_to_come and not callable(message.stream):
-            self._site.remember(self._flow.request.data.path, made)
+            self._edit_headers(made)
             self._sample, message.stream = bytearray(), self._take_sample
             asyncio.get_running_loop().call_later(_SAMPLE_SECONDS, self._log_sample, False)
         else:
@@ -139,17 +141,24 @@ class Response:
 
     def _carry_out(self, made: Plan) -> None:
         message = self._message
-        if made.action != "untouched":
-            headers = message.data.headers
-            headers.fields = tuple(edited_fields(headers.fields, made))
-            if (body := made.body) is not None:
-                if message.stream:
-                    message.stream = lambda chunk: [] if chunk else [body]  # b"" would end a chunked body.
-                else:
-                    message.raw_content = body
-        self._site.remember(self._flow.request.data.path, made)
+        self._edit_headers(made)
+        if (body := made.body) is not None:
+            if message.stream:
+                message.stream = lambda chunk: [] if chunk else [body]  # b"" would end a chunked body.
+            else:
+                message.raw_content = body
         if self.exchange.media.is_text or made.action != "untouched":
             self._log(made)
+
+    def _edit_headers(self, made: Plan) -> None:
+        with_decision = self._context.reports_decision
+        if with_decision or made.action != "untouched":
+            headers = self._message.data.headers
+            added = trace_headers(self.exchange, made, with_decision=with_decision)
+            # A saved flow may have them from an earlier run, and those hold the server's values.
+            added = [field for field in added if field[0].lower() not in self.exchange.response_headers]
+            headers.fields = tuple(with_added(edited_fields(headers.fields, made), *added))
+        self._site.remember(self._flow.request.data.path, made)
 
     def _log(self, made: Plan) -> None:
         site = self._site

@@ -10,6 +10,7 @@ from mitmproxy.utils import human
 from unbake._for_proxy import MAX_BODY_BYTES, by_name, read_exchange
 from unbake_proxy._flow.response import Response, report_fault
 from unbake_proxy._flow.sites import Sites
+from unbake_proxy._flow.trace_headers import PREFIX
 from unbake_proxy._log.pins import clean_path
 from unbake_proxy._log.site_log import SiteLog
 from unbake_proxy._mitmproxy_internals import Arrivals, watch
@@ -82,6 +83,8 @@ class Responses:
     def _open(self, flow: http.HTTPFlow, message: http.Response) -> Response | None:
         """None for a response that has no text and no file name, or is from a bypassed site."""
         request, response_headers = flow.request.data, by_name(message.data.headers.fields)
+        if PREFIX in b"".join(response_headers) and self._drop_forged_headers(flow, message):
+            response_headers = by_name(message.data.headers.fields)
         exchange = read_exchange(
             message.data.status_code,
             response_headers,
@@ -89,12 +92,26 @@ class Responses:
             clean_path(request.path),
             is_head=request.method == b"HEAD",
         )
-        if not (exchange.media.is_text or b"content-disposition" in response_headers):
+        if not (exchange.media.is_text or exchange.may_name_a_file):
             return None
         if callable(message.stream):
             exchange = exchange._replace(has_other_editor=True)
         site = self._sites.of(flow.request, exchange.request_headers)
         return None if site.is_bypassed else Response(flow, message, site, exchange)
+
+    def _drop_forged_headers(self, flow: http.HTTPFlow, message: http.Response) -> bool:
+        """A client must be able to trust that Unbake-* headers are ours."""
+        site, headers = (
+            self._sites.of(flow.request, by_name(flow.request.headers.fields)),
+            message.data.headers,
+        )
+        is_hands_off = site.is_bypassed or (
+            site.context.mode == "observe" and not site.context.reports_decision
+        )
+        if is_hands_off or not flow.live or "unbake" in flow.metadata:
+            return False
+        headers.fields = tuple(field for field in headers.fields if not field[0].lower().startswith(PREFIX))
+        return True
 
     def _route(
         self, flow: http.HTTPFlow, message: http.Response, wants_stream: bool

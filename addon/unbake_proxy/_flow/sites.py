@@ -1,12 +1,12 @@
 """What the proxy knows of each site, ready for `plan`."""
 
-from typing import cast
+from typing import NamedTuple, cast
 from weakref import WeakValueDictionary
 
 from mitmproxy import http
 from mitmproxy.proxy.mode_specs import ReverseMode
 
-from unbake._for_proxy import Evidence, Exchange, Headers, Mode, Plan, SiteContext, by_name, gather, site_of
+from unbake._for_proxy import Exchange, Headers, Mode, Plan, SiteContext, by_name, gather, site_of
 from unbake_proxy._connections.bypass import is_bypassed
 from unbake_proxy._log.pins import PinSet, clean_path
 from unbake_proxy._log.site_log import SiteLog
@@ -19,7 +19,16 @@ _MAX_PAGES = 100
 # Responses. A site's first ones get the checks that are too dear for all. If those find nothing, they stop.
 FIRST_RESPONSES = 16
 _NOT_INHERITED = ("UTF-16LE", "UTF-16BE")
-_BROWSERS_DEFAULT = ""  # how an ASCII page with no label is read
+
+
+class _Page(NamedTuple):
+    """What a page's frames, scripts and links need to know of it."""
+
+    encoding: str | None  # where it is declared, or its text is sure
+    may_declare: bool
+
+
+_UNSEEN, _DECLARED_UTF8 = _Page(None, True), _Page("UTF-8", True)
 
 
 class Site:
@@ -31,10 +40,16 @@ class Site:
         self.is_bypassed = False
         # For a response with no pin and no referrer.
         self.context = SiteContext(
-            "observe", sites.settings.min_confidence, gather(self.name, None, None), checks_for_garbling=True
+            "observe",
+            sites.settings.min_confidence,
+            gather(self.name, None, None),
+            checks_for_garbling=True,
+            to_utf8=sites.settings.utf8,
+            reports_decision=sites.settings.header,
         )
         self._has_pins = False
-        self._read_as: dict[int, str] = {}  # by the hash of a page's path and query
+        self._read_as: dict[int, _Page] = {}  # by the hash of a page's path and query
+        self._has_changed_labels = False
         self._pages = self._utf8_responses = 0
         self._has_garbled_page = False
         self._has_only_utf8 = True  # and every page has said so
@@ -55,53 +70,69 @@ class Site:
         if not self._has_only_utf8 or self._utf8_responses < FIRST_RESPONSES or self._has_pins:
             return False
         mode = self.context.mode
-        must_check = mode == "mend" or (mode == "repair" and exchange.media.kind == "page")
+        must_check = (
+            self.context.reports_decision
+            or self.context.to_utf8
+            or mode == "mend"
+            or (mode == "repair" and exchange.media.kind == "page")
+        )
         return not (must_check or self.site_log.wants_every_page(self.name))
 
     def context_for(self, flow: http.HTTPFlow, exchange: Exchange) -> SiteContext:
-        context, headers = self.context, exchange.request_headers
+        context = self.context
         if self._has_pins and self.pins:
             query = flow.request.path.partition("?")[2]
             if pin := self.pins.find(self.name, exchange.path, query):
                 context = context._replace(pin=pin.encoding, pin_pattern=str(pin.pattern))
-        referer, is_script = headers.get(b"referer"), exchange.reader == "script"
-        if referer is None:
-            if not is_script and headers.get(b"sec-fetch-site") != b"same-origin":
-                return context
-            encoding = self._encoding_of_page(None)
-        # A reverse proxy rewrites the Host header, and has only one site.
-        elif referer.startswith(self.origin) or isinstance(flow.client_conn.proxy_mode, ReverseMode):
-            target = b"/" + referer.split(b"/", 3)[-1]
-            if target == flow.request.data.path:  # A page that reloads itself is no evidence about itself.
-                return context
-            encoding = self._encoding_of_page(target)
-        elif is_script and (other := self._sites.at(referer)):  # Scripts inherit across sites; frames do not.
-            encoding = other._encoding_of_page(None)
-        else:
-            return context
-        return context._replace(referrer=encoding or None, has_unseen_referrer=encoding is None)
+        if exchange.status == 304:
+            # After a restart, a site that we know may have been labelled, until a page shows otherwise.
+            may_have = self._has_changed_labels or bool(context.counts and not context.page_encodings)
+            return context._replace(has_changed_labels=may_have)
+        if page := self._referring_page(flow, exchange):
+            return context._replace(referrer=page.encoding, referrer_may_declare=page.may_declare)
+        return context
 
-    def _encoding_of_page(self, target: bytes | None) -> str | None:
-        is_all_utf8 = self._has_only_utf8 and self.context.page_labels
-        return self._read_as.get(hash(target), "UTF-8" if is_all_utf8 else None)
+    def _referring_page(self, flow: http.HTTPFlow, exchange: Exchange) -> _Page | None:
+        referer = exchange.request_headers.get(b"referer")
+        if referer is None:
+            is_hidden = exchange.request_headers.get(b"sec-fetch-site") == b"same-origin"
+            return self._page(None) if is_hidden else None
+        # A reverse proxy rewrites the Host header, and has only one site.
+        if referer.startswith(self.origin) or isinstance(flow.client_conn.proxy_mode, ReverseMode):
+            target = b"/" + referer.split(b"/", 3)[-1]
+            # A page that reloads itself is no evidence about itself.
+            return None if target == flow.request.data.path else self._page(target)
+        # A script inherits from a page of another site. A frame does not.
+        other = self._sites.at(referer) if exchange.reader == "script" else None
+        return other._page(None) if other else None
+
+    def _page(self, target: bytes | None) -> _Page:
+        is_all_utf8 = self._has_only_utf8 and self.context.page_encodings
+        return self._read_as.get(hash(target), _DECLARED_UTF8 if is_all_utf8 else _UNSEEN)
 
     def remember(self, target: bytes, made: Plan) -> None:
         """Note how a page is read, for the frames, scripts and pages that it refers to."""
-        evidence = made.evidence
+        evidence, context = made.evidence, self.context
+        self._has_changed_labels |= made.charset is not None
         if not (evidence and evidence.exchange.is_page and evidence.exchange.has_text):
             return
-        key, pages = hash(target), self._read_as
-        pages.pop(key, None)
         declared = None if made.charset else evidence.declared_encoding
-        self._has_only_utf8 &= declared == "UTF-8" or evidence.essence != "text/html"
-        encoding = made.charset or declared or _undeclared_encoding(evidence)
-        if encoding is None or encoding in _NOT_INHERITED:
-            return
-        pages[key] = encoding
-        if len(pages) > _MAX_PAGES:
-            del pages[next(iter(pages))]
-        if declared and declared not in self.context.page_labels:
-            self.context = self.context._replace(page_labels=self.context.page_labels | {declared})
+        encoding = declared or (made.charset if evidence.is_firm or made.action == "pinned" else None)
+        page = _Page(None if encoding in _NOT_INHERITED else encoding, bool(declared))
+        if (
+            not encoding
+            and evidence.may_inherit_a_label
+            and made.charset in (None, evidence.context.referrer)
+        ):
+            page = _Page(evidence.context.referrer, True)  # a frame that passes on what it inherits
+        else:
+            self._has_only_utf8 &= declared == "UTF-8" or evidence.essence != "text/html"
+        self._read_as.pop(hash(target), None)
+        self._read_as[hash(target)] = page
+        if len(self._read_as) > _MAX_PAGES:
+            del self._read_as[next(iter(self._read_as))]
+        if encoding and made.action != "pinned" and encoding not in context.page_encodings:
+            self.context = context._replace(page_encodings=context.page_encodings | {encoding})
 
     def learn(self, made: Plan) -> None:
         """Note what a response shows about its site."""
@@ -119,13 +150,6 @@ class Site:
         if encoding and (len(counts) != 1 or counts.get(encoding, 0) < FIRST_RESPONSES):
             self.site_log.memory._learn(self.name, encoding)
             self.context = self.context._replace(counts=self.site_log.memory.counts(self.name))
-
-
-def _undeclared_encoding(evidence: Evidence) -> str | None:
-    """How a browser reads a page that has no label. None where it guesses."""
-    if evidence.exchange.reader == "frame":
-        return evidence.context.referrer
-    return _BROWSERS_DEFAULT if evidence.is_ascii and evidence.body.stop == "end" else None
 
 
 class Sites:

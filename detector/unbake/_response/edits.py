@@ -20,17 +20,22 @@ _VARY = (b"Vary", b"Accept, Sec-Fetch-Dest")
 
 def edited_fields(fields: Fields, plan: Plan) -> Fields:
     """Fields that the plan does not concern keep their bytes and their order."""
+    if plan.drops_content_type:
+        fields = [field for field in fields if field[0].lower() != b"content-type"]
     if plan.disposition:
         fields = _with_field(fields, b"Content-Disposition", plan.disposition)
     if plan.evidence and plan.charset:
         value = _content_type(plan.evidence.exchange.media.value, plan.evidence.essence, plan.charset)
         fields = _with_field(fields, b"Content-Type", value)
     if plan.body is not None:
-        kept = (field for field in fields if field[0].lower() not in _STALE)
-        is_lower_case = all(name.islower() for name, _ in fields)  # as HTTP/2 demands
-        added = ((b"Content-Length", b"%d" % len(plan.body)), _VARY)
-        fields = (*kept, *((name.lower() if is_lower_case else name, value) for name, value in added))
+        kept = [field for field in fields if field[0].lower() not in _STALE]
+        fields = with_added(kept, (b"Content-Length", b"%d" % len(plan.body)), _VARY)
     return fields
+
+
+def with_added(fields: Fields, *added: tuple[bytes, bytes]) -> Fields:
+    is_lower_case = fields and all(name == name.lower() for name, _ in fields)  # as HTTP/2 demands
+    return (*fields, *((name.lower() if is_lower_case else name, value) for name, value in added))
 
 
 @functools.lru_cache(maxsize=256)
@@ -44,7 +49,7 @@ def _with_field(fields: Fields, name: bytes, value: bytes) -> Fields:
     """The first field of that name takes the value, and any others go."""
     key, names = name.lower(), [each.lower() for each, _ in fields]
     if key not in names:
-        return (*fields, (key if names and names == [each for each, _ in fields] else name, value))
+        return with_added(fields, (name, value))
     place = names.index(key)
     rest = fields[place + 1 :]
     if names.count(key) > 1:

@@ -1,5 +1,7 @@
 """All that the rules go by: the exchange, what is known of the site, and what the detector finds."""
 
+import itertools
+import re
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -7,11 +9,14 @@ from unbake._detection import comparison
 from unbake._detection.precedence import SURE, examine
 from unbake._detection.priors import Hints
 from unbake._detection.result import Detection
-from unbake._encodings.table import ENCODINGS
+from unbake._encodings.decoders import decode_as
+from unbake._encodings.table import ASCII_BYTES, ENCODINGS
+from unbake._response.comments import without_comments
 from unbake._response.exchange import Exchange
 from unbake._web import media_types
 from unbake._web.content_codings import Body
-from unbake._web.declarations import Declaration
+from unbake._web.declarations import Declaration, head_is_over
+from unbake._web.markup import visible_runs
 from unbake._web.sniffing import sniffed_type
 
 Mode = Literal["observe", "fill", "repair", "mend"]
@@ -21,13 +26,16 @@ LEAVE = "leave"
 MAX_BODY_BYTES = 8 * 1024 * 1024
 LIKELY = 0.9  # the confidence for overruling a label or a parent, and for changing a body
 
-# Chromium and Firefox both display these. They save some other text types, such as text/csv.
-_DISPLAYED = frozenset(
-    (
-        *("text/plain", "text/markdown", "text/vtt", "text/xml", "text/json"),
-        *("application/xml", "application/xhtml+xml", "application/json", "image/svg+xml"),
-    )
-)
+# A page is searched for a part that its label fits within these limits, which bound the time.
+_SEARCHED_BYTES, _SEARCHED_LINES = 128 * 1024, 200
+_FORM_OR_FRAME = re.compile(rb"<(?i:form|i?frame)[\s>]")
+_MAY_INHERIT = ("frame", "page or frame", "page or download", "fetch")
+_WHY_NOT_WHOLE = {
+    "end": "the body is empty",
+    "limit": f"the body is past its limit of {MAX_BODY_BYTES >> 20} MiB",
+    "damage": "the body is cut, or not in the content coding that its header names",
+    "unarrived": "the body is too slow",
+}
 
 
 class SiteContext(NamedTuple):
@@ -39,10 +47,20 @@ class SiteContext(NamedTuple):
     counts: dict[str, int] = {}  # noqa: RUF012 (never changed) the site's sure pages, by encoding
     pin: str | None = None  # an encoding, or LEAVE
     pin_pattern: str = ""
-    referrer: str | None = None  # the encoding in which the referring page was read
-    has_unseen_referrer: bool = False  # there may be one, but we do not know how it was read
-    page_labels: frozenset[str] = frozenset()  # what the site's recent pages declared, ASCII ones too
+    referrer: str | None = None  # the referring page's encoding, if it declared one or its text was sure
+    referrer_may_declare: bool | None = None  # false if we saw it with no label; None if there is none
+    page_encodings: frozenset[str] = frozenset()  # of the site's declared or sure pages since the start
+    has_changed_labels: bool = False  # a cache may hold labels of ours for this site
     checks_for_garbling: bool = False  # whether to spend the time that the `mendable` flag takes
+    to_utf8: bool = False  # the user wants all text delivered as UTF-8
+    reports_decision: bool = False  # in a header, which therefore waits for the text
+
+    @property
+    def legacy_encoding(self) -> str | None:
+        """The one encoding of all the site's known pages, if a browser could have it as its default."""
+        encodings = self.page_encodings.union(self.counts)
+        row = ENCODINGS[next(iter(encodings))] if len(encodings) == 1 else None
+        return row.name if row and row.is_legacy and row.in_browsers else None
 
 
 @dataclass(slots=True)
@@ -52,6 +70,7 @@ class Evidence:
     exchange: Exchange
     body: Body
     context: SiteContext
+    judged: bytes  # the body, less any comments of a script or style that could mislead
     waited: float  # seconds since the first byte or, before that, since the headers
     essence: str | None  # as given or as sniffed
     detection: Detection
@@ -74,39 +93,49 @@ class Evidence:
         return self.encoding if self.has_bom else self.label.encoding if self.label else None
 
     @property
-    def is_json(self) -> bool:
-        return media_types.is_json(self.essence)
+    def why_not_whole(self) -> str:
+        return _WHY_NOT_WHOLE[self.body.stop]
+
+    # How good the evidence is
 
     @property
     def is_thin(self) -> bool:
-        return self.encoding is not None and comparison.is_thin(self.body.data, self.encoding)
+        return self.encoding is not None and comparison.is_thin(self.judged, self.encoding)
 
     @property
     def is_firm(self) -> bool:
-        return self.confidence >= SURE and not self.is_thin
+        return self.confidence >= SURE and not (self.is_ascii or self.is_thin)
 
     @property
-    def has_c1_bytes(self) -> bool:
-        return len(self.body.data.translate(None, bytes(range(0x80, 0xA0)))) < len(self.body.data)
+    def has_sure_start(self) -> bool:
+        """Whether what has arrived is enough for a label, which cannot be taken back."""
+        if not (self.is_firm and self.essence and self.encoding):
+            return False
+        if not ENCODINGS[self.encoding].is_single_byte:
+            return True
+        may_yet_declare = self.essence == "text/html" and not (self.label or head_is_over(self.body.data))
+        return self.sure_encoding == self.encoding and not may_yet_declare
 
     @property
-    def is_about_to_be_shown(self) -> bool:
-        """What may be saved, hashed or run keeps its bytes. Any client is taken to read HTML."""
-        reader = self.exchange.reader
-        if self.essence == "text/html":
-            return reader != "script"
-        return reader in ("page", "frame", "page or frame") and self.essence in _DISPLAYED
+    def has_only_common_symbols(self) -> bool:
+        """Such as © and », which most of the browsers' default encodings share."""
+        if not (self.is_thin and self.reads_alike_in("windows-1252")):
+            return False
+        return not any(map(str.isalpha, decode_as(self.judged.translate(None, ASCII_BYTES), "windows-1252")))
 
     @property
-    def reader_ignores_labels(self) -> bool:
-        """Subtitle tracks, `fetch().text()` and `fetch().json()` are always read as UTF-8."""
-        reader = self.exchange.reader
-        # A site that works today decodes what it fetches by itself, so only `mend` changes that.
-        if reader == "fetch" and self.context.mode == "mend":
-            # A script that fetches a table or the like is more apt to save it than to show it.
-            is_shown = self.exchange.media.kind in ("page", "track") or self.is_json
-            return is_shown or media_types.is_xml(self.essence or "")
-        return reader == "track"
+    def refutes_its_parent(self) -> bool:
+        """Whether a frame or script shows that the label of its page is not its own."""
+        parent, is_script = self.context.referrer, self.exchange.reader == "script"
+        if parent and comparison.error_share(self.judged, parent):
+            return True
+        if is_script:  # Its element may have a charset attribute, which our label would overrule.
+            return self.is_firm
+        is_like_its_site = not parent and self.encoding in self.context.counts
+        return is_like_its_site or (self.confidence >= LIKELY and not self.is_thin)
+
+    def reads_alike_in(self, other: str) -> bool:
+        return self.encoding is not None and comparison.reads_alike(self.judged, self.encoding, other)
 
     def is_risky_in(self, encoding: str) -> bool:
         """Whether the body is valid UTF-8 or ASCII, and this encoding may read its ASCII otherwise."""
@@ -114,22 +143,93 @@ class Evidence:
             return False
         return comparison.is_utf8(self.body.data, may_be_cut=True)
 
-    def reads_alike_in(self, other: str) -> bool:
-        return self.encoding is not None and comparison.reads_alike(self.body.data, self.encoding, other)
+    def is_partly_right_in(self, label: str) -> bool:
+        """Whether some line of the visible text is surely in the label's encoding, and not in ours."""
+        ours = self.encoding
+        if not (ours and ENCODINGS[ours].keeps_ascii and ENCODINGS[label].keeps_ascii):
+            return False
+        runs = visible_runs(self.judged, _SEARCHED_BYTES)
+        lines = dict.fromkeys(line for run in runs for line in run.splitlines() if not line.isascii())
+        # Where one of the two is UTF-8, validity alone rules out most lines.
+        if "UTF-8" in (label, ours):
+            lines = {line: None for line in lines if comparison.is_utf8(line) == (label == "UTF-8")}
+        for line in itertools.islice(lines, _SEARCHED_LINES):
+            found = examine(line + b"\n", None, self.context.hints, {label: 1, ours: 1}).detection
+            fits = found.encoding and comparison.reads_alike(line, found.encoding, label)
+            if fits and found.confidence >= SURE and not comparison.reads_alike(line, label, ours):
+                return True
+        return False
 
-    def is_illegal_in(self, other: str) -> bool:
-        return comparison.error_share(self.body.data, other) > 0
+    # What a label would do
+
+    @property
+    def has_forms_or_frames(self) -> bool:
+        """They take the page's encoding, so a wrong label harms more than the page's own text."""
+        is_at_stake = self.essence == "text/html" and not self.context.to_utf8
+        return is_at_stake and _FORM_OR_FRAME.search(self.body.data) is not None
+
+    @property
+    def may_inherit_a_label(self) -> bool:
+        """Whether the browser may read it in an encoding that the author of its page declared."""
+        reader, context = self.exchange.reader, self.context
+        if context.to_utf8 or self.reader_ignores_labels:
+            return False
+        if reader == "script":
+            return context.referrer_may_declare is not False
+        is_frame = reader in _MAY_INHERIT and self.exchange.media.kind == "page"
+        return is_frame and context.referrer_may_declare is True
+
+    @property
+    def would_undo_a_cached_label(self) -> bool:
+        """A shared cache takes the Content-Type of a 304 in place of the one that it has stored."""
+        media, context = self.exchange.media, self.context
+        if not (self.exchange.status == 304 and context.has_changed_labels and media.value and media.is_text):
+            return False
+        return not media.charset or context.mode in ("repair", "mend") or bool(context.pin)
+
+    @property
+    def reader_assumes_utf8(self) -> bool:
+        """Then a label gains nothing, and would break programs that compare the whole Content-Type."""
+        reader, kind, essence = self.exchange.reader, self.exchange.media.kind, self.essence or ""
+        if reader in ("fetch", "track", "download") or kind == "track":
+            return not self.context.to_utf8 or kind == "data"
+        is_private_type = reader == "client" and "/x-" in essence
+        return kind == "data" and (
+            media_types.is_json(essence) or media_types.is_xml(essence) or is_private_type
+        )
+
+    @property
+    def reader_overlooks_the_documents_label(self) -> bool:
+        """Chromium shows a feed as plain text, and a script reads a fragment as UTF-8 despite its meta."""
+        if self.exchange.reader == "fetch":
+            return self.essence == "text/html" and self.encoding != "UTF-8"
+        return self.exchange.media.kind == "feed"
+
+    @property
+    def reader_ignores_labels(self) -> bool:
+        """Subtitle tracks, `fetch().text()` and `fetch().json()` are always read as UTF-8."""
+        reader, essence = self.exchange.reader, self.essence or ""
+        # A site that works today decodes what it fetches by itself, so only `mend` changes that.
+        if reader == "fetch" and self.context.mode == "mend":
+            # A script that fetches a table or the like is more apt to save it than to show it.
+            is_data = media_types.is_json(essence) or media_types.is_xml(essence)
+            return is_data or self.exchange.media.kind in ("page", "track")
+        return reader == "track"
 
 
 def gather_evidence(exchange: Exchange, body: Body, context: SiteContext, waited: float) -> Evidence:
     data, media = body.data if exchange.has_text else b"", exchange.media
     sniffed = None if media.essence else sniffed_type(data, exchange.path, is_whole=body.stop != "unarrived")
+    if (exchange.reader == "script" or media.kind in ("script", "style")) and not comparison.is_utf8(data):
+        code = without_comments(data, is_style=media.kind == "style")
+        data = data if context.to_utf8 and code.isascii() else code
     found = examine(data, media.value, context.hints, context.counts, context.referrer, sniffed_type=sniffed)
     detection = found.detection
     return Evidence(
         exchange=exchange,
         body=body if exchange.has_text else Body(b"", "end"),
         context=context,
+        judged=data,
         waited=waited,
         essence=media.essence or sniffed,
         detection=detection,

@@ -15,8 +15,8 @@ Reader = Literal[
     "page",  # a browser's window, or a frame that inherits nothing
     "frame",  # inherits its parent's encoding
     "page or frame",  # Chromium does not say which on plain HTTP
-    "page or download",  # Firefox never says whether a link has the download attribute
-    "download",
+    "page or download",  # a link in Firefox, or a page or frame that a service worker passes on
+    "download",  # `<a download>` in Chromium on plain HTTP, or a crawler that poses as a browser
     "script",  # or style
     "track",
     "fetch",  # a request by a script. On plain HTTP, scripts and tracks look the same
@@ -66,9 +66,13 @@ class Exchange(NamedTuple):
         return self.media.is_text and not self.exemption
 
     @property
+    def may_name_a_file(self) -> bool:
+        return b"content-disposition" in self.response_headers or "%" in self.path
+
+    @property
     def is_page(self) -> bool:
         """Whether it is one of its site's own pages, and so shows what encoding the site uses."""
-        is_shown = self.reader not in ("script", "track", "fetch")
+        is_shown = self.reader not in ("script", "track", "fetch", "download")
         return is_shown and media_types.speaks_for_its_site(self.status, self.media.essence, self.path)
 
     @property
@@ -115,7 +119,7 @@ def read_exchange(
         exemption = f"status {status}"
     elif status in _REDIRECTS and b"location" in response_headers:
         exemption = "redirect"
-    elif reader == "download" or _is_attachment(response_headers):
+    elif _is_attachment(response_headers):
         exemption = "download"
     else:
         exemption = media.exemption or (None if media.essence else _why_not_sniffed(response_headers, reader))
@@ -123,19 +127,25 @@ def read_exchange(
 
 
 def _is_attachment(response_headers: Headers) -> bool:
-    return response_headers.get(b"content-disposition", b"").lower().startswith(b"attachment")
+    """RFC 6266 takes every type but "inline" as an attachment. Browsers take a missing one as inline."""
+    kind = response_headers.get(b"content-disposition", b"").partition(b";")[0].strip().lower()
+    return kind not in (b"", b"inline") and b"=" not in kind
 
 
 def _why_not_sniffed(response_headers: Headers, reader: Reader) -> str | None:
     if b"nosniff" in response_headers.get(b"x-content-type-options", b"").lower():
         return "no Content-Type, and sniffing is forbidden"
     # A script would see the type that we made up, and XMLHttpRequest would stop reading the body as XML.
-    return "no Content-Type, and only pages are sniffed" if reader in ("script", "fetch") else None
+    return (
+        "no Content-Type, and only pages are sniffed" if reader in ("script", "fetch", "download") else None
+    )
 
 
 def _reader(headers: Headers, kind: Kind) -> Reader:
-    destination = headers.get(b"sec-fetch-dest")
-    if kind in ("script", "style") and destination != b"empty":
+    destination, mode = headers.get(b"sec-fetch-dest"), headers.get(b"sec-fetch-mode")
+    is_navigation = mode == b"navigate" or b"upgrade-insecure-requests" in headers
+    # What a service worker passes on has an empty destination, but keeps its mode.
+    if kind in ("script", "style") and not is_navigation and (destination != b"empty" or mode == b"no-cors"):
         return "script"
     if destination:
         reader = _READERS_BY_DESTINATION.get(destination)
@@ -143,13 +153,14 @@ def _reader(headers: Headers, kind: Kind) -> Reader:
             return "page"
         if destination == b"document":
             return _top_level(headers)
-        is_navigation = headers.get(b"sec-fetch-mode") == b"navigate" and not reader
-        return reader or ("download" if is_navigation else "page" if b"sec-purpose" in headers else "fetch")
+        return reader or (
+            "page or download" if is_navigation else "page" if b"sec-purpose" in headers else "fetch"
+        )
     # Browsers send no Sec-Fetch-* to plain HTTP sites. docs/proxy.md lists what they do send.
     accept = headers.get(b"accept")
     if accept and accept.startswith(b"text/css"):
         return "script"
-    if b"upgrade-insecure-requests" in headers:
+    if is_navigation:
         if b"Firefox/" in headers.get(b"user-agent", b""):
             return "frame" if headers.get(b"priority", b"").startswith(b"u=4") else _top_level(headers)
         return "page or frame" if b"referer" in headers else "page"

@@ -22,16 +22,20 @@ _HIGH_ESCAPE = re.compile(rb"%[89A-F][0-9A-F]|(?:%[89a-f][0-9a-f]){2}")  # not "
 
 def readable_file_name(exchange: Exchange, context: SiteContext) -> tuple[bytes, str] | None:
     """The new Content-Disposition and the name's encoding, or None where it is best left alone."""
-    disposition = exchange.response_headers.get(b"content-disposition")
-    if not disposition or context.pin == LEAVE:
+    disposition = exchange.response_headers.get(b"content-disposition", b"")
+    if not exchange.may_name_a_file or context.pin == LEAVE:
         return None
-    found = len(disposition) <= _MAX_HEADER_BYTES and _FILENAME.search(disposition)
-    if not found or b"filename*" in disposition.lower():
+    if len(disposition) > _MAX_HEADER_BYTES or b"filename*" in disposition.lower():
         return None
-    written = (found[2] or found[3] or b"").strip()
+    if found := _FILENAME.search(disposition):
+        written = (found[2] or found[3] or b"").strip()
+    elif written := _name_in_url(exchange):
+        disposition = disposition or b"inline"
+    else:
+        return None
     is_escaped = written.isascii()
     raw = unquote_to_bytes(written) if is_escaped and _HIGH_ESCAPE.search(written) else written
-    if is_utf8(raw) or not (encoding := _encoding_of(raw, context, is_escaped=is_escaped)):
+    if is_utf8(raw) or not (encoding := _encoding_of(raw, context, is_escaped=is_escaped or not found)):
         return None
     # Some servers escape that backslash as if it stood alone.
     names = (decode_as(each, encoding) for each in (raw, raw.replace(b"\\\\", b"\\")))
@@ -39,9 +43,21 @@ def readable_file_name(exchange: Exchange, context: SiteContext) -> tuple[bytes,
     if name is None:
         return None
     extended = f"filename*=UTF-8''{quote(name, safe='')}".encode()
-    if b"\\" in written:  # To a browser, the quotes may not close, and would swallow what follows.
+    if found and b"\\" in written:  # To a browser, the quotes may not close, and would swallow what follows.
         return disposition[: found.start(1)] + extended + b"; " + disposition[found.start(1) :], encoding
     return disposition.rstrip(b"; ") + b"; " + extended, encoding
+
+
+def _name_in_url(exchange: Exchange) -> bytes:
+    """The non-ASCII name that a browser would take from a link's URL, if any."""
+    is_link = exchange.reader in ("page", "frame", "page or frame", "page or download")
+    is_file = exchange.is_attachment or exchange.media.essence not in (None, "text/html")
+    # A name of ours would overrule `<a download="name">`, for which Chromium sends an empty destination.
+    may_be_named = exchange.request_headers.get(b"sec-fetch-dest") == b"empty"
+    if not (is_link and is_file and exchange.status == 200) or may_be_named:
+        return b""
+    name = unquote_to_bytes(exchange.path.rpartition("/")[2])
+    return b"" if name.isascii() or b"/" in name else name
 
 
 def _encoding_of(raw: bytes, context: SiteContext, *, is_escaped: bool) -> str | None:

@@ -2,6 +2,7 @@
 
 import gzip
 import math
+from urllib.parse import quote
 
 import pytest
 from hypothesis import given
@@ -18,6 +19,7 @@ JAPANESE = "図書館は毎週月曜日がお休みで、夏の間は夜の八�
 CHROMIUM, FIREFOX = {"User-Agent": "Mozilla/5.0 Chrome/156"}, {"User-Agent": "Mozilla/5.0 Firefox/153"}
 NAVIGATION = {"Accept": "text/html,application/xhtml+xml", "Upgrade-Insecure-Requests": "1"}
 LINK = NAVIGATION | {"Referer": "http://a.test/"}
+FRAME = CHROMIUM | {"Sec-Fetch-Dest": "iframe", "Sec-Fetch-Site": "same-origin"}
 FETCH = CHROMIUM | {"Accept": "*/*"}
 
 
@@ -29,11 +31,20 @@ def fields_of(headers):
 
 
 def planned(
-    body, content_type="text/html", *, asked=(), sent=(), status=200, waited=None, mode="fill", **known
+    body,
+    content_type="text/html",
+    *,
+    asked=(),
+    sent=(),
+    status=200,
+    path="/",
+    waited=None,
+    mode="fill",
+    **known,
 ):
     """The plan and the headers that go out. With `waited`, more of the body is to come."""
     fields = fields_of({"Content-Type": content_type, **dict(sent)})
-    exchange = read_exchange(status, by_name(fields), by_name(fields_of(dict(asked))))
+    exchange = read_exchange(status, by_name(fields), by_name(fields_of(dict(asked))), path)
     read = read_body(body, exchange.codings, 8 << 20, arrived=waited is None)
     made = plan(exchange, read, SiteContext(mode, 0.3, **known), math.inf if waited is None else waited)
     return made, {name.decode(): value.decode("latin-1") for name, value in edited_fields(fields, made)}
@@ -58,7 +69,8 @@ def charset(*arguments, **keywords):
         (FIREFOX | LINK | {"Priority": "u=4"}, "text/plain", True),
         (FETCH, "text/plain", False),
         ({"User-Agent": "curl/8", "Accept": "*/*"}, "text/plain", False),
-        ({"User-Agent": "curl/8", "Accept": "*/*"}, "text/html", True),
+        ({"User-Agent": "curl/8", "Accept": "*/*"}, "text/html", False),
+        (FIREFOX | LINK, "text/html", False),
         ({"Sec-Fetch-Dest": "script"}, "text/html", False),
     ],
 )
@@ -78,6 +90,8 @@ def test_only_what_is_about_to_be_shown_is_transcoded(asked, content_type, is_tr
         (b"<title>" + RUSSIAN.encode("koi8-r"), "text/html", "fill", {}, 3),
         (b"<p>" + RUSSIAN.encode("cp1251"), "text/html", "fill", {}, 0.25),
         (b"<p>", "text/html; charset=latin1", "repair", {}, 3),
+        (b"<div id=app>", "text/html; charset=utf-8", "repair", CHROMIUM | LINK, 0.02),
+        (b"<meta charset=utf-8><div id=app>", "text/html", "mend", CHROMIUM | LINK, 0.02),
         (b"<p>" + RUSSIAN.encode(), "text/html; charset=utf-8", "repair", {}, 0),
         (b"var a;", "text/javascript", "fill", {}, 3),
         (b"token", "text/plain", "fill", FETCH, 0.02),
@@ -92,31 +106,30 @@ def test_how_long_a_start_is_held(start, content_type, mode, asked, patience):
     assert not planned(start, content_type, asked=asked, mode=mode, waited=patience)[0].wait_until
 
 
-@pytest.mark.parametrize(
-    ("start", "counts", "label"),
-    [
-        (b"<head><title>a</title></head><body>", {"windows-1251": 3}, "windows-1251"),
-        (b"<body>Top \xbb Links \xa9 2004", {"windows-1251": 3}, "windows-1251"),
-        (b"<body>Top \xbb Links \xa9 2004", {}, None),
-        (b"<head><title>a</title><script>'<p>'</script><me", {"windows-1251": 3}, None),
-        (b'{"price": ', {"windows-1251": 3}, None),
-        (b"<body>", {"windows-1251": 3, "UTF-8": 1}, None),
-        (b"<body>", {"ISO-2022-JP": 3}, None),
-    ],
-)
-def test_when_time_is_up_only_a_page_whose_head_is_over_takes_its_sites_encoding(start, counts, label):
-    made, _ = planned(start, counts=counts, waited=3)
-    assert (made.charset, made.body) == (label, None)
+@pytest.mark.parametrize("start", [b"<head></head><body>", b"<body>Top \xbb Links \xa9 2004", b'{"price": '])
+@pytest.mark.parametrize("encoding", ["windows-1251", "UTF-8"])
+def test_a_page_that_runs_out_of_time_with_no_sure_text_goes_untouched(start, encoding):
+    assert planned(start, counts={encoding: 3}, referrer=encoding, waited=3)[0].action == "untouched"
 
 
-def test_an_ascii_page_follows_its_referrer_before_its_site():
-    form, site = b"<form></form>", {"Shift_JIS": 4}
-    assert charset(form, counts=site) == "Shift_JIS"
-    assert charset(form, counts=site, referrer="EUC-JP") == "EUC-JP"
-    assert charset(form, counts={"Shift_JIS": 1}) is None
-    assert charset(form, counts=site, page_labels=frozenset(["UTF-8"])) is None
+def test_an_ascii_page_follows_its_site_only_into_a_legacy_encoding_that_all_its_pages_have():
+    form, site = b"<form></form>", {"Shift_JIS": 1}
+    assert charset(form, counts=site) == charset(form, counts=site, asked=FRAME) == "Shift_JIS"
+    assert charset(form, page_encodings=frozenset(["EUC-JP"])) == "EUC-JP"
+    assert charset(form, counts={"UTF-8": 9}, referrer="UTF-8", asked=CHROMIUM | LINK) is None
+    assert charset(form, counts={"ISO-2022-JP": 9}) is None
+    assert charset(form, counts={"Shift_JIS": 9, "EUC-JP": 1}, referrer="Shift_JIS") is None
+    assert charset(form, counts=site, page_encodings=frozenset(["UTF-8"])) is None
     assert charset(form, counts=site, asked=FETCH) is None
     assert charset(form, "application/xhtml+xml", counts=site) is None
+
+
+def test_symbols_alone_do_not_decide_how_forms_and_frames_are_read():
+    for part in (b"<frameset><frame src=menu.html></frameset>", b"<FORM action=post.cgi></FORM>"):
+        page = b"<title>Copyright \xa9 1999</title>" + part
+        assert charset(page) is None
+        assert charset(page, counts={"windows-1251": 2}) == "windows-1251"
+    assert charset(b"<p>It\x92s all text") == "windows-1252"
 
 
 @pytest.mark.parametrize(
@@ -144,27 +157,150 @@ def test_a_few_symbols_teach_a_site_nothing_new():
     )
 
 
-def test_a_frame_leaves_its_parent_only_on_good_evidence():
-    frame = {"asked": CHROMIUM | LINK, "referrer": "KOI8-R"}
-    assert charset("<p>© 2004".encode("koi8-r"), **frame) in ("KOI8-R", None)
+def test_a_frame_leaves_its_parents_declaration_only_on_good_evidence():
+    frame = {"asked": FRAME, "referrer": "KOI8-R", "referrer_may_declare": True}
+    assert charset("<p>© 2004".encode("koi8-r"), **frame) is None
     assert charset(RUSSIAN.encode("cp1251"), **frame) == "windows-1251"
-    assert (
-        charset(b"<p>A visit to the caf\xe9 is nice", asked=CHROMIUM | LINK, referrer="UTF-8")
-        == "windows-1252"
+    assert charset(b"<p>A visit to the caf\xe9 is nice", **frame | {"referrer": "UTF-8"}) == "windows-1252"
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "parent"),
+    [
+        ("Поиск", "windows-1251", None),
+        ("次へ", "Shift_JIS", None),
+        ("Our café", "windows-1252", "windows-1251"),
+    ],
+)
+def test_a_frame_under_a_guess_is_judged_by_itself(text, encoding, parent):
+    body = f"<a href=/>{text}</a>".encode(encoding)
+    assert charset(body, asked=FRAME, referrer=parent, referrer_may_declare=False) == encoding
+
+
+@pytest.mark.parametrize(
+    ("content_type", "source"),
+    [
+        ("text/javascript", 'var url = "http://a.test/", ok = "{}"; // {}\n'),
+        ("text/javascript", "say('/* {}'); /* it's \n {} */"),
+        ("text/css", 'a {{ background: url(//a.test/b.png); content: "{}" }} /* {} */'),
+    ],
+)
+def test_comments_do_not_decide_a_scripts_label(content_type, source):
+    start, middle, end = source.format("\0", "\0").encode().split(b"\0")
+
+    def label(string, comment, **known):
+        return charset(start + string + middle + comment + end, content_type, **known)
+
+    long_comment = (JAPANESE * 9).encode("euc_jp")
+    assert label("はい".encode(), long_comment) == "UTF-8"
+    assert label("はい".encode(), long_comment, referrer="UTF-8", referrer_may_declare=True) is None
+    assert label(b"yes", long_comment) is None
+    assert label(RUSSIAN.encode("cp1251"), (JAPANESE * 9).encode()) == "windows-1251"
+
+
+@pytest.mark.parametrize("content_type", ["text/x-component", "text/html", "text/plain", "text/csv"])
+def test_utf8_needs_no_label_for_fetch(content_type):
+    assert planned(RUSSIAN.encode(), content_type, asked=FETCH)[0].action == "untouched"
+
+
+@pytest.mark.parametrize("content_type", ["text/html", "text/html; charset=ibm855"])
+def test_a_program_gets_the_bytes_and_a_true_label(content_type):
+    made, headers = planned(RUSSIAN.encode("cp855"), content_type, asked={"User-Agent": "Wget/1.21"})
+    assert (made.body, headers["Content-Type"]) == (None, "text/html; charset=IBM855")
+
+
+@pytest.mark.parametrize(
+    ("disposition", "is_saved"),
+    [("Atachment", True), ("save; filename=a.txt", True), ("INLINE", False), ("filename=a.txt", False)],
+)
+def test_every_unknown_disposition_is_an_attachment(disposition, is_saved):
+    sent = {"Content-Disposition": disposition}
+    made, _ = planned(RUSSIAN.encode("cp855"), "text/plain", asked=CHROMIUM | LINK, sent=sent)
+    assert (made.body is None) == is_saved
+
+
+def test_a_page_that_a_service_worker_passes_on_is_labelled():
+    asked = CHROMIUM | {"Sec-Fetch-Dest": "empty", "Sec-Fetch-Mode": "navigate"}
+    assert charset(RUSSIAN.encode(), asked=asked) == "UTF-8"
+    assert charset(f'a("{RUSSIAN}")'.encode(), "text/javascript", asked=asked | {"Sec-Fetch-Mode": "no-cors"})
+
+
+@pytest.mark.parametrize("mode", ["repair", "mend"])
+@pytest.mark.parametrize(
+    ("label", "own", "foreign"),
+    [
+        ("UTF-8", "Sign in", "<p>£ 5".encode("cp1252")),
+        ("UTF-8", "Größe wählen", f"<p>{RUSSIAN}".encode("cp1251") * 5),
+        ("KOI8-R", "Отзывы читателей", f"<p>{RUSSIAN}".encode() * 30),
+        ("windows-1251", "Отзывы читателей", f"<p>{RUSSIAN}".encode("koi8-r") * 30),
+    ],
+    ids=["symbol", "footer", "utf-8 posts", "legacy posts"],
+)
+def test_a_page_that_is_partly_right_keeps_the_encoding_of_its_forms(mode, label, own, foreign):
+    start = f"<h1>{own}</h1><form></form>".encode(label)
+    made, _ = planned(start + foreign, f"text/html; charset={label}", mode=mode, asked=CHROMIUM | LINK)
+    assert made.charset is None
+    assert (made.body or start).startswith(start)
+
+
+def test_a_304_loses_a_content_type_that_would_undo_our_label():
+    def sent_type(content_type, **known):
+        return planned(b"", content_type, status=304, **known)[1].get("Content-Type")
+
+    assert sent_type("text/html", has_changed_labels=True) is None
+    assert sent_type("text/html; charset=latin1", has_changed_labels=True, mode="repair") is None
+    assert sent_type("text/html; charset=latin1", has_changed_labels=True) == "text/html; charset=latin1"
+    assert sent_type("text/html") == "text/html"
+
+
+@pytest.mark.parametrize(
+    ("path", "asked", "disposition"),
+    [
+        ("/pub/" + quote("Смета 2.zip", encoding="cp1251"), CHROMIUM | LINK, quote("Смета 2.zip")),
+        ("/pub/" + quote("Смета.zip"), CHROMIUM | LINK, None),
+        ("/" + quote("Смета", encoding="cp1251") + "/a.zip", CHROMIUM | LINK, None),
+        ("/" + quote("Смета/план.zip", "", "cp1251"), CHROMIUM | LINK, None),
+        ("/pub/" + quote("Смета.zip", encoding="cp1251"), {"User-Agent": "Wget/1.21"}, None),
+    ],
+)
+def test_a_legacy_name_in_a_links_url_is_given_to_the_browser(path, asked, disposition):
+    _, headers = planned(b"PK", "application/zip", asked=asked, path=path, referrer="windows-1251")
+    assert headers.get("Content-Disposition") == (disposition and f"inline; filename*=UTF-8''{disposition}")
+
+
+@pytest.mark.parametrize("asked", [{}, FETCH, CHROMIUM, CHROMIUM | LINK])
+@pytest.mark.parametrize(
+    ("content_type", "document"),
+    [
+        ("text/html", '<meta charset="{}"><p>{}'),
+        ("text/csv", "{:.0};{}"),
+        ("text/plain; charset=koi8-r", "{:.0}{}"),
+        ("application/rss+xml", '<?xml version="1.0" encoding="{}"?><rss>{}</rss>'),
+        ("text/css", '@charset "{}"; /* {} */'),
+        ("application/json", '{:.0}["{}"]'),
+    ],
+)
+def test_with_utf8_every_client_gets_utf8(asked, content_type, document):
+    made, headers = planned(
+        document.format("koi8-r", RUSSIAN).encode("koi8-r"), content_type, asked=asked, to_utf8=True
     )
+    assert made.body == document.format("utf-8", RUSSIAN).encode()
+    assert headers["Content-Type"].endswith("; charset=UTF-8")
 
 
-@pytest.mark.parametrize(("parent", "twin"), [("ISO-8859-2", "windows-1250"), ("ISO-8859-7", "windows-1253")])
-@pytest.mark.parametrize(("reader", "content_type"), [("iframe", "text/html"), ("script", "text/javascript")])
-def test_windows_punctuation_overrules_a_guessed_iso_parent_but_not_a_declared_one(
-    parent, twin, reader, content_type
-):
-    body = "Open Monday–Friday, and “by appointment” at weekends".encode(twin)
-    asked = CHROMIUM | {"Sec-Fetch-Dest": reader, "Sec-Fetch-Site": "same-origin"}
-    known = {"asked": asked, "referrer": parent}
-    assert charset(body, content_type, **known) == twin
-    assert charset(body, content_type, **known, page_labels=frozenset([parent])) is None
-    assert charset("It was 30°C in the shade".encode(twin), content_type, **known) in (parent, None)
+def test_with_utf8_the_mode_says_which_labels_are_believed_and_some_bodies_keep_their_bytes():
+    body = RUSSIAN.encode("cp1251")
+
+    def delivered(data=body, content_type="text/plain", **details):
+        return planned(data, content_type, to_utf8=True, **details)[0].body
+
+    assert delivered(content_type="text/plain; charset=koi8-r") == body.decode("koi8-r").encode()
+    assert delivered(content_type="text/plain; charset=koi8-r", mode="repair") == RUSSIAN.encode()
+    assert delivered(sent={"Content-Disposition": "attachment"}) is None
+    assert delivered(asked={"Range": "bytes=0-"}) is None
+    assert delivered(b"\x89PNG\r\n\x1a\n" + body) is delivered(b"\xb9") is delivered(body * 100_000) is None
+    assert planned(body, "text/plain", to_utf8=True, asked=FETCH, waited=5)[0].wait_until == 30
+    assert planned(body, "text/plain", to_utf8=True, waited=30)[0].charset == "windows-1251"
 
 
 def test_site_memory_never_refutes_a_label():
@@ -276,10 +412,3 @@ def test_a_compressed_body_gets_the_answer_of_the_plain_one(encoding, repeats):
     plain, zipped = planned(body)[0], planned(gzip.compress(body, 1), sent={"Content-Encoding": "gzip"})[0]
     assert plain[:4] == zipped[:4]
     assert plain.charset == encoding
-
-
-@pytest.mark.parametrize("known", [{"counts": {"KOI8-R": 3}}, {"referrer": "KOI8-R"}])
-def test_a_slow_ascii_start_takes_its_surroundings_label_only_in_html(known):
-    start = b"<html><head></head><body><p>Timetable of the ferry"
-    assert charset(start, "text/html", asked=CHROMIUM | LINK, waited=3, **known) == "KOI8-R"
-    assert charset(start, "text/plain", asked=CHROMIUM | LINK, waited=3, **known) is None

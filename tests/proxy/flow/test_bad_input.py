@@ -34,7 +34,7 @@ def test_a_gibibyte_is_labelled_from_its_start_and_forwarded_intact(origin, new_
             got = fetch(proxy, origin.serve(reply(body, Content_Encoding=coding)))
             assert (got.type, got.headers["Content-Encoding"], got.body) == (LABELLED, coding, body)
         url = origin.serve(reply(bomb("zstd", b"<p>"), Content_Encoding="zstd"))
-        assert_untouched(proxy, url, "ASCII up to the limit of 8 MiB")
+        assert_untouched(proxy, url, "past its limit of 8 MiB")
         assert proxy.peak_megabytes() < 250
 
 
@@ -115,7 +115,7 @@ def test_other_content_types_pass_untouched(origin, proxy, values, reason):
         ("HEAD", reply(PAGE), "HEAD"),
         ("GET", reply(b"", status=204), "204"),
         ("GET", reply(PAGE, status=206, Content_Range=f"bytes 0-{len(PAGE) - 1}/99999"), "206"),
-        ("GET", reply(b"", status=304), "304"),
+        ("GET", reply(b"", "text/html; charset=utf-8", 304), "304"),
         ("GET", reply(PAGE, status=302, Location="/"), "redirect"),
         ("GET", reply(PAGE, Content_Disposition="attachment"), "download"),
     ],

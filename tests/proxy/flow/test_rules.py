@@ -2,6 +2,7 @@
 
 import gzip
 
+import http_sf
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -11,6 +12,7 @@ from unbake._web import media_types
 from unbake_proxy._log import actions
 
 CP1251 = page(RUSSIAN, "cp1251")
+SHOWN = {"Sec_Fetch_Dest": "document"}
 with_hooks = settings(suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
 
 
@@ -160,13 +162,16 @@ def test_transcoding_keeps_the_headers_true(hooks, content_type):
     body = gzip.compress(page(CHINESE, "hz"))
     stale = {"Content_Encoding": "gzip", "Content_Digest": "sha-256=:x:", "Accept_Ranges": "bytes"}
     stale["Last_Modified"] = "Sat, 01 May 2004 10:00:00 GMT"
-    flow = hooks.respond(reply(body, content_type, Content_Length=str(len(body)), ETag='"a"', **stale))
+    flow = hooks.respond(
+        reply(body, content_type, Content_Length=str(len(body)), ETag='"a"', **stale), **SHOWN
+    )
     utf8 = page(CHINESE, "utf-8")
     assert flow.response.raw_content == utf8
     assert dict(flow.response.headers) == {
         "Content-Type": "text/html; charset=UTF-8",
         "Content-Length": str(len(utf8)),
         "Vary": "Accept, Sec-Fetch-Dest",
+        "Unbake-Original-Content-Type": content_type,
     }
 
 
@@ -180,11 +185,13 @@ def test_transcoding_keeps_the_headers_true(hooks, content_type):
 )
 def test_a_body_that_must_not_change_is_not_transcoded(hooks, sent):
     hooks.configure(unbake_mode="repair")
-    assert is_untouched(hooks.respond(sent), sent)
+    assert is_untouched(hooks.respond(sent, **SHOWN), sent)
 
 
 def test_utf32_is_transcoded_in_spite_of_its_bom(hooks):
-    assert hooks.respond(reply(page(RUSSIAN, "utf-32"))).response.raw_content == page(RUSSIAN, "utf-8")
+    assert hooks.respond(reply(page(RUSSIAN, "utf-32")), **SHOWN).response.raw_content == page(
+        RUSSIAN, "utf-8"
+    )
 
 
 def test_text_behind_megabytes_of_compressed_script_is_found(hooks):
@@ -219,7 +226,10 @@ def test_a_pin_can_leave_alone_or_transcode(hooks, host):
     pin(hooks, host, "Leave alone")
     pin(hooks, f"{host}/dos/", "cp850")
     assert is_untouched(hooks.respond(reply(CP1251), host=host), reply(CP1251))
-    assert hooks.respond(reply(b"\x82t\x82"), host=host, path="/dos/a").response.raw_content == "été".encode()
+    assert (
+        hooks.respond(reply(b"\x82t\x82"), host=host, path="/dos/a", **SHOWN).response.raw_content
+        == "été".encode()
+    )
 
 
 def test_a_fault_lets_the_response_pass_with_one_line(hooks, monkeypatch, caplog):
@@ -231,7 +241,7 @@ def test_a_fault_lets_the_response_pass_with_one_line(hooks, monkeypatch, caplog
 
 def test_a_large_compressed_page_teaches_its_site_once(hooks, host):
     body = gzip.compress(page(RUSSIAN * 2000, "cp855"))
-    assert outcome(hooks.respond(reply(body, Content_Encoding="gzip"), host=host))[0] == "transcoded"
+    assert outcome(hooks.respond(reply(body, Content_Encoding="gzip"), host=host, **SHOWN))[0] == "transcoded"
     assert hooks.addon.site_log.memory.counts(f"{host}:80") == {"IBM855": 1}
 
 
@@ -254,17 +264,54 @@ def test_a_page_that_mending_would_help_is_flagged_and_a_sites_mode_mends_it(hoo
     assert flow.response.raw_content == page(POLISH, "utf-8", "<meta charset=utf-8>")
 
 
-def test_a_frame_and_an_ascii_page_follow_the_page_that_refers_to_them(hooks, host):
-    def linked(body, referrer):
-        asked = {"Host": host, "Upgrade_Insecure_Requests": "1", "Referer": referrer}
-        return outcome(hooks.respond(reply(body), host=host, path="/part", **asked))[2]
+def test_a_script_needs_no_label_under_a_page_that_declares_its_encoding(hooks, host):
+    def script_type(referrer, site=host):
+        sent = reply(f'say("{RUSSIAN}")'.encode(), "text/javascript")
+        return outcome(hooks.respond(sent, host=site, path="/a.js", Host=site, Referer=referrer))[2]
 
-    frameset = reply(b"<meta charset=windows-1251><title>Home</title><frameset></frameset>")
-    hooks.respond(frameset, host=host, path="/set?a", Host=host)
-    for body in (b"<p>\xa9 2004", b"<form></form>"):
-        assert linked(body, f"http://{host}/set?a") == "text/html; charset=windows-1251"
-        assert linked(body, f"http://{host}/cached") == "text/html"
-    assert linked(b"<form></form>", "http://other.test/set?a") == "text/html"
+    hooks.respond(reply(b"<meta charset=utf-8>"), host=host, path="/new?a", Host=host)
+    assert (
+        script_type(f"http://{host}/new?a") == script_type(f"http://{host}/", "cdn.test") == "text/javascript"
+    )
+    hooks.respond(reply(b"<p>Old"), host=host, path="/old", Host=host)
+    assert script_type(f"http://{host}/new?a") == "text/javascript"
+    assert script_type(f"http://{host}/old") == "text/javascript; charset=UTF-8"
+
+
+def test_a_304_keeps_its_content_type_until_the_site_has_a_label_of_ours(hooks, host):
+    not_modified = reply(b"", status=304)
+    assert is_untouched(hooks.respond(not_modified, host=host), not_modified)
+    hooks.respond(reply(CP1251), host=host)
+    assert "content-type" not in hooks.respond(not_modified, host=host).response.headers
+
+
+def test_a_change_leaves_a_trace_that_the_server_cannot_forge(hooks):
+    forged = {"Unbake_Original_Content_Type": "text/lie", "UNBAKE_Decision": "action=1"}
+    headers = hooks.respond(reply(CP1251, "TEXT/html", **forged)).response.headers
+    assert headers.items() >= {("Unbake-Original-Content-Type", "TEXT/html")} and len(headers) == 2
+    assert dict(hooks.respond(reply(b"GIF89a", "image/gif", **forged)).response.headers) == {
+        "Content-Type": "image/gif"
+    }
+    name = 'attachment; filename="%CF%F0%E0%E9%F1%20%EB%E8%F1%F2.xls"'.replace("%20", " ")
+    headers = hooks.respond(reply(b"", "application/zip", Content_Disposition=name)).response.headers
+    assert headers["Unbake-Original-Content-Disposition"] == name
+    assert "Unbake-Original-Content-Type" not in headers
+
+
+def test_the_decision_header_is_a_structured_dictionary(hooks):
+    def decision(sent):
+        value = hooks.respond(sent).response.headers["Unbake-Decision"].encode()
+        return {name: member[0] for name, member in http_sf.parse(value, tltype="dictionary").items()}
+
+    hooks.configure(unbake_header=True, unbake_utf8=True, unbake_mode="repair")
+    found = {"encoding": "windows-1251", "confidence": 1, "language": "ru", "action": "transcoded"}
+    assert decision(reply(CP1251)) == found
+    assert decision(reply(CP1251, "text/html; charset=utf-8")) == found | {
+        "declared": "UTF-8",
+        "flag": "suspect",
+    }
+    sound = decision(reply(page(JAPANESE, "utf-8"), "text/html; charset=utf-8"))
+    assert (sound["language"], sound["action"]) == ("ja", "untouched")
 
 
 def test_the_users_comment_is_kept(hooks):
@@ -313,12 +360,12 @@ modes = st.sampled_from(["fill", "repair"])
 @given(replies, modes)
 def test_a_response_changes_only_as_its_decision_says(hooks, sent, mode):
     hooks.configure(unbake_mode=mode)
-    flow = hooks.respond(sent)
+    flow = hooks.respond(sent, **SHOWN)
     action = outcome(flow)[0]
     assert is_untouched(flow, sent) == (action == "untouched")
     if action in ("labelled", "corrected"):
         assert flow.response.raw_content == sent.body
-        kept = [field for field in flow.response.headers.items() if field[0] != "Content-Type"]
+        kept = [field for field in flow.response.headers.items() if "Content-Type" not in field[0]]
         assert kept == [field for field in sent.headers if field[0] != "Content-Type"]
         assert media_types.parse(outcome(flow)[2]).charset == flow.metadata["unbake"]["encoding"]
 

@@ -105,12 +105,12 @@ def test_a_late_label_is_waited_for(origin, proxy, host):
     assert (got.type, got.body) == ("text/html", b"".join(parts))
 
 
-def test_once_its_time_is_up_a_page_takes_its_sites_encoding_and_keeps_its_bytes(origin, proxy, host):
+def test_once_its_time_is_up_a_page_goes_untouched(origin, proxy, host):
     for _ in range(2):
         fetch(proxy, origin.serve(reply(page(CHINESE, "gbk")), host=host))
     body = TwoParts(ASCII_START.encode(), CHINESE.encode("gbk"))
     headers, got = receive(proxy, origin.serve(reply(body), host=host), body, len(ASCII_START))
-    assert (headers["Content-Type"], got) == ("text/html; charset=GBK", body.first + body.second)
+    assert (headers["Content-Type"], got) == ("text/html", body.first + body.second)
 
 
 @pytest.mark.parametrize(
@@ -152,7 +152,9 @@ def test_under_stream_large_bodies(origin, new_proxy):
             url = origin.serve(sent)
             got = fetch(proxy, url)
             assert (got.type, got.body) == ("text/html; charset=windows-1251", fetch(None, url).body)
-        assert fetch(proxy, origin.serve(reply(page(CHINESE * 9, "hz")))).body == page(CHINESE * 9, "utf-8")
+        assert fetch(
+            proxy, origin.serve(reply(page(CHINESE * 9, "hz"))), Sec_Fetch_Dest="document"
+        ).body == page(CHINESE * 9, "utf-8")
         url = origin.serve(reply([body], "text/css"))
         assert fetch(proxy, url).body == body
         assert "labelled" in logged(proxy, url)
@@ -239,6 +241,7 @@ def http2_client(proxy, port):
 
 def http2_text(client, port, path, body):
     request = {":method": "GET", ":scheme": "https", ":authority": f"127.0.0.1:{port}", ":path": path}
+    request["sec-fetch-dest"] = "document"
     client.state.send_headers(client.state.get_next_available_stream_id(), request.items(), end_stream=True)
     got = b""
     for event in client.events():  # h2 itself checks the length and refuses Transfer-Encoding.
