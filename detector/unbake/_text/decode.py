@@ -52,7 +52,8 @@ def text_of(
         return decode_as(body, encoding or _LAST_RESORT)
     from unbake._mend import mend_text  # slow to import, and most callers never mend
 
-    return mend_text(without_idle_escapes(bytes(body), encoding), encoding, url=url, language=language)
+    sound = without_idle_escapes(bytes(body), encoding)
+    return mend_text(sound, encoding, url=url, language=language, for_browser=False)
 
 
 def without_idle_escapes(body: bytes, encoding: str) -> bytes:
