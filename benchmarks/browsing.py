@@ -1,12 +1,11 @@
 """The share of unlabelled pages that Chromium shows right, alone and through the proxy.
 
-    python -m benchmarks.browsing CORPUS [--only pages|threshold] [--guesses FILE]
+    python -m benchmarks.browsing CORPUS [--only pages|threshold] [--write docs/figures.md]
 
 `threshold` compares values of unbake_min_confidence, counting Chromium's own guess where the proxy abstains.
 """
 
 import argparse
-import json
 import shutil
 import tempfile
 from collections.abc import Callable, Sequence
@@ -16,11 +15,12 @@ from playwright.sync_api import Browser
 
 from benchmarks import corpus, tables
 from benchmarks.corpus import Case
+from benchmarks.proxy.traffic import request_headers
 from tests.harness import chromium
 from tests.harness.rig import Origin, Proxy, Reply
 from unbake_proxy._log.decision import Decision
 
-_THRESHOLDS = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+_THRESHOLDS = (0, 0.3, 0.5, 0.7, 0.9, 0.99)
 # The policy stops scripts, refreshes and requests for images.
 _HEADERS = (("Content-Type", "text/html"), ("Content-Security-Policy", "default-src 'none'; sandbox"))
 # A tab grows as it goes, so it is replaced after this many pages.
@@ -28,8 +28,9 @@ _PAGES_A_TAB = 200
 
 
 class Bench:
-    def __init__(self, folder: Path, origin: Origin, browser: Browser, guesses: dict[str, str]) -> None:
-        self._folder, self._origin, self._browser, self._guesses = folder, origin, browser, guesses
+    def __init__(self, folder: Path, origin: Origin, browser: Browser) -> None:
+        self._folder, self._origin, self._browser = folder, origin, browser
+        self._guesses: dict[str, str] = {}
 
     def alone(self, cases: Sequence[Case]) -> list[str]:
         """The encoding that Chromium picks for each case by itself."""
@@ -49,16 +50,14 @@ class Bench:
         ]
 
     def boldest_decisions(self, cases: Sequence[Case]) -> list[Decision]:
-        with self._proxy(unbake_min_confidence=0) as proxy:
+        with self._proxy("--set=unbake_min_confidence=0") as proxy:
             for url in self._urls(cases):
-                proxy.get(url)
+                proxy.get(url, request_headers("pages"))
         return proxy.decisions()
 
-    def _proxy(self, unbake_min_confidence: float | None = None) -> Proxy:
-        flags = (
-            [] if unbake_min_confidence is None else [f"--set=unbake_min_confidence={unbake_min_confidence}"]
-        )
-        return Proxy(Path(tempfile.mkdtemp(dir=self._folder)), "-q", *flags, ports=[self._origin.port])
+    def _proxy(self, *flags: str) -> Proxy:
+        folder = Path(tempfile.mkdtemp(dir=self._folder))
+        return Proxy(folder, "-q", *flags, ports=[self._origin.port], unbake_log_all="true")
 
     def _urls(self, cases: Sequence[Case], site_of: Callable[[Case], object] = id) -> list[str]:
         sites: dict[object, str] = {}
@@ -124,25 +123,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--only", choices=("pages", "threshold"))
-    parser.add_argument(
-        "--guesses", type=Path, help="a JSON file that keeps Chromium's own guesses between runs"
-    )
+    parser.add_argument("--write", type=Path, metavar="PAGE", help="put the tables into this Markdown file")
     options = parser.parse_args()
     sets = corpus.load_sets(options.corpus, ("pages", "sentences", "titles"))
-    guesses = json.loads(options.guesses.read_text()) if options.guesses and options.guesses.exists() else {}
     executable = shutil.which("chromium") or parser.error("needs chromium on PATH")
     with (
         tempfile.TemporaryDirectory() as folder,
         Origin() as origin,
         chromium.launched(executable) as browser,
     ):
-        bench = Bench(Path(folder), origin, browser, guesses)
+        bench = Bench(Path(folder), origin, browser)
         if options.only != "threshold":
             show_pages(bench, sets["pages"])
         if options.only != "pages":
             show_thresholds(bench, sets)
-    if options.guesses:
-        options.guesses.write_text(json.dumps(guesses))
+    if options.write:
+        tables.write_into(options.write)
 
 
 if __name__ == "__main__":
