@@ -103,6 +103,11 @@ class Evidence:
         return self.encoding is not None and comparison.is_thin(self.judged, self.encoding)
 
     @property
+    def has_few_characters(self) -> bool:
+        """So few non-ASCII bytes that they may be a stray sign in a footer."""
+        return len(self.judged.translate(None, ASCII_BYTES)) < comparison.FIRM_LETTERS
+
+    @property
     def is_firm(self) -> bool:
         return self.confidence >= SURE and not (self.is_ascii or self.is_thin)
 
@@ -213,7 +218,8 @@ class Evidence:
         if reader == "fetch" and self.context.mode == "mend":
             # A script that fetches a table or the like is more apt to save it than to show it.
             is_data = media_types.is_json(essence) or media_types.is_xml(essence)
-            return is_data or self.exchange.media.kind in ("page", "track")
+            # A service worker may show a fetched page later, whose forms must keep their encoding.
+            return is_data or (self.exchange.media.kind in ("page", "track") and not self.has_forms_or_frames)
         return reader == "track"
 
 

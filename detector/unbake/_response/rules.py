@@ -66,7 +66,7 @@ def _labelled(evidence: Evidence, label: Declaration, encoding: str) -> Plan:
     dispute = f"the {label.source} says {said}, but it reads as {encoding}"
     if evidence.is_partly_right_in(said):
         return deliver(evidence, said, "untouched", f"{dispute} in part", "mendable")
-    if evidence.is_thin and evidence.has_forms_or_frames:
+    if evidence.has_few_characters and evidence.has_forms_or_frames:
         return deliver(evidence, said, "untouched", f"{dispute} in a few characters", "unsure")
     if doubt := _doubt(evidence, encoding, LIKELY):
         return deliver(evidence, said, "untouched", f"{dispute}; {doubt}", "unsure")
