@@ -8,6 +8,7 @@ import contextlib
 import json
 import os
 import random
+import re
 import subprocess
 import tempfile
 from collections import Counter, defaultdict
@@ -96,7 +97,8 @@ def _is_right(page: corpus.Case, text: str) -> bool:
     truths = [corpus.rendered(page.body, page.encoding)]
     with contextlib.suppress(LookupError):
         truths.append(page.body.decode(f"whatwg-{page.encoding}", "replace"))
-    return text in truths
+    # As `to_utf8` does, the proxy declares the new encoding in a page that had no declaration.
+    return text in truths or re.sub('<meta charset="utf-8"( /)?>', "", text, count=1) in truths
 
 
 if __name__ == "__main__":

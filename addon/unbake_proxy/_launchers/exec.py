@@ -47,10 +47,10 @@ def run(command: Sequence[str], settings: Sequence[str]) -> int:
             " or --set mode=regular to reach sites directly"
         )
     ignored = [each for each in signal.Signals if signal.getsignal(each) == signal.SIG_IGN]  # as by nohup
-    sites: defaultdict[str, Counter[tuple[str, str | None]]] = defaultdict(Counter)
+    sites: defaultdict[str, Counter[str]] = defaultdict(Counter)
 
     def count(decision: Decision) -> None:
-        sites[decision.site][decision.action, decision.encoding] += 1
+        sites[decision.site][f"{decision.action} {decision.encoding or ''}".strip()] += 1
 
     def start(proxy: session.RunningProxy) -> subprocess.Popen[bytes]:
         if unknown := take_deferred_options("")[0]:
@@ -106,12 +106,10 @@ def _pass_on(number: int, process: subprocess.Popen[bytes]) -> None:
     process.send_signal(number)
 
 
-def _table(sites: dict[str, Counter[tuple[str, str | None]]]) -> str:
+def _table(sites: dict[str, Counter[str]]) -> str:
     rows = []
     for site in sorted(sites, key=lambda site: -sites[site].total())[:_SITES_SHOWN]:
-        kinds = (
-            f"{count} {action} {name or ''}".strip() for (action, name), count in sites[site].most_common()
-        )
-        rows.append((site, sites[site].total(), ", ".join(kinds)))
+        kinds = [f"{count} {kind}" for kind, count in sites[site].most_common()]
+        rows.append((site, sites[site].total(), ", ".join(kinds[:4] + ["..."] * (len(kinds) > 4))))
     more = f"\nand {len(sites) - len(rows)} more sites" if len(sites) > len(rows) else ""
     return tabulate(rows, ("SITE", "RESPONSES", "DECISIONS"), "plain") + more

@@ -71,7 +71,8 @@ def run(*command, status=0):
 
 def test_curl_gets_utf8_and_standard_output_is_its_own(command, urls, origin):
     done = run(*command, "--utf8", "--", program("curl"), "-s", *urls)
-    assert done.stdout.encode() == page(RUSSIAN, "utf-8") + page(JAPANESE, "utf-8")
+    pages = (page(text, "utf-8", '<meta charset="utf-8">') for text in (RUSSIAN, JAPANESE))
+    assert done.stdout.encode() == b"".join(pages)
     assert f"127.0.0.1:{origin.port} 1 1 transcoded KOI8-R" in " ".join(done.stderr.split())
 
 
