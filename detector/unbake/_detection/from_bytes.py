@@ -21,23 +21,30 @@ _FOUR_BYTE_GBK = re.compile(rb"[0-9](?<=[\x81-\xfe].)[\x81-\xfe][0-9]")
 
 
 def detect_bytes(body: bytes, survey: Survey, hints: Hints) -> Detection:
-    found = _as_8_bit_text(body, survey, hints)
+    found = as_8_bit_text(body, survey, hints)
     fits_poorly = found._margin < POOR_FIT and len(body) >= MIN_WHOLE_TEXT
     is_hinted = bool(hints.favoured) and any(name in WHOLE_TEXT_ENCODINGS for name, _ in hints.favoured)
-    if not (survey.has_shifts or survey.has_controls or fits_poorly or is_hinted):
+    # The survey looks for controls only near the start, and UTF-16 may have been appended.
+    has_controls = survey.has_controls or body.endswith(b"\n\0")
+    if not (survey.has_shifts or has_controls or fits_poorly or is_hinted):
         return found
-    from unbake._detection import binary, escapes, whole_text  # Few bodies get this far.
+    from unbake._detection import binary, escapes, mixed, whole_text  # Few bodies get this far.
 
     non_ascii = survey.utf8_characters + survey.utf8_errors
     if survey.has_shifts and (escaped := escapes.find_escapes(body, hints, non_ascii=non_ascii)):
         return escaped
+    if has_controls and (head := mixed.find_text_before_utf16(body, hints)):
+        return head
     is_odd = survey.has_controls or (fits_poorly and whole_text.has_little_ascii_text(body))
     if (is_odd or is_hinted) and (whole := whole_text.find_whole_text(body, hints, found)):
         return whole
+    may_have_fields = survey.utf8_errors and (fits_poorly or found.encoding == "UTF-8" or has_controls)
+    if may_have_fields and (utf8 := mixed.find_utf8_among_binary_fields(body, hints)):
+        return utf8
     return binary.weigh_controls(body, found) if survey.has_controls else found
 
 
-def _as_8_bit_text(body: bytes, survey: Survey, hints: Hints) -> Detection:
+def as_8_bit_text(body: bytes, survey: Survey, hints: Hints) -> Detection:
     """The best of ASCII, UTF-8 and the legacy encodings that keep ASCII as it is."""
     characters, errors = survey.utf8_characters, survey.utf8_errors
     if not (characters or errors):

@@ -37,9 +37,11 @@ def check_labels(body: bytes, survey: Survey, hints: Hints, labels: "tuple[Decla
 
     # The bytes prefer another encoding. Comments and scripts are often pasted in, so leave them out.
     if found.encoding and ENCODINGS[found.encoding].keeps_ascii and ENCODINGS[first.encoding].keeps_ascii:
-        from unbake._web.markup import without_hidden_text  # slow to import
+        from unbake._web.markup import preview_text, without_hidden_text  # slow to import
 
         if (visible := without_hidden_text(body)) is not body:
+            if comparison.reads_alike(visible, first.encoding, found.encoding):
+                visible += preview_text(body)  # Nothing else on the page tells the two apart.
             body, survey = visible, load_engine().survey(visible)
             of_visible = detect_bytes(body, survey, hints)
             # Hidden text may still choose among the encodings that the visible text allows.

@@ -22,9 +22,13 @@ _HTML_START = (
     rb"[\s/>])"
 )
 _NON_ASCII_TAG = rb"<[A-Za-z][^<>\x80-\xff]*+[\x80-\xff][^<>]*+>"
-_VISIBLE_ATTRIBUTE = (
-    rb"""(?i)\s(?:alt|title|value|placeholder|label)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]*+))"""
+_VALUE = rb"""\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]*+))"""
+_VISIBLE_ATTRIBUTE = rb"(?i)\s(?:alt|title|value|placeholder|label)" + _VALUE
+_CONTENT = rb"(?i)\scontent" + _VALUE
+_PREVIEW_TAG = (
+    rb"""(?i)<meta(?=[^<>]*?\s(?:name|property)=["']?(?:og:|twitter:)?(?:title|description)\b)[^<>]*+>"""
 )
+_PREVIEW_BYTES = 1 << 15  # Link previews read little more of a page.
 
 
 def visible_text(text: str, limit: int) -> str:
@@ -88,6 +92,15 @@ def without_hidden_text(body: bytes) -> bytes:
             break
         has_changed = has_changed or not hidden[0].isascii()
     return b" ".join([*kept, memoryview(body)[position:]]) if has_changed else body
+
+
+def preview_text(body: bytes) -> bytes:
+    """The titles and descriptions in a page's meta tags, which people see in link previews and searches."""
+    head = body[:_PREVIEW_BYTES]
+    if b"escription" not in head and b":title" not in head:
+        return b""
+    contents = (re.search(_CONTENT, tag) for tag in re.findall(_PREVIEW_TAG, head))
+    return b"".join(b" " + b"".join(found.groups(b"")) for found in contents if found)
 
 
 def _visible_attributes(tag: re.Match[bytes]) -> bytes:

@@ -68,3 +68,19 @@ def test_only_a_bounded_part_of_a_large_body_is_decoded(label, monkeypatch):
 
 def test_a_stray_byte_does_not_refute_utf8():
     assert answer("<p>Göteborg, Malmö and Umeå</p>".encode() + b"<p>\xa9 2004</p>", "utf-8") == "UTF-8"
+
+
+PREVIEWS = [b'<meta property="og:title" content="%b">', b"<META content='%b' name=Description>"]
+
+
+@pytest.mark.parametrize("preview", PREVIEWS)
+@pytest.mark.parametrize(("label", "footer"), [("UTF-8", b""), ("windows-1252", b"\xa9 2021")])
+def test_a_link_preview_refutes_a_label_where_it_is_all_the_text(preview, label, footer):
+    assert (
+        answer(b"<head>" + preview % RUSSIAN + b"</head><div id=app></div>" + footer, label) == "windows-1251"
+    )
+
+
+@pytest.mark.parametrize("label", ["UTF-8", "windows-1252"])
+def test_a_link_preview_does_not_outweigh_the_page(label):
+    assert answer(b"<head>" + PREVIEWS[0] % RUSSIAN + "</head>The café opens".encode(label), label) == label
