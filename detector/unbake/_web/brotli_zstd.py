@@ -10,7 +10,6 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-PIECE_BYTES = 64 * 1024
 # Brotli needs about 13 bytes for a block of 16 MiB, zstd 4 bytes for one of 128 KiB.
 _BROTLI_SIP_BYTES = 12
 _ZSTD_SIP_BYTES = 128
@@ -45,14 +44,14 @@ class BrotliFrame:
     def eof(self) -> bool:
         return bool(self._decompressor.is_finished())
 
-    def inflate(self, data: bytes) -> Iterator[bytes]:
+    def inflate(self, data: bytes, piece_bytes: int) -> Iterator[bytes]:
         if not _brotli_takes_a_limit:
             for start in range(0, len(data), _BROTLI_SIP_BYTES):
                 yield self._decompressor.process(data[start : start + _BROTLI_SIP_BYTES])
             return
-        yield (piece := self._decompressor.process(data, output_buffer_limit=PIECE_BYTES))
+        yield (piece := self._decompressor.process(data, output_buffer_limit=piece_bytes))
         while not self.eof and (piece or not self._decompressor.can_accept_more_data()):
-            yield (piece := self._decompressor.process(b"", output_buffer_limit=PIECE_BYTES))
+            yield (piece := self._decompressor.process(b"", output_buffer_limit=piece_bytes))
 
 
 class ZstdFrame:
@@ -69,7 +68,7 @@ class ZstdFrame:
     def unused_data(self) -> bytes:
         return bytes(self._decompressor.unused_data) + self._unsipped
 
-    def inflate(self, data: bytes) -> Iterator[bytes]:
+    def inflate(self, data: bytes, piece_bytes: int) -> Iterator[bytes]:
         if not _zstd_takes_a_limit:
             for start in range(0, len(data), _ZSTD_SIP_BYTES):
                 if self.eof:
@@ -77,6 +76,6 @@ class ZstdFrame:
                     break
                 yield self._decompressor.decompress(data[start : start + _ZSTD_SIP_BYTES])
             return
-        yield self._decompressor.decompress(data, PIECE_BYTES)
+        yield self._decompressor.decompress(data, piece_bytes)
         while not self.eof and not self._decompressor.needs_input:
-            yield self._decompressor.decompress(b"", PIECE_BYTES)
+            yield self._decompressor.decompress(b"", piece_bytes)
