@@ -1,7 +1,6 @@
 """Questions about a body in a given encoding: does it decode, and does another encoding read it the same?"""
 
 import codecs
-import re
 from functools import cache, lru_cache
 
 from unbake._encodings.decoders import decode_as
@@ -11,8 +10,6 @@ from unbake._encodings.table import ASCII_BYTES, ENCODINGS
 SHORT_SAMPLE, LONG_SAMPLE = 512, 1 << 15
 # Letters, or bytes of a multi-byte encoding. Fewer are a name or some symbols, which many encodings share.
 FIRM_LETTERS = 6
-
-_NOT_ASCII = re.compile(rb"[\x80-\xff]")
 
 
 def is_utf8(data: bytes, *, may_be_cut: bool = False) -> bool:
@@ -26,9 +23,11 @@ def is_utf8(data: bytes, *, may_be_cut: bool = False) -> bool:
 
 def first_non_ascii(body: bytes) -> int:
     """The offset of the first byte that is not ASCII, or else the body's length."""
-    for start in range(0, len(body), LONG_SAMPLE):  # `isascii` is far quicker than a search
-        if not (block := body[start : start + LONG_SAMPLE]).isascii():
-            return start + next(_NOT_ASCII.finditer(block)).start()
+    for start in range(0, len(body), LONG_SAMPLE):  # in blocks, since the error holds a copy of its input
+        try:
+            body[start : start + LONG_SAMPLE].decode("ascii")
+        except UnicodeDecodeError as error:
+            return start + error.start
     return len(body)
 
 
@@ -65,7 +64,9 @@ def is_thin(body: bytes, encoding: str) -> bool:
     if not row.is_legacy:
         return False
     others = _all_but_letters(encoding) if row.is_single_byte else ASCII_BYTES
-    return len(body.translate(None, others)) < FIRM_LETTERS
+    start = first_non_ascii(body)
+    samples = (body[start : start + size] for size in (SHORT_SAMPLE, len(body)))
+    return all(len(sample.translate(None, others)) < FIRM_LETTERS for sample in samples)
 
 
 @cache

@@ -42,13 +42,13 @@ def dump(text, encoding, field_bytes):
     return b"-- notes, saved on Monday\n" + b"".join(rows)
 
 
-@pytest.mark.parametrize("field_bytes", [8, 20, 64])
+@pytest.mark.parametrize("field_bytes", [8, 20, 1000])
 @pytest.mark.parametrize("language", ["fr", "cs", "el", "ko"])
 def test_utf8_with_binary_fields(language, field_bytes):
     text = unbake.decode(dump(SENTENCES[language], "utf-8", field_bytes))
     assert all(f"'{word}'" in text for word in SENTENCES[language].split())
 
 
-@pytest.mark.parametrize("field_bytes", [8, 20, 64])
+@pytest.mark.parametrize("field_bytes", [8, 20, 1000])
 def test_binary_fields_do_not_make_legacy_text_utf8(field_bytes):
     assert unbake.detect(dump(SENTENCES["ru"], "cp1251", field_bytes)).encoding != "UTF-8"
