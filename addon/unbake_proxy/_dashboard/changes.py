@@ -1,6 +1,10 @@
-"""The dashboard's forms. Each answers with JSON: a `message`, and perhaps pins that it `offers` to remove."""
+"""The dashboard's buttons. Each answers with JSON: a message, and further buttons to offer, such as Undo."""
 
-from collections.abc import Callable
+import functools
+import secrets
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import flask
 from flask import request
@@ -8,100 +12,166 @@ from flask.typing import ResponseReturnValue
 
 from unbake_proxy._dashboard.display import readable_message
 from unbake_proxy._dashboard.site_page import Page, pins_in_the_way
-from unbake_proxy._log import actions
-from unbake_proxy._log.pins import BYPASS, MODES, Pattern, PinSet
+from unbake_proxy._log import actions, undo
+from unbake_proxy._log.pins import BYPASS, MODES, Pattern, Pin, PinSet
 from unbake_proxy._log.site_log import SiteLog
+from unbake_proxy._log.store import Store
 from unbake_proxy._options import Settings
 
+# Undo holds a forgotten site's history in memory, so it must not last long.
+_UNDO_SECONDS = 10 * 60
 # A reload asks the server for the page alone, and takes its frames, scripts and styles from the cache.
-_RELOAD = "Reload the page to see it. For a frame or a script, hold Shift as you reload."
+_RELOAD = " Reload the page to see it. For a frame or a script, hold Shift as you reload."
 # In observe mode requests pass as they are, so a 304 keeps the label that we gave before.
-_HARD_RELOAD = "Hold Shift and reload the page to see it."
+_HARD_RELOAD = " Hold Shift and reload the page to see it."
+
+
+class Result(NamedTuple):
+    message: str
+    offers: Sequence[dict[str, str]] = ()  # Each has a button's label, its action, and the action's fields.
 
 
 def blueprint(
     site_log: Callable[[], SiteLog], settings: Callable[[], Settings], set_mode: Callable[[str], None]
 ) -> flask.Blueprint:
     forms = flask.Blueprint("changes", __name__)
+    undos: dict[str, Callable[[], str]] = {}
 
-    def field(name: str) -> str:
-        return request.args.get(name, "")
+    def answer(result: Result, reverse: Callable[[], str]) -> dict[str, Any]:
+        key = secrets.token_hex()
+        undos[key] = reverse
+        timer = threading.Timer(_UNDO_SECONDS, undos.pop, (key, None))
+        timer.daemon = True
+        timer.start()
+        offers = [{"label": "Undo", "action": "undo", "key": key}, *result.offers]
+        return {"message": readable_message(result.message, _field("choice")), "offers": offers}
 
-    def told(message: str, choice: str = "", *, needs_reload: bool = False) -> dict[str, object]:
-        is_idle = not needs_reload or choice == BYPASS or actions.NO_EFFECT in message
-        advice = "" if is_idle else f" {_HARD_RELOAD if choice == 'observe' else _RELOAD}"
-        return {"message": readable_message(message, choice) + advice}
+    def undo_stored(change: undo.Change) -> str:
+        with site_log().current() as store:
+            return undo.undo(store, change)
+
+    def stored(act: Callable[[Store], Result]) -> None:
+        """Serve a form that changes the database, under the function's name."""
+
+        @forms.post(f"/{act.__name__}", endpoint=act.__name__)
+        def serve() -> ResponseReturnValue:
+            site, erases = Pattern.parse(_field("site")), act is forget
+            with site_log().current() as store, undo.recorded(store, site, with_history=erases) as change:
+                result = act(store)
+            return answer(result, functools.partial(undo_stored, change))
+
+    def pin(store: Store) -> Result:
+        if not (choice := _field("choice") or _field("other")):
+            raise ValueError("Choose an encoding first.")
+        scope, pins = Pattern.parse(_field("site")), PinSet(store.pins())
+        site, page = _field("name"), Page(_field("path"), _field("query"))
+        in_the_way = pins_in_the_way(pins, site, page, scope) if page.path else []
+        message = actions.pin(store, _field("site"), choice, settings=settings(), instead_of=in_the_way)
+        if choice == BYPASS:
+            return Result(message, _offers_to_widen_bypass(store))
+        if actions.NO_EFFECT not in message:
+            message += _HARD_RELOAD if choice == "observe" else _RELOAD
+        wider = pins.find(site, page.path, page.query or "")
+        if wider and wider.choice == choice and wider.pattern.breadth > scope.breadth:
+            return Result(f"{message} The wider pin on {wider.pattern} stays.", [_offer_to_unpin(wider)])
+        return Result(message)
+
+    def narrow(store: Store) -> Result:
+        old, (first, *rest) = _shown_pin(store), request.args.getlist("to")
+        said = [actions.pin(store, first, old.choice, instead_of=[old])]
+        return Result(" ".join(said + [actions.pin(store, each, old.choice) for each in rest]) + _RELOAD)
+
+    def unpin(store: Store) -> Result:
+        old = _shown_pin(store)
+        return Result(actions.unpin(store, str(old.pattern), old.choice))
+
+    def mode(store: Store) -> Result:
+        if _field("choice"):
+            return pin(store)
+        pattern = Pattern.parse(_field("site"))
+        for old in store.pins():
+            if old.pattern == pattern and old.choice in MODES:
+                return Result(actions.unpin(store, str(pattern), old.choice))
+        raise ValueError("This site has no mode of its own.")
+
+    def forget(store: Store) -> Result:
+        message = actions.forget(store, _field("site"), then_bypass=bool(_field("bypass")))
+        site_log().drop({_field("site")})
+        wider = actions.wider_pins(store, _field("site"))
+        offers = [_offer_to_unpin(each) for each in wider if each.choice != BYPASS]
+        return Result(message, offers + (_offers_to_widen_bypass(store) if _field("bypass") else []))
+
+    def trust(store: Store) -> Result:
+        return Result(actions.trust(store, _field("site"), _field("what")))
+
+    def distrust(store: Store) -> Result:
+        return Result(actions.distrust(store, _field("site"), _field("what")))
+
+    for act in (pin, narrow, unpin, mode, forget, trust, distrust):
+        stored(act)
+
+    def change_proxy_mode(new: str) -> str:
+        old = settings().mode
+        set_mode(new)
+        site_log().refetch.ask_for()
+        others = " Sites with a mode of their own keep it."
+        has_others = any(each.choice in MODES for each in site_log().pins)
+        return f"The proxy is in {new} mode, in place of {old}, until it stops.{others if has_others else ''}"
+
+    @forms.post("/proxy-mode")
+    def proxy_mode() -> ResponseReturnValue:
+        if _field("choice") not in MODES:
+            raise ValueError(f"The mode must be one of {', '.join(MODES)}.")
+        reverse = functools.partial(change_proxy_mode, settings().mode)
+        return answer(Result(change_proxy_mode(_field("choice"))), reverse)
+
+    def keep_previews(site: str, *, are_wanted: bool) -> str:
+        if not are_wanted:
+            site_log().previews.stop_asking_for(site)
+            return "Previews of this site's private and correctly labelled pages are dropped."
+        site_log().previews.ask_for(site)
+        site_log().refetch.ask_for(site)
+        return "Previews of this site are now kept. Reload a page there, and then this one."
+
+    @forms.post("/previews")
+    def previews() -> ResponseReturnValue:
+        site = _field("site")
+        reverse = functools.partial(keep_previews, site, are_wanted=site_log().previews.is_asked_for(site))
+        return answer(Result(keep_previews(site, are_wanted=bool(_field("keep")))), reverse)
+
+    @forms.post("/undo")
+    def undo_change() -> ResponseReturnValue:
+        if (reverse := undos.get(_field("key"))) is None:
+            raise ValueError("It is too late to undo that.")
+        message = reverse()
+        undos.pop(_field("key"), None)
+        return {"message": readable_message(message, None)}
 
     @forms.errorhandler(ValueError)
     def refused(error: ValueError) -> ResponseReturnValue:
         return {"message": str(error)}, 400
 
-    @forms.post("/pin")
-    def pin() -> ResponseReturnValue:
-        if not (choice := field("encoding") or field("other")):
-            raise ValueError("Choose an encoding first.")
-        page, scope = Page(field("path"), field("query")), Pattern.parse(field("site"))
-        with site_log().current() as store:
-            in_the_way = (
-                pins_in_the_way(PinSet(store.pins()), field("name"), page, scope) if page.path else []
-            )
-            message = actions.pin(store, field("site"), choice, settings=settings(), instead_of=in_the_way)
-        return told(message, choice, needs_reload=True)
-
-    @forms.post("/unpin")
-    def unpin() -> ResponseReturnValue:
-        # The choice is required, so that a stale tab cannot remove a pin that it never showed.
-        choice = field("choice") or flask.abort(400)
-        with site_log().current() as store:
-            return told(actions.unpin(store, field("site"), choice), choice)
-
-    @forms.post("/mode")
-    def mode() -> ResponseReturnValue:
-        site, mode = field("site"), field("mode")
-        if not site:
-            if mode not in MODES:
-                raise ValueError(f"The mode must be one of {', '.join(MODES)}.")
-            set_mode(mode)
-            site_log().refetch.ask_for()
-            others = any(pin.choice in MODES for pin in site_log().pins)
-            but = " Sites with a mode of their own keep it." if others else ""
-            return {"message": f"The proxy is in {mode} mode until it stops.{but}"}
-        with site_log().current() as store:
-            if mode == BYPASS:
-                return told(actions.pin(store, Pattern.parse(site).host, BYPASS))
-            if mode:
-                message = actions.pin(store, site, mode, settings=settings())
-                return told(message, mode, needs_reload=True)
-            pattern = Pattern.parse(site)
-            own = next((pin for pin in store.pins() if pin.pattern == pattern and pin.choice in MODES), None)
-            return told(actions.unpin(store, site, own.choice) if own else "Nothing changed.")
-
-    @forms.post("/previews")
-    def previews() -> ResponseReturnValue:
-        site = field("site")
-        if not field("keep"):
-            site_log().previews.stop_asking_for(site)
-            return {"message": "Previews of this site's private and correctly labelled pages are dropped."}
-        site_log().previews.ask_for(site)
-        site_log().refetch.ask_for(site)
-        return {"message": "Previews of this site are now kept. Reload a page there, and then this one."}
-
-    @forms.post("/forget")
-    def forget() -> ResponseReturnValue:
-        site = field("site")
-        with site_log().current() as store:
-            message = actions.forget(store, site, then_bypass=bool(field("bypass")))
-            wider = actions.wider_pins(store, site)
-        return told(message) | {"offers": [{"site": str(pin.pattern), "choice": pin.choice} for pin in wider]}
-
-    @forms.post("/trust")
-    def trust() -> ResponseReturnValue:
-        with site_log().current() as store:
-            return told(actions.trust(store, field("site"), field("fingerprint")))
-
-    @forms.post("/distrust")
-    def distrust() -> ResponseReturnValue:
-        with site_log().current() as store:
-            return told(actions.distrust(store, field("site")))
-
     return forms
+
+
+def _field(name: str) -> str:
+    return request.args.get(name, "")
+
+
+def _shown_pin(store: Store) -> Pin:
+    """The very pin that the page showed. A stale tab must not act on one that has taken its place."""
+    pin = Pin(Pattern.parse(_field("site")), _field("choice"))
+    if pin not in store.pins():
+        raise ValueError(f"The pin on {pin.pattern} has changed since this page was loaded.")
+    return pin
+
+
+def _offers_to_widen_bypass(store: Store) -> list[dict[str, str]]:
+    if domain := actions.uncovered_domain(store, Pattern.parse(_field("site")).host):
+        return [{"label": f"Bypass {domain} too", "action": "pin", "site": domain, "choice": BYPASS}]
+    return []
+
+
+def _offer_to_unpin(pin: Pin) -> dict[str, str]:
+    label = readable_message(f"Unpin {pin.pattern} ({pin.choice})", pin.choice)
+    return {"label": label, "action": "unpin", "site": str(pin.pattern), "choice": pin.choice}

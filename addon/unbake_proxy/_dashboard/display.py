@@ -75,7 +75,7 @@ def percent(share: float) -> str:
 
 
 FILTERS = {
-    **{each.__name__: each for each in (ago, choice, clock, percent, reach)},
+    **{each.__name__: each for each in (ago, choice, clock, ending, percent, reach)},
     **{each.__name__: each for each in (readable_page, readable_path, readable_pattern, readable_site)},
     "language": lambda tag: LANGUAGE_NAMES.get(tag, tag),
     "number": "{:,}".format,

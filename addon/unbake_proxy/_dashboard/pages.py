@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from itertools import chain
 from typing import Any, NamedTuple
 
 import flask
@@ -13,6 +14,8 @@ from unbake._for_proxy import ENCODINGS
 from unbake_proxy._connections.bypass import is_bypassed
 from unbake_proxy._dashboard import changes, display, site_page
 from unbake_proxy._dashboard.cards import cards
+from unbake_proxy._dashboard.site_page import Page
+from unbake_proxy._log.actions import OLD_TLS
 from unbake_proxy._log.pins import BYPASS, LEAVE, MODES, Pattern
 from unbake_proxy._log.search import Search, figures, lately_flagged
 from unbake_proxy._log.site_log import SiteLog
@@ -62,7 +65,7 @@ def create_app(
     app = flask.Flask(__name__)
     app.jinja_env.filters.update(display.FILTERS)
     app.jinja_env.globals.update(
-        BYPASS=BYPASS, LEAVE=LEAVE, MODES=MODES, ENCODINGS=sorted(ENCODINGS, key=str.lower)
+        BYPASS=BYPASS, LEAVE=LEAVE, MODES=MODES, OLD_TLS=OLD_TLS, ENCODINGS=sorted(ENCODINGS, key=str.lower)
     )
     app.register_blueprint(changes.blueprint(site_log, settings, set_mode))
 
@@ -107,65 +110,104 @@ def create_app(
                 search=text,
                 tags=search.tags,
                 only_flagged=only_flagged,
-                pins=store.pins(),
-                trusted=store.certificates(),
-                refused=site_log().refused.copy(),
+                refused=_refused(site_log()),
             )
 
     @app.get("/site")
     def site() -> str:
-        name, log = request.args.get("name", ""), site_log()
+        return _site_page(request.args.get("name", ""), site_log(), settings())
+
+    @app.get("/pins")
+    def pins() -> str:
+        log = site_log()
         with log.current() as store:
-            summary = next(iter(summaries(store, [name])), None) or flask.abort(404)
-            paging = Paging.asked_for(store.count_decisions_of(name))
-            decisions = store.decisions_of(name, _ROWS_A_PAGE, paging.offset)
-            kept = log.previews.of_site(name)
-            flagged = site_page.flagged_by_kind(flagged_pages(store, name, _FLAGGED_PAGES_READ), kept)
-        page = site_page.page_to_show(request.args, kept, flagged, decisions)
-        body = kept.get((page.path, page.query or "")) if page else None
-        if body is None or any(each not in kept for pages in flagged.values() for each in pages):
-            log.refetch.ask_for(name)  # The page will say "reload", and a 304 would bring no preview.
-        pin = log.pins.find(name, page.path, page.query or "") if page else log.pins.find(name, "/")
-        pinned = pin.choice if pin and pin.choice != LEAVE else None
-        # The encoding of the escapes in the site's paths, where they are not UTF-8.
-        usual = (name for name, _ in summary.encodings.most_common() if name != "US-ASCII")
-        encoding = pinned or next(usual, None)
+            pins = store.pins()
         return flask.render_template(
-            "site.html",
-            site=summary,
-            mode=log.pins.mode_of(name) or settings().mode,
-            is_bypassed=is_bypassed(name, log.pins, settings()),
-            mode_pins=[pin for pin in log.pins.on_site(name) if not pin.encoding],
-            flagged=flagged,
-            page=page,
-            body=body,
-            kept=kept,
-            kept_paths={path for path, _ in kept},
-            keeps_all=log.previews.is_asked_for(name),
-            readings=cards(body, log.memory, pinned) if body else [],
-            pin=pin,
-            scopes=site_page.scopes(name, page, pin, encoding),
-            encoding=encoding,
-            decisions=decisions,
-            paging=paging,
-            is_trusted=name in log.trusted,
+            "pins.html", pins=pins, trusted=log.trusted, refused=_refused(log), old_tls=log.old_tls
         )
 
     @app.get("/certificate")
     def certificate() -> str:
-        try:
-            pattern = Pattern.parse(request.args.get("site", ""))
-        except ValueError:
-            flask.abort(404)
-        name = f"{pattern.host}:{pattern.port or 443}"
-        with site_log().current() as store:
-            trusted = store.certificates().get(name)
+        name, log = _tls_site(), site_log()
         return flask.render_template(
             "certificate.html",
             name=name,
-            refusal=site_log().refused.get(name),
-            trusted=trusted,
-            is_bypassed=is_bypassed(name, site_log().pins, settings()),
+            refusal=log.refused.get(name),
+            trusted=log.trusted.get(name),
+            is_bypassed=is_bypassed(name, log.pins, settings()),
         )
 
+    @app.get("/old-tls")
+    def old_tls() -> str:
+        name = _tls_site()
+        return flask.render_template("old_tls.html", name=name, is_allowed=name in site_log().old_tls)
+
     return app
+
+
+def _site_page(name: str, log: SiteLog, settings: Settings) -> str:
+    with log.current() as store:
+        summary = next(iter(summaries(store, [name])), None) or flask.abort(404)
+        paging = Paging.asked_for(store.count_decisions_of(name))
+        decisions = store.decisions_of(name, _ROWS_A_PAGE, paging.offset)
+        flags = flagged_pages(store, name, _FLAGGED_PAGES_READ)
+    kept = log.previews.of_site(name)
+    # The log has no queries, so only a preview or a pin on one page can tell a page's query.
+    known = [Page(*key) for key in sorted(kept, key=lambda key: kept[key].decision.role != "page")]
+    known += [Page(each.path, each.query) for each, _ in summary.pins if each.query is not None]
+    flagged = site_page.flagged_by_kind(flags, known)
+    overruled, all_flagged = flagged.get("overruled", []), [*chain(*flagged.values())]
+    page = site_page.page_to_show(request.args, known, all_flagged, decisions)
+    path, query = (page.path, page.query or "") if page else ("/", "")
+    body, pin = kept.get((path, query)), log.pins.find(name, path, query)
+    if body is None or any(each not in kept for each in all_flagged):
+        log.refetch.ask_for(name)  # The page will say "reload", and a 304 would bring no preview.
+    pinned = pin.choice if pin and pin.choice != LEAVE else None
+    # The encoding of the escapes in the site's paths, where they are not UTF-8.
+    encoding = pinned or next(
+        (each for each, _ in summary.encodings.most_common() if each != "US-ASCII"), None
+    )
+    scopes = site_page.scopes(name, page, pin, encoding)
+    is_about_one_page = (
+        "path" in request.args or any(each.path == path for each in overruled) or (pin and pin.pattern.path)
+    )
+    return flask.render_template(
+        "site.html",
+        site=summary,
+        mode=log.pins.mode_of(name) or settings.mode,
+        is_bypassed=is_bypassed(name, log.pins, settings),
+        mode_pins=[each for each in summary.pins if each.choice in MODES],
+        flagged=flagged,
+        narrowing=site_page.narrowing(name, log.pins, overruled, decisions),
+        page=page,
+        body=body,
+        kept=kept,
+        kept_paths={each for each, _ in kept},
+        keeps_all=log.previews.is_asked_for(name),
+        readings=cards(body, log.memory, pinned) if body else [],
+        pin=pin,
+        scopes=scopes,
+        scope=next(iter(scopes)) if is_about_one_page else name,
+        encoding=encoding,
+        decisions=decisions,
+        paging=paging,
+        fingerprint=log.trusted.get(name),
+        has_old_tls=name in log.old_tls,
+    )
+
+
+def _refused(log: SiteLog) -> list[str]:
+    """The sites whose certificate the proxy refused, and that the user has not dealt with."""
+    return [
+        site
+        for site, refusal in log.refused.copy().items()
+        if refusal.fingerprint != log.trusted.get(site) and not log.pins.bypasses(site)
+    ]
+
+
+def _tls_site() -> str:
+    try:
+        pattern = Pattern.parse(request.args.get("site", ""))
+    except ValueError:
+        flask.abort(404)
+    return f"{pattern.host}:{pattern.port or 443}"

@@ -32,15 +32,15 @@ def test_without_the_secret_every_page_is_the_same_locked_one(origin, proxy, hos
     }
     ((status, body),) = answers
     assert (status, SECRET_FILE.encode() in body) == (403, True)
-    assert fetch(proxy, f"{HOME}pin?site={host}&encoding=gbk", "POST", Origin=HOME[:-1]).status == 403
+    assert fetch(proxy, f"{HOME}pin?site={host}&choice=gbk", "POST", Origin=HOME[:-1]).status == 403
 
 
 def test_a_post_must_come_from_the_dashboards_own_page(proxy, host):
     visitor = Visitor(link_of(proxy), proxy)
     for other in ("null", "http://unbake.test.other.test", "http://unbake.test:81"):
-        assert visitor.post("pin", other, site=host, encoding="gbk").status == 403
+        assert visitor.post("pin", other, site=host, choice="gbk").status == 403
     assert pins(proxy, host) == []
-    assert visitor.post("pin", site=host, encoding="gbk").status == 200
+    assert visitor.post("pin", site=host, choice="gbk").status == 200
     assert pins(proxy, host) == ["GBK"]
 
 
@@ -52,7 +52,7 @@ def test_its_own_address_is_locked_too_and_can_be_turned_off(hooks, own):
     assert own.get().status == 200
     assert fetch(None, own.home).status == 403
     assert fetch(None, own.home, Cookie=own.cookie, Host="other.test").status == 403
-    assert own.post("pin", "http://127.0.0.1:1", site="a.test", encoding="gbk").status == 403
+    assert own.post("pin", "http://127.0.0.1:1", site="a.test", choice="gbk").status == 403
     hooks.configure(unbake_dashboard="off")
     assert own.get().status == 404
 
@@ -89,7 +89,7 @@ def test_nothing_of_it_reaches_output_saved_flows_other_clients_or_an_upstream_p
         ) as ours:
             secret = link_of(ours).partition("=")[2]
             visitors = [Visitor(link, ours) for link in (link_of(ours), f"{HOME}?token={secret}")]
-            assert [each.post("pin", site="a.test", encoding="gbk").status for each in visitors] == [200] * 2
+            assert [each.post("pin", site="a.test", choice="gbk").status for each in visitors] == [200] * 2
             assert fetch(ours, HOME).status == 403
             assert fetch(ours, "http://site.test/").body == b"from upstream"
     assert not relayed

@@ -1,6 +1,7 @@
 """What the dashboard lists, and how it bears with odd requests and addresses."""
 
 import contextlib
+import json
 import re
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +15,9 @@ from proxy.kit import eventually, fetch
 from proxy.log.decisions import SUSPECT, decided, log
 from tests.harness.rig import free_port
 from unbake_proxy._dashboard.display import readable_path
+from unbake_proxy._log import actions
+from unbake_proxy._log.certificates import Refusal
+from unbake_proxy._log.store import HISTORY_TABLES
 
 
 def test_odd_requests_get_an_answer(proxy):
@@ -27,6 +31,8 @@ def test_odd_requests_get_an_answer(proxy):
         ("?page=" + "9" * 30, 200),
         ("certificate?site=a+b", 404),
         ("certificate?site=a.test", 200),
+        ("old-tls?site=a.test", 200),
+        ("pins", 200),
     ):
         assert visitor.get(path).status == status
     assert fetch(proxy, HOME, "HEAD", Cookie=visitor.cookie).status == 200
@@ -80,7 +86,7 @@ def test_every_site_and_decision_can_be_reached_and_flags_do_not_crowd_out_the_l
     assert sorted(site for each in sites for site in each) == sorted([*flagged, "latest.test:80"])
     for query in ("?flagged=1", "?q=flagged"):
         assert list(map(len, walk(own, query, r'title="(\S+:80)"'))) == [100, 100, 50]
-    paths = walk(own, "site?name=latest.test:80", r'<span class="name">/(\d+)<')
+    paths = walk(own, "site?name=latest.test:80", r'path=/(\d+)">')
     assert [int(path) for each in paths for path in each] == list(range(149, -1, -1))
 
 
@@ -96,3 +102,68 @@ def test_every_site_and_decision_can_be_reached_and_flags_do_not_crowd_out_the_l
 )
 def test_paths_are_shown_decoded_unless_that_would_mislead(path, encoding, shown):
     assert readable_path(path, encoding) == shown
+
+
+def undo(visitor, answer):
+    return visitor.post("undo", key=json.loads(answer.body)["offers"][0]["key"])
+
+
+@pytest.mark.parametrize(
+    ("action", "fields"),
+    [
+        ("pin", {"choice": "gbk", "name": "a.test:80", "path": "/old/1"}),
+        ("pin", {"choice": "bypass"}),
+        ("narrow", {"choice": "KOI8-R", "to": "a.test:80/bbs/"}),
+        ("unpin", {"choice": "KOI8-R"}),
+        ("mode", {"choice": "repair"}),
+        ("mode", {}),
+        ("forget", {}),
+        ("forget", {"bypass": 1}),
+        ("trust", {"what": "cd" * 32}),
+        ("distrust", {"what": "old-tls"}),
+    ],
+)
+def test_undo_puts_every_row_back(hooks, own, action, fields):
+    store = hooks.addon.site_log.store
+    log(store, decided(**SUSPECT), decided("a.test:443", **SUSPECT))
+    for site, choice in (("a.test:80", "koi8-r"), ("a.test:80/old/", "big5"), ("a.test:80", "mend")):
+        actions.pin(store, site, choice)
+    for what in ("ab" * 32, "old-tls"):
+        actions.trust(store, "a.test:80", what)
+
+    def rows():
+        tables = (*HISTORY_TABLES, "pins", "modes", "certificates", "old_tls")
+        return {table: sorted(store.rows(f"SELECT * FROM {table}")) for table in tables}
+
+    before = rows()
+    answer = own.post(action, site="a.test:80", **fields)
+    assert rows() != before
+    assert undo(own, answer).status == 200
+    assert rows() == before
+    assert undo(own, answer).status == 400
+
+
+def test_a_stale_undo_or_unpin_spares_a_later_bypass(hooks, own):
+    first = own.post("mode", site="a.test", choice="mend")
+    own.post("pin", site="a.test", choice="bypass")
+    own.post("pin", site="b.test:443", choice="bypass")
+    assert [undo(own, first).status, own.post("unpin", site="b.test", choice="bypass").status] == [400, 400]
+    assert [pin.choice for pin in hooks.addon.site_log.pins] == ["bypass"] * 2
+
+
+def test_forgetting_a_site_keeps_the_trust_buttons_of_others(hooks, own):
+    site_log = hooks.addon.site_log
+    log(site_log.store, decided("a.test:443"))
+    for site in ("a.test:443", "router.test:443"):
+        site_log.refused[site] = Refusal(*["ab" * 32] * len(Refusal._fields))
+    own.post("forget", site="a.test:443")
+    assert list(site_log.refused) == ["router.test:443"]
+    assert b"router.test" in own.get().body
+
+
+def test_a_pin_on_a_page_with_a_query_can_be_changed_with_no_preview(hooks, own):
+    store = hooks.addon.site_log.store
+    log(store, decided(path="/view"), decided(path="/later"))
+    actions.pin(store, "=a.test/view?id=5", "koi8-r")
+    html = own.get("site?name=a.test:80").body.decode()
+    assert re.findall(r'<option value="([^"]*)" selected>only', html) == ["=a.test/view?id=5"]

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from proxy.dashboard.visitor import HOME, link_of
 from proxy.kit import CHINESE, RUSSIAN, fetch, page, reply
 from tests.harness.chromium import new_tab
-from tests.harness.rig import free_port
+from tests.harness.rig import MITMDUMP, free_port
 from unbake_proxy._log.store import Store
 
 PAGE = page(RUSSIAN, "cp1251")
@@ -29,9 +29,8 @@ def tab(chromium, proxy):
 
 def pins(proxy, host):
     with contextlib.closing(Store(proxy.db)) as store:
-        return [
-            f"{pin.pattern.path} {pin.choice}".strip() for pin in store.pins() if pin.pattern.host == host
-        ]
+        found = (pin for pin in store.pins() if pin.pattern.host == host)
+        return sorted(f"{pin.pattern.path} {pin.choice}".strip() for pin in found)
 
 
 def open_site(tab, url):
@@ -45,6 +44,14 @@ def press(tab, name):
     tab.get_by_role("button", name=name, exact=True).click()
     expect(tab.get_by_role("status")).not_to_be_empty()
     return tab.get_by_role("status").inner_text()
+
+
+def add_pin(tab, site, choice):
+    tab.goto(HOME)
+    tab.get_by_role("link", name="Pins and certificates").click()
+    tab.get_by_label("A site to pin").fill(site)
+    tab.get_by_label("What to pin").select_option(choice)
+    return press(tab, "Add pin")
 
 
 def charset(proxy, url):
@@ -90,9 +97,9 @@ def test_from_the_empty_state_to_a_pin_and_back(origin, new_proxy, chromium):
         assert fetch(proxy, url).type == "text/html; charset=windows-1251"
 
         tab.get_by_label("Another encoding").select_option("KOI8-U")
-        tab.get_by_role("button", name="Pin", exact=True).click()
+        press(tab, "Pin")
         expect(tab.locator(".pins")).to_contain_text("KOI8-U")
-        tab.get_by_role("button", name="Unpin").click()
+        press(tab, "Unpin")
         expect(tab.locator(".pins")).to_have_count(0)
         assert fetch(proxy, url).type == "text/html; charset=latin1"
 
@@ -107,7 +114,7 @@ def test_another_page_can_neither_read_nor_post(origin, proxy, tab, host):
     assert "unbake" not in tab.frames[1].title().partition("·")[2]
     outcomes = tab.evaluate(
         """async ([home, site]) => {
-            const post = { method: "POST", body: new URLSearchParams({ site, encoding: "gbk" }) };
+            const post = { method: "POST", body: new URLSearchParams({ site, choice: "gbk" }) };
             const tries = [
                 fetch(home).then((response) => response.text()),
                 fetch(home + "pin", { ...post, mode: "no-cors" }),
@@ -151,18 +158,68 @@ def test_a_pin_on_one_page_keeps_its_scope_until_it_is_widened(origin, proxy, ta
     assert pins(proxy, host) == ["IBM866"]
 
 
-def test_a_site_pin_warns_of_the_sound_pages_that_it_overrules(origin, proxy, tab, host):
-    sound = origin.serve(reply(page(RUSSIAN, "utf-8"), "text/html; charset=utf-8"), host=host, path="/sound")
-    marked = origin.serve(reply(page(RUSSIAN, "utf-8-sig")), host=host, path="/marked")
-    for url in (origin.serve(reply(PAGE), host=host), sound, marked):
+def test_a_site_pin_that_overrules_a_sound_page_can_spare_it_or_be_narrowed(origin, proxy, tab, host):
+    sound = origin.serve(reply(page(RUSSIAN, "utf-8"), "text/html; charset=utf-8"), host=host, path="/new/1")
+    old = origin.serve(reply(PAGE), host=host, path="/old/bbs/1")
+    for url in (old, sound):
         fetch(proxy, url)
-    open_site(tab, sound)
-    press(tab, "Pin windows-1251")
-    fetch(proxy, sound)
+    assert "right as UTF-8" in press(open_site(tab, old), "Pin windows-1251")
+    assert charset(proxy, sound) == "windows-1251"
     tab.reload()
-    expect(tab.locator(".notice.overruled")).to_contain_text("/sound")
-    press(tab, "Unpin")
+    tab.locator(".notice.overruled").get_by_role("link", name="/new/1").click()
+    press(tab, "Leave alone")
+    assert (pins(proxy, host), charset(proxy, sound)) == (["/new/1 leave", "windows-1251"], "utf-8")
+    press(tab, "Undo")
+    assert "replaces the pin" in press(tab, "Narrow the pin to /old/")
+    assert (pins(proxy, host), charset(proxy, sound)) == (["/old/ windows-1251"], "utf-8")
     expect(tab.locator(".notice")).to_have_count(0)
+
+
+def test_under_a_domains_pin_a_card_pins_only_its_site(origin, proxy, tab, host):
+    url, other = (origin.serve(reply(PAGE), host=f"{name}.{host}") for name in "ab")
+    fetch(proxy, url)
+    add_pin(tab, f"*.{host}", "KOI8-R")
+    press(open_site(tab, url), "Pin windows-1251")
+    assert [charset(proxy, each) for each in (url, other)] == ["windows-1251", "KOI8-R"]
+
+
+def test_a_double_click_unpins_one_row(proxy, tab, host):
+    add_pin(tab, host, "GBK")
+    add_pin(tab, f"https://{host}.test/inbox?id=1", "bypass")
+    press(tab, f"Bypass *.{host}.test too")
+    assert pins(proxy, f"*.{host}.test") == ["bypass"]
+    tab.get_by_role("button", name="Dismiss").click()
+    tab.locator(".pins li", has_text=host).filter(has_text="GBK").get_by_role("button").hover()
+    for count in (1, 2):  # The second click comes once the next row has moved up.
+        tab.mouse.down(click_count=count)
+        tab.mouse.up(click_count=count)
+        expect(tab.get_by_role("status")).to_contain_text(f"Unpinned {host} (GBK)")
+    assert "Restored" in press(tab, "Undo")
+    assert (pins(proxy, host), pins(proxy, f"{host}.test")) == (["GBK"], ["bypass"])
+
+
+def test_the_message_does_not_cover_the_focused_button(origin, proxy, tab, host):
+    fetch(proxy, url := origin.serve(reply(PAGE), host=host))
+    button = open_site(tab, url).get_by_role("button", name="Leave alone")
+    button.evaluate("button => button.scrollIntoView({block: 'end'})")
+    press(tab, "Leave alone")
+    box = button.bounding_box()
+    assert 0 < box["y"] + box["height"] <= tab.locator("#toast").bounding_box()["y"]
+
+
+def test_a_plain_reload_follows_a_pin_and_its_undo_on_a_cached_page(origin, proxy, tab, host):
+    def cacheable(asked):
+        is_cached = "if-none-match" in asked
+        caching = {"ETag": '"1"', "Cache_Control": "max-age=3600"}
+        return reply(b"" if is_cached else PAGE, status=304 if is_cached else 200, **caching)
+
+    site = tab.context.new_page()
+    site.goto(url := origin.serve(cacheable, host=host))
+    open_site(tab, url).get_by_label("Another encoding").select_option("KOI8-R")
+    for button, encoding in (("Pin", "KOI8-R"), ("Undo", "windows-1251")):
+        press(tab, button)
+        site.reload()
+        assert site.evaluate("document.characterSet") == encoding
 
 
 def test_the_advice_on_reloading_reaches_a_cached_frame(origin, proxy, tab, host):
@@ -194,7 +251,7 @@ def test_a_private_page_gets_a_preview_once_asked_for_even_from_the_cache(origin
     site.reload()
     tab.reload()
     expect(tab.locator(".reading").first).to_contain_text(RUSSIAN)
-    press(tab, "Stop keeping them")
+    press(tab, "Undo")
     expect(tab.locator(".reading")).to_have_count(0)
 
 
@@ -219,10 +276,7 @@ def test_a_page_garbled_at_its_source_leads_to_mend_mode(origin, proxy, tab, hos
 
 def test_forgetting_offers_to_remove_a_wider_pin_and_can_bypass(origin, proxy, tab, host):
     fetch(proxy, url := origin.serve(reply(PAGE), host=f"www.{host}"))
-    tab.goto(HOME)
-    tab.get_by_label("A site to pin").fill(f"*.{host}")
-    tab.get_by_label("What to pin").select_option("GBK")
-    press(tab, "Add pin")
+    add_pin(tab, f"*.{host}", "GBK")
     assert "A wider pin still covers it" in press(open_site(tab, url), "Erase and bypass")
     tab.get_by_role("button", name=f"Unpin *.{host}").click()
     expect(tab.get_by_role("status")).to_contain_text(f"Unpinned *.{host}")
@@ -241,11 +295,11 @@ def test_a_sites_text_stays_text_and_fits_a_phone(origin, proxy, tab):
     expect(tab.locator(".reading h3").first).to_contain_text("<img src=x onerror=f()>")
     labels = tab.get_by_label("Pin for").locator("option").all_inner_texts()
     assert len(set(labels)) == 3
-    assert labels[-1].endswith("long/путь")
-    tab.get_by_label("Pin for").select_option(index=2)
+    assert labels[0].endswith("long/путь")
+    tab.get_by_label("Pin for").select_option(index=0)
     assert re.match(r"Pinned the page пример\.test:.*/путь to ", press(tab, "Pin windows-1251"))
     expect(tab.get_by_role("status")).to_be_in_viewport(ratio=1)
-    for address in (tab.url, HOME, f"{HOME}?q=<img>{'x' * 90}"):
+    for address in (tab.url, HOME, f"{HOME}pins", f"{HOME}?q=<img>{'x' * 90}"):
         tab.goto(address)
         assert tab.locator("main img, main i").count() == 0
         assert tab.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
@@ -271,35 +325,63 @@ def test_in_reverse_mode_its_own_address_pins_and_sets_the_proxys_mode(origin, n
             tab.get_by_label("The proxy's mode", exact=True).select_option(mode)
             assert f"{mode} mode" in press(tab, "Set the proxy's mode")
             assert fetch(None, url).type.endswith(label)
+        assert "in repair mode" in press(tab, "Undo")
+        tab.get_by_label("The proxy's mode", exact=True).select_option("observe")
+        press(tab, "Set the proxy's mode")
         message = press(tab, "Pin windows-1251")
         assert ("observe mode" in message, "Reload" in message) == (True, False)
     assert proxy.process.returncode == 0
 
 
 @pytest.mark.slow
-def test_a_refused_certificate_can_be_trusted_and_distrusted(tls_origin, new_proxy, chromium, tmp_path):
+def test_trust_distrust_and_bypass_reach_an_open_http2_connection(origin, new_proxy, chromium, tmp_path):
     checking = tmp_path / "checking.py"  # The rig turns checking off with a flag.
     checking.write_text("from mitmproxy import ctx\ndef load(loader): ctx.options.ssl_insecure = False\n")
-    url, other = (tls_origin.serve(reply(PAGE), host=host) for host in ("router.test", "other.test"))
-    with new_proxy("-s", str(checking)) as proxy:
+    origin.serve(reply(PAGE, Cache_Control="no-store"), path="/status")
+    # A bare reverse proxy is an HTTP/2 server whose certificate nobody trusts.
+    reverse = ("--mode", f"reverse:http://127.0.0.1:{origin.port}")
+    with (
+        new_proxy(*reverse, command=MITMDUMP, confdir=tmp_path) as router,
+        new_proxy("-s", str(checking), ports=[router.port]) as proxy,
+    ):
+        url = f"https://router.test:{router.port}/status"
         tab = new_tab(chromium, proxy.url, viewport=PHONE)
         tab.goto(link_of(proxy))
+        site = tab.context.new_page()
+
+        def load():
+            response = site.goto(url)
+            assert site.evaluate("performance.getEntriesByType('navigation')[0].nextHopProtocol") in protocols
+            return response.status, response.headers["content-type"].partition("=")[2]
+
+        protocols = {"h2", "http/1.1"}
         tab.goto(url)
         tab.locator("a[href*=certificate]").click()
-        expect(tab.locator(".details")).to_contain_text("self-signed")
         assert tab.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
         press(tab, "Trust this certificate for this site")
-        assert [fetch(proxy, each).status for each in (url, other)] == [200, 502]
+        protocols = {"h2"}
+        assert load() == (200, "windows-1251")
+        assert fetch(proxy, url.replace("router", "other")).status == 502
         press(tab, "Stop trusting it")
-        assert fetch(proxy, url).status == 502
+        protocols = {"h2", "http/1.1"}
+        assert load()[0] == 502
+        press(tab, "Undo")
+        protocols = {"h2"}
+        assert load() == (200, "windows-1251")
+        press(open_site(tab, url), "Bypass this host")
+        assert load() == (200, "")
+
+        tab.goto(f"{HOME}old-tls?site=router.test")
+        press(tab, "Allow old TLS for this site")
+        tab.goto(f"{HOME}pins")
+        expect(tab.locator("li", has_text="old TLS")).to_contain_text("router.test:443")
 
 
 def test_a_stale_tab_never_removes_a_bypass_which_covers_every_port(origin, proxy, tab, host):
     fetch(proxy, url := origin.serve(reply(page(RUSSIAN, "utf-8"), "text/html; charset=utf-8"), host=host))
     stale = open_site(tab.context.new_page(), url)
     expect(stale.locator("main")).to_contain_text("0 of this site's 1 responses")
-    open_site(tab, url).get_by_label("This site's mode", exact=True).select_option("bypass")
-    assert press(tab, "Set this site's mode").startswith(f"{host} is now bypassed")
+    assert press(open_site(tab, url), "Bypass this host").startswith(f"{host} is now bypassed")
     for index in (0, 2):
         stale.get_by_label("This site's mode", exact=True).select_option(index=index)
         press(stale, "Set this site's mode")

@@ -1,43 +1,54 @@
-localStorage.home = new URL(".", document.currentScript.src).pathname.replace(/static\/$/, ""); // for locked.js
+localStorage.home = new URL("..", document.currentScript.src).pathname; // for locked.js
 
-const message = document.querySelector("#toast [role=status]");
-const offers = document.getElementById("offers");
+const toast = document.getElementById("toast");
+let isSending = false;
 
 // A message stays until the next, since it may hold a warning.
-function tell(text, widerPins = []) {
-  message.textContent = text;
-  offers.replaceChildren(
-    ...widerPins.map((pin) => {
-      const button = Object.assign(document.createElement("button"), { textContent: `Unpin ${pin.site} (${pin.choice})` });
-      button.addEventListener("click", () => send("unpin", new URLSearchParams(pin)));
+function tell(text, offers = []) {
+  toast.querySelector("[role=status]").textContent = text;
+  document.getElementById("offers").replaceChildren(
+    ...offers.map(({ label, action, ...fields }) => {
+      const button = Object.assign(document.createElement("button"), { textContent: label });
+      button.addEventListener("click", () => send(action, new URLSearchParams(fields)));
       return button;
     }),
   );
+  // The page makes room for the message, and the focused control moves out from under it.
+  document.documentElement.style.setProperty("--toast", `${toast.offsetHeight}px`);
+  if (document.activeElement.matches("main *")) document.activeElement.scrollIntoView({ block: "nearest" });
 }
 
-// The page is replaced in place, which keeps its scroll position and lets the focus stay.
+// The page is replaced in place, so that it keeps its scroll position, its focus and the chosen scope.
 async function refresh(url) {
-  const response = await fetch(url);
-  const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+  const fresh = new DOMParser().parseFromString(await (await fetch(url)).text(), "text/html");
+  if (!fresh.querySelector(".mode")) return; // The dashboard is locked or off, and the message says so.
   const focused = document.activeElement.id;
+  const scope = document.getElementById("scope")?.value;
   for (const part of [".mode", "main"]) document.querySelector(part).replaceWith(fresh.querySelector(part));
+  for (const option of document.querySelectorAll("#scope option")) if (option.value === scope) option.selected = true;
   document.title = fresh.title;
   document.body.dataset.here = fresh.body.dataset.here;
-  history.replaceState(null, "", url);
   (document.getElementById(focused) ?? document.querySelector("main")).focus({ preventScroll: true });
 }
 
 // The fields go in the URL. With stream_large_bodies, mitmproxy may pass a body on before we can answer.
-async function send(action, fields, then) {
+async function send(action, fields, nextPage) {
+  if (isSending) return;
+  isSending = true;
   try {
     const response = await fetch(`${action}?${fields}`, { method: "POST" });
     const answer = await response.json();
-    if (response.ok) await refresh(then || document.body.dataset.here || location.href);
-    if (response.ok && then) scrollTo(0, 0);
+    if (response.ok && nextPage) {
+      history.replaceState(null, "", nextPage);
+      document.body.dataset.here = "";
+      scrollTo(0, 0);
+    }
+    await refresh(document.body.dataset.here || location.href);
     tell(answer.message, answer.offers);
   } catch {
     tell("The proxy did not answer.");
   }
+  isSending = false;
 }
 
 document.addEventListener("submit", (event) => {
@@ -45,8 +56,18 @@ document.addEventListener("submit", (event) => {
   if (form.method !== "post") return;
   event.preventDefault();
   if (form.dataset.confirm && !confirm(form.dataset.confirm)) return;
-  const fields = new URLSearchParams(new FormData(form, submitter));
-  send(submitter?.getAttribute("formaction") ?? form.action, fields, form.dataset.then);
+  send(form.action, new URLSearchParams(new FormData(form, submitter)), form.dataset.then);
 });
+
+// By the second click of a double click, another button may have moved under the pointer.
+document.addEventListener(
+  "click",
+  (event) => {
+    if (event.detail < 2 || !event.target.closest("button")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  { capture: true },
+);
 
 document.getElementById("dismiss").addEventListener("click", () => tell(""));
