@@ -86,7 +86,7 @@ def test_every_site_and_decision_can_be_reached_and_flags_do_not_crowd_out_the_l
     assert sorted(site for each in sites for site in each) == sorted([*flagged, "latest.test:80"])
     for query in ("?flagged=1", "?q=flagged"):
         assert list(map(len, walk(own, query, r'title="(\S+:80)"'))) == [100, 100, 50]
-    paths = walk(own, "site?name=latest.test:80", r'path=/(\d+)">')
+    paths = walk(own, "site?name=latest.test:80", r'<a class="name" href="[^"]*path=/(\d+)">')
     assert [int(path) for each in paths for path in each] == list(range(149, -1, -1))
 
 

@@ -40,9 +40,10 @@ def open_site(tab, url):
 
 def press(tab, name):
     """Click a button, and return the message once the page shows the result."""
-    tab.evaluate("tell('')")
+    tab.wait_for_load_state()
+    tab.get_by_role("status").evaluate("message => message.textContent &&= '…'")
     tab.get_by_role("button", name=name, exact=True).click()
-    expect(tab.get_by_role("status")).not_to_be_empty()
+    expect(tab.get_by_role("status")).to_have_text(re.compile(r"\w"))
     return tab.get_by_role("status").inner_text()
 
 
@@ -351,25 +352,21 @@ def test_trust_distrust_and_bypass_reach_an_open_http2_connection(origin, new_pr
 
         def load():
             response = site.goto(url)
-            assert site.evaluate("performance.getEntriesByType('navigation')[0].nextHopProtocol") in protocols
-            return response.status, response.headers["content-type"].partition("=")[2]
+            protocol = site.evaluate("performance.getEntriesByType('navigation')[0].nextHopProtocol")
+            return response.status, response.headers["content-type"].partition("=")[2], protocol
 
-        protocols = {"h2", "http/1.1"}
         tab.goto(url)
         tab.locator("a[href*=certificate]").click()
         assert tab.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
         press(tab, "Trust this certificate for this site")
-        protocols = {"h2"}
-        assert load() == (200, "windows-1251")
+        assert load() == (200, "windows-1251", "h2")
         assert fetch(proxy, url.replace("router", "other")).status == 502
         press(tab, "Stop trusting it")
-        protocols = {"h2", "http/1.1"}
         assert load()[0] == 502
         press(tab, "Undo")
-        protocols = {"h2"}
-        assert load() == (200, "windows-1251")
+        assert load() == (200, "windows-1251", "h2")
         press(open_site(tab, url), "Bypass this host")
-        assert load() == (200, "")
+        assert load() == (200, "", "h2")
 
         tab.goto(f"{HOME}old-tls?site=router.test")
         press(tab, "Allow old TLS for this site")

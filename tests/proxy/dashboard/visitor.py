@@ -22,7 +22,7 @@ class Visitor:
     def get(self, path=""):
         return fetch(self.proxy, self.home + path, Cookie=self.cookie)
 
-    def post(self, path, origin=None, **fields):
+    def post(self, path, origin=None, /, **fields):
         origin = origin or f"http://{urlsplit(self.home).netloc}"
         url = f"{self.home}{path}?{urlencode(fields)}"
         return fetch(self.proxy, url, "POST", Cookie=self.cookie, Origin=origin)
