@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import time
 from urllib.parse import quote, urlsplit
 
 import pytest
@@ -15,6 +16,7 @@ from unbake_proxy._log.store import Store
 
 PAGE = page(RUSSIAN, "cp1251")
 PHONE = {"width": 390, "height": 700}
+SETTLE_SECONDS = 2.5  # The proxy spares a connection for its first two seconds.
 expect.set_options(timeout=30_000)  # milliseconds; a busy machine passes the usual five seconds
 
 
@@ -252,8 +254,9 @@ def test_a_private_page_gets_a_preview_once_asked_for_even_from_the_cache(origin
     site.reload()
     tab.reload()
     expect(tab.locator(".reading").first).to_contain_text(RUSSIAN)
-    press(tab, "Undo")
+    press(tab, "Stop keeping them")
     expect(tab.locator(".reading")).to_have_count(0)
+    assert "now kept" in press(tab, "Undo")
 
 
 def test_a_site_whose_text_is_in_a_script_has_a_preview(origin, proxy, tab, host):
@@ -362,10 +365,12 @@ def test_trust_distrust_and_bypass_reach_an_open_http2_connection(origin, new_pr
         assert load() == (200, "windows-1251", "h2")
         assert fetch(proxy, url.replace("router", "other")).status == 502
         press(tab, "Stop trusting it")
+        time.sleep(SETTLE_SECONDS)
         assert load()[0] == 502
         press(tab, "Undo")
         assert load() == (200, "windows-1251", "h2")
         press(open_site(tab, url), "Bypass this host")
+        time.sleep(SETTLE_SECONDS)
         assert load() == (200, "", "h2")
 
         tab.goto(f"{HOME}old-tls?site=router.test")
