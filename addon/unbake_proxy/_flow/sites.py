@@ -16,8 +16,9 @@ _MAX_AUTHORITY = 300  # Bytes. A host name has at most 253.
 # A referrer is nearly always a page of the last minutes. At these limits they take under 10 MB.
 _MAX_SITES = 1000
 _MAX_PAGES = 100
-# Responses. A site's first ones get the checks that are too dear for all. If those find nothing, they stop.
+# Responses. Once a site has shown this many in UTF-8, and nothing else, its labels are believed unchecked.
 FIRST_RESPONSES = 16
+_FIRST_PAGES = 8  # get the search for garbled text, which costs ten times the detection
 _NOT_INHERITED = ("UTF-16LE", "UTF-16BE")
 
 
@@ -143,7 +144,7 @@ class Site:
         if self.context.checks_for_garbling and not self._has_garbled_page:
             self._has_garbled_page = made.flag == "mendable"
             self._pages += made.evidence.exchange.is_page and made.detection is not None
-            if self._pages >= FIRST_RESPONSES and not self._has_garbled_page:
+            if self._pages >= _FIRST_PAGES and not self._has_garbled_page:
                 self.context = self.context._replace(checks_for_garbling=False)
         counts, encoding = self.context.counts, made.learned_encoding
         # More pages in the site's one encoding would not strengthen the prior.

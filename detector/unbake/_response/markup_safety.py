@@ -4,11 +4,8 @@ A site escapes what its users write as ASCII or UTF-8. Read in an encoding that 
 ASCII bytes, the same page can have tags that the site never let through.
 """
 
-import contextlib
-import io
 import re
 from collections import Counter
-from collections.abc import Iterator
 
 from unbake._encodings.decoders import decode_as
 from unbake._encodings.table import ENCODINGS
@@ -21,7 +18,7 @@ _MIN_SHIFTED_CHARACTERS = 4
 _SHIFTED_CHARACTERS_PER_ERROR = 50
 
 # The two-byte runs of ISO-2022-JP, of ISO-2022-KR and -CN, and of HZ.
-_SHIFTED_RUN = re.compile(r"\x1b\$[@B(][^\x1b]*+|\x0e[^\x0f]*+|~\{(?:[^~][\s\S])*+")
+_SHIFTED_RUN = re.compile(r"(\x1b\$[@B(][^\x1b]*+|\x0e[^\x0f]*+|~\{(?:[^~][\s\S])*+)")
 _WHOLE_TAG = re.compile(r"</[a-zA-Z]++[1-6]?>")
 # Every branch matches to the end of the input if it must, so nothing is scanned twice.
 _ATTRIBUTES = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?)?)*+"""
@@ -33,23 +30,14 @@ _MARKUP = re.compile(
 )
 _ATTRIBUTE = re.compile(r"""([^\s/=]++)(?:\s*+=\s*+("[^"]*+"?|'[^']*+'?|\S*+))?""", re.ASCII)
 
-# Bytes or characters handled in one call, during which no other thread runs.
-_STEP = 512 * 1024
-_LONGEST_OPENER = len("<textarea ")
-
-
-class _LongPieceError(Exception):
-    """One tag, script or comment is longer than a step, so the page is not checked."""
+# Bytes. The check holds the GIL for some 50 ms a megabyte, and few pages pass this.
+MAX_CHECKED_BYTES = 2 * 1024 * 1024
 
 
 def stays_inert(body: bytes, encoding: str) -> bool:
-    """For a risky body: True if reading it in this encoding makes no markup out of text."""
-    with contextlib.suppress(_LongPieceError):
-        return _stays_inert(body, encoding)
-    return False
-
-
-def _stays_inert(body: bytes, encoding: str) -> bool:
+    """For a body of valid UTF-8 or ASCII: true if reading it in this encoding makes no markup out of text."""
+    if len(body) > MAX_CHECKED_BYTES:
+        return False
     plain = body.decode(errors="replace")
     text = decode_as(body, encoding)
     match ENCODINGS[encoding].family:
@@ -76,33 +64,15 @@ def _is_clean_shifting(plain: str, text: str) -> bool:
 
 def _defused(plain: str) -> str:
     """The page as ASCII, less the `<` bytes that are only halves of characters and would hide real tags."""
-    # `sub` would join a piece for every run in one call, during which no other thread runs.
-    defused, done = io.StringIO(), 0
-    for run in _SHIFTED_RUN.finditer(plain):
-        if "<" in run[0] and not _WHOLE_TAG.search(run[0]):
-            defused.write(plain[done : run.start()] + run[0].replace("<", "_"))
-            done = run.end()
-    return defused.getvalue() + plain[done:]
-
-
-def _matches(pattern: re.Pattern[str], page: str) -> Iterator[re.Match[str]]:
-    """Like `finditer`, a step at a time."""
-    start = 0
-    while (end := start + _STEP) < len(page):
-        resume = end - _LONGEST_OPENER
-        for found in pattern.finditer(page, start, end):
-            if found.end() > resume:  # It may go on past the step.
-                resume = min(resume, found.start())
-                break
-            yield found
-        if resume == start:
-            raise _LongPieceError
-        start = resume
-    yield from pattern.finditer(page, start)
+    pieces = _SHIFTED_RUN.split(plain)
+    pieces[1::2] = [
+        run.replace("<", "_") if "<" in run and not _WHOLE_TAG.search(run) else run for run in pieces[1::2]
+    ]
+    return "".join(pieces)
 
 
 def _tags(page: str) -> _Tags:
-    return Counter(found.groups("") for found in _matches(_MARKUP, page))
+    return Counter(_MARKUP.findall(page))
 
 
 def _adds_live_parts(tags: _Tags, original_tags: _Tags) -> bool:
