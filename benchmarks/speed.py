@@ -146,7 +146,7 @@ def show_false_labels() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
     parser.add_argument("corpus", type=Path, help="a folder as benchmarks/corpus.py describes")
-    parser.add_argument("--write", type=Path, metavar="PAGE", help="put the tables into docs/speed.md")
+    parser.add_argument("--write", type=Path, metavar="PAGE", help="put the tables into docs/figures.md")
     arguments = parser.parse_args()
     versions = ", ".join(f"{name} {version(name)}" for name in CALLS if name != "unbake")
     setting = [f"{platform.python_version()} on {platform.machine()}", ENGINE_NAME, versions]

@@ -1,5 +1,6 @@
 """Making a document's own declaration say UTF-8."""
 
+import itertools
 import re
 
 from unbake._encodings.labels import intended_encoding
@@ -15,7 +16,7 @@ _CSS_RULE = rf"\A(\s*@charset\s*{_QUOTE}){_LABEL}"
 # The comment that Python, Ruby and editors read on a file's first two lines.
 _CODING_COMMENT = r"\A((?:[^\n]*\n)??[ \t\f]*#[^\n]*?coding[:=][ \t]*)[\w.-]+"
 # The header of a gettext catalogue.
-_PO_HEADER = rf'(?m)^("Content-Type: *text/plain; *charset=){_LABEL}(?=\\n")'
+_PO_HEADER = rf'("(?<![^\n]")Content-Type: *text/plain; *charset=){_LABEL}(?=\\n")'
 _META_CHARSET = rf"(\bcharset\s*=\s*{_QUOTE}){_LABEL}"
 
 _PIECES = "|".join(
@@ -76,7 +77,11 @@ def _relabel_meta_tags(text: str) -> tuple[str, bool]:
         )
         return re.sub(_META_CHARSET, _say_utf8, tag, flags=syntax.FLAGS) if is_label else piece[0]
 
-    text = re.sub(_PIECES, relabel, text, flags=syntax.FLAGS)
+    # Going through every tag is slow, so stop at the last one that can be a meta tag.
+    last = max((tag.start() for tag in re.finditer("<(?i:meta)", text)), default=-1)
+    pieces = re.finditer(_PIECES, text, syntax.FLAGS)
+    if count := sum(1 for _ in itertools.takewhile(lambda piece: piece.start() <= last, pieces)):
+        text = re.sub(_PIECES, relabel, text, count=count, flags=syntax.FLAGS)
     declaration = document_declaration(text.encode(), "text/html")
     return text, declaration is not None and declaration.honoured and declaration.encoding == "UTF-8"
 
