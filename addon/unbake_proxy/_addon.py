@@ -109,8 +109,6 @@ class Unbake:
         line += f", database {settings.db or 'off'}"
         line += f", dashboard {'off' if settings.dashboard == 'off' else self.dashboard.link}"
         logger.log(ALERT, line)  # The console shows an alert in its status bar.
-        if addresses := clients.public_addresses():
-            logger.warning(f"unbake: other machines can use this proxy, at {', '.join(addresses)}")
 
     def _tick(self) -> None:
         self._next_tick = asyncio.get_running_loop().call_later(_TICK_SECONDS, self._tick)

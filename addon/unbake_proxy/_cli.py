@@ -74,9 +74,7 @@ def _exec(options: argparse.Namespace, settings: list[str], command: list[str]) 
 
 def _browse(options: argparse.Namespace, settings: list[str], browser_flags: list[str]) -> int:
     browser = browsers.find(options.browser)
-    folder = (
-        options.profile.expanduser().absolute() if options.profile else browsers.default_folder(browser.name)
-    )
+    folder = (options.profile or browsers.default_folder(browser.name)).expanduser().absolute()
     direct = [Pattern.parse(site)._replace(path="") for site in options.direct]
     proxy_flags = [
         *(f"--set={setting}" for setting in settings),
@@ -115,9 +113,7 @@ def _parser() -> argparse.ArgumentParser:
     def command(name: str, summary: str) -> argparse.ArgumentParser:
         subparser = commands.add_parser(name, help=summary, description=summary)
         _add_db_flag(subparser)
-        _add_repeatable(
-            subparser, "--set", metavar="NAME=VALUE", summary="an option of the proxy, such as confdir"
-        )
+        _add_repeatable(subparser, "--set", metavar="NAME=VALUE", summary="an option of the proxy")
         return subparser
 
     _add_browse_flags(command("browse", "open a browser that uses the proxy, with a profile of its own"))
@@ -129,9 +125,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def _add_db_flag(parser: argparse.ArgumentParser) -> None:
     default = str(database_path(None)).replace("%", "%%")
-    parser.add_argument(
-        "--db", metavar="PATH", help=f"the database (default: as in config.yaml, or {default})"
-    )
+    parser.add_argument("--db", metavar="PATH", help=f"the database (default: config.yaml's, or {default})")
 
 
 def _add_browse_flags(parser: argparse.ArgumentParser) -> None:
@@ -143,9 +137,7 @@ def _add_browse_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--browser", metavar="NAME", help=f"{names} or a path (default: the first found)")
     parser.add_argument("--profile", metavar="FOLDER", type=Path, help="keep the profile here instead")
     _add_repeatable(parser, "--only", metavar="SITE", summary="touch only this site, and bypass all others")
-    _add_repeatable(
-        parser, "--direct", metavar="SITE", summary="have the browser reach this site with no proxy"
-    )
+    _add_repeatable(parser, "--direct", metavar="SITE", summary="reach this site with no proxy")
     _add_repeatable(parser, "-s", "--script", metavar="PATH", summary="another mitmproxy script")
 
 

@@ -6,7 +6,7 @@ import operator
 import re
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from typing import Any
 
@@ -266,7 +266,7 @@ def _format_error(status_code: int, message: str) -> bytes:
 # Options
 
 
-def take_deferred_options(prefix: str) -> tuple[dict[str, Sequence[str]], dict[str, object]]:
+def take_deferred_options(prefix: str) -> tuple[dict[str, list[str]], dict[str, object]]:
     """Take the values that were given before a script declared its options: by --set, and in config.yaml.
 
     Where both name an option, mitmproxy has kept only the value in config.yaml.

@@ -87,17 +87,17 @@ def apply_given_values() -> None:
     mitmproxy would ignore a misspelt name, unload the addon over a bad value, and let the file beat the flag.
     """
     from_flags, from_file = take_deferred_options("unbake")
-    flags = [f"{name}={value}" for name, values in from_flags.items() for value in values]
-    flags += [name for name, values in from_flags.items() if not values]
-    flags += [flag for flag in set_flags(sys.argv[1:]) if flag.partition("=")[0] in from_file]
+    for name, _, value in (setting.partition("=") for setting in set_flags(sys.argv[1:])):
+        if name in from_file:
+            from_flags.setdefault(name, []).append(value)
     ours = [name for name, _ in ctx.options.items() if name.startswith("unbake_")]  # type: ignore[no-untyped-call]
     for name in (*from_flags, *from_file):
         if name not in ours:
             nearest = difflib.get_close_matches(name.lower(), ours, n=1, cutoff=0)[0]
             raise ValueError(f"there is no option {name!a}. Did you mean {nearest}?")
         try:
-            if own_flags := [flag for flag in flags if flag.partition("=")[0] == name]:
-                ctx.options.set(*own_flags)
+            if name in from_flags:
+                ctx.options.set(*[f"{name}={value}" for value in from_flags[name]] or [name])
             else:
                 setattr(ctx.options, name, _as_declared(from_file[name], ctx.options.default(name)))
         except (exceptions.OptionsError, TypeError) as error:
@@ -121,6 +121,7 @@ def _as_declared(value: object, default: object) -> object:
 def read() -> Settings:
     """The current values, or a ValueError that says which is wrong."""
     options = ctx.options
+    metrics = options.unbake_metrics.strip()
     if options.unbake_db_max_decisions < 1:
         raise ValueError("unbake_db_max_decisions must be 1 or more")
     if options.unbake_console_megabytes < 0:
@@ -135,7 +136,7 @@ def read() -> Settings:
         db=database_path(options.unbake_db),
         max_decisions=options.unbake_db_max_decisions,
         log_all=options.unbake_log_all,
-        metrics="" if options.unbake_metrics.strip().lower() == "off" else options.unbake_metrics.strip(),
+        metrics="" if metrics.lower() == "off" else metrics,
         only=_sites("unbake_only"),
         console_megabytes=options.unbake_console_megabytes,
     )

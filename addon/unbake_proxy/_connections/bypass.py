@@ -8,13 +8,13 @@ from unbake_proxy._options import Settings
 
 def is_bypassed(site: str, pins: PinSet, settings: Settings) -> bool:
     """Whether a site ("host:port") has a bypass pin, or is left out by `unbake_only`."""
-    return (bool(settings.only) and not _is_chosen(site, settings)) or pins.bypasses(site)
+    return is_any_bypassed({site}, pins, settings)
 
 
 def is_any_bypassed(sites: set[str], pins: PinSet, settings: Settings) -> bool:
     """The same for one server with several names: its address, and the name that the client asks for."""
-    is_left_out = bool(settings.only) and not any(_is_chosen(site, settings) for site in sites)
-    return is_left_out or any(map(pins.bypasses, sites))
+    is_chosen = not settings.only or any(only.covers(site) for only in settings.only for site in sites)
+    return not is_chosen or any(map(pins.bypasses, sites))
 
 
 def site_at(host: str, port: int) -> str:
@@ -23,7 +23,3 @@ def site_at(host: str, port: int) -> str:
         host = host.encode("idna").decode()
     host = host.lower().rstrip(".")
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-
-
-def _is_chosen(site: str, settings: Settings) -> bool:
-    return any(pattern.covers(site) for pattern in settings.only)

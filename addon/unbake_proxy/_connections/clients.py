@@ -34,14 +34,3 @@ def refuse_if_remote(client: connection.Client) -> None:
             f"unbake: refused a client at {address}. To serve other machines, name the address to listen on:"
             " --listen-host ADDRESS, or --listen-host 0.0.0.0 for all."
         )
-
-
-def public_addresses() -> list[str]:
-    """The addresses beyond loopback at which the proxy serves any client."""
-    return [
-        f"{address[0]} port {address[1]}"
-        for server in ctx.master.addons.get("proxyserver").servers  # type: ignore[no-untyped-call]
-        if server.mode.type_name not in _CLOSED_MODES and not is_loopback_only(server.mode)
-        for address in server.listen_addrs
-        if not is_loopback(address[0])
-    ]

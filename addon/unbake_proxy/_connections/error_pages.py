@@ -18,11 +18,7 @@ from unbake_proxy._options import DASHBOARD_HOST
 # A pattern for mitmproxy's message, the template's kind of advice, and the cause. The first match wins.
 _CAUSES = (
     ("^Certificate verify failed", "certificate", "has a certificate that cannot be checked"),
-    (
-        "^The remote server and mitmproxy cannot agree|^OpenSSL Error",
-        "tls",
-        "uses TLS that the proxy refuses",
-    ),
+    ("cannot agree on a TLS|^OpenSSL Error|^connection closed$", "tls", "uses TLS that the proxy refuses"),
     ("^Received invalid header name.* from server", "strict", "sent a header with an illegal name"),
     ("^Received message with both.* from server", "strict", "sent a Content-Length beside chunked data"),
     ("^Received .* from server, refusing", "strict", "sent headers that contradict each other"),

@@ -30,6 +30,7 @@ _REASONS = {
 }
 _OLD_TLS = {
     "min_version": Version.UNBOUNDED,
+    "max_version": Version.TLS1_2,  # Some old servers hang up on the long hello of TLS 1.3.
     # Not the ciphers without a certificate or without encryption.
     "cipher_list": ("ALL", "!aNULL", "!eNULL", "@SECLEVEL=0"),
     "legacy_server_connect": True,  # for servers from before secure renegotiation (RFC 5746)

@@ -51,15 +51,15 @@ def is_served(host, address):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("command", "listening", "is_open", "told"),
+    ("command", "listening", "is_open"),
     [
-        (WITH_ADDON, "0.0.0.0:8080", False, "--listen-host"),
-        ((*WITH_ADDON, "--listen-host", "0.0.0.0"), "0.0.0.0:8080", True, "other machines can use"),
-        ((*UNBAKE_PROXY, "-m", "wireguard", "-m", "regular"), "0.0.0.0:51820 127.0.0.1:8080", False, ""),
-        ((*UNBAKE_PROXY, "-m", "regular@0.0.0.0:8080"), "0.0.0.0:8080", True, "other machines can use"),
+        (WITH_ADDON, "0.0.0.0:8080", False),
+        ((*WITH_ADDON, "--listen-host", "0.0.0.0"), "0.0.0.0:8080", True),
+        ((*UNBAKE_PROXY, "-m", "wireguard", "-m", "regular"), "0.0.0.0:51820 127.0.0.1:8080", False),
+        ((*UNBAKE_PROXY, "-m", "regular@0.0.0.0:8080"), "0.0.0.0:8080", True),
     ],
 )
-def test_another_host_is_served_only_at_a_named_address(hosts, tmp_path, command, listening, is_open, told):
+def test_another_host_is_served_only_at_a_named_address(hosts, tmp_path, command, listening, is_open):
     log = tmp_path / "log"
     command = [*hosts.own, "env", "PYTHONUNBUFFERED=1", *command, "--set", f"confdir={tmp_path}"]
     with log.open("w") as output, subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output) as proxy:
@@ -71,8 +71,7 @@ def test_another_host_is_served_only_at_a_named_address(hosts, tmp_path, command
             assert is_served(hosts.other, ADDRESS) == is_open
         finally:
             proxy.terminate()
-    assert told in log.read_text()
-    assert ("other machines can use" in log.read_text()) == is_open
+    assert ("--listen-host" in log.read_text()) == (listening == "0.0.0.0:8080" and not is_open)
 
 
 @pytest.mark.parametrize(

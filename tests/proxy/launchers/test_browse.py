@@ -225,7 +225,7 @@ def test_the_proxy_outlasts_a_relaunch(home, tmp_path, capsys):
     browser = relaunch_and_end_the_proxy(subprocess.Popen.kill)
     try:
         assert main(["browse", "--browser", str(program)]) == 1
-        assert "still open" in capsys.readouterr().err
+        assert "already open" in capsys.readouterr().err
     finally:
         browser.terminate()
 

@@ -12,6 +12,9 @@ import psutil
 
 from unbake_proxy._log.pins import Pattern
 
+# Chromium fetches its updates and Safe Browsing lists outside any profile, so these must be tunnelled.
+SERVICE_HOSTS = r"^(update|safebrowsing|clientservices|optimizationguide-pa)\.googleapis\.com:443$"
+
 
 def prepare(
     profile: Path, port: int, authority: Path, direct: Sequence[Pattern], flags: Sequence[str]

@@ -40,26 +40,39 @@ class BrowseOptions(NamedTuple):
 def browse(options: BrowseOptions) -> None:
     """Raises ValueError, with a message for the user, if the browser cannot start or fails."""
     name, folder = options.browser.name, options.folder
-    defaults = {"confdir": str(folder / "mitmproxy"), "unbake_mode": "repair"}
+    defaults = _proxy_defaults(options)
+    _create_folder(folder)
+    find_browsers = functools.partial(chromium.running_on, folder / "profile")
+    # After a failed start, mitmproxy's log handlers outlive their event loop, and any record breaks them.
+    logging.getLogger("filelock").propagate = False
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(filelock.Timeout):
+            stack.enter_context(lock := filelock.FileLock(folder / "unbake.lock", timeout=0))
+        # A browser left from an earlier run would take the new window, and send it to a dead port.
+        if not lock.is_locked or find_browsers():
+            raise ValueError(f"{name} is already open on {folder}. Close it, or give another --profile")
+        errors = stack.enter_context(tempfile.TemporaryFile())
+        start = functools.partial(_open, options, errors)
+        status = session.run(start, options.proxy_flags, defaults, is_still_needed=find_browsers)
+        for relaunched in find_browsers():
+            with contextlib.suppress(psutil.Error):
+                relaunched.terminate()
+        # Ctrl-C reaches the browser too, and may end it before the proxy hears of it.
+        if status not in (None, 0, -signal.SIGINT):
+            errors.seek(max(0, errors.seek(0, os.SEEK_END) - _ERROR_TAIL_BYTES))
+            output = errors.read().decode(errors="replace").strip()
+            raise ValueError(f"{name} ended with status {status}.\n{output}".strip())
+
+
+def _proxy_defaults(options: BrowseOptions) -> dict[str, str]:
+    defaults = {"confdir": str(options.folder / "mitmproxy"), "unbake_mode": "repair"}
+    if not options.browser.is_firefox:
+        defaults["ignore_hosts"] = chromium.SERVICE_HOSTS
     # The profile has a confdir of its own, but shares the pins of the user's other proxies.
     is_db_given = any(flag.startswith("unbake_db=") for flag in set_flags(options.proxy_flags))
     if not is_db_given and (db := config.configured_database(config.MITMPROXY_FOLDER)) is not None:
         defaults["unbake_db"] = db
-    _create_folder(folder)
-    # After a failed start, mitmproxy's log handlers outlive their event loop, and any record breaks them.
-    logging.getLogger("filelock").propagate = False
-    try:
-        with filelock.FileLock(folder / "unbake.lock", timeout=0), tempfile.TemporaryFile() as errors:
-            status = _run(options, defaults, errors)
-            # Ctrl-C reaches the browser too, and may end it before the proxy hears of it.
-            if status not in (None, 0, -signal.SIGINT):
-                errors.seek(max(0, errors.seek(0, os.SEEK_END) - _ERROR_TAIL_BYTES))
-                output = errors.read().decode(errors="replace").strip()
-                raise ValueError(f"{name} ended with status {status}.\n{output}".strip())
-    except filelock.Timeout:
-        raise ValueError(
-            f"{name} is already open on {folder}. Use its window, or another --profile"
-        ) from None
+    return defaults
 
 
 def address_of(typed: str) -> str:
@@ -74,19 +87,6 @@ def _create_folder(folder: Path) -> None:
     if any(folder.iterdir()) and not (folder / "profile").is_dir():
         raise ValueError(f"{folder} holds other files. Give --profile a new or empty folder")
     (folder / "profile").mkdir(mode=0o700, exist_ok=True)
-
-
-def _run(options: BrowseOptions, defaults: dict[str, str], errors: IO[bytes]) -> int | None:
-    find_browsers = functools.partial(chromium.running_on, options.folder / "profile")
-    if find_browsers():  # It would take the new window, and send it to the port of an earlier run.
-        raise ValueError(f"{options.browser.name} is still open on {options.folder}. Close it, and try again")
-    try:
-        start = functools.partial(_open, options, errors)
-        return session.run(start, options.proxy_flags, defaults, is_still_needed=find_browsers)
-    finally:
-        for relaunched in find_browsers():
-            with contextlib.suppress(psutil.Error):
-                relaunched.terminate()
 
 
 def _open(options: BrowseOptions, errors: IO[bytes], proxy: session.RunningProxy) -> subprocess.Popen[bytes]:
