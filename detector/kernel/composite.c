@@ -7,7 +7,7 @@
 enum { NEVER = 1 << 24 };
 
 typedef struct {
-    uint64_t members;
+    NumberSet members;
     int first_member;
     int count; /* of languages, and so of each array below */
     uint8_t *languages, *names;
@@ -36,33 +36,46 @@ static inline int lowest_bit(uint64_t bits) {
 #endif
 }
 
-#define FOR_EACH_BIT(place, bits) \
-    for (uint64_t rest = (bits), place; rest && (place = (uint64_t)lowest_bit(rest), true); rest &= rest - 1)
+static inline void add_number(NumberSet *set, int number) {
+    if (number < 64) set->low |= (uint64_t)1 << number;
+    else set->high |= (uint64_t)1 << (number - 64);
+}
+
+/* Removes the lowest number from the set and returns it, or returns -1 if the set is empty. */
+static inline int take_lowest(NumberSet *set) {
+    int number = set->low ? lowest_bit(set->low) : set->high ? 64 + lowest_bit(set->high) : -1;
+    if (set->low) set->low &= set->low - 1;
+    else set->high &= set->high - 1;
+    return number;
+}
 
 static inline int32_t soft_min(const Model *model, int32_t a, int32_t b) {
     return MIN(a, b) - model->soft_min[MIN(abs(a - b), SOFT_MIN_SIZE - 1)];
 }
 
-static inline int32_t prior_of(const Model *model, const Hints *hints, uint64_t encoding) {
+static inline int32_t prior_of(const Model *model, const Hints *hints, int encoding) {
     return (int32_t)model->encodings[encoding].cost + hints->encodings[encoding];
 }
 
-static inline const uint16_t *readings_of(const Model *model, uint64_t encoding) {
+static inline const uint16_t *readings_of(const Model *model, int encoding) {
     return model->states + model->encodings[encoding].start_state * 256;
 }
 
-/* `context` is NULL if it puts no language behind. */
-static int32_t prior_in_context(const Model *model, const Hints *hints, const int32_t *context, int encoding) {
-    if (!context) return prior_of(model, hints, (uint64_t)encoding);
+static inline int prior_count(const EncodingRecord *record, const Context *context) {
+    return (int)(context->has_references ? record->prior_count_with_references : record->prior_count);
+}
+
+static int32_t prior_in_context(const Model *model, const Hints *hints, const Context *context, int encoding) {
+    if (!context->any_behind) return prior_of(model, hints, encoding);
     const Prior *prior = model->priors + model->encodings[encoding].first_prior;
     int32_t lowest = INT32_MAX;
-    for (const Prior *end = prior + model->encodings[encoding].prior_count; prior < end; prior++)
-        lowest = MIN(lowest, prior->cost + context[prior->language]);
+    for (const Prior *end = prior + prior_count(&model->encodings[encoding], context); prior < end; prior++)
+        lowest = MIN(lowest, prior->cost + context->costs[prior->language]);
     return lowest + hints->encodings[encoding];
 }
 
-static uint64_t pick_finalists(const Model *model, const Hints *hints, const int32_t *context, Sample *sample,
-                               Utf8Validity utf8) {
+static NumberSet pick_finalists(const Model *model, const Hints *hints, const Context *context, Sample *sample,
+                                Utf8Validity utf8) {
     const Tuning *tuning = &model->tuning;
     int32_t costs[MAX_ENCODINGS], priors[MAX_ENCODINGS], best = INT32_MAX;
     int32_t distinct = read_pairs(model, sample, costs), noise = tuning->noise_high_cost * distinct;
@@ -71,15 +84,15 @@ static uint64_t pick_finalists(const Model *model, const Hints *hints, const int
         priors[encoding] = prior_in_context(model, hints, context, encoding);
         best = MIN(best, priors[encoding] + MIN(costs[encoding], noise));
     }
-    uint64_t finalists = utf8 != NOT_UTF8;
-    for (int encoding = UTF8 + 1; encoding < model->encoding_count; encoding++) {
-        int32_t cost = priors[encoding] + MIN(costs[encoding] - margin, noise - tuning->noise_margin);
-        finalists |= (uint64_t)(cost <= best) << encoding;
-    }
+    NumberSet finalists = {0, 0};
+    if (utf8 != NOT_UTF8) add_number(&finalists, UTF8);
+    for (int encoding = UTF8 + 1; encoding < model->encoding_count; encoding++)
+        if (priors[encoding] + MIN(costs[encoding] - margin, noise - tuning->noise_margin) <= best)
+            add_number(&finalists, encoding);
     return finalists;
 }
 
-static bool read_alike(const Model *model, Span bytes, uint64_t one, uint64_t other) {
+static bool read_alike(const Model *model, Span bytes, int one, int other) {
     const EncodingRecord *a = &model->encodings[one], *b = &model->encodings[other];
     if (!a->single_byte || !b->single_byte || a->display != b->display) return false;
     const uint16_t *first = readings_of(model, one), *second = readings_of(model, other);
@@ -88,26 +101,27 @@ static bool read_alike(const Model *model, Span bytes, uint64_t one, uint64_t ot
     return true;
 }
 
-static void group_look_alikes(const Model *model, const Sample *sample, uint64_t finalists, GroupList *list) {
+static void group_look_alikes(const Model *model, const Sample *sample, NumberSet finalists, GroupList *list) {
     Span seen = {sample->seen_list, sample->seen_list + sample->seen_count};
     list->count = 0;
-    FOR_EACH_BIT(encoding, finalists) {
+    for (int encoding; (encoding = take_lowest(&finalists)) >= 0;) {
         Group *group = list->groups, *end = group + list->count;
-        while (group < end && !read_alike(model, seen, (uint64_t)group->first_member, encoding)) group++;
-        if (group == end) list->groups[list->count++] = (Group){.first_member = (int)encoding};
-        group->members |= (uint64_t)1 << encoding;
+        while (group < end && !read_alike(model, seen, group->first_member, encoding)) group++;
+        if (group == end) list->groups[list->count++] = (Group){.first_member = encoding};
+        add_number(&group->members, encoding);
     }
 }
 
 static bool find_telling_bytes(const Model *model, const Hints *hints, const GroupList *list, ByteSet *telling) {
     bool any = false;
     for (const Group *group = list->groups; group < list->groups + list->count; group++) {
-        uint64_t leader = (uint64_t)group->first_member;
-        FOR_EACH_BIT(member, group->members)
+        NumberSet members = group->members, rivals = group->members;
+        int leader = group->first_member;
+        for (int member; (member = take_lowest(&members)) >= 0;)
             if (prior_of(model, hints, member) < prior_of(model, hints, leader)) leader = member;
         int32_t limit = (int32_t)model->encodings[leader].cost + model->tuning.look_ahead_gap;
-        FOR_EACH_BIT(rival, group->members & ~((uint64_t)1 << leader)) {
-            if (prior_of(model, hints, rival) > limit) continue;
+        for (int rival; (rival = take_lowest(&rivals)) >= 0;) {
+            if (rival == leader || prior_of(model, hints, rival) > limit) continue;
             const uint16_t *first = readings_of(model, leader), *second = readings_of(model, rival);
             for (int byte = 0x80; byte < 0x100; byte++)
                 if (first[byte] != second[byte]) set_add(telling, (uint8_t)byte), any = true;
@@ -117,20 +131,22 @@ static bool find_telling_bytes(const Model *model, const Hints *hints, const Gro
 }
 
 /* Gives each group its languages, in order, each with its prior and its likeliest encoding. */
-static void set_priors(const Model *model, const Hints *hints, const int32_t *context, GroupList *list) {
+static void set_priors(const Model *model, const Hints *hints, const Context *context, GroupList *list) {
     int used = 0;
     for (Group *group = list->groups; group < list->groups + list->count; group++) {
         int32_t sums[MAX_LANGUAGES], lowest[MAX_LANGUAGES];
         uint8_t names[MAX_LANGUAGES];
-        uint64_t present[MAX_LANGUAGES / 64] = {0};
-        FOR_EACH_BIT(encoding, group->members) {
+        bool is_present[MAX_LANGUAGES] = {0};
+        NumberSet languages = {0, 0}, members = group->members;
+        for (int encoding; (encoding = take_lowest(&members)) >= 0;) {
             const EncodingRecord *record = &model->encodings[encoding];
-            for (uint32_t i = 0; i < record->prior_count; i++) {
+            for (int i = 0; i < prior_count(record, context); i++) {
                 Prior prior = model->priors[record->first_prior + i];
                 int language = prior.language;
-                int32_t cost = prior.cost + hints->encodings[encoding] + hints->languages[language] + context[language];
-                bool is_new = !(present[language / 64] >> language % 64 & 1);
-                present[language / 64] |= (uint64_t)1 << language % 64;
+                int32_t cost = prior.cost + hints->encodings[encoding] + hints->languages[language] + context->costs[language];
+                bool is_new = !is_present[language];
+                is_present[language] = true;
+                add_number(&languages, language);
                 sums[language] = is_new ? cost : soft_min(model, sums[language], cost);
                 if (is_new || cost < lowest[language]) lowest[language] = cost, names[language] = (uint8_t)encoding;
             }
@@ -139,14 +155,11 @@ static void set_priors(const Model *model, const Hints *hints, const int32_t *co
         group->names = list->names + used;
         group->costs = list->costs + used;
         group->context_per_word = list->context_per_word + used;
-        for (uint64_t half = 0; half < MAX_LANGUAGES / 64; half++) {
-            FOR_EACH_BIT(bit, present[half]) {
-                uint64_t language = half * 64 + bit;
-                group->languages[group->count] = (uint8_t)language;
-                group->names[group->count] = names[language];
-                group->context_per_word[group->count] = MIN(context[language], model->tuning.context_word_limit);
-                group->costs[group->count++] = sums[language];
-            }
+        for (int language; (language = take_lowest(&languages)) >= 0;) {
+            group->languages[group->count] = (uint8_t)language;
+            group->names[group->count] = names[language];
+            group->context_per_word[group->count] = MIN(context->costs[language], model->tuning.context_word_limit);
+            group->costs[group->count++] = sums[language];
         }
         used += group->count;
         group->lowest = INT32_MAX;
@@ -166,12 +179,21 @@ static inline int32_t weighted(const Tuning *tuning, const Word *word, int32_t c
     return word->in_markup ? cost * tuning->markup_quarters / 4 : cost;
 }
 
+static int word_characters(const Model *model, int encoding, const Word *word, uint16_t chars[MAX_WORD]) {
+    int length = read_characters(model, encoding, data_of(word), word->cut, chars);
+    const uint8_t *at = word->place.start, *end = word->place.end;
+    for (int i = 0; word->has_references && i < length; i++)
+        if (chars[i] == PLACEHOLDER && at && (at = memchr(at, '&', (size_t)(end - at))))
+            chars[i] = letter_at(model, at++, end).code;
+    return length;
+}
+
 /* Returns the word's cost as pasted UTF-8, for the groups that follow. */
 static int32_t read_word(const Model *model, Group *group, const Word *word, int32_t pasted) {
     const Tuning *tuning = &model->tuning;
     uint16_t chars[MAX_WORD];
     int32_t costs[MAX_LANGUAGES];
-    int length = read_characters(model, group->first_member, data_of(word), word->cut, chars);
+    int length = word_characters(model, group->first_member, word, chars);
     Languages languages = {group->languages, group->count};
     int32_t lowest = word_costs(model, chars, length, word->beside_number, languages, group->history, costs);
     bool is_damaged = false, is_utf8 = group->first_member == UTF8;
@@ -218,7 +240,7 @@ static int32_t run_round(const Model *model, GroupList *list, const Word *word, 
     for (int i = 0; i < list->count; i++) {
         const Group *group = &list->groups[i];
         bool is_out = best_cost(group) - best > model->tuning.safe_margin &&
-                      !read_alike(model, data_of(word), (uint64_t)group->first_member, (uint64_t)leader);
+                      !read_alike(model, data_of(word), group->first_member, leader);
         if (is_out) add_answer(ranking, group, best_cost(group) - best);
         else list->groups[kept++] = *group;
     }
@@ -270,10 +292,11 @@ void rank_body(const Model *model, Span body, const Hints *hints, Utf8Validity u
     Sample *sample = &ranking->sample;
     GroupList list;
     ByteSet telling = {{0}};
-    int32_t context[MAX_LANGUAGES];
+    Context context;
     fill_sample(model, body, sample);
-    bool has_context = context_costs(model, sample, context);
-    uint64_t finalists = pick_finalists(model, hints, has_context ? context : NULL, sample, utf8);
+    read_context(model, sample, &context);
+    for (int i = 0; i < sample->count; i++) context.has_references |= sample->words[i].has_references;
+    NumberSet finalists = pick_finalists(model, hints, &context, sample, utf8);
     group_look_alikes(model, sample, finalists, &list);
     ranking->settled = sample_is_complete(model, sample);
     if (sample->size >= model->tuning.sample_bytes && find_telling_bytes(model, hints, &list, &telling)) {
@@ -285,7 +308,7 @@ void rank_body(const Model *model, Span body, const Hints *hints, Utf8Validity u
             group_look_alikes(model, sample, finalists, &list);
         }
     }
-    set_priors(model, hints, context, &list);
+    set_priors(model, hints, &context, &list);
     ranking->count = 0;
-    score_words(model, &list, has_context && !context[model->english], ranking);
+    score_words(model, &list, context.any_behind && !context.costs[model->english], ranking);
 }

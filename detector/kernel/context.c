@@ -5,7 +5,8 @@
 
 enum { MAX_CONTEXT_WORD = 24, CONTEXT_TEXT = 256 };
 
-typedef struct { Span words[MAX_CONTEXT_WORDS]; int count; uint8_t text[CONTEXT_TEXT]; } Context;
+typedef struct { uint16_t letters[MAX_CONTEXT_WORD]; int length; } Letters;
+typedef struct { Letters words[MAX_CONTEXT_WORDS]; int count, most; bool has_references; } WordList;
 
 static inline bool is_gap(uint8_t byte) {
 #define GAP(character) (uint64_t)1 << (character)
@@ -14,70 +15,81 @@ static inline bool is_gap(uint8_t byte) {
     return byte < 64 && gaps >> byte & 1;
 }
 
-static void add_if_new(Context *context, Span word) {
-    ptrdiff_t length = word.end - word.start;
-    for (const Span *other = context->words; other < context->words + context->count; other++)
-        if (other->end - other->start == length && !memcmp(other->start, word.start, (size_t)length)) return;
-    context->words[context->count++] = word;
+static inline bool is_inside(Span text, ptrdiff_t position) { return position >= 0 && position < text.end - text.start; }
+
+/* Reads a word from `*position` on, going by `step`, and adds it if it is new. Says whether it was a whole word. */
+static bool add_word(const Model *model, WordList *list, Span text, ptrdiff_t *position, int step) {
+    Letters *word = &list->words[list->count];
+    ptrdiff_t at = *position;
+    int length = 0;
+    bool has_references = false;
+    while (is_inside(text, at) && length < MAX_CONTEXT_WORD) {
+        Letter letter = {text.start[at], 1};
+        if (!is_alpha(text.start[at])) {
+            letter = step > 0 ? letter_at(model, text.start + at, text.end)
+                              : letter_before(model, text.start, text.start + at + 1);
+            if (!letter.length) break;
+            has_references = true;
+        }
+        word->letters[length++] = letter.code;
+        at += step * letter.length;
+    }
+    *position = at;
+    bool is_whole = !is_inside(text, at) || is_gap(text.start[at]) || text.start[at] == '<' || text.start[at] == '>';
+    if (!length || !is_whole) return false;
+    for (int first = 0, last = length - 1; step < 0 && first < last; first++, last--) {
+        uint16_t letter = word->letters[first];
+        word->letters[first] = word->letters[last], word->letters[last] = letter;
+    }
+    word->length = length;
+    for (const Letters *other = list->words; other < word; other++)
+        if (other->length == length && !memcmp(other->letters, word->letters, (size_t)length * sizeof(uint16_t))) return true;
+    prefetch_word(model, word->letters, length);
+    list->has_references |= has_references;
+    list->count++;
+    return true;
 }
 
-/* Adds up to three whole ASCII words, going from `position` by `step`. */
-static void add_neighbours(Context *context, int most, Span body, ptrdiff_t position, int step) {
-    const uint8_t *text = body.start;
-    ptrdiff_t size = body.end - body.start;
-#define INSIDE (position >= 0 && position < size)
-    for (int round = 0; round < 3 && context->count < most; round++) {
-        for (int gaps = 0; gaps < 3 && INSIDE && is_gap(text[position]); gaps++) position += step;
-        ptrdiff_t near = position;
-        for (int length = 0; length < MAX_CONTEXT_WORD && INSIDE && is_alpha(text[position]); length++)
-            position += step;
-        bool whole = !INSIDE || is_gap(text[position]) || text[position] == '<' || text[position] == '>';
-        if (!whole || position == near) break;
-        add_if_new(context, step > 0 ? (Span){text + near, text + position} : (Span){text + (position + 1), text + near + 1});
+static void add_neighbours(const Model *model, WordList *list, Span body, ptrdiff_t position, int step) {
+    for (int round = 0; round < 3 && list->count < list->most; round++) {
+        for (int gaps = 0; gaps < 3 && is_inside(body, position) && is_gap(body.start[position]); gaps++) position += step;
+        if (!add_word(model, list, body, &position, step)) break;
     }
 }
 
-static void add_visible_words(const Model *model, Context *context, int most, Span body) {
-    const uint8_t *end = context->text + visible_bytes(model, body, context->text, CONTEXT_TEXT);
-    for (const uint8_t *at = context->text; at < end && context->count < most;) {
-        const uint8_t *start = at;
-        while (at < end && is_alpha(*at)) at++;
-        if (at > start && at - start <= MAX_CONTEXT_WORD && (at == end || is_gap(*at))) add_if_new(context, (Span){start, at});
-        while (at < end && *at++ != ' ') continue;
+static void add_visible_words(const Model *model, WordList *list, Span body) {
+    uint8_t buffer[CONTEXT_TEXT];
+    Span text = {buffer, buffer + visible_bytes(model, body, buffer, CONTEXT_TEXT)};
+    for (ptrdiff_t position = 0; is_inside(text, position) && list->count < list->most;) {
+        add_word(model, list, text, &position, 1);
+        while (is_inside(text, position) && buffer[position++] != ' ') continue;
     }
 }
 
-static void find_context(const Model *model, const Sample *sample, Context *context) {
+static void find_words(const Model *model, const Sample *sample, WordList *list) {
     Span body = sample->body;
-    int most = model->tuning.context_words;
-    context->count = 0;
-    for (const Word *word = sample->words; word < sample->words + sample->count && context->count < most; word++) {
+    list->count = 0, list->has_references = false;
+    list->most = sample->size < model->tuning.context_bytes ? model->tuning.context_words : 0;
+    for (const Word *word = sample->words; word < sample->words + sample->count && list->count < list->most; word++) {
         if (word->in_markup) continue;
-        add_neighbours(context, most, body, word->place.start - body.start - 1, -1);
-        add_neighbours(context, most, body, word->place.end - body.start, 1);
+        add_neighbours(model, list, body, word->place.start - body.start - 1, -1);
+        add_neighbours(model, list, body, word->place.end - body.start, 1);
     }
-    if (context->count < most) add_visible_words(model, context, most, body);
+    if (list->count < list->most) add_visible_words(model, list, body);
 }
 
-bool context_costs(const Model *model, const Sample *sample, int32_t totals[MAX_LANGUAGES]) {
+void read_context(const Model *model, const Sample *sample, Context *context) {
     const Tuning *tuning = &model->tuning;
     int count = model->language_count;
-    memset(totals, 0, (size_t)count * sizeof *totals);
-    if (sample->size >= tuning->context_bytes) return false;
-    Context context;
-    find_context(model, sample, &context);
-    if (!context.count) return false;
-    uint16_t letters[MAX_CONTEXT_WORDS][MAX_CONTEXT_WORD];
-    int lengths[MAX_CONTEXT_WORDS];
-    for (int word = 0; word < context.count; word++) {
-        lengths[word] = (int)(context.words[word].end - context.words[word].start);
-        for (int i = 0; i < lengths[word]; i++) letters[word][i] = context.words[word].start[i];
-        prefetch_word(model, letters[word], lengths[word]);
-    }
-    for (int word = 0; word < context.count; word++) {
+    int32_t *totals = memset(context->costs, 0, (size_t)count * sizeof *totals);
+    WordList list;
+    find_words(model, sample, &list);
+    context->has_references = list.has_references, context->any_behind = false;
+    if (!list.count) return;
+    for (const Letters *word = list.words; word < list.words + list.count; word++) {
         int32_t costs[MAX_LANGUAGES], lowest = INT32_MAX;
         memset(costs, 0, (size_t)count * sizeof *costs);
-        add_letter_costs(model, letters[word], lengths[word], (Languages){model->all_languages, count}, NULL, costs);
+        add_letter_costs(model, word->letters, word->length, (Languages){model->all_languages, count}, NULL, costs);
         for (int language = 0; language < count; language++) lowest = MIN(lowest, costs[language]);
         int32_t foreign = MIN(lowest + tuning->loan_cost, costs[model->english] + tuning->english_cost);
         for (int language = 0; language < count; language++) totals[language] += MIN(costs[language], foreign);
@@ -86,5 +98,5 @@ bool context_costs(const Model *model, const Sample *sample, int32_t totals[MAX_
     for (int language = 0; language < count; language++) lowest = MIN(lowest, totals[language]);
     for (int language = 0; language < count; language++)
         any |= totals[language] = MIN(totals[language] - lowest, tuning->context_limit);
-    return any;
+    context->any_behind = any;
 }

@@ -14,7 +14,7 @@
 
 /* The file format: model.py */
 enum {
-    MAX_ENCODINGS = 64,
+    MAX_ENCODINGS = 128,
     MAX_LANGUAGES = 128,
     UTF8 = 0,
     PLANE_SIZE = 0x10000,
@@ -34,7 +34,7 @@ enum {
     ASTRAL = 0xFFFC,
     ILLEGAL = 0xFFFD,
     CUT = 0xFFFF,
-    TABLE_COUNT = 16,
+    TABLE_COUNT = 17,
 };
 
 /* The sizes of our buffers. load_model refuses a model or tuning that could overrun them. */
@@ -44,9 +44,12 @@ typedef enum { NOT_UTF8, DAMAGED_UTF8, SOUND_UTF8 } Utf8Validity;
 
 typedef struct { const uint8_t *start, *end; } Span;
 
-typedef struct { uint32_t start_state, single_byte, display, cost, first_prior, prior_count; } EncodingRecord;
+typedef struct {
+    uint32_t start_state, single_byte, display, cost, first_prior, prior_count, prior_count_with_references;
+} EncodingRecord;
 typedef struct { uint32_t first_triple, symbol_count, unlisted_cost; } LanguageRecord;
 typedef struct { uint16_t language, cost; } Prior;
+typedef struct { uint8_t name[8]; uint32_t code; } NamedLetter;
 
 /* The fields of tuning.py, in the same order */
 typedef struct {
@@ -59,6 +62,7 @@ typedef struct {
     int32_t paste_cost, paste_cost_per_byte;
     int32_t noise_edge_cost, noise_high_cost, noise_repeat_cost, noise_ascii_cost, noise_word_cost, noise_again_cost;
     int32_t damage_cost, utf8_discount, noise_prior;
+    int32_t misfit_slack, misfit_symbol_cost, misfit_word_limit, misfit_credit;
     int32_t switch_cost, switch_cost_per_letter, visible_bytes;
 } Tuning;
 
@@ -97,7 +101,9 @@ typedef struct {
     const uint16_t *folded;
     const uint32_t *buckets, *lexicon;
     const uint8_t *soft_min;
-    int encoding_count, language_count, row_width, english;
+    const NamedLetter *named_letters;
+    size_t named_letter_count;
+    int encoding_count, language_count, pair_row_width, row_width, english;
     uint8_t all_languages[MAX_LANGUAGES];
     uint16_t unlisted_costs[MAX_LANGUAGES];
     Tuning tuning;
@@ -114,7 +120,7 @@ typedef struct {
     Span place;
     int length;
     int32_t noise; /* set by read_pairs */
-    bool in_markup, cut, beside_number;
+    bool in_markup, cut, beside_number, has_references;
 } Word;
 
 typedef struct {
@@ -133,7 +139,10 @@ typedef struct { uint32_t keys[1 << HISTORY_BITS]; } History;
 /* In rising order, so that a list of them all is indexed by language. */
 typedef struct { const uint8_t *list; int count; } Languages;
 
-typedef struct { int32_t cost; int encoding, language; uint64_t members; } Answer;
+/* A bit for each encoding, or for each language. */
+typedef struct { uint64_t low, high; } NumberSet;
+
+typedef struct { int32_t cost; int encoding, language; NumberSet members; } Answer;
 
 typedef struct {
     Answer answers[MAX_ENCODINGS];
@@ -164,13 +173,20 @@ size_t visible_bytes(const Model *model, Span body, uint8_t *text, size_t limit)
 /* survey.c */
 Survey survey_body(const Model *model, Span body);
 
+/* references.c: a length of 0 means that there is no reference to a letter */
+enum { MAX_REFERENCE = 10, PLACEHOLDER = 0x01 };
+typedef struct { uint16_t code; int length; } Letter;
+Letter letter_at(const Model *model, const uint8_t *start, const uint8_t *end);
+Letter letter_before(const Model *model, const uint8_t *start, const uint8_t *end);
+
 /* sample.c */
 void fill_sample(const Model *model, Span body, Sample *sample);
 bool sample_is_complete(const Model *model, const Sample *sample);
 void look_ahead(const Model *model, Sample *sample, ByteSet wanted);
 
-/* context.c: says whether any language is behind */
-bool context_costs(const Model *model, const Sample *sample, int32_t costs[MAX_LANGUAGES]);
+/* context.c: ASCII words, as each language's cost over the lowest */
+typedef struct { int32_t costs[MAX_LANGUAGES]; bool any_behind, has_references; } Context;
+void read_context(const Model *model, const Sample *sample, Context *context);
 
 /* words.c: read_pairs returns the count of distinct pairs, and takes NULL for costs that are not wanted.
  * word_costs returns the lowest cost. */
@@ -180,6 +196,7 @@ void add_letter_costs(const Model *model, const uint16_t *run, int length, Langu
                       int32_t *costs);
 int32_t word_costs(const Model *model, const uint16_t *chars, int length, bool beside_number, Languages languages,
                    History *history, int32_t *costs);
+int64_t misfit(const Model *model, Span sample, int encoding, uint8_t language, uint8_t letter_cost);
 int64_t text_costs(const Model *model, Span words, int64_t totals[MAX_LANGUAGES]);
 
 /* composite.c */

@@ -5,7 +5,7 @@
 
 enum {
     ENCODINGS, PRIORS, STATES, BYTE_CLASSES, PAIRS, LANGUAGES, PAGE_INDEX, PAGES,
-    TRIPLES, ASCII_TRIPLES, SHAPES, SHAPE_COSTS, FOLDED, BUCKETS, LEXICON, SOFT_MIN,
+    TRIPLES, ASCII_TRIPLES, SHAPES, SHAPE_COSTS, FOLDED, BUCKETS, LEXICON, SOFT_MIN, NAMED_LETTERS,
 };
 /* Small enough that no sum over a sample overflows 32 bits. */
 enum { MAX_COST = 1 << 13, MAX_PAGES = 4096 };
@@ -14,7 +14,7 @@ enum { MAX_COST = 1 << 13, MAX_PAGES = 4096 };
 
 static size_t size_of(Span span) { return (size_t)(span.end - span.start); }
 
-static size_t row_width(size_t languages) { return (languages + 15) / 16 * 16; }
+static size_t row_width(size_t count) { return (count + 15) / 16 * 16; }
 
 static bool all_below(Span span, uint8_t limit) {
     uint8_t highest = 0;
@@ -25,7 +25,6 @@ static bool all_below(Span span, uint8_t limit) {
 static const char *check_sizes(const Span *tables) {
     static const size_t fixed[TABLE_COUNT] = {
         [BYTE_CLASSES] = 256,
-        [PAIRS] = BYTE_CLASS_COUNT * BYTE_CLASS_COUNT * MAX_ENCODINGS,
         [SHAPES] = PLANE_SIZE,
         [SHAPE_COSTS] = SHAPE_COUNT * SHAPE_COUNT * SHAPE_COUNT,
         [FOLDED] = PLANE_SIZE * sizeof(uint16_t),
@@ -40,6 +39,9 @@ static const char *check_sizes(const Span *tables) {
     size_t languages = size_of(tables[LANGUAGES]) / sizeof(LanguageRecord);
     REQUIRE(encodings >= 2 && encodings <= MAX_ENCODINGS, "too few or too many encodings");
     REQUIRE(languages >= 1 && languages <= MAX_LANGUAGES, "too few or too many languages");
+    REQUIRE(size_of(tables[PAIRS]) == BYTE_CLASS_COUNT * BYTE_CLASS_COUNT * row_width(encodings),
+            "the byte pairs have the wrong size");
+    REQUIRE(size_of(tables[NAMED_LETTERS]) % sizeof(NamedLetter) == 0, "the named letters are cut short");
     REQUIRE(size_of(tables[PAGE_INDEX]) == languages * 256 * sizeof(uint16_t), "the page index has the wrong size");
     REQUIRE(size_of(tables[ASCII_TRIPLES]) == ASCII_SYMBOLS * ASCII_SYMBOLS * ASCII_SYMBOLS * row_width(languages),
             "the triples of ASCII have the wrong size");
@@ -57,9 +59,10 @@ static const char *check_encodings(const Model *model, const Span *tables) {
         REQUIRE(record->start_state < state_count && record->start_state <= LAST_STATE - FIRST_STATE,
                 "a start state is out of range");
         REQUIRE(record->cost <= MAX_COST, "an encoding's cost is out of range");
-        REQUIRE(record->prior_count && (uint64_t)record->first_prior + record->prior_count <= prior_count,
+        uint64_t most = record->prior_count_with_references;
+        REQUIRE(record->prior_count && record->prior_count <= most && record->first_prior + most <= prior_count,
                 "an encoding's priors are out of range");
-        priors_used += record->prior_count;
+        priors_used += most;
     }
     REQUIRE(priors_used <= MAX_PRIORS, "too many pairs of language and encoding");
     for (size_t i = 0; i < prior_count; i++)
@@ -124,11 +127,13 @@ const char *load_model(Model *model, const Span tables[TABLE_COUNT], Span tuning
         .ascii_triples = TABLE(ASCII_TRIPLES),
         .shapes = TABLE(SHAPES), .shape_costs = TABLE(SHAPE_COSTS), .folded = TABLE(FOLDED),
         .buckets = TABLE(BUCKETS), .lexicon = TABLE(LEXICON), .soft_min = TABLE(SOFT_MIN),
+        .named_letters = TABLE(NAMED_LETTERS), .named_letter_count = size_of(tables[NAMED_LETTERS]) / sizeof(NamedLetter),
         .encoding_count = (int)(size_of(tables[ENCODINGS]) / sizeof(EncodingRecord)),
         .language_count = (int)(size_of(tables[LANGUAGES]) / sizeof(LanguageRecord)),
         .english = english,
         .scan = choose_scanner(use_vectors),
     };
+    model->pair_row_width = (int)row_width((size_t)model->encoding_count);
     model->row_width = (int)row_width((size_t)model->language_count);
     REQUIRE(english >= 0 && english < model->language_count, "English is out of range");
     for (int language = 0; language < MAX_LANGUAGES; language++) model->all_languages[language] = (uint8_t)language;

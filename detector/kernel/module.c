@@ -67,12 +67,20 @@ static PyObject *kernel_survey(Kernel *self, PyObject *argument) {
     return filled(PyStructSequence_New(survey_type), fields, SURVEY_FIELDS);
 }
 
+static PyObject *integer_of(NumberSet set) {
+    if (!set.high) return PyLong_FromUnsignedLongLong(set.low);
+    char digits[33];
+    for (int i = 0; i < 32; i++) digits[31 - i] = "0123456789abcdef"[(i < 16 ? set.low : set.high) >> i % 16 * 4 & 15];
+    digits[32] = 0;
+    return PyLong_FromString(digits, NULL, 16);
+}
+
 static PyObject *answers_of(const Ranking *ranking) {
     PyObject *answers[MAX_ENCODINGS];
     for (int i = 0; i < ranking->count; i++) {
         const Answer *answer = &ranking->answers[i];
         PyObject *fields[] = {PyLong_FromLong(answer->cost), PyLong_FromLong(answer->encoding),
-                              PyLong_FromLong(answer->language), PyLong_FromUnsignedLongLong(answer->members)};
+                              PyLong_FromLong(answer->language), integer_of(answer->members)};
         answers[i] = tuple_of(fields, 4);
     }
     return tuple_of(answers, ranking->count);
@@ -105,6 +113,17 @@ static PyObject *kernel_rank(Kernel *self, PyObject *const *arguments, Py_ssize_
     PyObject *fields[] = {answers_of(&ranking), PyLong_FromLong(ranking.noise_cost), evidence_of(&ranking.sample),
                           PyBool_FromLong(ranking.settled)};
     return tuple_of(fields, 4);
+}
+
+static PyObject *kernel_misfit(Kernel *self, PyObject *arguments) {
+    PyObject *bytes;
+    Span sample;
+    uint8_t encoding, language, letter_cost;
+    if (!PyArg_ParseTuple(arguments, "Obbb", &bytes, &encoding, &language, &letter_cost) || !span_of(bytes, &sample))
+        return NULL;
+    if (encoding >= self->model.encoding_count || language >= self->model.language_count)
+        return PyErr_Format(PyExc_ValueError, "no such encoding or language");
+    return PyLong_FromLongLong(misfit(&self->model, sample, encoding, language, letter_cost));
 }
 
 static PyObject *kernel_text_costs(Kernel *self, PyObject *argument) {
@@ -162,6 +181,7 @@ static void kernel_dealloc(Kernel *self) {
 
 #define METHOD(name, flags) {#name, (PyCFunction)(void (*)(void))kernel_##name, flags, NULL}
 static PyMethodDef methods[] = {
+    METHOD(misfit, METH_VARARGS),
     METHOD(survey, METH_O), METHOD(rank, METH_FASTCALL), METHOD(text_costs, METH_O), METHOD(visible_bytes, METH_O), {0},
 };
 static PyType_Slot slots[] = {{Py_tp_new, kernel_new}, {Py_tp_dealloc, kernel_dealloc}, {Py_tp_methods, methods}, {0}};

@@ -3,7 +3,7 @@
 
 #include "kernel.h"
 
-enum { MAX_RUN = 256, MAX_LEAD_IN = 16, TAG_LOOK_BACK = 256 };
+enum { MAX_RUN = 256, MAX_LEAD_IN = 16, MAX_REFERENCE_LEAD_IN = 96, TAG_LOOK_BACK = 256 };
 
 static inline bool is_word_value(uint8_t byte) { return byte >= 0x80 || is_alpha(byte) || is_digit(byte); }
 
@@ -46,35 +46,55 @@ static bool in_markup(const Model *model, Sample *sample, const uint8_t *hit) {
     return false;
 }
 
-/* Copies the run without its repeats, and says whether all of it fitted. */
-static bool copy_run(Word *word, const uint8_t *at, const uint8_t *end) {
+/* Copies the word up to `end` without its repeats, and says whether all of it fitted. */
+static bool copy_word(const Model *model, Word *word, const uint8_t *end) {
+    const uint8_t *at = word->place.start;
     uint8_t *kept = word->data;
     int length = 0;
+    word->has_references = false;
     while (at < end) {
-        if (length >= 4 && end - at >= 2 && !memcmp(kept + length - 2, at, 2) && !memcmp(kept + length - 4, at, 2))
+        if (length >= 4 && end - at >= 2 && !memcmp(kept + length - 2, at, 2) && !memcmp(kept + length - 4, at, 2)) {
             at += 2;
-        else if (length < MAX_WORD)
-            kept[length++] = *at++;
-        else
+        } else if (length == MAX_WORD) {
             break;
+        } else if (*at == '&') { /* in a word, this can only start a reference */
+            at += letter_at(model, at, word->place.end).length;
+            kept[length++] = PLACEHOLDER;
+            word->has_references = true;
+        } else {
+            kept[length++] = *at++;
+        }
     }
     word->length = length;
-    return at == end;
+    return at >= end;
+}
+
+static inline const uint8_t *run_start(const Sample *sample, const uint8_t *at) {
+    const uint8_t *start = at;
+    while (start > sample->position && is_word_byte(sample->body, start - 1)) start--;
+    return at - start > 2 * MAX_LEAD_IN ? start + (at - start - MAX_LEAD_IN) / 2 * 2 : start;
+}
+
+static inline const uint8_t *run_end(Span body, const uint8_t *at) {
+    while (at < body.end && is_word_byte(body, at)) at++;
+    return at;
 }
 
 /* Puts the next word with a wanted byte in the sample's spare slot. Returns that byte, or 0. */
 static uint8_t next_word(const Model *model, Sample *sample, const ByteSet *wanted) {
     Span body = sample->body;
-    const uint8_t *hit = model->scan->member(sample->position, body.end, wanted), *start = hit, *end = hit;
+    const uint8_t *hit = model->scan->member(sample->position, body.end, wanted);
     if (hit == body.end) return 0;
-    while (start > sample->position && is_word_byte(body, start - 1)) start--;
-    if (hit - start > 2 * MAX_LEAD_IN) start += (hit - start - MAX_LEAD_IN) / 2 * 2;
-    while (end < body.end && is_word_byte(body, end)) end++;
+    const uint8_t *start = run_start(sample, hit), *end = run_end(body, hit);
+    int length;
+    while (hit - start < MAX_REFERENCE_LEAD_IN && (length = letter_before(model, sample->position, start).length))
+        start = run_start(sample, start - length);
+    while (end - start < MAX_RUN && (length = letter_at(model, end, body.end).length)) end = run_end(body, end + length);
     sample->position = end;
 
     Word *word = &sample->words[sample->count];
-    bool fitted = copy_run(word, start, start + MIN(end - start, MAX_RUN));
     word->place = (Span){start, end};
+    bool fitted = copy_word(model, word, start + MIN(end - start, MAX_RUN));
     word->cut = end == body.end || end - start > MAX_RUN || !fitted;
     word->beside_number = (start - body.start >= 2 && start[-1] == ' ' && is_digit(start[-2])) ||
                           (body.end - end >= 2 && end[0] == ' ' && is_digit(end[1]));

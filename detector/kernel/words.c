@@ -19,7 +19,7 @@ int read_pairs(const Model *model, Sample *sample, int32_t *costs) {
     const Tuning *tuning = &model->tuning;
     uint8_t seen[BYTE_CLASS_COUNT * BYTE_CLASS_COUNT / 8] = {0};
     uint16_t pairs[MAX_PAIRS];
-    int distinct = 0;
+    int distinct = 0, width = model->pair_row_width & ~15; /* the mask tells the compiler of whole vectors */
     for (Word *word = sample->words; word < sample->words + sample->count; word++) {
         int high = 0, fresh = 0;
         uint8_t first = ' ', second;
@@ -29,7 +29,8 @@ int read_pairs(const Model *model, Sample *sample, int32_t *costs) {
             int counts = (first | second) >> 7, is_new = counts & ~seen[pair / 8] >> pair % 8;
             seen[pair / 8] |= (uint8_t)(counts << pair % 8);
             pairs[distinct % MAX_PAIRS] = (uint16_t)pair;
-            PREFETCH(model->pairs + (pair & -is_new) * MAX_ENCODINGS);
+            const uint8_t *row = model->pairs + (pair & -is_new) * width;
+            PREFETCH(row), PREFETCH(row + width - 1);
             distinct += is_new;
             high += second >> 7;
             fresh += second >> 7 & is_new;
@@ -42,10 +43,10 @@ int read_pairs(const Model *model, Sample *sample, int32_t *costs) {
     for (int done = 0; done < distinct; done += 256) {
         uint16_t sums[MAX_ENCODINGS] = {0}; /* wide enough for 256 rows, and twice as fast to add */
         for (int i = done; i < MIN(distinct, done + 256); i++) {
-            const uint8_t *row = model->pairs + pairs[i] * MAX_ENCODINGS;
-            for (int encoding = 0; encoding < MAX_ENCODINGS; encoding++) sums[encoding] += row[encoding];
+            const uint8_t *row = model->pairs + pairs[i] * width;
+            for (int encoding = 0; encoding < width; encoding++) sums[encoding] += row[encoding];
         }
-        for (int encoding = 0; encoding < MAX_ENCODINGS; encoding++) costs[encoding] += sums[encoding];
+        for (int encoding = 0; encoding < width; encoding++) costs[encoding] += sums[encoding];
     }
     return distinct;
 }
@@ -217,6 +218,25 @@ static int text_length(const Model *model, const uint16_t *chars, int count) {
     int length = 0;
     for (int i = 0; i < count; i++) length += model->shapes[chars[i]] == IDEOGRAPH_SHAPE ? 3 : is_letter(model, chars[i]);
     return length;
+}
+
+int64_t misfit(const Model *model, Span sample, int encoding, uint8_t language, uint8_t letter_cost) {
+    const Tuning *tuning = &model->tuning;
+    int64_t total = 0;
+    for (const uint8_t *at = sample.start; at < sample.end;) {
+        Span word = {at, at};
+        while (word.end < sample.end && *word.end != ' ') word.end++;
+        at = word.end + (word.end < sample.end);
+        uint16_t chars[MAX_WORD];
+        int32_t count = read_characters(model, encoding, word, true, chars), letters = 0, cost;
+        bool has_references = false;
+        for (int i = 0; i < count; i++) letters += is_letter(model, chars[i]), has_references |= chars[i] == PLACEHOLDER;
+        if (!letters || has_references) continue;
+        word_costs(model, chars, count, false, (Languages){&language, 1}, NULL, &cost);
+        int32_t plausible = letter_cost * (letters + 1) + tuning->misfit_symbol_cost * (count - letters);
+        total += MAX(-tuning->misfit_credit, MIN(cost - plausible - tuning->misfit_slack, tuning->misfit_word_limit));
+    }
+    return total;
 }
 
 /* Returns the length of the text. */

@@ -2,6 +2,7 @@
 
 import json
 import math
+import struct
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import islice
@@ -23,16 +24,24 @@ from unbake._methods.model import (
     SOFT_MIN_SIZE,
     row_width,
 )
+from unbake._methods.references import NAMED_LETTERS
 
 ENGLISH_SHARE = 0.01  # of the pages in any encoding are English with a few foreign characters
 UTF8_WEIGHT = 10_000  # as much as all legacy encodings together, on the table's scale
+# A page in a common encoding may be in any language, if it writes the missing letters as references.
+COMMON_WEIGHT = 100  # on the table's scale; rarer encodings are chosen for their own languages only
+OTHER_LANGUAGE_SHARE = 0.25  # of such an encoding's pages that have references
 RUNS_FOR_PAIRS = 60_000
 COMMON_WORDS = 500  # of a language, to stand in its quotations and frames
-_ALIGNMENT = 64  # bytes: a row of pair costs is one cache line
+_ALIGNMENT = 64  # bytes: a cache line
 
 
 def _cost(probability: float) -> int:
     return round(-BIT * math.log2(probability))
+
+
+def _prior_cost(weight: float) -> int:
+    return _cost(min(1, weight / UTF8_WEIGHT))
 
 
 def _weights_by_encoding(rows: Sequence[LanguageRow]) -> dict[str, dict[int, float]]:
@@ -78,7 +87,7 @@ def _encoding_sections(
     states: list[machines.Row] = []
     records: list[list[int]] = []
     priors: list[tuple[int, int]] = []
-    pairs = np.zeros((BYTE_CLASS_COUNT, BYTE_CLASS_COUNT, MAX_ENCODINGS), np.uint8)
+    pairs = np.zeros((BYTE_CLASS_COUNT, BYTE_CLASS_COUNT, row_width(len(weights))), np.uint8)
     for number, (name, by_language) in enumerate(weights.items()):
         start = 0 if name == "UTF-8" else machines.add_machine(states, name)
         mixture = {texts[language]: weight for language, weight in by_language.items()}
@@ -86,11 +95,15 @@ def _encoding_sections(
         single_byte = ENCODINGS[name].is_single_byte
         commonest = max(by_language, key=by_language.__getitem__)
         display = 1 + commonest if rows[commonest].own_display else 0
-        cost = _cost(min(1, math.fsum(by_language.values()) / UTF8_WEIGHT))
-        records.append([start, single_byte, display, cost, len(priors), len(by_language)])
-        priors += [
-            (language, _cost(min(1, weight / UTF8_WEIGHT))) for language, weight in by_language.items()
-        ]
+        total = math.fsum(by_language.values())
+        others = {
+            language: OTHER_LANGUAGE_SHARE * total * weight / UTF8_WEIGHT
+            for language, weight in weights["UTF-8"].items()
+            if language not in by_language and total >= COMMON_WEIGHT and not rows[language].own_display
+        }
+        counts = [len(by_language), len(by_language) + len(others)]
+        records.append([start, single_byte, display, _prior_cost(total), len(priors), *counts])
+        priors += [(language, _prior_cost(weight)) for language, weight in (by_language | others).items()]
     return {
         "encoding_records": np.array(records, "<u4").tobytes(),
         "priors": np.array(priors, "<u2").tobytes(),
@@ -121,9 +134,8 @@ def build_model(rows: Sequence[LanguageRow]) -> bytes:
     prose = [shapes.count(running_text.prose_of(row)) for row in rows]
     symbols = [running_text.symbols_of(row, list(islice(each, COMMON_WORDS))) for row, each in languages]
     symbol_counts = [shapes.count(each) for each in symbols]
-    rates = shapes.character_rates(
-        prose, symbol_counts, [_encodings_of(n, weights) for n in range(len(rows))]
-    )
+    encodings = [_encodings_of(language, weights) for language in range(len(rows))]
+    rates = shapes.character_rates(prose, symbol_counts, encodings, list(map(shapes.script_group, words)))
     shape_rates = shapes.highest_shape_rates(rates)
     models = [
         letters.with_non_letters(
@@ -147,6 +159,7 @@ def build_model(rows: Sequence[LanguageRow]) -> bytes:
         "buckets": buckets,
         "lexicon": entries,
         "soft_min": bytes(soft_min),
+        "named_letters": b"".join(struct.pack("<8sI", *each) for each in sorted(NAMED_LETTERS.items())),
     }
     # Reversed, so that a tag's first row is the one that stays.
     tops = {row.tag: top for row, frequencies in reversed(languages) if (top := letters.top_512(frequencies))}

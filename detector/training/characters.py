@@ -57,7 +57,7 @@ _SHAPE_MEMBERS = {
     Shape.CJK_MARK: "‧‥",
     Shape.SPACE: "\xa0",
     Shape.JOINER: "\xad\u200b\u200c\u200d\u200e\u200f",
-    Shape.APOSTROPHE: "’´",
+    Shape.APOSTROPHE: "’´׳״",
     Shape.DASH: "–—‐‑―",
     Shape.OPENING: "«“‘‹„‚¿¡",
     Shape.CLOSING: "»”›…،؛؟։।",
@@ -75,7 +75,7 @@ _SHAPE_MEMBERS = {
     Shape.SINGLE_BOTH: "─┬┴┼╥╨╫━┳┻╋",
     Shape.DOUBLE_RIGHT: "╔╚╠╒╘╞",
     Shape.DOUBLE_LEFT: "╗╝╣╕╛╡",
-    Shape.DOUBLE_BOTH: "═╦╩╬╤╧╪",
+    Shape.DOUBLE_BOTH: "═╦╩╬╤╧╪‗",
 }
 _LISTED_SHAPES = {char: shape for shape, chars in _SHAPE_MEMBERS.items() for char in chars}
 _BULLETS = re.compile(

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 from training import debian
 
 EXAMPLES = 1500  # of each kind
-FOREIGN_PRICES = 0.1  # the share that is in the world's currencies, not the locale's
+FOREIGN_PRICES = 0.2  # the share that is in the world's currencies, not the locale's
 _LOCALES = {"nb": "no", "zh-Hans": "zh", "zh-Hant": "zh_Hant"}
 # What stands where a pattern has a number: whole numbers mostly, and the other forms that amounts take.
 _AMOUNTS = {"N": 24, "N.N": 8, "N–N": 2, "N×N": 1, "N × N": 1, "±N": 0.5, "N±N": 0.5, "F": 2, "DF": 2}

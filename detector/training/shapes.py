@@ -11,14 +11,14 @@ from unicodedata import ucd_3_2_0 as unicode
 import numpy as np
 
 from training.arrays import Floats, bits_of, code_points, interpolated
-from training.characters import PLANE, SHAPES, Shape
+from training.characters import PLANE, SHAPES, Shape, script_of
 from training.machines import characters_of
 from training.running_text import Words
 from unbake._methods.model import ASTRAL, CUT, ILLEGAL, LETTER_SHAPES, PLANE_SIZE, SHAPE_COUNT
 
 # Real pages are odder than the training text, so this share of characters may follow any neighbour.
 ODD_SHARE = 0.02
-OWN_SHARE = 0.5  # of a language's symbols follow its own text, and the rest that of like languages
+OWN_SHARE = 0.5  # of a language's symbols follow its own text, and the rest that of its script group
 WORDS_PER_LANGUAGE = 30_000  # what a language's text counts as, in the smoothing
 # Bits for a character that no text shows. An encoding has its characters because people use them.
 ENCODED_BITS = 17
@@ -73,25 +73,35 @@ def _rates(counts: Iterable[Counts]) -> Floats:
     return np.asarray(total / max(total.sum(), 1e-30))
 
 
+def script_group(words: Iterable[str]) -> str:
+    """Languages pool their symbols within a group. CJK and Arabic scripts have punctuation of their own."""
+    script = script_of(next(iter(words))[0])
+    if script in ("CJK", "HANGUL", "HIRAGANA", "HALFWIDTH"):
+        return "CJK"
+    return "Arabic" if script == "ARABIC" else "other"
+
+
 def character_rates(
-    prose: Sequence[Counts], symbols: Sequence[Counts], encodings: Sequence[Mapping[str, float]]
+    prose: Sequence[Counts],
+    symbols: Sequence[Counts],
+    encodings: Sequence[Mapping[str, float]],
+    groups: Sequence[str],
 ) -> list[Floats]:
     """For each language, how often each character stands where a non-letter could."""
     own = [_rates([each]) for each in prose]
-    is_cjk = [rates[_SHAPES == Shape.IDEOGRAPH].sum() > 0.1 for rates in own]
     pooled = {
-        kind: _rates(each for each, its in zip(prose, is_cjk, strict=True) if its == kind)
-        for kind in (False, True)
+        group: _rates(each for each, its in zip(prose, groups, strict=True) if its == group)
+        for group in set(groups)
     }
     found = []
-    for rates, kind, extra, weights in zip(own, is_cjk, symbols, encodings, strict=True):
+    for rates, group, extra, weights in zip(own, groups, symbols, encodings, strict=True):
         floor = np.full(PLANE_SIZE, 2.0**-UNSEEN_BITS)
         for name, weight in sorted(weights.items(), key=lambda item: item[1]):
             rarity = (weight / max(weights.values())) ** ENCODING_POWER
             floor[_repertoire(name)] = 2.0**-ENCODED_BITS * rarity
         share = OWN_SHARE if rates.any() else 0
         # A word has some two places for a non-letter: its start and its end.
-        found.append(floor + share * rates + (1 - share) * pooled[kind] + extra.characters / 2)
+        found.append(floor + share * rates + (1 - share) * pooled[group] + extra.characters / 2)
     return found
 
 

@@ -16,33 +16,13 @@ _STYLES = {
 }
 _CASES: list[Callable[[str], str]] = [str, str.capitalize, str.upper]
 _BLOCKS = "█▄▀░▒▓▌▐" * 3 + "███▄▄▀▀" * 2 + "▁▂▃▅▆▇▉▊▋▍▎▏◢◣◤◥"
-# In a form, W is a name, w a word, h a word with soft hyphens, N a number, and brackets hold a choice,
-# which R makes a rule of.
+# In a form, W is a name, w a word, h a word with soft hyphens and N a number. Brackets hold a choice of
+# characters, and R after them repeats the chosen one as a ruled line.
 _FORMS = (
-    *(
-        "W[®®™]",
-        "W[®™©]",
-        "© N",
-        "©N",
-        "© W",
-        "[§§¶] N",
-        "[§¶]N",
-        "§§ N",
-        "N[°ºª]",
-        "[Nn][°º] N",
-        "N[°º][CF]",
-    ),
-    *(
-        "W [·•»›–—] W",
-        "W [·•»›–—] W",
-        "[·•»] W",
-        "[·•]W",
-        "w[—–…]w",
-        "w…",
-        "w[’´]s",
-        "W[¹²³†]",
-        "10[¹²³][¹²³]",
-    ),
+    *("W[®®™]", "W[®™©]", "© N", "©N", "© W", "[§§¶] N", "[§¶]N", "§§ N"),
+    *("N[°ºª]", "[Nn][°º] N", "[Nn][°º]N", "N[°º][CF]", "[°°°º][CCF]", "[°°°º][CCF]"),
+    *("W [·•»›–—] W", "W [·•»›–—] W", "W [»»«] W", "W » W", "[·•»] W", "[·•]W"),
+    *("w[—–…]w", "w…", "w[’´]s", "W[¹²³†]", "10[¹²³][¹²³]", "w [¿¡«„“”…] w"),
     *("h", "\xa0", "\xa0\xa0\xa0", "\xa0\xa0W", "W\xa0", "w\xa0w"),
     *("N [≤≥≈≠] N", "W [¦¬√∞] W", "[¯¯¸¨]R", "[—–·•…]R"),
 )

@@ -56,6 +56,7 @@ def folder(tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_a_new_language_is_detected_and_the_build_repeats(folder):
     assert unbake.detect(UNSEEN.encode()).language != "lb"
     first = train(folder)

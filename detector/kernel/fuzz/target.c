@@ -52,7 +52,9 @@ static void check_ranking(Span body, uint8_t choice) {
     rank_body(&models[1], body, &hints, choice % 3, &b);
     assert(a.count > 0 && a.count == b.count && a.noise_cost == b.noise_cost && a.answers[0].cost == 0);
     for (int i = 0; i < a.count; i++)
-        assert(a.answers[i].cost == b.answers[i].cost && a.answers[i].members == b.answers[i].members);
+        assert(a.answers[i].cost == b.answers[i].cost && a.answers[i].members.low == b.answers[i].members.low);
+    Span tail = {body.end - MIN(body.end - body.start, 2 * MAX_WORD), body.end};
+    misfit(&models[0], tail, a.answers[0].encoding, (uint8_t)a.answers[0].language, choice);
 }
 
 static void check_text(Span body) {

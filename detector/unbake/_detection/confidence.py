@@ -6,11 +6,17 @@ A margin says how much cheaper the answer is than "none of these", in the model'
 import math
 from typing import NamedTuple
 
-from unbake._methods.engine import RawAnswer
-from unbake._methods.model import BIT
+from unbake._methods.engine import RawAnswer, load_engine
+from unbake._methods.model import BIT, load_model
 
 CERTAIN = 200 * BIT  # the margin of an answer that cannot be wrong
 _NEGLIGIBLE = 24 * BIT  # after the curve: odds of one in 16 million count as none
+
+# The chance of a code page that the model lacks grows with the sample's misfit to its own language.
+PLAUSIBLE_LETTER = 1.5  # times the language's letter cost: its own rare words stay under this
+HARMLESS_MISFIT = 4 * BIT
+MISFIT_PER_ODDS = 400 * BIT  # so one impossible word leaves a confidence of 0.99, and six leave 0.9
+MOST_MISFIT_ODDS = 0.5  # a list of foreign names misfits as badly as a wrong code page
 
 
 class Curve(NamedTuple):
@@ -33,9 +39,24 @@ def _odds(behind: int, curve: Curve) -> float:
     return math.exp2(-cost / BIT) if cost < _NEGLIGIBLE else 0.0
 
 
-def probabilities(margin: int, answers: tuple[RawAnswer, ...], curve: Curve = CURVE) -> list[float]:
-    """The probability of the best answer and then of each rival. They leave room for "none of these"."""
+def _odds_of_unknown_page(best: RawAnswer, sample: bytes) -> float:
+    _, encoding, language, _ = best
+    letter_cost = round(PLAUSIBLE_LETTER * load_model().letter_costs[language])
+    misfit = load_engine().misfit(sample, encoding, language, letter_cost)
+    return min(max(misfit - HARMLESS_MISFIT, 0) / MISFIT_PER_ODDS, MOST_MISFIT_ODDS)
+
+
+def probabilities(
+    margin: int, answers: tuple[RawAnswer, ...], curve: Curve = CURVE, sample: bytes = b""
+) -> list[float]:
+    """The probability of the best answer and then of each rival. They leave room for "none of these".
+
+    `sample` holds the words that the answers were ranked on.
+    """
     curve = curve if answers else PLAIN
     weights = [_odds(behind, curve) for behind, _, _, _ in answers] or [1.0]
-    total = sum(weights) + _odds(max(margin + curve.noise_bonus, curve.lowest_margin), curve)
+    none_of_these = _odds(max(margin + curve.noise_bonus, curve.lowest_margin), curve)
+    if sample:
+        none_of_these = max(none_of_these, _odds_of_unknown_page(answers[0], sample))
+    total = sum(weights) + none_of_these
     return [weight / total for weight in weights]

@@ -53,12 +53,12 @@ _WEB_SINGLE_BYTE = {
     "macintosh": "mac-roman",
     "x-mac-cyrillic": "mac-cyrillic",
 }
+_DOS_PAGES = (437, 775, 850, 852, 855, 857, 858, 860, 861, 862, 863, 865, 869)
 _OTHER_SINGLE_BYTE = {
-    **{f"IBM{page}": f"cp{page}" for page in (437, 775, 850, 852, 855, 857, 862, 865, 869)},
-    "cp737": "cp737",
+    **{f"IBM{page}": f"cp{page}" for page in _DOS_PAGES},
+    **{f"cp{page}": f"cp{page}" for page in (720, 737, 1125)},
     "x-mac-ce": "mac-latin2",
-    "mac-greek": "mac-greek",
-    "mac-turkish": "mac-turkish",
+    **{name: name for name in ("mac-croatian", "mac-greek", "mac-iceland", "mac-romanian", "mac-turkish")},
     "KZ-1048": "kz1048",
     "PTCP154": "ptcp154",
     "KOI8-T": "koi8-t",
@@ -71,7 +71,7 @@ _OWN_SINGLE_BYTE = {
         *("cp1251-mongolian", "cp1251-tatar", "Mazovia", "Kamenicky", "MIK"),
     )
 }
-_EBCDIC = {f"IBM{page}": f"cp{page}" for page in ("037", 500, 424, 273)}
+_EBCDIC = {f"IBM{page}": f"cp{page}" for page in ("037", 500, 424, 273, 1026, 1140)} | {"cp875": "cp875"}
 _OWN_EBCDIC = {f"IBM{page}": f"ibm{page}" for page in (1047, 277, 278, 280, 284, 285, 297, 871)}
 _WEB_MULTI_BYTE = {
     "GBK": "gb18030",

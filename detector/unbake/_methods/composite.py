@@ -10,7 +10,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from unbake._methods import coding_scheme, sequences
-from unbake._methods.context import context_costs
+from unbake._methods.context import context_costs, context_words
 from unbake._methods.model import BYTE_CLASS_COUNT as CLASSES
 from unbake._methods.model import (
     DAMAGE_SHAPE,
@@ -22,6 +22,7 @@ from unbake._methods.model import (
     UTF8,
     Model,
 )
+from unbake._methods.references import PLACEHOLDER
 from unbake._methods.sample import Sample, Word
 from unbake._methods.tuning import Tuning
 from unbake._methods.word_costs import NO_HISTORY, History, letter_costs, word_costs
@@ -87,6 +88,12 @@ def _english_saving(model: Model, tuning: Tuning, word: Word) -> int:
     )
 
 
+def word_characters(model: Model, encoding: int, word: Word) -> list[int]:
+    references = iter(word.references)
+    chars = coding_scheme.characters(model, encoding, word.data, cut=word.cut)
+    return [next(references) if char == PLACEHOLDER else char for char in chars]
+
+
 def weighted(tuning: Tuning, word: Word, cost: int) -> int:
     return cost * tuning.markup_quarters // 4 if word.in_markup else cost
 
@@ -95,13 +102,19 @@ class Group:
     """Finalists that decode the sample to the same text. It is scored in their languages, and as noise."""
 
     def __init__(
-        self, model: Model, tuning: Tuning, hints: Sequence[int], context: Sequence[int], members: list[int]
+        self,
+        model: Model,
+        tuning: Tuning,
+        hints: Sequence[int],
+        context: Sequence[int],
+        members: list[int],
+        with_references: bool = False,
     ) -> None:
         self._model, self._tuning, self._members = model, tuning, members
         self.encoding = members[0]  # all members decode the sample alike, so the first serves
         priors: dict[int, list[tuple[int, int]]] = {}
         for encoding in members:
-            for language, cost in model.priors_of(encoding).items():
+            for language, cost in model.priors_of(encoding, with_references=with_references).items():
                 hint = hints[encoding] + hints[MAX_ENCODINGS + language] + context[language]
                 priors.setdefault(language, []).append((cost + hint, encoding))
         self.languages = sorted(priors)
@@ -120,7 +133,7 @@ class Group:
     def read(self, word: Word, noise: int, pasted: int) -> int:
         """Add the word's cost. Returns its cost as pasted UTF-8, for the groups that follow."""
         model, tuning = self._model, self._tuning
-        chars = coding_scheme.characters(model, self.encoding, word.data, cut=word.cut)
+        chars = word_characters(model, self.encoding, word)
         costs = word_costs(
             model, tuning, chars, self.languages, self._history, beside_number=word.beside_number
         )
@@ -146,13 +159,16 @@ class Group:
         return Answer(cost, self._names[best], self.languages[best], sum(1 << each for each in self._members))
 
 
-def encoding_priors(model: Model, hints: Sequence[int], context: Sequence[int]) -> list[int]:
+def encoding_priors(
+    model: Model, hints: Sequence[int], context: Sequence[int], with_references: bool
+) -> list[int]:
     """Each encoding's cost before any non-ASCII byte is read: that of its likeliest language here."""
     if not any(context):
         return [record.cost + hints[number] for number, record in enumerate(model.encoding_records)]
+    priors = (model.priors_of(each, with_references=with_references) for each in range(len(model.encodings)))
     return [
-        hints[number] + min(cost + context[language] for language, cost in model.priors_of(number).items())
-        for number in range(len(model.encodings))
+        hints[number] + min(cost + context[language] for language, cost in by_language.items())
+        for number, by_language in enumerate(priors)
     ]
 
 
@@ -243,9 +259,13 @@ def rank(model: Model, tuning: Tuning, body: bytes, hints: Sequence[int], utf8: 
     """`hints` holds a cost for each encoding, then one for each language. A negative cost favours it."""
     sample = Sample(body, tuning)
     sample.fill()
-    context = context_costs(model, tuning, sample)
+    neighbours = context_words(tuning, sample)
+    context = context_costs(model, tuning, neighbours)
+    with_references = any(PLACEHOLDER in word.data for word in sample.words) or any(
+        max(letters) >= 0x80 for letters in neighbours
+    )
     pairs = read_pairs(model, tuning, sample.words)
-    finalists = pick_finalists(tuning, encoding_priors(model, hints, context), pairs, utf8)
+    finalists = pick_finalists(tuning, encoding_priors(model, hints, context, with_references), pairs, utf8)
     telling: set[int] = set()
     if sample.full:
         telling = _telling_bytes(model, tuning, hints, _look_alikes(model, finalists, sample.seen))
@@ -254,7 +274,8 @@ def rank(model: Model, tuning: Tuning, body: bytes, hints: Sequence[int], utf8: 
         sample.look_ahead(telling)
         pairs = read_pairs(model, tuning, sample.words)
     groups = [
-        Group(model, tuning, hints, context, each) for each in _look_alikes(model, finalists, sample.seen)
+        Group(model, tuning, hints, context, each, with_references)
+        for each in _look_alikes(model, finalists, sample.seen)
     ]
     word_noise = pairs.noise
     if any(context) and not context[model.english]:

@@ -1,11 +1,11 @@
 """ASCII words as context. They show the language, which makes some encodings likelier than others."""
 
 import re
-import string
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from unbake._methods.model import Model
-from unbake._methods.sample import Sample, Word
+from unbake._methods.references import letter_at, letter_before
+from unbake._methods.sample import Sample
 from unbake._methods.tuning import Tuning
 from unbake._methods.word_costs import NO_HISTORY, letter_costs
 from unbake._web.markup import visible_bytes
@@ -13,45 +13,55 @@ from unbake._web.markup import visible_bytes
 MAX_CONTEXT_WORD = 24  # letters
 CONTEXT_TEXT = 256  # bytes of visible text, for evidence that has few neighbours, such as a price in a table
 
-_LETTERS = string.ascii_letters.encode()
 _GAPS = b" \t\r\n,.:!?'\"()-"
-_PLAIN_WORD = re.compile(rb"(?<![^ ])[A-Za-z]{1,%d}(?![^%b])" % (MAX_CONTEXT_WORD, re.escape(_GAPS)))
+_TOKEN = re.compile(rb"[^ ]+")
+
+Letters = tuple[int, ...]
 
 
-def _neighbours(body: bytes, position: int, step: int) -> Iterator[bytes]:
+def _read_word(text: bytes, position: int, step: int) -> tuple[Letters, int]:
+    """The word from here on in one direction, and where it stops. It is empty unless it is a whole word."""
+    letters: list[int] = []
+    while 0 <= position < len(text) and len(letters) < MAX_CONTEXT_WORD:
+        reference = letter_at(text, position) if step > 0 else letter_before(text, 0, position + 1)
+        if not (reference or text[position : position + 1].isalpha()):
+            break
+        letter, length = reference or (text[position], 1)
+        letters.append(letter)
+        position += step * length
+    is_whole = not 0 <= position < len(text) or text[position] in _GAPS + b"<>"
+    return tuple(letters[::step] if is_whole else ()), position
+
+
+def _neighbours(body: bytes, position: int, step: int) -> Iterator[Letters]:
     """Up to three whole words in one direction."""
-
-    def skip(start: int, members: bytes, most: int) -> int:
-        end = start
-        while 0 <= end < len(body) and body[end] in members and abs(end - start) < most:
-            end += step
-        return end
-
     for _ in range(3):
-        near = skip(position, _GAPS, 3)
-        position = skip(near, _LETTERS, MAX_CONTEXT_WORD)
-        is_whole = not 0 <= position < len(body) or body[position] in _GAPS + b"<>"
-        if not is_whole or position == near:
+        start = position
+        while 0 <= position < len(body) and body[position] in _GAPS and abs(position - start) < 3:
+            position += step
+        word, position = _read_word(body, position, step)
+        if not word:
             return
-        yield body[near:position] if step > 0 else body[position + 1 : near + 1]
+        yield word
 
 
-def context_words(body: bytes, evidence: Iterable[Word], most: int) -> list[bytes]:
-    """Distinct ASCII words of the body. Neighbours of the sampled words come first."""
-    found: list[bytes] = []
-    for word in evidence:
-        if not word.in_markup:
-            found += [*_neighbours(body, word.start - 1, -1), *_neighbours(body, word.end, 1)]
-    found += _PLAIN_WORD.findall(visible_bytes(body, CONTEXT_TEXT))
-    return list(dict.fromkeys(found))[:most]
-
-
-def context_costs(model: Model, tuning: Tuning, sample: Sample) -> list[int]:
-    """Each language's cost for the ASCII words, minus the lowest. All zero if the sample is large enough."""
-    totals = [0] * len(model.languages)
+def context_words(tuning: Tuning, sample: Sample) -> list[Letters]:
+    """Distinct words, with the neighbours of the sampled words first. A large sample needs none."""
     if sample.size >= tuning.context_bytes:
-        return totals
-    for word in context_words(sample.body, sample.words, tuning.context_words):
+        return []
+    found: list[Letters] = []
+    for word in sample.words:
+        if not word.in_markup:
+            found += [*_neighbours(sample.body, word.start - 1, -1), *_neighbours(sample.body, word.end, 1)]
+    text = visible_bytes(sample.body, CONTEXT_TEXT)
+    found += [_read_word(text, token.start(), 1)[0] for token in _TOKEN.finditer(text)]
+    return list(dict.fromkeys(filter(None, found)))[: tuning.context_words]
+
+
+def context_costs(model: Model, tuning: Tuning, words: list[Letters]) -> list[int]:
+    """Each language's cost for the words, minus the lowest."""
+    totals = [0] * len(model.languages)
+    for word in words:
         costs = letter_costs(model, tuning, word, range(len(totals)), NO_HISTORY)
         foreign = min(min(costs) + tuning.loan_cost, costs[model.english] + tuning.english_cost)
         totals = [total + min(cost, foreign) for total, cost in zip(totals, costs, strict=True)]

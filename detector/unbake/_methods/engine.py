@@ -32,6 +32,9 @@ class Engine(Protocol):
     def rank(self, body: bytes, hints: bytes, utf8: int, /) -> RawRanking:
         """`hints` holds signed 16-bit costs: see `composite.rank`."""
 
+    def misfit(self, sample: bytes, encoding: int, language: int, letter_cost: int, /) -> int:
+        """See `word_costs.misfit`. `sample` is the one that `rank` returns."""
+
     def visible_bytes(self, body: bytes, /) -> bytes: ...
 
     def text_costs(self, words: bytes, /) -> tuple[Sequence[int], int]:

@@ -10,11 +10,11 @@ from functools import cache
 from typing import NamedTuple
 
 MODEL_PATH = os.path.join(os.path.dirname(os.path.dirname(__file__)), "data", "model.bin")  # noqa: PTH118, PTH120 (pathlib is slow to import)
-MAGIC = b"unbake model 2\n"
+MAGIC = b"unbake model 3\n"
 
 # detector/kernel/kernel.h repeats these.
 BIT = 8
-MAX_ENCODINGS = 64
+MAX_ENCODINGS = 128
 MAX_LANGUAGES = 128
 UTF8 = 0  # its place among the encodings
 NOT_UTF8, DAMAGED_UTF8, SOUND_UTF8 = range(3)  # what a ranking is told of the body
@@ -53,6 +53,7 @@ class Tables(NamedTuple):
     buckets: memoryview  # [hash >> 16]: where that bucket of the lexicon starts
     lexicon: memoryview  # (hash & 0xFFFF) << 16 | language << 8 | cost
     soft_min: memoryview  # [gap between two costs]: what adding their probabilities takes off the lower
+    named_letters: memoryview  # for the kernel: a reference's name in 8 bytes, and its character in 4
 
 
 _TWO_BYTE_TABLES = ("priors", "states", "page_index", "pages", "folded")
@@ -66,6 +67,7 @@ class EncodingRecord(NamedTuple):
     cost: int
     first_prior: int
     prior_count: int
+    prior_count_with_references: int  # with references for the missing letters, it can hold more languages
 
 
 class LanguageRecord(NamedTuple):
@@ -74,9 +76,9 @@ class LanguageRecord(NamedTuple):
     unlisted_cost: int  # for a word that is not in the lexicon
 
 
-def row_width(language_count: int) -> int:
-    """Of `ascii_triples`, in whole vectors."""
-    return (language_count + 15) // 16 * 16
+def row_width(count: int) -> int:
+    """The rows of `pairs` and `ascii_triples` are padded to whole vectors."""
+    return (count + 15) // 16 * 16
 
 
 def _records(table: memoryview, width: int) -> list[list[int]]:
@@ -105,7 +107,7 @@ class Model:
         self.commonest: dict[str, str] = header["commonest"]  # each CJK language's top 512 characters
         self.letter_costs: list[int] = header["letter_costs"]  # by language, in words that are not its own
         self.encoding_records = [
-            EncodingRecord(*fields) for fields in _records(self.tables.encoding_records, 6)
+            EncodingRecord(*fields) for fields in _records(self.tables.encoding_records, 7)
         ]
         self.language_records = [
             LanguageRecord(*fields) for fields in _records(self.tables.language_records, 3)
@@ -113,10 +115,11 @@ class Model:
         self.english = self.languages.index("en") if "en" in self.languages else 0
         self.encoding_numbers = {name: number for number, name in enumerate(self.encodings)}
 
-    def priors_of(self, encoding: int) -> dict[int, int]:
+    def priors_of(self, encoding: int, *, with_references: bool = False) -> dict[int, int]:
         """The cost of each language that is written in the encoding."""
         record = self.encoding_records[encoding]
-        pairs = self.tables.priors[2 * record.first_prior : 2 * (record.first_prior + record.prior_count)]
+        count = record.prior_count_with_references if with_references else record.prior_count
+        pairs = self.tables.priors[2 * record.first_prior : 2 * (record.first_prior + count)]
         return dict(zip(pairs[::2], pairs[1::2], strict=True))
 
 

@@ -20,6 +20,13 @@ class ReferenceEngine:
     def rank(self, body: bytes, hints: bytes, utf8: int, /) -> composite.Ranking:
         return composite.rank(self.model, self.tuning, body, memoryview(hints).cast("h"), utf8)
 
+    def misfit(self, sample: bytes, encoding: int, language: int, letter_cost: int, /) -> int:
+        words = (
+            coding_scheme.characters(self.model, encoding, word, cut=True) for word in sample.split(b" ")
+        )
+        texts = [word[: word_costs.MAX_WORD] for word in words]
+        return word_costs.misfit(self.model, self.tuning, texts, language, letter_cost)
+
     def visible_bytes(self, body: bytes, /) -> bytes:
         return markup.visible_bytes(body, self.tuning.visible_bytes)
 

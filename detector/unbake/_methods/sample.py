@@ -9,11 +9,13 @@ from collections.abc import Container
 from typing import NamedTuple
 
 from unbake._methods.coding_scheme import NON_ASCII
+from unbake._methods.references import PLACEHOLDER, letter_at, letter_before
 from unbake._methods.tuning import Tuning
 from unbake._methods.word_costs import MAX_WORD
 
 MAX_RUN = 256  # bytes read of a run, before its repeats are dropped
 MAX_LEAD_IN = 16  # bytes kept before the wanted byte, when it lies deep inside a long run
+MAX_REFERENCE_LEAD_IN = 96  # bytes of references before it: about a dozen letters
 TAG_LOOK_BACK = 256  # bytes: nearly every tag is shorter
 
 # The trail byte of a CJK character can be ASCII punctuation.
@@ -35,6 +37,7 @@ class Word(NamedTuple):
     in_markup: bool
     cut: bool  # by the end of the body, or by MAX_WORD
     beside_number: bool  # only a space lies between it and a digit
+    references: tuple[int, ...]  # the letter for each PLACEHOLDER in `data`
 
 
 def _is_word_byte(body: bytes, index: int) -> bool:
@@ -43,17 +46,25 @@ def _is_word_byte(body: bytes, index: int) -> bool:
     )
 
 
-def _without_repeats(run: bytes) -> bytes:
-    """Shortens ruled lines and padding. Bytes are dropped in pairs, which keeps CJK characters whole."""
-    kept = bytearray()
-    position = 0
-    while position < len(run):
-        if len(kept) >= 4 and kept[-4:-2] == kept[-2:] == run[position : position + 2]:
-            position += 2
+def _copy_word(body: bytes, position: int, end: int) -> tuple[bytes, tuple[int, ...]]:
+    """The word's bytes and the letters of its references. Ruled lines and padding are shortened."""
+    kept, references = bytearray(), []
+    while position < end:
+        if len(kept) >= 4 and kept[-4:-2] == kept[-2:] == body[position : min(end, position + 2)]:
+            position += 2  # dropping bytes in pairs keeps CJK characters whole
+        elif letter := letter_at(body, position):
+            kept.append(PLACEHOLDER)
+            references.append(letter[0])
+            position += letter[1]
         else:
-            kept.append(run[position])
+            kept.append(body[position])
             position += 1
-    return bytes(kept)
+    return bytes(kept), tuple(references)
+
+
+def _run_end(body: bytes, position: int) -> int:
+    found = _RUN_END.search(body, position)
+    return found.start() if found else len(body)
 
 
 class Sample:
@@ -131,18 +142,26 @@ class Sample:
         hit = next((offset for offset in offsets if body[offset] in wanted), None)
         if hit is None:
             return None
-        start = hit
-        while start > self._position and _is_word_byte(body, start - 1):
-            start -= 1
-        if hit - start > 2 * MAX_LEAD_IN:
-            start += (hit - start - MAX_LEAD_IN) // 2 * 2
-        run_end = _RUN_END.search(body, hit)
-        self._position = end = run_end.start() if run_end else len(body)
-        data = _without_repeats(body[start : min(end, start + MAX_RUN)])
+        start, end = self._run_start(hit), _run_end(body, hit)
+        while hit - start < MAX_REFERENCE_LEAD_IN and (letter := letter_before(body, self._position, start)):
+            start = self._run_start(start - letter[1])
+        while end - start < MAX_RUN and (letter := letter_at(body, end)):
+            end = _run_end(body, end + letter[1])
+        self._position = end
+        data, references = _copy_word(body, start, min(end, start + MAX_RUN))
         cut = end == len(body) or end - start > MAX_RUN or len(data) > MAX_WORD
         before, after = body[max(0, start - 2) : start], body[end : end + 2]
         beside_number = bool(_SPACED_DIGIT.fullmatch(before[::-1]) or _SPACED_DIGIT.fullmatch(after))
-        return body[hit], Word(data[:MAX_WORD], start, end, self._in_markup(hit), cut, beside_number)
+        word = Word(data[:MAX_WORD], start, end, self._in_markup(hit), cut, beside_number, references)
+        return body[hit], word
+
+    def _run_start(self, position: int) -> int:
+        start = position
+        while start > self._position and _is_word_byte(self.body, start - 1):
+            start -= 1
+        if position - start > 2 * MAX_LEAD_IN:
+            start += (position - start - MAX_LEAD_IN) // 2 * 2
+        return start
 
     def _in_markup(self, offset: int) -> bool:
         """Whether this is in a comment, script, style or tag. It only sets a weight, so it may be rough."""

@@ -7,7 +7,6 @@ from unbake._methods.model import (
     ASCII_SYMBOLS,
     DIGIT_SHAPE,
     EDGE_SHAPE,
-    MAX_ENCODINGS,
     SHAPE_COUNT,
     Model,
     row_width,
@@ -28,9 +27,9 @@ def new_pairs(model: Model, word: bytes, seen: set[int]) -> list[int]:
 
 def pair_costs(model: Model, pairs: Iterable[int]) -> list[int]:
     """The cost of the pairs in each encoding. One lookup serves them all."""
-    table = model.tables.pairs
-    rows = b"".join(table[pair * MAX_ENCODINGS : (pair + 1) * MAX_ENCODINGS] for pair in pairs)
-    return [sum(rows[encoding::MAX_ENCODINGS]) for encoding in range(len(model.encodings))]
+    table, width = model.tables.pairs, row_width(len(model.encodings))
+    rows = b"".join(table[pair * width : (pair + 1) * width] for pair in pairs)
+    return [sum(rows[encoding::width]) for encoding in range(len(model.encodings))]
 
 
 def ascii_costs(model: Model, letters: Sequence[int], languages: Iterable[int]) -> list[int]:

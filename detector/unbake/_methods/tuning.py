@@ -29,7 +29,7 @@ class Tuning(NamedTuple):
     # Finalists
     pair_margin: int = 70  # pair costs ignore the language, so a finalist may be this far behind,
     pair_margin_per_pair: int = 10  # plus this much for each pair
-    noise_margin: int = 10 * BIT  # if nothing fits, encodings this close to the likeliest are read
+    noise_margin: int = 12 * BIT  # if nothing fits, encodings this close to the likeliest are read
     safe_margin: int = 48 * BIT  # more than one odd word can win back
     # Words
     repeat_cost: int = 4 * BIT  # the most for a character that came before beside the same neighbour
@@ -51,6 +51,11 @@ class Tuning(NamedTuple):
     damage_cost: int = 8 * BIT  # more, if it has a control or an illegal sequence
     utf8_discount: int = 2 * BIT  # less, for each byte, if it is sound UTF-8: the top bits are given
     noise_prior: int = 12 * BIT
+    # Misfit: see `word_costs.misfit`
+    misfit_slack: int = 6 * BIT  # a rare word of the language may cost this much over its letters
+    misfit_symbol_cost: int = 8 * BIT  # and this much for each digit or symbol
+    misfit_word_limit: int = 8 * BIT  # the most that one word adds
+    misfit_credit: int = 2  # what a plausible word takes off, since a longer text has more names
     # Language
     switch_cost: int = 6 * BIT  # a word of another language,
     switch_cost_per_letter: int = 1 * BIT  # growing with its length, so that most of the text wins

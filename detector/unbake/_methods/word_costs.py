@@ -14,6 +14,7 @@ from unbake._methods.model import (
     SYMBOL_SHAPE,
     Model,
 )
+from unbake._methods.references import PLACEHOLDER
 from unbake._methods.tuning import Tuning
 
 MAX_WORD = 64  # bytes or characters: a longer run is text without spaces, and its start is enough
@@ -130,3 +131,23 @@ def text_costs(model: Model, tuning: Tuning, words: Sequence[Sequence[int]]) -> 
         foreign = min(min(costs) + switch, costs[model.english] + switch // 2)
         totals = [total + min(cost, foreign) for total, cost in zip(totals, costs, strict=True)]
     return totals
+
+
+def misfit(
+    model: Model, tuning: Tuning, words: Sequence[Sequence[int]], language: int, letter_cost: int
+) -> int:
+    """How much more the words cost than words of the language plausibly can.
+
+    A code page that the model lacks is taken for its neighbour, and then the same few letters are wrong in
+    word after word. A single odd word may be a name, so each word's part is limited.
+    """
+    total = 0
+    for word in words:
+        letters = sum(model.tables.shapes[char] in LETTER_SHAPES for char in word)
+        if letters and PLACEHOLDER not in word:
+            plausible = letter_cost * (letters + 1) + tuning.misfit_symbol_cost * (len(word) - letters)
+            excess = (
+                word_costs(model, tuning, word, [language], NO_HISTORY)[0] - plausible - tuning.misfit_slack
+            )
+            total += max(-tuning.misfit_credit, min(excess, tuning.misfit_word_limit))
+    return total

@@ -66,6 +66,22 @@ def test_rank_of_symbols_in_english(pieces):
     assert_same("rank", body, NO_HINTS, NOT_UTF8)
 
 
+REFERENCE_PIECES = (
+    b"&#257; &#x3B1; &thetasym; &Sigma; &#20013; &nbsp; &#65; &#99999999; &#x; &eacute & ; , <b>"
+)
+
+
+@given(st.lists(st.sampled_from([*REFERENCE_PIECES.split(), b" ", b" ", b"\x9a", b"\xe1\xe2", b"ka", b"\1"])))
+@example([b"&#257;"] * 30 + [b"\x9a"] + [b"&Sigma;"] * 70)
+def test_rank_among_references(pieces):
+    assert_same("rank", b"".join(pieces), NO_HINTS, DAMAGED_UTF8)
+
+
+@given(bodies, st.integers(0, len(MODEL.encodings) - 1), st.integers(0, len(MODEL.languages) - 1))
+def test_misfit(body, encoding, language):
+    assert_same("misfit", body[:200], encoding, language, 40)
+
+
 @given(bodies)
 def test_visible_bytes(body):
     assert_same("visible_bytes", body)
