@@ -123,7 +123,7 @@ def _scores(model: Model, encoding: int, words: list[Word], language: int | None
     scheme = spread = sequence = 0
     text = []
     for word in words:
-        chars = coding_scheme.characters(model, encoding, word.data, cut=word.cut)
+        chars = composite.word_characters(model, encoding, word)
         text += chars
         symbols, cost = distribution.symbols_and_cost(model, language, chars)
         _, illegal = distribution.symbols_and_cost(model, language, [ILLEGAL] * chars.count(ILLEGAL))

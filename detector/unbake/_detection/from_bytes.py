@@ -15,6 +15,7 @@ SURE_UTF8_CHARACTERS_PER_ERROR = 4  # legacy CJK, the nearest rival, has some th
 MOST_UTF8_ERRORS_PER_CHARACTER = 2  # with more, UTF-8 is not ranked at all
 # Bytes. Below this, text that fits no language is too short to be told from UTF-16 or EBCDIC.
 MIN_WHOLE_TEXT = 16
+LONGEST_WORD = 32  # bytes, on average, between the spaces of EBCDIC text
 POOR_FIT = 8 * BIT  # A smaller margin over noise means that the text fits no language.
 
 _FOUR_BYTE_GBK = re.compile(rb"[0-9](?<=[\x81-\xfe].)[\x81-\xfe][0-9]")
@@ -22,7 +23,11 @@ _FOUR_BYTE_GBK = re.compile(rb"[0-9](?<=[\x81-\xfe].)[\x81-\xfe][0-9]")
 
 def detect_bytes(body: bytes, survey: Survey, hints: Hints) -> Detection:
     found = as_8_bit_text(body, survey, hints)
-    fits_poorly = found._margin < POOR_FIT and len(body) >= MIN_WHOLE_TEXT
+    # EBCDIC can pass for Chinese, but it has no ASCII space, and its own space is 0x40.
+    is_suspect = found._margin < POOR_FIT or (
+        0x20 not in body and body.count(0x40) * LONGEST_WORD > len(body)
+    )
+    fits_poorly = is_suspect and len(body) >= MIN_WHOLE_TEXT
     is_hinted = bool(hints.favoured) and any(name in WHOLE_TEXT_ENCODINGS for name, _ in hints.favoured)
     # The survey looks for controls only near the start, and UTF-16 may have been appended.
     has_controls = survey.has_controls or body.endswith(b"\n\0")
@@ -61,7 +66,7 @@ def as_8_bit_text(body: bytes, survey: Survey, hints: Hints) -> Detection:
     # The model has one entry for GBK and gb18030, which adds characters of four bytes.
     if encoding == "GBK" and (_FOUR_BYTE_GBK.search(sample) or hints.bits_for("gb18030")):
         encoding = "gb18030"
-    return Detection(encoding, method, margin, answers, is_settled and not survey.read_to_end)
+    return Detection(encoding, method, margin, answers, is_settled and not survey.read_to_end, sample)
 
 
 @cache

@@ -28,7 +28,7 @@ class Detection:
 
     __module__ = "unbake"
     __slots__ = (
-        *("_encoding", "_method", "_margin", "_answers", "_is_settled"),
+        *("_encoding", "_method", "_margin", "_answers", "_is_settled", "_sample"),
         *("_body", "_hints", "_declared"),
         *("_language", "_codec", "_candidates"),
     )
@@ -40,12 +40,14 @@ class Detection:
         margin: int,
         answers: tuple[RawAnswer, ...] = (),
         is_settled: bool = False,
+        sample: bytes = b"",
     ) -> None:
         self._encoding = encoding
         self._method = method
         self._margin = margin  # over "none of these": see confidence.py
         self._answers = answers  # the model's ranking, best first, if it made one
         self._is_settled = is_settled  # more of the body could not change the answer
+        self._sample = sample  # the words that the ranking read
         # `examine` sets these on the detection that it returns.
         self._body = b""
         self._hints = NOTHING_KNOWN
@@ -57,7 +59,7 @@ class Detection:
 
     def _with_margin_at_most(self, limit: int) -> "Detection":
         margin = min(self._margin, limit - CURVE.noise_bonus if self._answers else limit)
-        return Detection(self._encoding, self._method, margin, self._answers, self._is_settled)
+        return Detection(self._encoding, self._method, margin, self._answers, self._is_settled, self._sample)
 
     @property
     def encoding(self) -> str | None:
@@ -84,7 +86,7 @@ class Detection:
         """This answer and its rivals, best first. Encodings that give the same text count as one."""
         if not self._candidates:
             rivals = [load_model().encodings[number] for _, number, _, _ in self._answers[1:]]
-            chances = probabilities(self._margin, self._answers)
+            chances = probabilities(self._margin, self._answers, sample=self._sample)
             self._candidates = tuple(map(Candidate, (self._encoding, *rivals), chances))
         return self._candidates
 

@@ -4,19 +4,18 @@ No word can be cut out of these, so each reading is charged for every byte of th
 """
 
 import re
-import string
 
+from unbake._detection import ebcdic
 from unbake._detection.priors import Hints
 from unbake._detection.result import Detection
 from unbake._encodings.decoders import decode_as
-from unbake._encodings.table import ASCII_BYTES, ENCODINGS, WHOLE_TEXT_ENCODINGS
+from unbake._encodings.table import ASCII_BYTES, ENCODINGS
 from unbake._methods.engine import load_engine
 from unbake._methods.model import BIT
 
 WINDOW = 512  # bytes
 PRIOR_BITS = 16  # these are rare, and a wrong label of this kind can turn text into markup
 EBCDIC_PRIOR_BITS = 32
-NATIONAL_PRIOR_BITS = 8  # more, for the pages of EBCDIC that serve one country
 DOUBTFUL_MARGIN = 2 * BIT  # keeps the confidence under 0.9
 # Characters. Text has a pause or an ASCII word this often, and numbers that pass for letters have neither.
 LONGEST_WITHOUT_PAUSE = 128
@@ -30,10 +29,6 @@ _BYTE_COST, _ZERO_COST = 8 * BIT, 1 * BIT  # in binary data
 _NO_TEXT = re.compile("[\0-\x06\x0e-\x19\x1c-\x1f\ue000-\uf8ff\ufffd-\uffff\U00034000-\U000dffff]")
 _PAUSE = re.compile("[\t\n\r ,.;<>\u3000-\u3002\uff01-\uff1f]|[A-Za-z0-9]{8}")
 _PLAIN_ASCII = re.compile(rb"[\t\n\r -~]{64}")  # pairs of these are ideographs, but never so many in a row
-_EBCDIC_SPACE = b"\x40"
-_IN_EVERY_EBCDIC = f"{string.ascii_letters}{string.digits} \t\r\n\x85\0.,:;?'()<>+-*/=%&_".encode("cp037")
-_NATIONAL_PAGES = {f"IBM{page}" for page in (273, 277, 278, 280, 284, 285, 297, 871)}
-_CHECKED_BYTES = 1 << 20
 
 
 def text_cost(text: str) -> int:
@@ -46,7 +41,7 @@ def text_cost(text: str) -> int:
 
 
 def _has_ebcdic_spaces(start: bytes) -> bool:
-    return start.count(_EBCDIC_SPACE) > start.count(b" ")
+    return start.count(ebcdic.SPACE) > start.count(b" ")
 
 
 def has_little_ascii_text(body: bytes) -> bool:
@@ -64,41 +59,29 @@ def _holds_together(text: str) -> bool:
     return bool(text) and len(_NO_TEXT.findall(text[:-1])) <= MAX_ERROR_SHARE * len(text)
 
 
-def _is_plausible(start: bytes, encoding: str, hints: Hints) -> bool:
+def _is_plausible(start: bytes, encoding: str) -> bool:
     if encoding.startswith("UTF-32"):
         return start.count(0) >= len(start) // 4
-    if ENCODINGS[encoding].family == "ebcdic":
-        return hints.bits_for(encoding) > 0 or _has_ebcdic_spaces(start)
     return not _PLAIN_ASCII.match(start)
-
-
-def _only_moves_signs(start: bytes, encoding: str, text: str) -> bool:
-    """A national page of EBCDIC puts letters where others have signs. With no more, it adds nothing."""
-    if encoding not in _NATIONAL_PAGES:
-        return False
-    return sum(map(str.isalpha, text)) <= sum(map(str.isalpha, start.decode("cp037")))
 
 
 def _prior(encoding: str, hints: Hints) -> int:
     if bits := hints.bits_for(encoding):
         return -BIT * bits
-    if ENCODINGS[encoding].is_wide:
-        return BIT * PRIOR_BITS
-    return BIT * (EBCDIC_PRIOR_BITS + NATIONAL_PRIOR_BITS * (encoding in _NATIONAL_PAGES))
+    return BIT * (PRIOR_BITS if ENCODINGS[encoding].is_wide else EBCDIC_PRIOR_BITS)
 
 
 def find_whole_text(body: bytes, hints: Hints, rival: Detection) -> Detection | None:
     """A wide or EBCDIC reading that beats both the rival encoding and binary data."""
     start = body[:WINDOW]
-    likeliest_by_text: dict[str, str] = {}
-    for encoding in sorted(WHOLE_TEXT_ENCODINGS, key=lambda encoding: _prior(encoding, hints)):
-        if _is_plausible(start, encoding, hints):
-            likeliest_by_text.setdefault(decode_as(start, encoding), encoding)
+    encodings = [name for name, row in ENCODINGS.items() if row.is_wide and _is_plausible(start, name)]
+    page = None
+    if _has_ebcdic_spaces(start) or any(map(hints.bits_for, ebcdic.PAGES)):
+        page, page_margin = ebcdic.likeliest_page(body, hints)
+        encodings.append(page)
+    texts = {encoding: decode_as(start, encoding) for encoding in encodings}
     costs = {
-        encoding: _prior(encoding, hints) + text_cost(text)
-        for text, encoding in likeliest_by_text.items()
-        if _holds_together(text)
-        and (hints.bits_for(encoding) or not _only_moves_signs(start, encoding, text))
+        name: _prior(name, hints) + text_cost(text) for name, text in texts.items() if _holds_together(text)
     }
     if not costs:
         return None
@@ -109,11 +92,8 @@ def find_whole_text(body: bytes, hints: Hints, rival: Detection) -> Detection | 
     if margin <= 0:
         return None
     margin = min([margin, *(cost - costs[best] for encoding, cost in costs.items() if encoding != best)])
-    if ENCODINGS[best].family == "ebcdic":
-        # Scores of pages share these bytes and differ in the rest, and we know only some of them.
-        if body[:_CHECKED_BYTES].translate(None, _IN_EVERY_EBCDIC):
-            margin = min(margin, DOUBTFUL_MARGIN)
-        return Detection(best, "sequence", margin)
+    if best == page:
+        return Detection(best, "sequence", min(margin, page_margin))
     if not (0 in start or _PAUSE.search(decode_as(start, best))):
         margin = min(margin, DOUBTFUL_MARGIN)  # nearly any two bytes are some ideograph or syllable
     # More of the body may bring a better rival, but none that explains NUL bytes.
