@@ -1,11 +1,10 @@
 """The cards that show one page under each likely encoding."""
 
 import re
-import warnings
 from typing import NamedTuple
 
 import unbake
-from unbake._for_proxy import decode_as, html_syntax
+from unbake._for_proxy import ENCODINGS, decode_as, html_syntax
 from unbake_proxy._log.previews import KeptBody
 
 _MAX_CARDS = 6
@@ -13,6 +12,7 @@ _MAX_CARDS = 6
 _MAX_TRIES = 20
 # An encoding gets no card if it has this many more illegal sequences than the likeliest one.
 _MORE_ERRORS = 2
+_UNLIKELY = 0.001  # a probability
 _TITLE_CHARACTERS = 120
 _TEXT_CHARACTERS = 280
 _LEAD_CHARACTERS = 30  # shown before the first character that matters
@@ -42,6 +42,8 @@ def cards(page: KeptBody, memory: unbake.SiteMemory, pinned: str | None = None) 
     rows = unbake.explain(page.body, content_type=content_type, url=page.url, memory=memory).rows
     probabilities = {name: row.probability for row in rows for name in (row.encoding, *row.same_text) if name}
     ranked = [row.encoding for row in rows if row.encoding] or ["UTF-8"]
+    # Of the encodings that are all but ruled out, a user is likelier to need one that browsers have.
+    ranked.sort(key=lambda name: probabilities.get(name, 0) < _UNLIKELY and not ENCODINGS[name].in_browsers)
     # These come first, so that they give their name to the encodings that read the same.
     named = [name for name in (pinned, decision.encoding, ranked[0], decision.declared) if name]
     most_errors = decode_as(page.body, ranked[0]).count("\ufffd") + _MORE_ERRORS
@@ -90,8 +92,8 @@ def _first_non_ascii(text: str) -> int:
 def _stripped(markup: str) -> str:
     from bs4 import BeautifulSoup  # slow to import, and most runs show no card
 
-    with warnings.catch_warnings(action="ignore"):  # about feeds, and text that looks like a file name
-        soup = BeautifulSoup(_BLOCK.sub(" ", _REJECTED.sub(" ", markup)), "html.parser")
+    # The opening tag keeps Beautiful Soup from warning that the text looks like a URL or like XML.
+    soup = BeautifulSoup("<p>" + _BLOCK.sub(" ", _REJECTED.sub(" ", markup)), "html.parser")
     return " ".join(soup.get_text().split())
 
 

@@ -4,7 +4,7 @@ import functools
 import secrets
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import flask
 from flask import request
@@ -35,30 +35,18 @@ def blueprint(
     site_log: Callable[[], SiteLog], settings: Callable[[], Settings], set_mode: Callable[[str], None]
 ) -> flask.Blueprint:
     forms = flask.Blueprint("changes", __name__)
-    undos: dict[str, Callable[[], str]] = {}
+    undoable: dict[str, undo.Change] = {}
 
-    def answer(result: Result, reverse: Callable[[], str]) -> dict[str, Any]:
-        key = secrets.token_hex()
-        undos[key] = reverse
-        timer = threading.Timer(_UNDO_SECONDS, undos.pop, (key, None))
+    def serve(act: Callable[[Store], Result]) -> ResponseReturnValue:
+        """Run a form that changes the database, and keep the change for Undo."""
+        site, erases = Pattern.parse(_field("site")), act is forget
+        with site_log().current() as store, undo.recorded(store, site, with_history=erases) as change:
+            result = act(store)
+        undoable[key := secrets.token_hex()] = change
+        timer = threading.Timer(_UNDO_SECONDS, undoable.pop, (key, None))
         timer.daemon = True
         timer.start()
-        offers = [{"label": "Undo", "action": "undo", "key": key}, *result.offers]
-        return {"message": readable_message(result.message, _field("choice")), "offers": offers}
-
-    def undo_stored(change: undo.Change) -> str:
-        with site_log().current() as store:
-            return undo.undo(store, change)
-
-    def stored(act: Callable[[Store], Result]) -> None:
-        """Serve a form that changes the database, under the function's name."""
-
-        @forms.post(f"/{act.__name__}", endpoint=act.__name__)
-        def serve() -> ResponseReturnValue:
-            site, erases = Pattern.parse(_field("site")), act is forget
-            with site_log().current() as store, undo.recorded(store, site, with_history=erases) as change:
-                result = act(store)
-            return answer(result, functools.partial(undo_stored, change))
+        return _answer(result.message, {"action": "undo", "key": key}, *result.offers)
 
     def pin(store: Store) -> Result:
         if not (choice := _field("choice") or _field("other")):
@@ -108,44 +96,39 @@ def blueprint(
         return Result(actions.distrust(store, _field("site"), _field("what")))
 
     for act in (pin, narrow, unpin, mode, forget, trust, distrust):
-        stored(act)
-
-    def change_proxy_mode(new: str) -> str:
-        old = settings().mode
-        set_mode(new)
-        site_log().refetch.ask_for()
-        others = " Sites with a mode of their own keep it."
-        has_others = any(each.choice in MODES for each in site_log().pins)
-        return f"The proxy is in {new} mode, in place of {old}, until it stops.{others if has_others else ''}"
-
-    @forms.post("/proxy-mode")
-    def proxy_mode() -> ResponseReturnValue:
-        if _field("choice") not in MODES:
-            raise ValueError(f"The mode must be one of {', '.join(MODES)}.")
-        reverse = functools.partial(change_proxy_mode, settings().mode)
-        return answer(Result(change_proxy_mode(_field("choice"))), reverse)
-
-    def keep_previews(site: str, *, are_wanted: bool) -> str:
-        if not are_wanted:
-            site_log().previews.stop_asking_for(site)
-            return "Previews of this site's private and correctly labelled pages are dropped."
-        site_log().previews.ask_for(site)
-        site_log().refetch.ask_for(site)
-        return "Previews of this site are now kept. Reload a page there, and then this one."
-
-    @forms.post("/previews")
-    def previews() -> ResponseReturnValue:
-        site = _field("site")
-        reverse = functools.partial(keep_previews, site, are_wanted=site_log().previews.is_asked_for(site))
-        return answer(Result(keep_previews(site, are_wanted=bool(_field("keep")))), reverse)
+        forms.add_url_rule(f"/{act.__name__}", act.__name__, functools.partial(serve, act), methods=["POST"])
 
     @forms.post("/undo")
     def undo_change() -> ResponseReturnValue:
-        if (reverse := undos.get(_field("key"))) is None:
+        if (change := undoable.pop(_field("key"), None)) is None:
             raise ValueError("It is too late to undo that.")
-        message = reverse()
-        undos.pop(_field("key"), None)
-        return {"message": readable_message(message, None)}
+        with site_log().current() as store:
+            return {"message": readable_message(undo.undo(store, change), None)}
+
+    # The next two change nothing stored, so their Undo is the same form with the old value.
+
+    @forms.post("/proxy-mode")
+    def proxy_mode() -> ResponseReturnValue:
+        old, new = settings().mode, _field("choice")
+        if new not in MODES:
+            raise ValueError(f"The mode must be one of {', '.join(MODES)}.")
+        set_mode(new)
+        site_log().refetch.ask_for()
+        message = f"The proxy is in {new} mode, in place of {old}, until it stops."
+        if any(each.choice in MODES for each in site_log().pins):
+            message += " Sites with a mode of their own keep it."
+        return _answer(message, {"action": "proxy-mode", "choice": old})
+
+    @forms.post("/previews")
+    def previews() -> ResponseReturnValue:
+        site, log = _field("site"), site_log()
+        old = {"action": "previews", "site": site, "keep": "1" if log.previews.is_asked_for(site) else ""}
+        if not _field("keep"):
+            log.previews.stop_asking_for(site)
+            return _answer("Previews of this site's private and correctly labelled pages are dropped.", old)
+        log.previews.ask_for(site)
+        log.refetch.ask_for(site)
+        return _answer("Previews of this site are now kept. Reload a page there, and then this one.", old)
 
     @forms.errorhandler(ValueError)
     def refused(error: ValueError) -> ResponseReturnValue:
@@ -156,6 +139,11 @@ def blueprint(
 
 def _field(name: str) -> str:
     return request.args.get(name, "")
+
+
+def _answer(message: str, undo_form: dict[str, str], *offers: dict[str, str]) -> ResponseReturnValue:
+    buttons = [{"label": "Undo", **undo_form}, *offers]
+    return {"message": readable_message(message, _field("choice")), "offers": buttons}
 
 
 def _shown_pin(store: Store) -> Pin:

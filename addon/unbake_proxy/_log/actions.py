@@ -154,7 +154,7 @@ def trust(store: Store, site: str, fingerprint: str) -> str:
     if pattern.host.startswith("*.") or pattern.path:
         raise ValueError("trust is for one whole site. Write its host, with no wildcard or path")
     name = f"{pattern.host}:{pattern.port or 443}"
-    if _is_old_tls(fingerprint):
+    if re.sub(r"[\s_-]", "", fingerprint.lower()) == "oldtls":
         store.allow_old_tls(name)
         return f"Allowed old TLS for {name}, and for no other site. Its certificate is still checked."
     digits, old = parse_fingerprint(fingerprint), store.certificates().get(name)
@@ -175,10 +175,6 @@ def distrust(store: Store, site: str, only: str = "") -> str:
     store.distrust(trusted)
     store.refuse_old_tls(old_tls)
     return " ".join(_exceptions_removed(trusted, old_tls))
-
-
-def _is_old_tls(text: str) -> bool:
-    return re.sub(r"[\s_-]", "", text.lower()) == "oldtls"
 
 
 def _exceptions(store: Store, pattern: Pattern) -> tuple[list[str], list[str]]:

@@ -13,8 +13,6 @@ MAX_PAGES = 400
 MAX_BYTES = 16 * 1024 * 1024
 # Bodies are kept as they are, since looking for their text would cost every response. Few are larger.
 MAX_PAGE_BYTES = 1024 * 1024
-# Of a longer page, the part kept for its title. The rest is taken from where its text starts.
-_HEAD_BYTES = 8 * 1024
 _ROLES = frozenset(("page", "script", "style", "feed", "track"))
 # Encodings in which any text can consist of bytes under 128.
 _SEVEN_BIT = frozenset(name for name, row in ENCODINGS.items() if row.family in ("escape", "wide"))
@@ -49,13 +47,8 @@ class Previews:
             return
         if body.isascii() and encoding not in _SEVEN_BIT:
             return
-        if len(body) > MAX_PAGE_BYTES:
-            body = _abridged(body)
-        key, preview = (
-            (site, decision.path, query),
-            KeptBody(decision, body, url, query, is_markup, is_private),
-        )
-        pages = self._pages
+        key, body, pages = (site, decision.path, query), body[:MAX_PAGE_BYTES], self._pages
+        preview = KeptBody(decision, body, url, query, is_markup, is_private)
         with self._lock:
             earlier = pages.pop(key, None)
             pages[key] = preview
@@ -96,16 +89,3 @@ class Previews:
         with self._lock:
             for key in [key for key, page in self._pages.items() if is_unwanted(page)]:
                 self._bytes -= len(self._pages.pop(key).body)
-
-
-def _abridged(body: bytes) -> bytes:
-    text_start = 0
-    try:
-        body.decode("ascii")  # A pattern would hold the event loop for 5 ms a megabyte.
-    except UnicodeDecodeError as error:
-        text_start = error.start
-    if text_start < MAX_PAGE_BYTES:
-        return body[:MAX_PAGE_BYTES]
-    line = max(body.rfind(b">", 0, text_start) + 1, text_start - 1024)
-    # The head is cut anywhere, so close what it may have left open.
-    return body[:_HEAD_BYTES] + b"></script></style>" + body[line : line + MAX_PAGE_BYTES // 2]

@@ -11,7 +11,7 @@ import pytest
 from mitmproxy import exceptions
 
 from proxy.dashboard.visitor import HOME, Visitor, link_of
-from proxy.kit import eventually, fetch
+from proxy.kit import RUSSIAN, eventually, fetch, page, reply
 from proxy.log.decisions import SUSPECT, decided, log
 from tests.harness.rig import free_port
 from unbake_proxy._dashboard.display import readable_path
@@ -167,3 +167,14 @@ def test_a_pin_on_a_page_with_a_query_can_be_changed_with_no_preview(hooks, own)
     actions.pin(store, "=a.test/view?id=5", "koi8-r")
     html = own.get("site?name=a.test:80").body.decode()
     assert re.findall(r'<option value="([^"]*)" selected>only', html) == ["=a.test/view?id=5"]
+
+
+def test_repair_is_offered_only_where_it_would_act(hooks, own):
+    offers = []
+    for number, text in enumerate((RUSSIAN, "да", "№", "Привет", "я и ты")):
+        host, liar = f"liar{number}.test", reply(page(text, "cp1251"), "text/html; charset=utf-8")
+        hooks.respond(liar, host=host)
+        offers.append(b"Use repair mode here" in own.get(f"site?name={host}:80").body)
+        own.post("mode", site=host, choice="repair")
+        assert offers[-1] == ("utf-8" not in hooks.respond(liar, host=host).response.headers["content-type"])
+    assert set(offers) == {True, False}

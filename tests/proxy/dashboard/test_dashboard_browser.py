@@ -273,6 +273,7 @@ def test_a_page_garbled_at_its_source_leads_to_mend_mode(origin, proxy, tab, hos
     assert RUSSIAN in fetch(proxy, url).body.decode()
     tab.reload()
     expect(tab.locator(".notice")).to_have_count(0)
+    expect(tab.locator(".facts .chip")).to_have_text(["UTF-8 ×2", "Russian ×1"])
     tab.get_by_label("This site's mode", exact=True).select_option(label="as the proxy (fill)")
     press(tab, "Set this site's mode")
     assert pins(proxy, host) == []
