@@ -69,7 +69,7 @@ def test_log_follows(hooks, db):
 def test_pin_unpin_and_forget(run):
     assert run("pin", "liar.test:80", "CP-1251") == "Pinned liar.test:80 to windows-1251.\n"
     assert "That host has: liar.test:80" in run("unpin", "liar.test/x", status=1)
-    assert run("unpin", "liar.test") == "Unpinned liar.test:80.\n"
+    assert run("unpin", "liar.test") == "Unpinned liar.test:80 (windows-1251).\n"
     run("pin", "liar.test/a", "leave")
     run("pin", "*.test", "utf8")
     wider = "A wider pin still covers it: *.test (UTF-8)."
