@@ -2,14 +2,13 @@
 
 import itertools
 import re
-import unicodedata
 from collections.abc import Iterator
 
 from unbake._detection.comparison import is_utf8
 from unbake._detection.precedence import SURE, detect
 from unbake._encodings.decoders import decode_as
 from unbake._encodings.table import ASCII_BYTES, ENCODINGS
-from unbake._text.decode import text_encoding
+from unbake._text.decode import text_encoding, text_of
 
 # A file has many lines, so a false alarm on one line must be far rarer than one on a file.
 _SURE_OF_A_PART = 0.9999
@@ -23,7 +22,8 @@ _NON_ASCII_WORD = re.compile(rb"(?<![^\0-/:-?])[^\0-/:-?\x80-\xff]*+[\x80-\xff][
 # Quotes, dashes, the euro, emoji, and an accented letter in a Latin word.
 _USUAL_ANYWHERE = re.compile("[‐-…€™\ufeff\U0001f300-\U0001faff]|(?<=[A-Za-z])[À-ž]|[À-ž](?=[a-z])")
 _WORD_BYTES = 6  # two Chinese characters
-_MANY_CHARACTERS = 12  # different ones: chance gives no such run
+# Two Shift_JIS kanji can be valid UTF-8 as one character and an ASCII letter, which says nothing.
+_CHANCE_PAIR = re.compile("(?<![^\0-\x7f])[\u0800-\uffff][@-~]")
 
 
 def control_character(text: str) -> str | None:
@@ -85,23 +85,18 @@ def _is_meant_as_utf8(run: bytes, encoding: str) -> bool:
     """Some legacy words are valid UTF-8 by chance, such as GBK 学习 and IBM866 чем, but seldom as sense."""
     text, row = run.decode(), ENCODINGS[encoding]
     foreign = {each for each in _USUAL_ANYWHERE.sub("", text) if not each.encode(row.codec, "ignore")}
-    letters = {each for each in text if not each.isascii()}
+    telling = text if row.is_single_byte else _CHANCE_PAIR.sub("", text)
+    letters = {each for each in telling if not each.isascii()}
     if not foreign and row.is_single_byte:
         # IBM855 "ли" is UTF-8 "з", but two letters, a Latin one or a dash are no such chance.
         return len(letters) > 1 or not "\u0250" <= max(letters) < "\u0800"
-    if len(letters) == 1 and not _USUAL_ANYWHERE.search(text):  # GBK 谢谢 is UTF-8 "лл"
+    if len(letters) <= 1 and not _USUAL_ANYWHERE.search(text):  # GBK 谢谢 is UTF-8 "лл"
         return False
     found = detect(run + b"\n", candidates=encoding)
     if found.encoding != "UTF-8" or found.confidence < (_SURE_OF_A_PART if len(run) < _WORD_BYTES else SURE):
         return False
-    if not foreign or len(foreign) >= _MANY_CHARACTERS:
-        return True
-    return len(foreign) > 1 and _is_of_one_script(foreign) and found.language is not None
-
-
-def _is_of_one_script(characters: set[str]) -> bool:
-    scripts = {unicodedata.name(each, "?").split()[0] for each in characters if each.isalpha()}
-    return len(scripts - {"HIRAGANA", "KATAKANA", "KATAKANA-HIRAGANA"}) <= 1
+    # Characters that the file's encoding lacks count only if mending finds them the likelier text.
+    return not foreign or text_of(run, encoding, mend=True) != decode_as(run, encoding)
 
 
 def _utf8_runs(part: bytes) -> Iterator[bytes]:

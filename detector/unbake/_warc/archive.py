@@ -9,7 +9,7 @@ import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, cast
 
 from zlib_ng import zlib_ng
 
@@ -22,6 +22,9 @@ _FIRST_LINE_BYTES = 8 << 10
 # A gzip member that inflates to more than this goes to a temporary file.
 _MEMBER_IN_MEMORY_BYTES = 4 << 20
 
+# Archives that are compressed in another way are listed too, so that they are reported and not skipped.
+ARCHIVE_NAME = re.compile(r"(?i)\.(?:wacz|w?arc(?:\.(?:gz|zstd?|bz2|xz|lz4|br))?(?:\.open)?)\Z")
+_ZSTD_MAGICS = (b"\x28\xb5\x2f\xfd", b"\x5d\x2a\x4d\x18")  # a frame, and the dictionary of a .warc.zst
 _GZIP_MAGIC = b"\x1f\x8b\x08"
 _WARC_LINE = rb"WARC/\d\.\d+\r{0,2}\n(?=[A-Za-z-]+:)"
 _ARC_LINE = rb"[A-Za-z][\w+.-]{1,15}:[^\n]{1,8000} [\w.:-]+ \d{14} \S+ \d+\r?\n"
@@ -116,8 +119,11 @@ class Archive:
     def _is_gzip(self) -> bool:
         """Looks for the first record, since the file's name may mislead and its start may be damaged."""
         self._file.seek(0)
-        if not self.size or _RECORD_HERE.match(self._file.read(_FIRST_LINE_BYTES)):
+        start = self._file.read(_FIRST_LINE_BYTES)
+        if not start or _RECORD_HERE.match(start):
             return False
+        if start.startswith(_ZSTD_MAGICS):
+            raise NotAnArchiveError("zstd archives are not supported; convert it to plain or gzipped WARC")
         stop = min(self.size, 16 * _STEP_BYTES)
         if any(map(self._member_has_record, _matches(self._file, _MEMBER_AHEAD, 0, stop))):
             return True
@@ -154,7 +160,7 @@ class Archive:
             yield Damage(offset, fault) if fault else None, Span(self._file, offset, self.position)
 
     def _inflate_member(self, offset: int) -> tuple[BinaryIO, str | None]:
-        content: BinaryIO = io.BytesIO()
+        content = cast(BinaryIO, tempfile.SpooledTemporaryFile(_MEMBER_IN_MEMORY_BYTES))  # noqa: SIM115
         inflater = zlib_ng.decompressobj(GZIP_WINDOW)
         self._file.seek(offset)
         while not inflater.eof:
@@ -166,10 +172,6 @@ class Archive:
             if not data and not piece:
                 return content, "the gzip data is cut short"
             content.write(piece)
-            if content.tell() > _MEMBER_IN_MEMORY_BYTES and isinstance(content, io.BytesIO):
-                on_disk = tempfile.TemporaryFile()  # noqa: SIM115 (the caller closes it)
-                on_disk.write(content.getvalue())
-                content = on_disk
         self.position = self._file.tell() - len(inflater.unused_data)
         return content, None
 

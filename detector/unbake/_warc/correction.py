@@ -15,7 +15,14 @@ from unbake._response.plan import plan
 from unbake._warc import digests, heads
 from unbake._warc.archive import Record
 from unbake._warc.copy import Replacement
-from unbake._warc.responses import MAX_BODY_BYTES, ORIGINAL_MARK, HttpHead, Response, unchunked
+from unbake._warc.responses import (
+    MAX_BODY_BYTES,
+    ORIGINAL_MARK,
+    HttpHead,
+    Response,
+    unchunked,
+    url_of_original,
+)
 from unbake._web.content_codings import Body
 
 _PATH = re.compile(r"(?:[^/?#]*//[^/?#]*)?([^?#]*)")
@@ -122,12 +129,11 @@ def _head_for(record: Record, block: Callable[[], Iterable[bytes]], fields: Mapp
 
 
 def _original(record: Record) -> Iterable[bytes]:
-    """The record, under a URL that indexes file beside the old one: any revisit still finds its payload."""
+    """The old record, under a new URL and ID."""
+    url = url_of_original(record.url)
     if record.is_arc:
-        url, *rest = record.head.rsplit(b" ", 4)
-        head = b" ".join([url + ORIGINAL_MARK.encode(), *rest])
+        head = b" ".join([url.encode(), *record.head.rsplit(b" ", 4)[1:]])
     else:
         name = uuid.uuid5(uuid.NAMESPACE_URL, record.fields.get("warc-record-id", record.url) + ORIGINAL_MARK)
-        fields = {"WARC-Target-URI": record.url + ORIGINAL_MARK, "WARC-Record-ID": f"<{name.urn}>"}
-        head = heads.with_fields(record.head, fields)
+        head = heads.with_fields(record.head, {"WARC-Target-URI": url, "WARC-Record-ID": f"<{name.urn}>"})
     return itertools.chain([head], record.block())

@@ -45,6 +45,15 @@ class Response(NamedTuple):
     is_whole: bool
 
 
+def url_of_original(url: str) -> str:
+    """The URL for a record whose payload was replaced. No replay tool may prefer it to the new record.
+
+    pywb ignores the user name and the fragment, so a revisit still finds the old payload by its digest.
+    Where all else is equal it sorts by URL, and "~" comes last. ReplayWeb.page ignores only the fragment.
+    """
+    return re.sub("(?i)^https?://", r"\g<0>~unbake-original@", url) + ORIGINAL_MARK
+
+
 def is_capture(record: Record) -> bool:
     schemes = _SCHEMES.get(record.kind, ())
     return record.url.lower().startswith(schemes) and not record.url.endswith(ORIGINAL_MARK)

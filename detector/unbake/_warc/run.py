@@ -18,14 +18,14 @@ from unbake._command.outputs import Output, OverwritePolicy
 from unbake._command.report import Report, UsageError, reason
 from unbake._summary import CrawlSummary
 from unbake._text.output import json_line
-from unbake._warc import storage, wacz
+from unbake._warc import storage
+from unbake._warc.archive import ARCHIVE_NAME
 from unbake._warc.parallel import Pool
 from unbake._warc.revisits import corrections_for
 from unbake._warc.scan import Findings, Options, Scan
 from unbake._warc.tasks import Task, run_whole
 from unbake._warc.workers import cluster, cores, processes
 
-_ARCHIVE_SUFFIXES = (*wacz.ARCHIVE_SUFFIXES, ".wacz")
 # Archives handed to a cluster at a time: more than it has cores, yet few enough to wait on cheaply.
 _CLUSTER_BACKLOG = 10_000
 
@@ -94,12 +94,10 @@ class Run:
             found = [
                 source
                 for source in find_inputs([place], self._report, skip=copies)
-                if not source.in_folder or source.name.lower().endswith(_ARCHIVE_SUFFIXES)
+                if not source.in_folder or ARCHIVE_NAME.search(source.name)
             ]
             if not found:
-                self._report.fail(
-                    place, f"holds no file named {' or '.join(f'*{end}' for end in _ARCHIVE_SUFFIXES)}"
-                )
+                self._report.fail(place, "holds no file named like a WARC, WACZ or ARC archive")
             yield from found
 
     def _unfinished(self, tasks: list[Task]) -> list[Task]:

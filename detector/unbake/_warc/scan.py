@@ -7,7 +7,7 @@ from unbake._detection.filters import TextFilter
 from unbake._summary import CrawlSummary
 from unbake._text.output import json_line
 from unbake._warc.archive import Archive, Damage, Record, Span
-from unbake._warc.captures import Capture, capture_of
+from unbake._warc.captures import Capture, as_the_server_sent_it, capture_of
 from unbake._warc.copy import Copy, Move, Replacement
 from unbake._warc.correction import DigestError, corrected, correction_for
 from unbake._warc.responses import Response, UnreadableBodyError, http_head, is_capture, text_response
@@ -49,14 +49,14 @@ class Scan:
         for item, span in archive.read(start, stop):
             response = self.read(item, findings.damage)
             is_corrected = self._copy(item, span, response, writer, findings) if writer else None
-            capture = response and capture_of(response, self.name, self.member)
-            if not capture or not self.options.wanted.allows(
-                capture.body, capture.detection, capture.content_type
-            ):
+            if not (response and (capture := capture_of(response, self.name, self.member))):
+                continue
+            if not self.options.wanted.allows(capture.body, capture.detection, capture.content_type):
                 continue
             if self.options.as_summary:
+                found = as_the_server_sent_it(response, capture.detection)
                 findings.summary.add(
-                    capture.url, capture.detection, status=capture.status, content_type=capture.content_type
+                    capture.url, found, status=capture.status, content_type=capture.content_type
                 )
             else:
                 lines.write(json_line(self._fields(capture, is_corrected)))

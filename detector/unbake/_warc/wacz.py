@@ -11,11 +11,10 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO, NamedTuple
 
-from unbake._warc.archive import NotAnArchiveError
+from unbake._warc.archive import ARCHIVE_NAME, NotAnArchiveError
 from unbake._warc.copy import Move
 from unbake._warc.wacz_index import NewOffsets, rewrite_blocks, rewrite_lines
 
-ARCHIVE_SUFFIXES = (".warc", ".warc.gz", ".arc", ".arc.gz")
 _PACKAGE, _PACKAGE_DIGEST = "datapackage.json", "datapackage-digest.json"
 
 
@@ -37,7 +36,7 @@ def parts_of(path: Path) -> Iterator[Part]:
         yield Part(path, None, 1)
         return
     with _opened(path) as package, tempfile.TemporaryDirectory(prefix="unbake-") as folder:
-        members = [each for each in package.infolist() if each.filename.lower().endswith(ARCHIVE_SUFFIXES)]
+        members = [each for each in package.infolist() if ARCHIVE_NAME.search(each.filename)]
         if not members:
             raise NotAnArchiveError("a ZIP file that holds no WARC file")
         total, local = sum(each.file_size for each in members) or 1, Path(folder, "archive")

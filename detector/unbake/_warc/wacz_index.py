@@ -16,7 +16,7 @@ from typing import IO, Any
 from unbake._warc import digests
 from unbake._warc.archive import Span
 from unbake._warc.copy import Move
-from unbake._warc.responses import ORIGINAL_MARK
+from unbake._warc.responses import url_of_original
 
 
 class NewOffsets:
@@ -43,7 +43,7 @@ class NewOffsets:
         yield changed
         if move.original_place:
             kept = self._placed(entry, start, move._replace(place=move.original_place))
-            yield kept | {"url": entry.get("url", "") + ORIGINAL_MARK}
+            yield kept | {"url": url_of_original(entry.get("url", ""))}
 
     def _placed(self, entry: dict[str, Any], start: int, move: Move) -> dict[str, Any]:
         kind = type(entry["offset"])  # writers differ on whether numbers are strings

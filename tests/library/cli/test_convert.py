@@ -12,6 +12,7 @@ from library.support import CHINESE, FRENCH, PAGES, PNG, RUSSIAN, SAMPLES, html,
 from unbake._command.inputs import Input
 from unbake._convert.in_place import _grants_leases
 
+JAPANESE = "次の列車は三番線から出ますので、お見送りの方は今すぐ降りてください。"
 UNSURE = b"\xe8 \xf8"
 LEGACY = RUSSIAN.encode("cp1251")
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has these calls")
@@ -223,6 +224,17 @@ def test_one_late_line_in_another_encoding_is_found(command, codec, text, stray,
     assert result.code == 1 and "--mend" in result.err and path.read_bytes() == body
     mended = command("convert", "-i", "--mend", path)
     assert path.read_bytes() == (body if mended.code else f"{lines}{meant}\n".encode())
+
+
+@pytest.mark.parametrize(
+    ("codec", "text", "chance"),
+    [("shift_jis", JAPANESE, "譚浸 蜷冬"), ("cp866", RUSSIAN, "список сайтов")],
+    ids=["kanji", "cyrillic"],
+)
+def test_words_that_are_valid_utf8_by_chance_are_no_reason_to_refuse(command, codec, text, chance):
+    assert chance.encode(codec).decode()
+    page = html(f"{text}<td>{chance}</td>")
+    assert chance.encode() in command("convert", stdin=page.encode(codec)).out
 
 
 def test_a_log_that_went_over_to_utf8_is_mended(command):

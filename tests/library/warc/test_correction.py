@@ -169,7 +169,7 @@ def test_a_replaced_payload_is_kept_and_the_request_stays_beside_its_response(co
     records = parsed("fixed/a.warc.gz")
     asked, new, old = records if request_first else reversed(records)
     assert (asked[0]["WARC-Type"], new[0]["WARC-Target-URI"], new[2]) == ("request", URL, RARE_IN_UTF8)
-    assert old[0]["WARC-Target-URI"] == f"{URL}#unbake-original"
+    assert old[0]["WARC-Target-URI"] == "http://~unbake-original@example.org/a#unbake-original"
     assert len({record[0]["WARC-Record-ID"] for record in records}) == 3
     assert block in gzip.decompress(Path("fixed/a.warc.gz").read_bytes())
     assert names(command("warc", "fixed")) == ["a"]

@@ -172,6 +172,34 @@ def test_bad_inputs_do_not_stop_the_rest_and_get_no_result(command):
     assert sorted(path.name for path in Path("out").iterdir()) == ["a.warc.gz.jsonl", "empty.warc.jsonl"]
 
 
+def test_a_zstd_archive_in_a_folder_is_reported(command):
+    archive([page("a")], name="crawl/a.warc.gz")
+    archive([b"\x28\xb5\x2f\xfd\0\0", page("b")], "plain", "crawl/b.WARC.zst")
+    result = command("warc", "-j1", "crawl")
+    assert (result.code, names(result)) == (1, ["a"]) and "b.WARC.zst: zstd archives" in result.err
+
+
+def test_a_crawl_through_the_proxy_is_counted_as_the_server_sent_it(command):
+    def proxied(body, charset, original, *more):
+        trace = f"Unbake-Original-Content-Type: {original}"
+        return page("a", http(body, f"text/html; charset={charset}", trace, *more))
+
+    text = html(RUSSIAN)
+    decision = 'Unbake-Decision: encoding="KOI8-R", confidence=1.0, declared="KOI8-R"'
+    records = [
+        proxied(BODY, "KOI8-R", "text/html"),
+        proxied(BODY, "KOI8-R", ""),
+        proxied(BODY, "KOI8-R", "text/html; charset=utf-8"),
+        proxied(text.encode(), "UTF-8", "text/html; charset=koi8-r", decision),
+    ]
+    (row,) = command("warc", "--summary", archive(records)).rows
+    assert (row["undeclared"], row["mislabelled"], row["encodings"]) == (2, 1, {"KOI8-R": 4})
+    lines = command("warc", "--text", "a.warc.gz").rows
+    assert [(each["declared"], each["text"]) for each in lines] == [
+        (label, text) for label in (None, None, "UTF-8", "UTF-8")
+    ]
+
+
 def test_summary_and_filter(command):
     records = [
         page("a"),
