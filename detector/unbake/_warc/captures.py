@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import cast
 
-from unbake._detection.comparison import is_utf8
 from unbake._detection.precedence import detect
 from unbake._detection.result import Detection
 from unbake._encodings.decoders import decode_as
@@ -13,6 +12,7 @@ from unbake._encodings.labels import intended_encoding
 from unbake._warc.responses import Response
 from unbake._web import markup, media_types
 
+_ORIGINAL_TYPE = "unbake-original-content-type"
 # A member of the proxy's Unbake-Decision header, which is an RFC 9651 dictionary.
 _DECISION_MEMBER = re.compile(r'(\w+)="?([\w.-]+)')
 
@@ -66,13 +66,10 @@ class Capture:
 def capture_of(response: Response, file: str, member: str | None) -> Capture | None:
     """None for a binary body. No site memory is used, so the result depends on the record alone."""
     record, content_type, hint = response.record, response.content_type, None
-    original = response.http.fields.get("unbake-original-content-type")
+    original = response.http.fields.get(_ORIGINAL_TYPE)
     if original is not None and not _was_transcoded(response):
         # The crawl went through our proxy. The label that it gave is only a hint.
-        content_type, hint = (
-            original or None,
-            intended_encoding(media_types.parse(content_type).charset or ""),
-        )
+        content_type, hint = original or None, _label_in(content_type)
     found = detect(response.body, content_type=content_type, url=record.url, candidates=hint)
     if found.encoding is None:
         return None
@@ -93,20 +90,21 @@ def capture_of(response: Response, file: str, member: str | None) -> Capture | N
 
 
 def as_the_server_sent_it(response: Response, found: Detection) -> Detection:
-    """What a summary counts. Where our proxy transcoded a body, its header tells what the server sent."""
+    """What a summary counts. Where our proxy transcoded a body, its headers tell what the server sent."""
     if not _was_transcoded(response):
         return found
-    decision = _decision(response)
-    view = found.as_dict() | {"encoding": decision["encoding"], "declared": decision.get("declared")}
+    fields = response.http.fields
+    decision = dict(_DECISION_MEMBER.findall(fields.get("unbake-decision", "")))
+    declared = decision.get("declared") or _label_in(fields[_ORIGINAL_TYPE])
+    view = found.as_dict() | {"encoding": decision.get("encoding", declared or "UTF-8"), "declared": declared}
     return cast(Detection, SimpleNamespace(**view))
 
 
-def _decision(response: Response) -> dict[str, str]:
-    return dict(_DECISION_MEMBER.findall(response.http.fields.get("unbake-decision", "")))
-
-
 def _was_transcoded(response: Response) -> bool:
-    if _decision(response).get("encoding") in (None, "UTF-8", "US-ASCII"):
-        return False
-    label = intended_encoding(media_types.parse(response.content_type).charset or "")
-    return label == "UTF-8" and is_utf8(response.body, may_be_cut=True)
+    """The proxy adds this Vary header only to a body that it has changed."""
+    fields = response.http.fields
+    return _ORIGINAL_TYPE in fields and fields.get("vary", "").endswith("Accept, Sec-Fetch-Dest")
+
+
+def _label_in(content_type: str | None) -> str | None:
+    return intended_encoding(media_types.parse(content_type).charset or "")

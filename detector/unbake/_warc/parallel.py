@@ -9,7 +9,7 @@ import itertools
 import shutil
 import tempfile
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import Executor, Future, wait
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -43,15 +43,9 @@ class _Done(NamedTuple):
 
 
 def scan_archive(
-    scan: Scan,
-    path: Path,
-    lines: BinaryIO,
-    copy: BinaryIO | None,
-    pool: Pool | None,
-    advance: Callable[[float], object],
-    share: float = 1,
+    scan: Scan, path: Path, lines: BinaryIO, copy: BinaryIO | None, pool: Pool | None
 ) -> Iterator[Findings]:
-    """Scan the whole archive, in order. `advance` gets the progress in steps that add up to `share`."""
+    """Scan the whole archive, and yield each slice's findings in order."""
     with Archive.open(path) as archive, contextlib.ExitStack() as cleanup:
         length = archive.size // (pool.size * _SLICES_PER_PROCESS) if pool else archive.size // 20
         length = min(max(length, _SHORTEST_SLICE), _LONGEST_SLICE)
@@ -76,8 +70,8 @@ def scan_archive(
             else:
                 findings = scan.run(archive, position, stop, lines, copy)
                 position = archive.position
+            findings.progress = (stop - start) / archive.size
             yield findings
-            advance(share * (stop - start) / archive.size)
 
 
 def _in_order(slices: Iterator[_Slice], pool: Pool) -> Generator[tuple[_Slice, _Done], None, None]:

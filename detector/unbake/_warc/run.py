@@ -2,11 +2,10 @@
 
 import argparse
 import contextlib
-import itertools
 import os
 import sys
-from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Executor, Future, wait
+from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, as_completed
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,9 +24,6 @@ from unbake._warc.revisits import corrections_for
 from unbake._warc.scan import Findings, Options, Scan
 from unbake._warc.tasks import Task, run_whole
 from unbake._warc.workers import cluster, cores, processes
-
-# Archives handed to a cluster at a time: more than it has cores, yet few enough to wait on cheaply.
-_CLUSTER_BACKLOG = 10_000
 
 
 class Run:
@@ -65,8 +61,10 @@ class Run:
             for folder in {each.path.parent for each in outputs if isinstance(each, Output)}:
                 stack.callback(clear_dead_drafts, folder)  # left by workers that were killed
             for output in outputs[:2]:  # an output folder that cannot be made ends the run at once
-                with _as_os_error(str(output[0])):
+                try:
                     output.make_folders()
+                except Exception as error:  # Each of fsspec's back ends has errors of its own.
+                    raise OSError(None, f"cannot write there: {reason(error)}", str(output[0])) from error
             self._work(tasks, stack)
         sys.stdout.buffer.writelines(map(json_line, self._summary.rows()))
 
@@ -100,40 +98,33 @@ class Run:
                 self._report.fail(place, "holds no file named like a WARC, WACZ or ARC archive")
             yield from found
 
-    def _unfinished(self, tasks: list[Task]) -> list[Task]:
-        unfinished = [task for task in tasks if self._arguments.force or not task.is_finished()]
-        if skipped := len(tasks) - len(unfinished):
-            self._report.tell(
-                None, f"skipped {skipped} of {len(tasks)} archives, whose results are there already"
-            )
-        return unfinished
-
     def _work(self, all_tasks: list[Task], stack: contextlib.ExitStack) -> None:
-        if not (tasks := self._unfinished(all_tasks)):
+        tasks = [task for task in all_tasks if self._arguments.force or not task.is_finished()]
+        if skipped := len(all_tasks) - len(tasks):
+            self._report.tell(
+                None, f"skipped {skipped} of {len(all_tasks)} archives, which have results already"
+            )
+        if not tasks:
             return
         # disable=None draws the bar only on a terminal. Lines on that same terminal would tear it.
         shows_lines = sys.stdout.isatty() and not (self._arguments.output_dir or self._arguments.summary)
         layout = "{l_bar}{bar}| {n:.1f}/{total} archives [{elapsed}<{remaining}]"
-        bar = stack.enter_context(tqdm(total=len(tasks), bar_format=layout, disable=shows_lines or None))
-
-        def advance(share: float) -> None:
-            bar.update(min(share, len(tasks) - bar.n))  # sums of shares may round to just over the total
-
+        self._bar = stack.enter_context(
+            tqdm(total=len(tasks), bar_format=layout, disable=shows_lines or None)
+        )
         if self._arguments.scheduler:
-            self._hand_out(
-                tasks, stack.enter_context(cluster(self._arguments.scheduler)), _CLUSTER_BACKLOG, advance
-            )
+            self._hand_out(tasks, stack.enter_context(cluster(self._arguments.scheduler)))
             return
         jobs = self._arguments.jobs or cores()
         pool = Pool(stack.enter_context(processes(jobs)), jobs) if jobs > 1 else None
         if self._arguments.corrected:
             tasks = self._with_revisits(tasks, all_tasks, pool)
         if pool and self._arguments.output_dir and len(tasks) >= 2 * jobs:
-            self._hand_out(tasks, pool.executor, 2 * jobs, advance)
+            self._hand_out(tasks, pool.executor)
             return
         for task in tasks:
             with self._reporting_failure(task.scan.name):
-                for findings in task.steps(sys.stdout.buffer, pool, advance):
+                for findings in task.steps(sys.stdout.buffer, pool):
                     sys.stdout.flush()
                     self._take(task, findings)
 
@@ -144,32 +135,22 @@ class Run:
             return tasks
         found = {}
         with self._reporting_failure(self._arguments.corrected):
-            each = pool.executor.map if pool else map
-            paths = list(map(Path, places))
-            found = dict(
-                zip(places, corrections_for(paths, self._arguments.min_confidence, each), strict=True)
-            )
+            each, confidence = pool.executor.map if pool else map, self._arguments.min_confidence
+            found = dict(zip(places, corrections_for(list(map(Path, places)), confidence, each), strict=True))
         return [replace(task, scan=replace(task.scan, revisits=found.get(task.place))) for task in tasks]
 
-    def _hand_out(
-        self, tasks: list[Task], executor: Executor, backlog: int, advance: Callable[[float], None]
-    ) -> None:
+    def _hand_out(self, tasks: list[Task], executor: Executor) -> None:
         """Each worker takes whole archives."""
-        waiting = iter(tasks)
-        running: dict[Future[Findings], Task] = {}
-        while True:
-            for task in itertools.islice(waiting, backlog - len(running)):
-                running[executor.submit(run_whole, task)] = task
-            if not running:
-                return
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                task = running.pop(future)
-                with self._reporting_failure(task.scan.name):
-                    self._take(task, future.result())
-                advance(1)
+        running = {executor.submit(run_whole, task): task for task in tasks}
+        for future in as_completed(running):
+            task = running.pop(future)
+            with self._reporting_failure(task.scan.name):
+                self._take(task, future.result())
 
     def _take(self, task: Task, findings: Findings) -> None:
         self._summary.merge(findings.summary)
+        # The sum of the shares may round to just over the total.
+        self._bar.update(min(findings.progress, self._bar.total - self._bar.n))
         for message in findings.damage:
             self._fail(task.scan.name, message)
 
@@ -194,11 +175,3 @@ class Run:
 def _resolved(place: str) -> str:
     path = storage.file_behind(place)
     return os.path.realpath(path) if path else place
-
-
-@contextlib.contextmanager
-def _as_os_error(place: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        raise OSError(None, f"cannot write there: {reason(error)}", place) from error

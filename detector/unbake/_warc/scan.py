@@ -28,10 +28,12 @@ class Findings:
     damage: list[str] = field(default_factory=list)
     summary: CrawlSummary = field(default_factory=CrawlSummary)
     moves: list[Move] = field(default_factory=list)
+    progress: float = 0  # the share of the archive that was scanned
 
     def merge(self, other: "Findings") -> None:
         self.damage += other.damage
         self.summary.merge(other.summary)
+        self.progress += other.progress
 
 
 @dataclass(frozen=True)

@@ -88,24 +88,20 @@ def local_file(place: str) -> Iterator[Path]:
         return
     with tempfile.TemporaryDirectory(prefix="unbake-") as folder:
         local = Path(folder, "archive")
-        if is_url(place) and _split_chain(place)[0] == place:
+        if is_url(place):
             filesystem, path = _locate(place)
-            filesystem.get_file(path, str(local))
+            if _split_chain(place)[0] == place:
+                filesystem.get_file(path, str(local))
+            else:  # In a chain, `get_file` would take the path for a folder.
+                _save(filesystem.open(path, "rb"), local)
         else:
-            with local.open("wb") as copy, _stream(place) as source:
-                shutil.copyfileobj(source, copy)
+            _save(sys.stdin.buffer if place == STDIN else Path(place).open("rb"), local)  # noqa: SIM115
         yield local
 
 
-@contextlib.contextmanager
-def _stream(place: str) -> Iterator[BinaryIO]:
-    if is_url(place):  # a chain, whose `get_file` takes the path for a folder
-        filesystem, path = _locate(place)  # held here, since a ZIP's closes its file when dropped
-        with filesystem.open(path, "rb") as file:
-            yield file
-    else:
-        with sys.stdin.buffer if place == STDIN else Path(place).open("rb") as pipe:
-            yield pipe
+def _save(source: BinaryIO, path: Path) -> None:
+    with source, path.open("wb") as file:
+        shutil.copyfileobj(source, file)
 
 
 class RemoteOutput(NamedTuple):

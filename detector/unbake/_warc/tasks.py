@@ -2,7 +2,7 @@
 
 import contextlib
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
@@ -32,12 +32,7 @@ class Task:
     def is_finished(self) -> bool:
         return self.results is not None and all(each.exists() for each in self.outputs)
 
-    def steps(
-        self,
-        lines: BinaryIO | None = None,
-        pool: Pool | None = None,
-        advance: Callable[[float], object] = lambda share: None,
-    ) -> Iterator[Findings]:
+    def steps(self, lines: BinaryIO | None = None, pool: Pool | None = None) -> Iterator[Findings]:
         """Do the work. With no results folder, the lines go to `lines` and the caller prints the summary."""
         with contextlib.ExitStack() as stack:
             path = stack.enter_context(local_file(self.place))
@@ -47,7 +42,7 @@ class Task:
             copy = stack.enter_context(self.copy.create()) if self.copy else None
             assert lines is not None
             summary = CrawlSummary()
-            for findings in self._scan_parts(path, lines, copy, pool, advance):
+            for findings in self._scan_parts(path, lines, copy, pool):
                 if self.results:
                     summary.merge(findings.summary)
                     findings.summary = CrawlSummary()
@@ -55,18 +50,13 @@ class Task:
             lines.writelines(map(json_line, summary.rows()))
 
     def _scan_parts(
-        self,
-        path: Path,
-        lines: BinaryIO,
-        copy: BinaryIO | None,
-        pool: Pool | None,
-        advance: Callable[[float], object],
+        self, path: Path, lines: BinaryIO, copy: BinaryIO | None, pool: Pool | None
     ) -> Iterator[Findings]:
         scan = self.scan
         if copy and scan.revisits is None:
             scan = replace(scan, revisits=corrections_for([path], scan.options.min_confidence)[0])
         if not wacz.is_zip(path):
-            yield from scan_archive(scan, path, lines, copy, pool, advance)
+            yield from scan_archive(scan, path, lines, copy, pool)
             return
         with tempfile.TemporaryDirectory(prefix="unbake-") as scratch:
             repacking = wacz.Repacking(path, Path(scratch))
@@ -75,8 +65,9 @@ class Task:
                 moves: list[Move] = []
                 with repacking.archive(member, moves) if copy else contextlib.nullcontext() as draft:
                     part = replace(scan, member=member)
-                    for findings in scan_archive(part, local, lines, draft, pool, advance, share):
+                    for findings in scan_archive(part, local, lines, draft, pool):
                         moves += findings.moves
+                        findings.progress *= share
                         yield findings
             if copy:
                 repacking.write(copy)

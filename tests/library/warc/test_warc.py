@@ -190,7 +190,9 @@ def test_a_crawl_through_the_proxy_is_counted_as_the_server_sent_it(command):
         proxied(BODY, "KOI8-R", "text/html"),
         proxied(BODY, "KOI8-R", ""),
         proxied(BODY, "KOI8-R", "text/html; charset=utf-8"),
-        proxied(text.encode(), "UTF-8", "text/html; charset=koi8-r", decision),
+        proxied(
+            text.encode(), "UTF-8", "text/html; charset=koi8-r", decision, "Vary: Accept, Sec-Fetch-Dest"
+        ),
     ]
     (row,) = command("warc", "--summary", archive(records)).rows
     assert (row["undeclared"], row["mislabelled"], row["encodings"]) == (2, 1, {"KOI8-R": 4})
