@@ -66,7 +66,6 @@ static inline int prior_count(const EncodingRecord *record, const Context *conte
 }
 
 static int32_t prior_in_context(const Model *model, const Hints *hints, const Context *context, int encoding) {
-    if (!context->any_behind) return prior_of(model, hints, encoding);
     const Prior *prior = model->priors + model->encodings[encoding].first_prior;
     int32_t lowest = INT32_MAX;
     for (const Prior *end = prior + prior_count(&model->encodings[encoding], context); prior < end; prior++)
@@ -77,18 +76,21 @@ static int32_t prior_in_context(const Model *model, const Hints *hints, const Co
 static NumberSet pick_finalists(const Model *model, const Hints *hints, const Context *context, Sample *sample,
                                 Utf8Validity utf8) {
     const Tuning *tuning = &model->tuning;
-    int32_t costs[MAX_ENCODINGS], priors[MAX_ENCODINGS], best = INT32_MAX;
+    int32_t costs[MAX_ENCODINGS], totals[MAX_ENCODINGS], best = INT32_MAX;
     int32_t distinct = read_pairs(model, sample, costs), noise = tuning->noise_high_cost * distinct;
     int32_t margin = tuning->pair_margin + tuning->pair_margin_per_pair * distinct;
     for (int encoding = utf8 == SOUND_UTF8 ? UTF8 : UTF8 + 1; encoding < model->encoding_count; encoding++) {
-        priors[encoding] = prior_in_context(model, hints, context, encoding);
-        best = MIN(best, priors[encoding] + MIN(costs[encoding], noise));
+        /* The context can only raise a prior, so it need not be worked out for an encoding that is out anyway. */
+        int32_t prior = prior_of(model, hints, encoding);
+        int32_t lenient = MIN(costs[encoding] - margin, noise - tuning->noise_margin);
+        if (context->any_behind && prior + lenient <= best) prior = prior_in_context(model, hints, context, encoding);
+        best = MIN(best, prior + MIN(costs[encoding], noise));
+        totals[encoding] = prior + lenient;
     }
     NumberSet finalists = {0, 0};
     if (utf8 != NOT_UTF8) add_number(&finalists, UTF8);
     for (int encoding = UTF8 + 1; encoding < model->encoding_count; encoding++)
-        if (priors[encoding] + MIN(costs[encoding] - margin, noise - tuning->noise_margin) <= best)
-            add_number(&finalists, encoding);
+        if (totals[encoding] <= best) add_number(&finalists, encoding);
     return finalists;
 }
 

@@ -228,13 +228,18 @@ int64_t misfit(const Model *model, Span sample, int encoding, uint8_t language, 
         while (word.end < sample.end && *word.end != ' ') word.end++;
         at = word.end + (word.end < sample.end);
         uint16_t chars[MAX_WORD];
-        int32_t count = read_characters(model, encoding, word, true, chars), letters = 0, cost;
+        int32_t count = read_characters(model, encoding, word, true, chars), letters = 0, non_ascii = 0, cost;
         bool has_references = false;
-        for (int i = 0; i < count; i++) letters += is_letter(model, chars[i]), has_references |= chars[i] == PLACEHOLDER;
+        for (int i = 0; i < count; i++) {
+            letters += is_letter(model, chars[i]);
+            non_ascii += chars[i] >= 0x80;
+            has_references |= chars[i] == PLACEHOLDER;
+        }
         if (!letters || has_references) continue;
         word_costs(model, chars, count, false, (Languages){&language, 1}, NULL, &cost);
         int32_t plausible = letter_cost * (letters + 1) + tuning->misfit_symbol_cost * (count - letters);
-        total += MAX(-tuning->misfit_credit, MIN(cost - plausible - tuning->misfit_slack, tuning->misfit_word_limit));
+        int32_t excess = MIN(cost - plausible - tuning->misfit_slack, tuning->misfit_word_limit);
+        total += MAX(-tuning->misfit_credit * non_ascii, excess);
     }
     return total;
 }

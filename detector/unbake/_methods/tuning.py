@@ -55,7 +55,7 @@ class Tuning(NamedTuple):
     misfit_slack: int = 6 * BIT  # a rare word of the language may cost this much over its letters
     misfit_symbol_cost: int = 8 * BIT  # and this much for each digit or symbol
     misfit_word_limit: int = 8 * BIT  # the most that one word adds
-    misfit_credit: int = 2  # what a plausible word takes off, since a longer text has more names
+    misfit_credit: int = 1  # off for each non-ASCII character of a plausible word: long texts have more names
     # Language
     switch_cost: int = 6 * BIT  # a word of another language,
     switch_cost_per_letter: int = 1 * BIT  # growing with its length, so that most of the text wins

@@ -149,5 +149,6 @@ def misfit(
             excess = (
                 word_costs(model, tuning, word, [language], NO_HISTORY)[0] - plausible - tuning.misfit_slack
             )
-            total += max(-tuning.misfit_credit, min(excess, tuning.misfit_word_limit))
+            credit = tuning.misfit_credit * sum(char >= 0x80 for char in word)
+            total += max(-credit, min(excess, tuning.misfit_word_limit))
     return total
