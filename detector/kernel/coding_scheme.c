@@ -64,3 +64,19 @@ int read_characters(const Model *model, int encoding, Span word, bool cut, uint1
     }
     return count;
 }
+
+/* language.py's `_characters` */
+int read_text(const Model *model, int encoding, Span text, uint16_t *chars) {
+    const EncodingRecord *record = &model->encodings[encoding];
+    const uint16_t *table = model->states + record->start_state * 256;
+    uint16_t *next = chars;
+    for (const uint8_t *at = text.start; at < text.end;) {
+        Letter letter = *at == '&' ? letter_at(model, at, text.end) : (Letter){0, 0};
+        if (letter.length) *next = letter.code, at += letter.length;
+        else if (encoding == UTF8) *next = *at < 0x80 ? *at++ : utf8_character(&at, text.end);
+        else if (!is_state(table[*at])) *next = table[*at++];
+        else *next = machine_character(model, record->start_state, &at, text.end);
+        next++;
+    }
+    return (int)(next - chars);
+}

@@ -165,6 +165,7 @@ const char *load_model(Model *model, const Span tables[TABLE_COUNT], Span tuning
 /* coding_scheme.c */
 void utf8_census(const Model *model, Span body, Survey *survey);
 int read_characters(const Model *model, int encoding, Span word, bool cut, uint16_t chars[MAX_WORD]);
+int read_text(const Model *model, int encoding, Span text, uint16_t *chars); /* needs room for one a byte */
 
 /* markup.c: these return where the tag ends, and the length of the text */
 const uint8_t *skip_attributes(const uint8_t *at, const uint8_t *end);
@@ -198,6 +199,10 @@ int32_t word_costs(const Model *model, const uint16_t *chars, int length, bool b
                    History *history, int32_t *costs);
 int64_t misfit(const Model *model, Span sample, int encoding, uint8_t language, uint8_t letter_cost);
 int64_t text_costs(const Model *model, Span words, int64_t totals[MAX_LANGUAGES]);
+
+/* language.c: returns -1 for no language */
+typedef struct { int16_t priors[MAX_LANGUAGES], letter_costs[MAX_LANGUAGES]; } LanguageHints;
+int best_language(const Model *model, int encoding, Span visible, const LanguageHints *hints);
 
 /* composite.c */
 void rank_body(const Model *model, Span body, const Hints *hints, Utf8Validity utf8, Ranking *ranking);

@@ -3,8 +3,11 @@
 
 #include "kernel.h"
 
-static inline bool is_space(uint8_t byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r' && byte != '\v'); }
-static inline bool ends_name(uint8_t byte) { return is_space(byte) || byte == '/' || byte == '>'; }
+static const bool SPACES[256] = {['\t'] = 1, ['\n'] = 1, ['\f'] = 1, ['\r'] = 1, [' '] = 1};
+static const bool NAME_ENDS[256] = {['\t'] = 1, ['\n'] = 1, ['\f'] = 1, ['\r'] = 1, [' '] = 1, ['/'] = 1, ['>'] = 1};
+
+static inline bool is_space(uint8_t byte) { return SPACES[byte]; }
+static inline bool ends_name(uint8_t byte) { return NAME_ENDS[byte]; }
 
 static bool is_named(const uint8_t *at, const uint8_t *end, const char *name) {
     size_t length = strlen(name);
@@ -63,12 +66,12 @@ static const uint8_t *skip_script(const Scanner *scan, const uint8_t *at, const 
 static bool is_inline(const uint8_t *name, const uint8_t *name_end) {
     static const char NAMES[][8] = {"a",   "span", "b",   "i",    "font", "strong", "em",     "u",    "small", "big",
                                     "sup", "sub",  "code", "tt",  "s",    "strike", "abbr",   "mark", "nobr",  "wbr"};
-    char lower_case[8] = {0};
     if (name_end - name >= 8) return false;
-    for (int i = 0; i < name_end - name; i++) lower_case[i] = is_alpha(name[i]) ? (char)(name[i] | 0x20) : '?';
-    for (size_t i = 0; i < sizeof NAMES / sizeof *NAMES; i++)
-        if (!memcmp(NAMES[i], lower_case, 8)) return true;
-    return false;
+    uint64_t key = 0; /* the name's bytes in lower case, as a little-endian number */
+    while (name_end-- > name) key = key << 8 | *name_end | 0x20;
+    bool is_found = false;
+    for (size_t i = 0; i < sizeof NAMES / sizeof *NAMES; i++) is_found |= !memcmp(NAMES[i], &key, 8);
+    return is_found;
 }
 
 /* `at` is a "<". Returns `at` itself where that is only text. */
@@ -93,17 +96,23 @@ static const uint8_t *skip_markup(const Scanner *scan, const uint8_t *at, const 
 
 size_t visible_bytes(const Model *model, Span body, uint8_t *text, size_t limit) {
     size_t length = 0;
-    bool gap = false;
+    bool after_space = true;
     for (const uint8_t *at = body.start, *next; at < body.end && length < limit; at = next) {
-        if (*at == '<' && (next = skip_markup(model->scan, at, body.end, &gap)) > at) continue;
-        next = at + 1;
-        if (is_space(*at)) {
-            gap = true;
+        bool gap = after_space;
+        if (*at == '<' && (next = skip_markup(model->scan, at, body.end, &gap)) > at) {
+            text[length] = ' ';
+            length += gap & !after_space;
+            after_space |= gap;
             continue;
         }
-        if (gap && length) text[length++] = ' ';
-        if (length < limit) text[length++] = *at;
-        gap = false;
+        const uint8_t *stop = at + MIN((size_t)(body.end - at), limit - length);
+        next = at;
+        do { /* Spaces come too irregularly to predict, so this loop has no branch on them. */
+            uint8_t byte = *next, shown = SPACES[byte] ? ' ' : byte;
+            text[length] = shown;
+            length += !(SPACES[byte] & after_space);
+            after_space = SPACES[byte];
+        } while (++next < stop && *next != '<');
     }
-    return length;
+    return length - (length && after_space);
 }

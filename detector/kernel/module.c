@@ -137,6 +137,18 @@ static PyObject *kernel_text_costs(Kernel *self, PyObject *argument) {
     return tuple_of(fields, 2);
 }
 
+static PyObject *kernel_language(Kernel *self, PyObject *const *arguments, Py_ssize_t count) {
+    Span text, hint_bytes;
+    LanguageHints hints;
+    if (count != 3) return PyErr_Format(PyExc_TypeError, "language takes a text, hints and an encoding");
+    if (!span_of(arguments[0], &text) || !span_of(arguments[1], &hint_bytes)) return NULL;
+    if (hint_bytes.end - hint_bytes.start != sizeof hints) return PyErr_Format(PyExc_ValueError, "wrong size of hints");
+    memcpy(&hints, hint_bytes.start, sizeof hints);
+    long encoding = PyLong_AsLong(arguments[2]);
+    if (encoding < 0 || encoding >= self->model.encoding_count) return PyErr_Format(PyExc_ValueError, "no such encoding");
+    return PyLong_FromLong(best_language(&self->model, (int)encoding, text, &hints));
+}
+
 static PyObject *kernel_visible_bytes(Kernel *self, PyObject *argument) {
     Span body;
     uint8_t text[MAX_VISIBLE];
@@ -181,7 +193,7 @@ static void kernel_dealloc(Kernel *self) {
 
 #define METHOD(name, flags) {#name, (PyCFunction)(void (*)(void))kernel_##name, flags, NULL}
 static PyMethodDef methods[] = {
-    METHOD(misfit, METH_VARARGS),
+    METHOD(misfit, METH_VARARGS), METHOD(language, METH_FASTCALL),
     METHOD(survey, METH_O), METHOD(rank, METH_FASTCALL), METHOD(text_costs, METH_O), METHOD(visible_bytes, METH_O), {0},
 };
 static PyType_Slot slots[] = {{Py_tp_new, kernel_new}, {Py_tp_dealloc, kernel_dealloc}, {Py_tp_methods, methods}, {0}};

@@ -62,6 +62,9 @@ static void check_text(Span body) {
     int64_t totals[MAX_LANGUAGES];
     size_t length = visible_bytes(&models[0], body, a, MAX_VISIBLE);
     assert(length == visible_bytes(&models[1], body, b, MAX_VISIBLE) && !memcmp(a, b, length));
+    static const LanguageHints no_hints;
+    int encoding = (int)((body.end - body.start) % models[1].encoding_count);
+    assert(best_language(&models[1], encoding, body, &no_hints) < models[1].language_count);
     /* Its work is the same for every word, so the end of the body is enough. */
     text_costs(&models[1], (Span){body.end - MIN(body.end - body.start, 2 * MAX_WORD), body.end}, totals);
 }

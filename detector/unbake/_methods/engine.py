@@ -35,6 +35,9 @@ class Engine(Protocol):
     def misfit(self, sample: bytes, encoding: int, language: int, letter_cost: int, /) -> int:
         """See `word_costs.misfit`. `sample` is the one that `rank` returns."""
 
+    def language(self, text: bytes, hints: bytes, encoding: int, /) -> int:
+        """The number of the text's language, or -1: see `language.best_language`."""
+
     def visible_bytes(self, body: bytes, /) -> bytes: ...
 
     def text_costs(self, words: bytes, /) -> tuple[Sequence[int], int]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from unbake._methods import coding_scheme, composite, survey, word_costs
 from unbake._methods.engine import Survey
+from unbake._methods.language import best_language
 from unbake._methods.model import UTF8, Model
 from unbake._methods.tuning import Tuning
 from unbake._web import markup
@@ -26,6 +27,9 @@ class ReferenceEngine:
         )
         texts = [word[: word_costs.MAX_WORD] for word in words]
         return word_costs.misfit(self.model, self.tuning, texts, language, letter_cost)
+
+    def language(self, text: bytes, hints: bytes, encoding: int, /) -> int:
+        return best_language(self.model, self.tuning, text, memoryview(hints).cast("h"), encoding)
 
     def visible_bytes(self, body: bytes, /) -> bytes:
         return markup.visible_bytes(body, self.tuning.visible_bytes)

@@ -62,7 +62,7 @@ def visible_bytes(body: bytes, limit: int) -> bytes:
         text += piece.lstrip(" ") if text[-1:] in ("", " ") else piece
         if len(text) > limit + 1:
             break
-    return text.rstrip(" ")[:limit].encode("latin-1")
+    return text[:limit].rstrip(" ").encode("latin-1")
 
 
 def visible_runs(body: bytes, reach: int) -> Iterator[bytes]:
