@@ -15,10 +15,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-import turbohtml  # noqa: F401 (it registers a browser's decoders, as whatwg-*)
+import turbohtml.detect  # noqa: F401 (it registers a browser's decoders, as whatwg-*)
 
 from benchmarks import corpus, tables
 from tests.harness.rig import MITMDUMP, ROOT, UNBAKE_PROXY, Origin, Proxy, Reply
+from unbake._encodings.labels import require_encoding
 
 _CRAWLER = ("node", str(Path(__file__).with_suffix(".js")))
 _BARE, _OURS = "bare mitmdump", "exec --utf8"
@@ -95,8 +96,8 @@ def _is_right(page: corpus.Case, text: str) -> bool:
     """Whether this is the page in its true encoding, by Python's decoder or by a browser's."""
     assert page.encoding
     truths = [corpus.rendered(page.body, page.encoding)]
-    with contextlib.suppress(LookupError):
-        truths.append(page.body.decode(f"whatwg-{page.encoding}", "replace"))
+    with contextlib.suppress(LookupError, ValueError):
+        truths.append(page.body.decode(f"whatwg-{require_encoding(page.encoding)}", "replace"))
     # As `to_utf8` does, the proxy declares the new encoding in a page that had no declaration.
     return text in truths or re.sub('<meta charset="utf-8"( /)?>', "", text, count=1) in truths
 
