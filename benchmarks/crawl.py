@@ -15,6 +15,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+import psutil
 import turbohtml.detect  # noqa: F401 (it registers a browser's decoders, as whatwg-*)
 
 from benchmarks import corpus, tables
@@ -36,11 +37,12 @@ def main() -> None:
     pages = corpus.load_sets(options.corpus, ("pages",))["pages"]
     seconds: defaultdict[str, float] = defaultdict(float)
     right: Counter[str] = Counter()
-    with Origin() as origin, _crawlers(origin.port) as crawlers:
+    with Origin() as origin, _crawlers(origin.port) as (crawlers, proxies):
         # All pages are on one host, so site memory cannot help, and may mislead.
         served = [(page, origin.serve(Reply(page.body))) for page in pages]
         for crawler in crawlers.values():
             _crawl(crawler, [origin.serve(Reply("<p>été".encode()))])  # It waits for the start.
+        cpu_at_start = {name: _cpu_seconds(pid) for name, pid in proxies.items()}
         for number in range(options.passes):
             for start in range(0, len(served), _PAGES_A_TURN):
                 turn = served[start : start + _PAGES_A_TURN]
@@ -51,20 +53,28 @@ def main() -> None:
                         right[name] += (is_right := _is_right(page, text))
                         if options.misses and name == _OURS and not is_right:
                             print("missed:", page.id, page.encoding)
+        cpu = {name: _cpu_seconds(pid) - cpu_at_start[name] for name, pid in proxies.items()}
+    fetched = options.passes * len(pages)
     rows = [
         (
             name,
             f"{right[name]} of {len(pages)} ({100 * right[name] / len(pages):.2f}%)",
-            f"{options.passes * len(pages) / seconds[name]:.0f}",
+            f"{fetched / seconds[name]:.0f}",
             f"{seconds[_BARE] / seconds[name]:.2f}",
+            f"{1000 * cpu[name] / fetched:.2f}" if name in cpu else "",
         )
         for name in crawlers
     ]
-    tables.show("Crawling", ("Node's fetch", "Exactly right", "Pages a second", "Ratio"), rows)
+    tables.show(
+        "Crawling",
+        ("Node's fetch", "Exactly right", "Pages a second", "Ratio", "Proxy's CPU ms a page"),
+        rows,
+    )
 
 
 @contextlib.contextmanager
-def _crawlers(port: int) -> Iterator[dict[str, subprocess.Popen[bytes]]]:
+def _crawlers(port: int) -> Iterator[tuple[dict[str, subprocess.Popen[bytes]], dict[str, int]]]:
+    """The crawlers, and the process IDs of their proxies."""
     plain = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -76,12 +86,17 @@ def _crawlers(port: int) -> Iterator[dict[str, subprocess.Popen[bytes]]]:
             _BARE: (_CRAWLER, plain | {"http_proxy": bare.url, "NODE_USE_ENV_PROXY": "1"}),
             _OURS: ((*ours, *_CRAWLER), plain),
         }
-        yield {
+        crawlers = {
             name: stack.enter_context(
                 subprocess.Popen(command, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
             )
             for name, (command, env) in ways.items()
         }
+        yield crawlers, {_BARE: bare.process.pid, _OURS: crawlers[_OURS].pid}
+
+
+def _cpu_seconds(pid: int) -> float:
+    return sum(psutil.Process(pid).cpu_times()[:2])
 
 
 def _crawl(crawler: subprocess.Popen[bytes], urls: list[str]) -> tuple[float, list[str]]:
