@@ -73,7 +73,9 @@ def test_pin_unpin_and_forget(run):
     run("pin", "liar.test/a", "leave")
     run("pin", "*.test", "utf8")
     wider = "A wider pin still covers it: *.test (UTF-8)."
-    assert run("forget", "liar.test").startswith(f"Forgot liar.test:80. Unpinned liar.test/a. {wider}")
+    assert run("forget", "liar.test").startswith(
+        f"Forgot liar.test:80. Unpinned liar.test/a (leave). {wider}"
+    )
     assert "liar" not in run("sites") + run("log")
     assert "*.test" in run("sites")
     assert "nothing is stored" in run("forget", "liar.test", status=1)
