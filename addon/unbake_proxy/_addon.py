@@ -147,6 +147,7 @@ class Unbake:
 
     def requestheaders(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
         self._halt_if_dashboard(flow)
+        self._tunnels.refuse_if_closing(flow)
         return uploads.stream_if_large(flow) if self.settings.stream else None
 
     def request(self, flow: http.HTTPFlow) -> Awaitable[None] | None:

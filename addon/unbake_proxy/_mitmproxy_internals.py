@@ -12,6 +12,7 @@ from typing import Any
 
 import aioquic.tls
 from cryptography import x509
+from hyperframe.frame import GoAwayFrame
 from mitmproxy import addons, connection, ctx, http, net, optmanager, proxy, tls, version
 from mitmproxy.proxy import layers
 from mitmproxy.proxy.context import Context
@@ -21,7 +22,7 @@ _NEEDED = (
     (_http, "RequestData RequestEndOfMessage RequestProtocolError"),
     (_http, "ResponseData ResponseEndOfMessage ResponseProtocolError"),
     (_http, "_base.format_error _http1.format_error _http2.format_error _http3.format_error"),
-    (_http, "Http1Client.read_headers"),
+    (_http, "Http1Client.read_headers _http2.BufferedH2Connection._prepare_for_sending"),
     (net, "tls.create_proxy_server_context"),
     (aioquic, "tls.verify_certificate"),
     (proxy, "server.ConnectionHandler.close_connection"),
@@ -145,23 +146,24 @@ def _find_stream(context: Any, flow: http.HTTPFlow) -> Any:
 # Client connections
 
 
-def has_open_requests(context: Context, outer_layers: int) -> bool:
-    """Whether a request is under way, or HTTP/2's flow control still holds a part of a response.
+def close_when_idle(context: Context, outer_layers: int, *, is_first_try: bool) -> None:
+    """Close a client's connection, unless that would cut a form or a download.
 
     `outer_layers` is the number of layers to skip, such as that of the CONNECT request.
     """
     for layer in context.layers[outer_layers:]:
         if isinstance(layer, _http.HttpLayer):
             http2 = getattr(layer.connections.get(context.client), "h2_conn", None)
+            if http2 and is_first_try:
+                # The client learns that later streams were not served. h2's own method would end them all.
+                http2._prepare_for_sending([GoAwayFrame(0, last_stream_id=http2.highest_inbound_stream_id)])
             flows = (getattr(stream, "flow", None) for stream in layer.streams.values())
-            return any(flow and flow.live for flow in flows) or bool(http2 and http2.open_inbound_streams)
-    return False
-
-
-def close(client: connection.Client) -> None:
-    handler = _addon("proxyserver").connections.get(client.id)
-    if handler and client in handler.transports:
-        handler.close_connection(client)
+            # HTTP/2's flow control may still hold a part of a response whose flow has ended.
+            if any(flow and flow.live for flow in flows) or (http2 and http2.open_inbound_streams):
+                return
+    handler = _addon("proxyserver").connections.get(context.client.id)
+    if handler and context.client in handler.transports:
+        handler.close_connection(context.client)
 
 
 # The chain of addons. Each change makes a new list, since a waiting hook may be halfway through the old one.

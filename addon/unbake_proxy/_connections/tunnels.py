@@ -1,11 +1,13 @@
 """Tunnels the TLS of bypassed sites, and closes decrypted connections that a new pin or trust outdates."""
 
+import math
 import time
 from collections.abc import Callable
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
-from mitmproxy import ctx, tls
+from mitmproxy import connection, ctx, http, tls
+from mitmproxy.flow import Error
 from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.mode_specs import ReverseMode
 
@@ -31,6 +33,7 @@ class Tunnels:
         self._filter = BypassFilter(self._is_bypassed)
         self._decrypted: WeakKeyDictionary[Context, _Handshake] = WeakKeyDictionary()
         self._applied_rules: tuple[object, ...] = ()
+        self._closing: WeakSet[connection.Client] = WeakSet()
 
     def tunnel_if_bypassed(self, hello: tls.ClientHelloData) -> None:
         context = hello.context
@@ -53,15 +56,21 @@ class Tunnels:
             return
         self._applied_rules = rules
         self._filter.set_enabled(bool(site_log.pins or settings.only))
-        for context, handshake in list(self._decrypted.items()):
-            sites = handshake.sites
-            if context.client.connected and (
-                self._is_bypassed(sites) or self._exceptions(sites) != handshake.exceptions
-            ):
-                if _is_busy(context, handshake.outer_layers):
-                    self._applied_rules = ()  # Never cut a form or a download. The next call tries again.
-                else:
-                    internals.close(context.client)
+        for context, (sites, exceptions, outer_layers) in list(self._decrypted.items()):
+            client = context.client
+            is_outdated = (
+                client in self._closing or self._is_bypassed(sites) or self._exceptions(sites) != exceptions
+            )
+            if client.connected and is_outdated:
+                self._applied_rules = ()  # Look again at the next call, until it has closed.
+                if time.time() - (client.timestamp_tls_setup or math.inf) > _NEW_SECONDS:
+                    internals.close_when_idle(context, outer_layers, is_first_try=client not in self._closing)
+                    self._closing.add(client)
+
+    def refuse_if_closing(self, flow: http.HTTPFlow) -> None:
+        """An endless stream keeps its connection open. The browser sends this request again on a new one."""
+        if self._closing and flow.client_conn in self._closing:
+            flow.error = Error(Error.KILLED_MESSAGE)  # Not `kill`: the filter hides only live flows.
 
     def done(self) -> None:
         # While mitmproxy exits, it reports the flows that it cuts. Those of bypassed sites must stay hidden.
@@ -75,9 +84,3 @@ class Tunnels:
     def _exceptions(self, sites: set[str]) -> object:
         site_log = self._site_log()
         return {site: (site_log.trusted.get(site), site in site_log.old_tls) for site in sites}
-
-
-def _is_busy(context: Context, outer_layers: int) -> bool:
-    ready_since = context.client.timestamp_tls_setup
-    is_new = ready_since is None or time.time() - ready_since < _NEW_SECONDS
-    return is_new or internals.has_open_requests(context, outer_layers)

@@ -8,6 +8,7 @@ import select
 import shlex
 import ssl
 import threading
+import time
 
 import pytest
 from cryptography import x509
@@ -123,6 +124,37 @@ def test_a_new_bypass_ends_decrypted_connections_but_cuts_no_download(proxy, sou
         may_finish.set()
         assert busy.getresponse().read() == b"firstlast"
         assert busy.sock.recv(1) == b""
+
+
+@pytest.mark.slow
+def test_an_endless_stream_keeps_no_bypassed_connection_in_use(new_checking_proxy, sound, host, new_tab):
+    may_end, paths = threading.Event(), []
+
+    def events():
+        yield b"data: first\n\n"
+        may_end.wait(60)
+        yield b"data: last\n\n"
+
+    sound.serve(reply(events(), "text/event-stream"), path="/events")
+    sound.serve(lambda headers: paths.append(headers[":path"]) or reply(PAGE), path="/private")
+    # Unless it is lazy, mitmproxy follows this server and speaks HTTP/1.1 to the browser.
+    with new_checking_proxy(connection_strategy="lazy") as proxy:
+        tab = new_tab(proxy.url)
+        tab.goto(f"https://{host}:{sound.port}/")
+        assert tab.evaluate("performance.getEntriesByType('navigation')[0].nextHopProtocol") == "h2"
+        tab.evaluate("fetch('/events').then(got => { window.events = got.text() })")
+        run(proxy, "pin", host, "bypass")
+        time.sleep(3)  # A connection counts as new for two seconds.
+        post = (
+            "fetch('/private', {method: 'POST', body: 'a'}).then(got => got.blob()).then(body => body.size)"
+        )
+        assert tab.evaluate(post) == len(PAGE)
+        assert paths == ["/private"]
+        assert tab.evaluate("performance.getEntriesByType('resource').at(-1).nextHopProtocol") == "http/1.1"
+        may_end.set()
+        assert tab.evaluate("events").endswith("last\n\n")
+    assert "private" not in proxy.output()
+    assert "Traceback" not in proxy.output()
 
 
 def test_sites_that_were_not_chosen_leave_no_trace(new_checking_proxy, origin, sound, tmp_path):

@@ -98,7 +98,7 @@ def _open(options: BrowseOptions, errors: IO[bytes], proxy: session.RunningProxy
         arguments = [*firefox.prepare(browser.program, *setup), *options.browser_flags]
     else:
         arguments = chromium.prepare(*setup, options.browser_flags)
-    command = [str(browser.program), *arguments, _first_page(options, proxy.dashboard_link)]
+    command = [str(browser.program), *arguments, *_first_pages(options, proxy.dashboard_link)]
     process = session.start_program(command, stdin=subprocess.DEVNULL, stderr=errors)
     print(
         f"unbake: {browser.name} is open, through 127.0.0.1:{proxy.port}, with its profile in {folder}."
@@ -109,20 +109,22 @@ def _open(options: BrowseOptions, errors: IO[bytes], proxy: session.RunningProxy
     return process
 
 
-def _first_page(options: BrowseOptions, link: str | None) -> str:
-    """A private file that unlocks the dashboard, and goes on to the user's URL if there is one.
+def _first_pages(options: BrowseOptions, link: str | None) -> list[str]:
+    """The user's URL, and a private file that redirects to the link that unlocks the dashboard.
 
     The link itself holds the secret, and every user of the machine can read a command line.
     """
-    url = address_of(options.url) if options.url else None
-    if link is None or (url and not url.lower().startswith(("http:", "https:"))):
-        return url or "about:blank"
-    target = f"{link}&{urlencode({'next': url})}" if url else link
+    pages = [address_of(options.url)] if options.url else []
+    if link and pages and not options.browser.is_firefox:  # Headless Chromium refuses a second tab.
+        is_web = pages[0].lower().startswith("http")
+        link = f"{link}&{urlencode({'next': pages.pop()})}" if is_web else None
+    if link is None:
+        return pages
     file = options.folder / "start.html"
     file.unlink(missing_ok=True)
     file.touch(0o600, exist_ok=False)
-    file.write_text(f'<meta http-equiv="refresh" content="0;url={html.escape(target)}">', "ascii")
-    return file.as_uri()
+    file.write_text(f'<meta http-equiv="refresh" content="0;url={html.escape(link)}">', "ascii")
+    return [*pages, file.as_uri()]
 
 
 def _database_line(db: Path | None) -> str:
