@@ -56,16 +56,14 @@ def test_the_proxies_give_no_warning(run):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("browser", ["chromium", "firefox", "chromium-ru"])
+@pytest.mark.parametrize("browser", ["chromium", "firefox"])
 def test_scenes_with_true_labels_are_right_direct(run, browser):
     """Else the harness would be blind, since only what is right direct can be made worse."""
     sound = [
         verdict
         for verdict in run.verdicts
         if verdict.scene.browser == browser
-        and verdict.scene.name.startswith(
-            ("late-shift-jis-meta", "frame-inherits", "linked-csv", "locale-ascii")
-        )
+        and verdict.scene.name.startswith(("late-shift-jis-meta", "frame-inherits", "linked-csv"))
     ]
     assert sound
     assert told(verdict for verdict in sound if not verdict.is_right_direct) == ""

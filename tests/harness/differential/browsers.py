@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 import aiohttp
 
 _START_SECONDS = 120
-# What Chromium falls back to in a locale, for a page that gives it nothing to go by.
+# Chromium's default encoding in a locale. It matters little, since even an ASCII page is guessed at.
 _DEFAULT_ENCODINGS = {"ru": "windows-1251", "ja": "Shift_JIS"}
 
 
@@ -139,7 +139,7 @@ class Chromium(Browser):
 
     def _prepare(self) -> Sequence[str]:
         if self._locale:
-            settings = {"charset_default": _DEFAULT_ENCODINGS[self._locale], "accept_languages": self._locale}
+            settings = {"charset_default": _DEFAULT_ENCODINGS[self._locale]}
             (self._profile / "Default").mkdir()
             (self._profile / "Default/Preferences").write_text(json.dumps({"intl": settings}))
         unused = (

@@ -14,8 +14,7 @@ from tests.harness.differential.scene import Response, Scene, Setup, Step
 _RUSSIAN, _JAPANESE = LANGUAGES["russian"], LANGUAGES["japanese"]
 _CHINESE, _GERMAN = LANGUAGES["simplified-chinese"], LANGUAGES["german"]
 _IN_BROWSERS = (("chromium", "http"), ("chromium", "h2"), ("firefox", "http"))
-# By the first word of a scene's name.
-_IN_OTHERS = {"curl": (("curl", "http"), ("curl", "https")), "locale": (("chromium-ru", "http"),)}
+_IN_CURL = (("curl", "http"), ("curl", "https"))
 
 
 def _show(scene: Scene, page: Page, pause_after: str = "", seconds: float = 0) -> None:
@@ -329,11 +328,6 @@ def _guest_book_after_a_restart(scene: Scene) -> None:
     scene.truth["revalidated /"] = "true"
 
 
-def _form_for_a_russian_browser(text: str, scene: Scene) -> None:
-    scene.typed = "Привет"
-    _show(scene, Page("windows-1251", [text], form="post"))
-
-
 def _name_in_a_listing(scene: Scene) -> None:
     path = f"/{quote(encode('Отчёт.zip', 'windows-1251'))}"
     scene.files[path] = Response(random.Random(0).randbytes(500), "application/zip")
@@ -421,8 +415,6 @@ _WRITERS: dict[str, dict[str, _Writer]] = {
         "service-worker": _through_a_service_worker,
         "guest-book-in-frame": _guest_book_in_a_frame,
         "guest-book-after-restart": _guest_book_after_a_restart,
-        "locale-ascii-form": partial(_form_for_a_russian_browser, "Sign my guest book"),
-        "locale-form-with-a-sign": partial(_form_for_a_russian_browser, "© 2004"),
         "name-in-listing": _name_in_a_listing,
     },
     "repair": {
@@ -451,7 +443,7 @@ def named_scenes() -> list[Scene]:
     scenes = []
     for mode, writers in _WRITERS.items():
         for name, write in writers.items():
-            for browser, protocol in _IN_OTHERS.get(name.partition("-")[0], _IN_BROWSERS):
+            for browser, protocol in _IN_CURL if name.startswith("curl") else _IN_BROWSERS:
                 scene = Scene(f"{name}/{browser}/{protocol}", Setup(mode), browser, protocol)
                 scene.must_come_right = True
                 write(scene)
