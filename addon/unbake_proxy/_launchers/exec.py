@@ -28,6 +28,7 @@ _CA_VARIABLES = "SSL_CERT_FILE CURL_CA_BUNDLE REQUESTS_CA_BUNDLE NODE_EXTRA_CA_C
 _SIGNALS = ("SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
 _DEFAULTS = {"unbake_mode": "repair", "unbake_header": "true", "unbake_dashboard": "off"}
 _SITES_SHOWN = 20
+_NOTHING_CAME = "unbake: no text response came through the proxy. Does the command follow https_proxy?"
 
 
 def run(command: Sequence[str], settings: Sequence[str]) -> int:
@@ -73,7 +74,7 @@ def run(command: Sequence[str], settings: Sequence[str]) -> int:
         # Our own script is given by flag, and mitmproxy would let that replace a --set scripts=.
         flags = [f"--{each}" if each.startswith("scripts=") else f"--set={each}" for each in settings]
         status = session.run(start, flags, defaults)
-    print(_table(sites) if sites else "unbake: no text response came through the proxy.", file=sys.stderr)
+    print(_table(sites) if sites else _NOTHING_CAME, file=sys.stderr)
     return 1 if status is None else status if status >= 0 else 128 - status
 
 
