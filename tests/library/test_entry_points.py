@@ -97,6 +97,11 @@ def test_every_entry_point_agrees(origin, fetchers, crawler, body, content_type)
     assert found.encoding is None or response.text == text
 
 
+@given(documents)
+def test_no_type_is_read_like_an_unknown_one(body):
+    assert unbake.detect(body) == unbake.detect(body, content_type="application/unknown")
+
+
 @given(st.lists(texts, min_size=1, max_size=3).map(b"\n".join), st.booleans())
 def test_to_utf8_gives_the_text_of_decode(body, mend):
     assert unbake.to_utf8(body, mend=mend).decode() == unbake.decode(body, mend=mend)

@@ -24,13 +24,12 @@ _FOUR_BYTE_GBK = re.compile(rb"[0-9](?<=[\x81-\xfe].)[\x81-\xfe][0-9]")
 def detect_bytes(body: bytes, survey: Survey, hints: Hints) -> Detection:
     found = as_8_bit_text(body, survey, hints)
     # EBCDIC can pass for Chinese, but it has no ASCII space, and its own space is 0x40.
-    is_suspect = found._margin < POOR_FIT or (
-        0x20 not in body and body.count(0x40) * LONGEST_WORD > len(body)
+    fits_poorly = len(body) >= MIN_WHOLE_TEXT and (
+        found._margin < POOR_FIT or (0x20 not in body and body.count(0x40) * LONGEST_WORD > len(body))
     )
-    fits_poorly = is_suspect and len(body) >= MIN_WHOLE_TEXT
-    is_hinted = bool(hints.favoured) and any(name in WHOLE_TEXT_ENCODINGS for name, _ in hints.favoured)
+    is_hinted = hints.favoured and any(name in WHOLE_TEXT_ENCODINGS for name, _ in hints.favoured)
     # The survey looks for controls only near the start, and UTF-16 may have been appended.
-    has_controls = survey.has_controls or body.endswith(b"\n\0")
+    has_controls = survey.has_controls or body[-2:] == b"\n\0"
     if not (survey.has_shifts or has_controls or fits_poorly or is_hinted):
         return found
     from unbake._detection import binary, escapes, mixed, whole_text  # Few bodies get this far.

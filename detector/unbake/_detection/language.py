@@ -12,7 +12,8 @@ from unbake._methods.model import BIT, MAX_ENCODINGS, MAX_LANGUAGES, UTF8, load_
 from unbake._web.markup import preview_text
 
 MIN_TEXT = 256  # bytes: a page with less visible text may be built by scripts, so its description counts too
-MAX_TRANSCODED = 1 << 22  # bytes, of a body whose markup is not ASCII as it stands
+TRANSCODED_BYTES = (1 << 13, 1 << 22)  # Transcoding is slow, so the second size is tried only
+ENOUGH_TEXT = 2048  # if the first holds fewer bytes of visible text than this.
 STRANGE_ENCODING = 10 * BIT  # against a language that is not written in the body's encoding
 
 _SAME_LANGUAGES = {
@@ -23,18 +24,26 @@ _SAME_LANGUAGES = {
 
 
 def language_of(body: bytes, encoding: str, hints: Hints) -> str | None:
-    model, engine, row = load_model(), load_engine(), ENCODINGS[encoding]
+    model, engine = load_model(), load_engine()
     number = model.encoding_numbers.get(encoding, UTF8)
     if number == UTF8 and encoding not in ("UTF-8", "US-ASCII"):
-        # The model has no decoder for it. Python's own codecs are quick, and near enough for this.
-        body = body[:MAX_TRANSCODED].decode(row.codec, "replace").encode(errors="replace")
+        body = _start_in_utf8(body, encoding)
     text = engine.visible_bytes(body)
     if len(text) < MIN_TEXT:
         text += preview_text(body)
-    if number == UTF8 and (0xCC in text or 0xE1 in text):  # the first bytes of combining accents and of jamo
+    if number == UTF8 and (0xCC in text or b"\xe1\x85" in text):  # combining accents, or jamo
         text = unicodedata.normalize("NFC", text.decode(errors="replace")).encode()
     language = engine.language(text, _engine_hints(encoding, hints), number)
     return model.languages[language] if language >= 0 else None
+
+
+def _start_in_utf8(body: bytes, encoding: str) -> bytes:
+    """For an encoding that the model cannot decode. Python's own codecs are near enough for this."""
+    for size in TRANSCODED_BYTES:
+        start = body[:size].decode(ENCODINGS[encoding].codec, "replace").encode(errors="replace")
+        if len(body) <= size or len(load_engine().visible_bytes(start)) >= ENOUGH_TEXT:
+            break
+    return start
 
 
 @lru_cache(maxsize=256)

@@ -27,6 +27,7 @@ Body = bytes | bytearray | memoryview
 SURE = 0.99  # the confidence at which a page teaches its site's memory
 REFERRER_BITS = 8  # the prior for the referring page's encoding: a little more than a whole site gives
 LOOK_ALIKE_GAP = 3 * BIT  # A page teaches nothing if an encoding with a prior this close reads it the same.
+_SHORT = 1024  # bytes
 
 # Binary formats whose start could pass for text. PDF, ar and Netpbm begin in ASCII, and any may be cut.
 _SIGNATURES = (
@@ -39,7 +40,7 @@ _ONLY_A_NAME = (
     rb"|GIF8.a(?![^\0-\x08]{0,6}[\0-\x08])"
     rb"|P[56](?!\s(?:#.{0,200}\n){0,9}\d{1,6}\s\d{1,6}\s(?:255|65535)\s)"
 )
-_BOMS_AND_SIGNATURES = (*BOMS, *_SIGNATURES)
+_MARKED_STARTS = frozenset(mark[:2] for mark in (*BOMS, *_SIGNATURES))
 
 
 class Examination(NamedTuple):
@@ -88,6 +89,13 @@ def detect(
     if url or language or candidates:
         site = site_of(url)
         hints = priors.gather(site, language, candidates)
+    elif not content_type and len(body) < _SHORT and body[:2] not in _MARKED_STARTS:
+        survey = load_engine().survey(body)
+        # With no label, `examine` would only ask the bytes, and would add a fifth to the time for a title.
+        if not survey.may_declare:
+            found = detect_bytes(body, survey, hints)
+            found._body = body
+            return found
     if not (memory and url and site):
         return examine(body, content_type, hints).detection
     examined = examine(body, content_type, hints, memory.counts(site))
@@ -141,10 +149,10 @@ def examine(
 def _by_precedence(
     body: bytes, content_type: str | None, survey: Survey, labels: "tuple[Declaration, ...]", hints: Hints
 ) -> Detection:
-    if body.startswith(_BOMS_AND_SIGNATURES):
+    if body[:2] in _MARKED_STARTS:
         if encoding := bom_encoding(body):
             return Detection(encoding, "bom", CERTAIN, is_settled=True)
-        if not re.match(_ONLY_A_NAME, body):
+        if body.startswith(_SIGNATURES) and not re.match(_ONLY_A_NAME, body):
             return Detection(None, "binary", CERTAIN, is_settled=True)
     if labels:
         return check_labels(body, survey, hints, labels)

@@ -77,12 +77,14 @@ def _relabel_meta_tags(text: str) -> tuple[str, bool]:
         )
         return re.sub(_META_CHARSET, _say_utf8, tag, flags=syntax.FLAGS) if is_label else piece[0]
 
-    # Going through every tag is slow, so stop at the last one that can be a meta tag.
-    last = max((tag.start() for tag in re.finditer("<(?i:meta)", text)), default=-1)
+    # Going through every tag is slow, so stop at the last one that can be a meta tag with a charset.
+    lowered = text.encode().lower()  # A byte's offset is never less than its character's.
+    charset = lowered.rfind(b"charset")
+    last = lowered.rfind(b"<meta", 0, charset + 1)
     pieces = re.finditer(_PIECES, text, syntax.FLAGS)
     if count := sum(1 for _ in itertools.takewhile(lambda piece: piece.start() <= last, pieces)):
         text = re.sub(_PIECES, relabel, text, count=count, flags=syntax.FLAGS)
-    declaration = document_declaration(text.encode(), "text/html")
+    declaration = document_declaration(text[: charset + 1024].encode(), "text/html")
     return text, declaration is not None and declaration.honoured and declaration.encoding == "UTF-8"
 
 
