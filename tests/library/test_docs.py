@@ -12,12 +12,7 @@ import pytest
 
 from library.support import ROOT, SAMPLES, pack, sample_records
 
-# The library's guides. A page that is being merged into another may be missing.
-PAGES = [
-    name
-    for name in ("library", "decoding", "integrations", "command")
-    if (ROOT / "docs" / f"{name}.md").exists()
-]
+PAGES = ["library", "decoding", "integrations", "command"]
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 

@@ -1,7 +1,7 @@
 """Tells binary data from text by its control bytes.
 
-Text has them too: NUL parts or pads fields, chat logs hold colours, DOS draws arrows. But it uses few kinds,
-over and over, among words. Binary data holds numbers, which put NULs side by side and beside other controls.
+Text has them too: NUL separates or pads fields, chat logs hold colours, DOS draws arrows. But text uses few
+kinds, among words. Binary data holds numbers, which put NULs side by side and beside other controls.
 The weights are in bits, and were chosen with `python -m benchmarks.binary`.
 """
 
@@ -17,7 +17,7 @@ HEADER = 32  # bytes: a format's magic, version and sizes lie within these
 
 NUMBER_BITS = 8  # each new run of NULs and other controls; a repeat counts one
 ZEROS_BITS = 5  # the same for NULs alone, which may be padding
-SEPARATOR_BITS = 1  # a lone NUL, a control that styles text, or one that parts fields
+SEPARATOR_BITS = 1  # a lone NUL, a control that styles text, or one that separates fields
 CONTROL_BITS = 4  # each other control
 HEADER_BITS = 8  # a number in the header
 NO_LANGUAGE_BITS = 8  # non-ASCII bytes that fit no language

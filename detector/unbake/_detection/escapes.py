@@ -9,10 +9,10 @@ from unbake._detection.whole_text import text_cost
 from unbake._encodings.decoders import decode_as
 from unbake._methods.model import BIT
 
-WINDOW = 4096  # bytes from the first escape: enough to see whether the text holds together
-REACH = 1 << 18  # bytes from the first escape in which one must name a set, which bounds the time
-GLANCE = 96  # bytes: where these are sound, the rest is not read
-MAX_ERROR_SHARE = 0.1  # of the characters that the escapes bring
+WINDOW = 4096  # bytes from the first escape: enough to see whether the text decodes well
+REACH = 1 << 18  # bytes from the first escape in which a character set must be named
+FIRST_LOOK = 96  # bytes: if these decode well, the rest is not read
+MAX_ERROR_SHARE = 0.1  # of the characters that are not ASCII
 HZ_PRIOR_BITS = 2  # "~{" also turns up in templates and code
 
 # A designation, and then a character of the set that it names. An escape alone is thin evidence.
@@ -26,21 +26,21 @@ _IDLE_ESCAPE = re.compile(rb"\x1b(?:\([BJI]|\$[@B])(?=\x1b)")
 _HZ_RUN = re.compile(rb"~\{(?:[!-w][!-~]){1,200}+(?:~\}|[!-~]?\Z|(?<=[!-~]{400}))")
 
 
-def _holds_together(text: str) -> bool:
+def _decodes_well(text: str) -> bool:
     errors = text[:-1].count("\ufffd")
-    brought = len(text) - len(text.encode("ascii", "ignore")) - text.count("\ufffd")
-    return errors <= MAX_ERROR_SHARE * brought and brought > 0
+    non_ascii = len(text) - len(text.encode("ascii", "ignore")) - text.count("\ufffd")
+    return errors <= MAX_ERROR_SHARE * non_ascii and non_ascii > 0
 
 
 def _iso_2022(body: bytes, first: int) -> Detection | None:
     for encoding, signature in _SIGNATURES.items():
         if found := signature.search(body, first, first + REACH):
-            # Korean names its set once, at the top, however far down it first shifts to it.
+            # ISO-2022-KR names its character set at the top, and may first use it far below.
             shift = max(found.end(), body.find(b"\x0e")) if encoding == "ISO-2022-KR" else found.end()
             starts = (
-                found[0] + _IDLE_ESCAPE.sub(b"", body[shift : shift + size]) for size in (GLANCE, WINDOW)
+                found[0] + _IDLE_ESCAPE.sub(b"", body[shift : shift + size]) for size in (FIRST_LOOK, WINDOW)
             )
-            if any(_holds_together(decode_as(start, encoding)) for start in starts):
+            if any(_decodes_well(decode_as(start, encoding)) for start in starts):
                 return Detection(encoding, "coding-scheme", CERTAIN)
     return None
 
@@ -55,7 +55,7 @@ def _hz(body: bytes, hints: Hints) -> Detection | None:
     text = " ".join(decode_as(run, "HZ-GB-2312") for run in runs)
     as_ascii = b" ".join(run[2:].removesuffix(b"~}") for run in runs).decode("latin-1")
     margin = text_cost(as_ascii) - text_cost(text) - BIT * (HZ_PRIOR_BITS - hints.bits_for("HZ-GB-2312"))
-    return Detection("HZ-GB-2312", "coding-scheme", margin) if margin > 0 and _holds_together(text) else None
+    return Detection("HZ-GB-2312", "coding-scheme", margin) if margin > 0 and _decodes_well(text) else None
 
 
 def find_escapes(body: bytes, hints: Hints, *, non_ascii: int) -> Detection | None:

@@ -1,6 +1,7 @@
 """Bodies in which ASCII bytes are not ASCII: UTF-16 and UTF-32 without a BOM, and EBCDIC.
 
-No word can be cut out of these, so each reading is charged for every byte of the body's start.
+The kernel cannot find words among such bytes. So each candidate decodes the body's start, and the model prices
+that text.
 """
 
 import re
@@ -33,7 +34,7 @@ _PLAIN_ASCII = re.compile(rb"[\t\n\r -~]{64}")  # pairs of these are ideographs,
 
 def text_cost(text: str) -> int:
     """The cost of every character of the text, in the language that suits it best."""
-    # Our own chunks, since the engine reads only the start of a long word.
+    # Long words are cut up, since the engine reads only the start of each.
     words = re.findall(r"[^ \t\r\n\x85\0]{1,48}", text)
     costs, _ = load_engine().text_costs(" ".join(words).encode("utf-8", "replace"))
     spaces = len(text) - sum(map(len, words)) - text.count("\0")
@@ -51,7 +52,7 @@ def has_little_ascii_text(body: bytes) -> bool:
     )
 
 
-def _holds_together(text: str) -> bool:
+def _looks_like_text(text: str) -> bool:
     """Tables of small numbers decode without error too, but to controls and private use."""
     text = text.rstrip("\0")
     if len(_PAUSE.findall(text)) < len(text) // LONGEST_WITHOUT_PAUSE:
@@ -72,7 +73,7 @@ def _prior(encoding: str, hints: Hints) -> int:
 
 
 def find_whole_text(body: bytes, hints: Hints, rival: Detection) -> Detection | None:
-    """A wide or EBCDIC reading that beats both the rival encoding and binary data."""
+    """A wide or EBCDIC encoding that beats both the rival encoding and binary data."""
     start = body[:WINDOW]
     encodings = [name for name, row in ENCODINGS.items() if row.is_wide and _is_plausible(start, name)]
     page = None
@@ -81,7 +82,7 @@ def find_whole_text(body: bytes, hints: Hints, rival: Detection) -> Detection | 
         encodings.append(page)
     texts = {encoding: decode_as(start, encoding) for encoding in encodings}
     costs = {
-        name: _prior(name, hints) + text_cost(text) for name, text in texts.items() if _holds_together(text)
+        name: _prior(name, hints) + text_cost(text) for name, text in texts.items() if _looks_like_text(text)
     }
     if not costs:
         return None

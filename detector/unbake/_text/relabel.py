@@ -47,7 +47,7 @@ def as_utf8(text: str, content_type: str | None) -> bytes:
         text = re.sub(pattern, _say_utf8_if_label, text, count=1, flags=flags)
     essence = media_types.parse(content_type).essence
     is_html = essence == "text/html" or (essence is None and re.match(_HTML_START, text))
-    # With no type, detection heeds a meta tag anywhere, so a false one must not be left behind.
+    # Where there is no type, `detect` follows a meta tag, so a false one must not remain.
     if is_html or essence == "application/xhtml+xml" or (essence is None and _is_mislabelled(text)):
         text, is_declared = _relabel_meta_tags(text)
         if is_html and not is_declared and not text.isascii():

@@ -13,7 +13,7 @@ from unbake._text.decode import text_encoding
 
 MOST_HELD = 64 * 1024  # bytes. A reader waits no longer than this: the best answer is taken, sure or not
 SHORT = 256  # bytes. Fewer cannot tell UTF-16 from UTF-32, or from text with NUL bytes
-THIN = 8  # non-ASCII byte values. A first symbol or two may mislead about the rest of a page
+MIN_VARIETY = 8  # non-ASCII byte values. A first symbol or two may mislead about the rest of a page
 
 # An opening that UTF-16 and EBCDIC (whose space is "@") hardly ever have: a word, 16 letters, JSON or a tag.
 _PLAIN = rb"[\t\n\r -?A-~]"
@@ -149,7 +149,7 @@ class StreamDecoder:
             # ISO-2022-KR names its set long before it shifts to it.
             return False
         variety = len(set(self._waiting[:end].translate(None, ASCII_BYTES)))
-        is_thin = variety < THIN and found.encoding not in (self._encoding, found.declared)
+        is_thin = variety < MIN_VARIETY and found.encoding not in (self._encoding, found.declared)
         return found.confidence >= SURE and not (is_thin and self._is_page)
 
     def _adopt(self, found: Detection, end: int) -> None:

@@ -255,7 +255,7 @@ def _label(exact: bytes | None, loose: bytes) -> _Label:
     by_browser = browser_encoding(exact.decode("latin-1")) if exact else None
     if by_browser == "x-user-defined":
         by_browser = "windows-1252"
-    elif by_browser in ("UTF-16LE", "UTF-16BE"):  # not so, since the label could be read as ASCII
+    elif by_browser in ("UTF-16LE", "UTF-16BE"):  # false, since the label itself was read as ASCII
         by_browser = "UTF-8"
     if by_browser in ENCODINGS:
         return _Label(by_browser, by_browser)

@@ -2,7 +2,7 @@
 
 https://html.spec.whatwg.org/multipage/parsing.html#tokenization
 
-No piece is given back, and one that is cut off runs to the end of the input, so a scan takes linear time.
+No pattern backtracks, and a piece that is cut off runs to the end of the input. So a scan takes linear time.
 Compile with FLAGS, as text or as bytes.
 """
 
@@ -14,7 +14,7 @@ NAME_END = rf"(?=[{SPACE}/>])"
 
 
 def any_of(*choices: str) -> str:
-    """Any number of these, never given back."""
+    """Any number of these, with no backtracking."""
     # The choice that always fails resets the position, which Python before 3.11.5 forgets to do.
     return f"(?:{'|'.join(choices)}|(?!))*+"
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from unbake._web import html_syntax as syntax
 
-# Tags that may stand inside a word. Any other parts the words around it.
+# Tags that may stand inside a word. Any other tag separates words.
 _INLINE = "a span b i font strong em u small big sup sub code tt s strike abbr mark nobr wbr"
 # Characters of plain text taken at a time, so that a huge text costs no more than its start.
 _STEP = 2000
@@ -118,7 +118,7 @@ def _collapse(pieces: list[str]) -> str:
 
 @functools.cache
 def _next_text() -> re.Pattern[str]:
-    """Skips what is not seen, notes whether that parts words, and takes the text after it."""
+    """Skips what is not seen, notes whether that separates words, and takes the text after it."""
     inside_word = syntax.any_of(syntax.tag_named(_INLINE), syntax.COMMENT)
     unseen = (
         f"[{syntax.SPACE}]++",

@@ -14,7 +14,7 @@ from unbake._web import media_types
 
 
 class Crawl(NamedTuple):
-    """What holds for all of a client's responses."""
+    """The hints and the state that all of a client's responses share."""
 
     language: str | None = None
     candidates: tuple[str, ...] | None = None

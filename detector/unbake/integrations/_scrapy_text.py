@@ -47,7 +47,7 @@ def _rebuilt(response: Response, kind: type[TextResponse], codec: str) -> TextRe
 
 @functools.cache
 def _with_our_decoder(kind: Any, codec: str, encoding: str) -> type[TextResponse]:
-    """For an encoding that Scrapy does not know, or a body that it reads otherwise than a browser."""
+    """For an encoding that Scrapy does not know, or a body that it reads differently from a browser."""
 
     class Decoded(kind):  # type: ignore[misc]
         _decoded: str | None = None
@@ -69,7 +69,7 @@ def _with_our_decoder(kind: Any, codec: str, encoding: str) -> type[TextResponse
 
 def _reader_of(encoding: str) -> Callable[..., tuple[str, int]]:
     def decode(data: Any, errors: str = "strict") -> tuple[str, int]:
-        # What the codec wrote itself, as for `replace(body=text)`. A page in these is never such UTF-8.
+        # `replace(body=text)` stores UTF-8 through this codec. A real UTF-16 or EBCDIC page is never that.
         if 0 not in (body := bytes(data)):
             with contextlib.suppress(UnicodeDecodeError):
                 return body.decode(), len(body)

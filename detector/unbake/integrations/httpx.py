@@ -52,7 +52,7 @@ def _new_detection(crawl: Crawl, response: httpx.Response) -> LazyDetection:
 
 class _Response(httpx.Response):
     _detection: LazyDetection
-    _is_settled = True  # by us or by the user
+    _is_settled = True  # We or the user have set `encoding`.
 
     def read(self) -> bytes:
         return self._arrived(super().read())

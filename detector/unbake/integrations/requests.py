@@ -63,7 +63,7 @@ class _Hook:
 class _Response(requests.Response):
     # Neither is pickled: a pickle holds the settled encoding.
     _detection: LazyDetection | None = None
-    _is_settled = True  # by us or by the user. Until then `encoding` holds requests' own
+    _is_settled = True  # We or the user have set `encoding`. Until then it holds requests' own guess.
 
     @property
     def content(self) -> bytes:
