@@ -274,39 +274,45 @@ class _Author:
         self._serve_subject(path, page.add_to(self._scene, path))
 
     def _find_form_twin(self, subject: Page, path: str) -> None:
-        """Look for a site that is wholly in one other encoding, and would have sent these very pages.
-
-        Something in the bytes must point to that encoding. Only the page's own bytes can point to UTF-8,
-        since an unlabelled page was written for its readers' default encoding.
-        """
-        aside = subject.aside
-        is_labelled = self._encoding in (subject.header, subject.meta)
-        # Only a footer of running text can make a true label look false.
-        if is_labelled and self._scene.facets.get("footer", "symbols").endswith("symbols"):
-            return
-        texts = [(page.markup(), page.encoding) for page, _ in [*self._pages, (subject, None)]]
-        texts += [(aside.text, aside.encoding)] if aside else []
-        labels = {page.header or page.meta for page, _ in self._pages} - {None}
-        if not labels and all(text.isascii() for text, _ in texts):
-            return
-        rivals = dict.fromkeys(self._language.encodings, self._language)
-        rivals |= {page.encoding: language for page, language in self._pages}
-        rivals |= {aside.encoding: self._site_language} if aside else {}
-        for rival, language in rivals.items():
-            scene, sent = self._scene, encode(language.word, rival)
-            if (
-                rival not in (self._encoding, *_FOR_DOCUMENTS)
-                and (rival != "UTF-8" or not scene.files[path].body.isascii())
-                and labels <= {rival}
-                and all(
-                    pages.fits(text, rival) and encode(text, rival) == encode(text, own)
-                    for text, own in texts
-                )
-                and sent != scene.truth[f"form {path}"]
-            ):
+        """Look for a site that would have sent these very pages, but expects the form in another encoding."""
+        scene = self._scene
+        for rival, language in self._rivals(subject).items():
+            sent = encode(language.word, rival)
+            if sent != scene.truth[f"form {path}"]:
                 twin = replace(scene, typed=language.word, truth=scene.truth | {f"form {path}": sent})
                 scene.pair_with(twin, "a form's encoding")
                 return
+
+    def _rivals(self, subject: Page) -> dict[str, Language]:
+        """The other encodings that the bytes point to as much as to the subject's own."""
+
+        def reads_alike(page: Page, rival: str) -> bool:
+            text = page.markup()
+            return pages.fits(text, rival) and encode(text, rival) == encode(text, page.encoding)
+
+        aside, is_labelled = subject.aside, self._encoding in (subject.header, subject.meta)
+        if aside and aside.kind == "footer":
+            # The twin's page is wholly in the footer's encoding. A few symbols cannot refute a true label.
+            is_telling = not (is_labelled and self._scene.facets["footer"].endswith("symbols"))
+            return (
+                {aside.encoding: self._site_language}
+                if is_telling and reads_alike(subject, aside.encoding)
+                else {}
+            )
+        # The twin's whole site is in a legacy encoding, and has given some sign of it.
+        site = [subject, *(page for page, _ in self._pages)]
+        labels = {page.header or page.meta for page in site[1:]} - {None}
+        if is_labelled or not (labels or any(not page.markup().isascii() for page in site)):
+            return {}
+        candidates = dict.fromkeys(self._language.encodings, self._language)
+        candidates |= {page.encoding: language for page, language in self._pages}
+        return {
+            rival: language
+            for rival, language in candidates.items()
+            if rival not in (self._encoding, "UTF-8", *_FOR_DOCUMENTS)
+            and labels <= {rival}
+            and all(reads_alike(page, rival) for page in site)
+        }
 
     def _host_page(self) -> Page:
         """The page that holds or leads to the subject."""
