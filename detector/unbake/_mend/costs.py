@@ -27,21 +27,17 @@ TYPICAL_WORD = 12 * BIT
 TYPICAL_LETTER = 3 * BIT
 TYPICAL_SYLLABLE = 7 * BIT  # kana and Hangul
 TYPICAL_IDEOGRAPH = 11 * BIT
+FIT = 1.5  # times the typical cost: the most that a mended text may cost without other evidence
 # Line drawing: a piece that joins the one before it, one that starts a figure, and an arm that meets nothing.
 JOINED, APART, LOOSE_END = 1 * BIT, 10 * BIT, 8 * BIT
-APART_IN_ART = 4 * BIT  # on a page that is known to have some
 
 _LOST = re.compile("[\x80-\x9f\ud800-\uf8ff\ufffd]")
 _DRAWING = re.compile("[\u2500-\u25a0]+")
 _FIGURE = re.compile("[─═][\u2500-\u257f]|[\u2500-\u257f][─═]|░▒|▒[░▓]|▓▒")
 _ROWS = re.compile(r"([^\0-\x7f\ufffd])\1\1+")
-_STRAY_PIECE = re.compile("[├┬┼╞╟╠╦╤╨](?=[^\0-\x7f\u2500-\u25a0])")
-_NOT_LANGUAGE = re.compile("[\x80-\x9f\u2500-\u25a0\ud800-\uf8ff\ufffd]")
 _REPEATS = re.compile(r"([^\ufffd\udc80-\udcff].??)\1\1+")
-_LONG_WORD = re.compile("[^ ]{48}")  # the engine reads only the start of a longer one
-_IDEOGRAPHS = re.compile("[\u3400-\u9fff\uf900-\ufaff]+")
-_SYLLABLES = re.compile("[\u3000-\u30ff\uac00-\ud7a3\uff01-\uff5e]+")
-_EAST_ASIAN = re.compile("[\u3000-\uffff]")
+_IDEOGRAPH = re.compile("[\u3400-\u9fff\uf900-\ufaff]")
+_SYLLABLE = re.compile("[\u3000-\u30ff\uac00-\ud7a3\uff01-\uff5e]")
 _SHADES = "░▒▓█▓▒░"
 _TWO_BYTES = re.compile("[\u3400-\ud7a3\uf900-\ufaff]+")
 _GAPS = bytes(byte if byte >= 0x80 or bytes([byte]).isalnum() else 0x20 for byte in range(256))
@@ -61,25 +57,18 @@ def normalized(text: str, share: float = 1) -> str:
     return _REPEATS.sub(r"\1\1", text)
 
 
-def language_costs(text: str, *, in_art: bool = False) -> tuple[Costs, int]:
-    """For plain text: its cost in each language, and a cost that all of them share."""
-    shared = 0
-    if _NOT_LANGUAGE.search(text):
-        text, lost = _LOST.subn("", text)
-        shared = LOST * lost + sum(
-            _drawing_cost(figure, APART_IN_ART if in_art else APART) for figure in _DRAWING.findall(text)
-        )
-        shared += LOOSE_END * len(_STRAY_PIECE.findall(text))
-        text = _DRAWING.sub(" ", text)
-    if len(text) > 48:
-        text = _LONG_WORD.sub(r"\g<0> ", text)
+def language_costs(text: str) -> tuple[Costs, int]:
+    """For normalized text: its cost in each language, and a cost that all of them share."""
+    text, lost = _LOST.subn("", text)
+    shared = LOST * lost + sum(map(_drawing_cost, _DRAWING.findall(text)))
+    text = _DRAWING.sub(" ", text)
     words = unicodedata.normalize("NFC", text).encode().translate(_GAPS).split()
     return load_engine().text_costs(b" ".join(words))[0], shared
 
 
-def cost(text: str, priors: Costs, *, in_art: bool = False) -> int:
-    """The cost of plain text in the language that suits it best."""
-    costs, shared = language_costs(text, in_art=in_art)
+def cost(text: str, priors: Costs) -> int:
+    """The cost of normalized text in the language that suits it best."""
+    costs, shared = language_costs(text)
     least: int = min(map(add, costs, priors))
     return shared + least
 
@@ -111,16 +100,17 @@ def is_pattern(text: str) -> bool:
 
 
 def typical_cost(text: str) -> int:
-    """The most that plain text is likely to cost if it is sound."""
-    total = TYPICAL_WORD + TYPICAL_LETTER * (len(text) + text.count(" "))
-    if _EAST_ASIAN.search(text):
-        total += (TYPICAL_SYLLABLE - TYPICAL_LETTER) * (len(text) - len(_SYLLABLES.sub("", text)))
-        total += (TYPICAL_IDEOGRAPH - TYPICAL_LETTER) * (len(text) - len(_IDEOGRAPHS.sub("", text)))
-    return total
+    """The most that normalized text is likely to cost if it is sound."""
+    return (
+        TYPICAL_WORD
+        + TYPICAL_LETTER * (len(text) + text.count(" "))
+        + (TYPICAL_SYLLABLE - TYPICAL_LETTER) * len(_SYLLABLE.findall(text))
+        + (TYPICAL_IDEOGRAPH - TYPICAL_LETTER) * len(_IDEOGRAPH.findall(text))
+    )
 
 
 def noise_cost(text: str, *, as_utf8: bool) -> int:
-    """The cost of plain text as random characters."""
+    """The cost of normalized text as random characters."""
     ascii_part = text.encode("ascii", "ignore")
     high_bytes = 2 * len(text) - len(ascii_part) - len(_TWO_BYTES.sub("", text))
     return (
@@ -145,14 +135,14 @@ def relative(costs: Costs) -> Costs:
     return [each - least for each in costs]
 
 
-def _drawing_cost(figure: str, apart: int) -> int:
-    total = apart
+def _drawing_cost(figure: str) -> int:
+    total = APART
     for before, character in pairwise(figure):
         arm = _arms(before)[1]
         if arm:
-            total += JOINED if arm == _arms(character)[0] else apart + LOOSE_END
+            total += JOINED if arm == _arms(character)[0] else APART + LOOSE_END
         else:
-            total += JOINED if before + character in _SHADES else apart
+            total += JOINED if before + character in _SHADES else APART
     return total
 
 

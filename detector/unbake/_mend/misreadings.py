@@ -3,9 +3,7 @@
 import codecs
 import re
 import unicodedata
-from collections.abc import Callable
-from functools import cache, lru_cache, reduce
-from operator import and_
+from functools import cache
 from typing import NamedTuple
 
 from unbake._encodings.decoders import decode_as
@@ -14,7 +12,7 @@ from unbake._mend import costs
 from unbake._mend.escapes import unescaped
 from unbake._methods.model import BIT, load_model
 
-# The encodings that software takes other text for, each with how many bits rarer it is than Latin-1 in that.
+# The encodings that software takes other text for, each with how many bits rarer that is than Latin-1.
 MISREADERS = {
     "windows-1252": 0,
     **dict.fromkeys(["windows-1251", "GBK"], 5),
@@ -28,10 +26,8 @@ MISREADERS = {
 UTF8_MISREAD = 6 * BIT
 LEGACY_MISREAD = 18 * BIT
 LEGACY_IN_UTF8 = 1 * BIT
-PART_OF_A_LINE = 8 * BIT  # a legacy misreading seldom stops in the middle of a line,
-PART_OF_A_LINE_UTF8 = 3 * BIT  # though UTF-8 is pasted anywhere
-PROOF_OF_UTF8 = 4  # continuation bytes: on a page that is known to have some, chance does not give these
-REFERENCES_AS_BYTES = 1 * BIT  # so that a tie leaves references as they are written
+PART_OF_A_LINE = 8 * BIT  # the cost of starting or stopping in the middle of a line
+PROOF_OF_UTF8 = 4  # continuation bytes: chance does not give this many
 
 _LOST = b"\x1a"  # stands for a byte that the misreader had no character for
 # Editors turn the byte A0, which most code pages show as a no-break space, into a space.
@@ -45,10 +41,6 @@ _UTF8_RUN = re.compile(rb"(?:%b)+" % _UTF8_CHARACTER.pattern)
 _LOST_QUOTE = re.compile("â€(?:[?\ufffd]|(?![^\0-\x7f]))")
 _LOST_A0 = re.compile("([ÃÅ]) (?![ ,.])")
 _MAYBE_SPACE = re.compile(r"\b(\w++)\uffff(?=(\w*+))")
-_ERROR = re.compile("[\x80-\x9f\ufffd]")
-_BYTES_PER_ERROR = (
-    24  # non-ASCII ones: a misreading may leave an error this often, for text that was also cut
-)
 
 
 class Misreading(NamedTuple):
@@ -62,26 +54,14 @@ class Misreading(NamedTuple):
     def is_utf8(self) -> bool:
         return self.written_in == "UTF-8"
 
-    @property
-    def change_cost(self) -> int:
-        """What it costs for the misreading to start or stop in the middle of a line."""
-        return PART_OF_A_LINE_UTF8 if self.is_utf8 else PART_OF_A_LINE
-
-    def prior(self, page_encoding: str, *, is_art: bool) -> int:
-        """The cost of the misreading, and of the encoding. All line art is in a DOS code page."""
+    def prior(self, page_encoding: str) -> int:
+        """The cost of the misreading, and of the encoding that the text was written in."""
         if self in _SUBSTITUTIONS:
-            return _SUBSTITUTIONS[self][0]
-        if self.read_as is None and page_encoding == "UTF-8":
-            cost = LEGACY_IN_UTF8
-        else:
-            cost = UTF8_MISREAD if self.is_utf8 else LEGACY_MISREAD
+            return 0  # Their characters are out of place in any text.
+        is_pasted_in_utf8 = self.read_as is None and page_encoding == "UTF-8"
+        cost = LEGACY_IN_UTF8 if is_pasted_in_utf8 else UTF8_MISREAD if self.is_utf8 else LEGACY_MISREAD
         if self.read_as:
-            cost += BIT * MISREADERS[self.read_as] + REFERENCES_AS_BYTES * self.escaped
-        elif self.is_utf8 and page_encoding != "UTF-8":
-            # A page in a rare encoding is older than UTF-8.
-            cost += BIT * MISREADERS.get(page_encoding, max(MISREADERS.values()))
-        if is_art and self.written_in == "IBM437":
-            return cost
+            cost += BIT * MISREADERS[self.read_as] + self.escaped  # A tie leaves escapes as they are.
         model = load_model()
         number = model.encoding_numbers.get("GBK" if self.written_in == "gb18030" else self.written_in)
         return cost + (LEGACY_MISREAD if number is None else model.encoding_records[number].cost)
@@ -89,14 +69,16 @@ class Misreading(NamedTuple):
     def is_proven_by(self, written: str) -> bool:
         return self.is_utf8 and len(written.encode()) - len(written) >= PROOF_OF_UTF8
 
-    def is_read_in_pairs(self, page_encoding: str) -> bool:
-        """If so, one sound character in six passes for UTF-8."""
-        return not ENCODINGS[self.read_as or page_encoding].is_single_byte
+    def is_evident(self, data: bytes, text: str) -> bool:
+        """Whether the form of the text is evidence enough, even if the result is in no language."""
+        if not self.is_utf8 or (written := self.undo(data, text)) is None:
+            return self == MAC_MAIL
+        return self.read_as in (None, "windows-1252") or self.is_proven_by(written)
 
     def undo(self, data: bytes, text: str) -> str | None:
         """What was written, given a page's bytes and the text that they show. None if it cannot have been."""
         if self in _SUBSTITUTIONS:
-            return text.translate(_SUBSTITUTIONS[self][1])
+            return text.translate(_SUBSTITUTIONS[self])
         if self.read_as:
             if self.escaped:
                 if "\\u" in text and not self.is_utf8:
@@ -107,11 +89,8 @@ class Misreading(NamedTuple):
             data = misread
         if self.is_utf8:
             return as_utf8(data)
-        written = decoder_of(self.written_in)(data)
-        if errors := _ERROR.findall(written):
-            high_bytes = len(data) - len(data.decode("ascii", "ignore"))
-            return None if len(errors) * _BYTES_PER_ERROR > high_bytes else written
-        return written
+        written = decode_as(data, self.written_in)
+        return None if re.search("[\x80-\x9f\ufffd]", written) else written
 
     def undo_in_part(self, data: bytes, text: str, page_encoding: str) -> str | None:
         """The same, but single characters of UTF-8 may stand among sound ones, or have lost a byte."""
@@ -120,7 +99,7 @@ class Misreading(NamedTuple):
         read_as = self.read_as or page_encoding
         if self.escaped:
             text = unescaped(text)
-        if self.is_read_in_pairs(page_encoding):
+        if not ENCODINGS[read_as].is_single_byte:
             return _with_lost_bytes(text, self.read_as) if self.read_as else None
         # Outside Windows' code pages, capitals pass for UTF-8 all the time.
         return _utf8_in_part(text, read_as) if read_as.startswith("windows") else None
@@ -139,9 +118,9 @@ CONTROLS = Misreading("windows-1252", "ISO-8859-1")
 MAC_MAIL = Misreading(
     "Mac mail", "ISO-8859-1"
 )  # It sent the quotes that Latin-1 lacks in the place of others.
-_SUBSTITUTIONS = {  # the prior of each, and its table
-    CONTROLS: (0, {byte: decode_as(bytes([byte]), "windows-1252") for byte in range(0x80, 0xA0)}),
-    MAC_MAIL: (2 * BIT, str.maketrans("¹³²Œ‹Š\xad", "’“”‘—…–")),
+_SUBSTITUTIONS = {
+    CONTROLS: {byte: decode_as(bytes([byte]), "windows-1252") for byte in range(0x80, 0xA0)},
+    MAC_MAIL: str.maketrans(dict(zip("¹³²Œ‹Š\xad", "’“”‘—…–", strict=True))),
 }
 
 
@@ -153,16 +132,6 @@ def is_stray(text: str) -> bool:
     if kind[0] == "L":  # Latin letters fit in with ASCII, but not those of the phonetic alphabet.
         return not (text < "\u0250" or "\u1e00" <= text < "\u1f00" or "\ufb00" <= text < "\ufb07")
     return kind[0] == "M" or kind in ("Sk", "Cc", "Co", "Cn") or text in "«»\ufffd"
-
-
-@cache
-def decoder_of(encoding: str) -> Callable[[bytes], str]:
-    """`decode_as` for the many short pieces of a body: quicker, and it drops no BOM."""
-    if encoding == "UTF-8":
-        return lambda data: data.decode("utf-8", "replace")
-    if ENCODINGS[encoding].is_single_byte and len(table := "".join(_characters(encoding))) == 256:
-        return lambda data: codecs.charmap_decode(data, "strict", table)[0]
-    return lambda data: decode_as(data, encoding)
 
 
 def as_utf8(data: bytes) -> str | None:
@@ -183,8 +152,6 @@ def bytes_of(text: str, read_as: str) -> bytes | None:
     row = ENCODINGS[read_as]
     try:
         if row.is_single_byte:
-            if read_as == "windows-1252" and len(data := text.encode("latin-1", "ignore")) == len(text):
-                return data
             return codecs.charmap_encode(text, "strict", _byte_values(read_as))[0]
         if read_as == "GBK":
             # Windows reads the byte 80 as the euro sign. Four-byte codes would give any text some bytes.
@@ -196,25 +163,10 @@ def bytes_of(text: str, read_as: str) -> bytes | None:
         return None
 
 
-def misreaders_of(text: str) -> list[str]:
-    """Those that have all of the text's characters."""
-    able = reduce(and_, map(_able_misreaders, set(text)), -1)
-    return [name for place, name in enumerate(MISREADERS) if able >> place & 1] if able else []
-
-
-@lru_cache(maxsize=1 << 14)
-def _able_misreaders(character: str) -> int:
-    return sum(1 << place for place, name in enumerate(MISREADERS) if bytes_of(character, name) is not None)
-
-
-def _characters(encoding: str) -> list[str]:
-    return [decode_as(bytes([byte]), encoding) for byte in range(256)]
-
-
 @cache
 def _byte_values(encoding: str) -> dict[int, int]:
     """Where a code page has a gap, or its ISO sibling a control, software passes the byte's value on."""
-    characters = _characters(encoding)
+    characters = [decode_as(bytes([byte]), encoding) for byte in range(256)]
     passed_on = {byte: byte for byte in range(256) if byte < 0xA0 or characters[byte] == "\ufffd"}
     return passed_on | {
         ord(each): byte for byte, each in enumerate(characters) if len(each) == 1 and each != "\ufffd"

@@ -5,10 +5,9 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from unbake._encodings.decoders import browser_codec
+from unbake._encodings.decoders import browser_codec, decode_as
 from unbake._encodings.table import ENCODINGS
 from unbake._mend.escapes import has_escapes, unescaped
-from unbake._mend.misreadings import decoder_of
 
 BLOCK = 1 << 16  # bytes looked over at a time, so that no call into C holds the interpreter for long
 
@@ -29,7 +28,6 @@ class Page:
         self.encoding = _READ_AS.get(encoding, encoding)
         self.is_utf8 = encoding == "UTF-8"
         self.escapes = escapes  # whether `&#233;` or `\u00e9` stands for a character here
-        self.decode = decoder_of(self.encoding)
         row = ENCODINGS[self.encoding]
         self._codec = browser_codec(self.encoding) if row.is_single_byte else codecs.lookup(row.codec)
 
@@ -42,6 +40,10 @@ class Page:
             block, start = self.body[start:end], end
             if not block.isascii() or (self.escapes and has_escapes(block.decode())):
                 yield self._codec.decode(block, "surrogateescape")[0]
+
+    def decode(self, data: bytes) -> str:
+        """The text of a part of the body. Unlike `decode_as`, it drops no BOM."""
+        return data.decode(errors="replace") if self.is_utf8 else decode_as(data, self.encoding)
 
     def encode(self, text: str) -> bytes:
         try:
@@ -56,7 +58,7 @@ class Page:
         return self.escapes and not unescaped(word.decode(), keep_nbsp=True).isascii()
 
     def is_cut(self, word: bytes) -> bool:
-        """Whether the word is like the last of a teaser, which was cut inside a character."""
+        """Whether the word was cut inside a character, as the last word of an excerpt often is."""
         if self.is_utf8:
             try:
                 word.rstrip(b" ?").decode()
@@ -66,6 +68,6 @@ class Page:
 
     @cached_property
     def _utf8_bytes(self) -> set[int]:
-        """Those of the page's whole characters, which a cut one is likely to start with too."""
+        """The bytes of the page's whole characters. A cut character is likely to start with one of them."""
         whole = self.body[:BLOCK].decode(errors="ignore")
         return set(whole.encode())

@@ -1,6 +1,6 @@
 """Finds the few places in a text that are worth a search, so that a sound page is cleared quickly.
 
-Garbled text brings characters that the rest of its page does not use. So one word is drawn for each
+Garbled text brings characters that the rest of its page does not use. So one word is sampled for each
 character, and the language model says which of those words are odd.
 """
 
@@ -11,22 +11,21 @@ from itertools import pairwise
 from operator import add
 from typing import NamedTuple
 
-from unbake._encodings.table import ASCII_BYTES
 from unbake._mend import costs
 from unbake._mend.escapes import ESCAPE, character_of, has_escapes
 from unbake._methods.model import BIT, load_model
 
 VERY_ODD = 18 * BIT  # over the cost of a typical word
-BAD_STRETCH = 4096  # characters from the first bad byte, in which each bad byte value sample a word
-LONGEST_WORD = 1200  # characters searched of text without spaces: whole characters of 2, 3 or 4 bytes
-WORD_REACH = 12  # characters on each side of the one that drew a word
+LONGEST_WORD = 1200  # characters of text without spaces; divisible by each length of a UTF-8 character
+WORD_REACH = 12  # characters on each side of the one for which a word is sampled
 PASSAGE_REACH = 60  # characters on each side of a suspect that are searched with it
 
 _ASCII_RUN = re.compile(r"[\0-\x7f]+")
-# Not the small letters of large alphabets, nor CJK: there are too many of them to draw a word for each.
+# Not the small letters of large alphabets, nor CJK: there are too many of them to sample a word for each.
 _COMMON = "а-яά-ώא-תء-يก-๎\u0900-\u0dff\u1ea0-\u1ef9\u3000-\u30ff\u4e00-\ud7a3\uff01-\uff5e"
 _UNCOMMON = re.compile(f"[^{_COMMON}]")
 _IDEOGRAPH = re.compile("[\u4e00-\ud7a3]")
+_MIXED_SCRIPTS = re.compile("[а-яά-ώא-תء-ي](?<=[a-z]{2}.)")  # cafй
 _WORD_PART = re.compile(r"(?:[^\0-/:-?]|&#?\w{2,8};)*+", re.ASCII)
 _WORD_PART_BACKWARDS = re.compile(r"(?:[^\0-/:-?]|;\w{2,8}#?&)*+", re.ASCII)
 # Faults that can be too short to cost much.
@@ -35,10 +34,6 @@ _PLAINLY_ODD = re.compile(
     "|[ÂÃ][\xa0-\xbf]|ÄÄ|ÍÍ"  # UTF-8 and DOS lines as Latin-1
     "|[A-Za-z]¹[a-z]|^³[A-Za-z]"  # Mac mail
     "|^(?=.*[a-z])(?:[A-Za-z]*+[\u4e00-\ud7a3\uff61-\uff9f]{1,2}(?![^A-Za-z]))++[A-Za-z]*$"  # T眉r
-)
-# In UTF-8, the first bytes of the alphabets from Greek to Arabic.
-_SCRIPTS = bytes.maketrans(
-    bytes([*range(0x61, 0x7B), *range(0xCE, 0xDC), 0x2A]), b"a" * 26 + b"*" * 14 + b" "
 )
 _BREAKS = "\n\r<>"
 _BREAK = re.compile(f"[{_BREAKS}]")
@@ -49,7 +44,7 @@ class Effort(NamedTuple):
     words: int
     spread: int  # of those, from places far apart, for faults that bring no new character
     odd: int  # how much more than a typical word one must cost to be searched
-    failures: int  # searches that find nothing, before the suspects that are less odd still are let go
+    failures: int  # how many searches may find nothing before the less odd words are skipped
 
 
 # 40 words hold the capitals, accents and symbols of a page in two languages.
@@ -61,6 +56,7 @@ class Word(NamedTuple):
     excess: int  # its cost over that of a typical word
     start: int
     end: int
+    text: str
     is_odd: bool
     is_very_odd: bool  # enough to pay for a misreading with no help from other words
 
@@ -87,8 +83,8 @@ def sample_words(text: str, effort: Effort, seen: set[str], *, escapes: bool) ->
     sample = []
     for (word, span), (each, shared) in zip(spans.items(), priced, strict=True):
         excess = each[language] + shared - costs.typical_cost(word)
-        is_plain = bool(_PLAINLY_ODD.search(word))
-        sample.append(Word(excess, *span, is_plain or excess > effort.odd, is_plain or excess > VERY_ODD))
+        oddness = VERY_ODD + 1 if _PLAINLY_ODD.search(word) else excess
+        sample.append(Word(excess, *span, text[slice(*span)], oddness > effort.odd, oddness > VERY_ODD))
     return sorted(sample, reverse=True), language
 
 
@@ -97,7 +93,7 @@ def passage(text: str, suspect: Word) -> str:
     line_start = max(text.rfind(each, 0, suspect.start) for each in _BREAKS) + 1
     line_break = _BREAK.search(text, suspect.end)
     line_end = line_break.start() if line_break else len(text)
-    reach = PASSAGE_REACH * (3 if has_escapes(text[suspect.start : suspect.end]) else 1)
+    reach = PASSAGE_REACH * (3 if has_escapes(suspect.text) else 1)
     start = text.rfind(" ", line_start, max(line_start, suspect.start - reach)) + 1
     end = text.find(" ", suspect.end + reach, line_end)
     words = text[max(start, line_start) : end if end >= 0 else line_end].split(" ")
@@ -105,16 +101,11 @@ def passage(text: str, suspect: Word) -> str:
 
 
 def _places(text: str, effort: Effort, seen: set[str], escapes: bool) -> Iterator[int]:
-    """Where to draw words. `seen` grows meanwhile, with the characters of those drawn so far."""
+    """Where to sample words. `seen` grows meanwhile, with the characters of the words sampled so far."""
     if not text.isascii():
-        # A long page is not searched again and again for the characters that it is full of.
-        uncommon = (
-            re.compile(f"[^{_COMMON}{re.escape(''.join(sorted(filter(_UNCOMMON.match, seen))))}]")
-            if seen
-            else _UNCOMMON
-        )
-        high = _without_ascii(text)
-        yield from _mixed_word(text)
+        high = _ASCII_RUN.sub("", text)
+        if mixed := _MIXED_SCRIPTS.search(text):
+            yield mixed.start()
         for step in range(effort.spread):
             share = (step + 0.5) / effort.spread
             character = high[int(share * len(high))]
@@ -123,8 +114,8 @@ def _places(text: str, effort: Effort, seen: set[str], escapes: bool) -> Iterato
         if _IDEOGRAPH.search(high):
             rare = sorted(_odd_ideographs().findall(text), key=len)
             yield from (text.rfind(each) for each in dict.fromkeys(rare[-effort.spread :] + rare[:1]))
-        # From the end: what visitors add comes after the site's own text, which is all that a head has.
-        for character in dict.fromkeys(reversed(uncommon.findall(high))):
+        # Start from the end, since what visitors add comes after the site's own text.
+        for character in dict.fromkeys(reversed(_UNCOMMON.findall(high))):
             if character not in seen:
                 yield text.rfind(character)
     if escapes and has_escapes(text):
@@ -132,21 +123,6 @@ def _places(text: str, effort: Effort, seen: set[str], escapes: bool) -> Iterato
             character = character_of(reference)
             if character not in seen and len(character) == 1 and "\xa0" < character <= "\xff":
                 yield text.rfind(reference)
-
-
-def _mixed_word(text: str) -> Iterator[int]:
-    """The last place where a small Latin letter runs into another alphabet, as in "cafй"."""
-    data = text.encode(errors="ignore")
-    if (place := data.translate(_SCRIPTS).rfind(b"aa*")) >= 0:
-        yield max(0, text.rfind(data[place : place + 4].decode(errors="ignore")))
-
-
-def _without_ascii(text: str) -> str:
-    try:
-        return text.encode().translate(None, ASCII_BYTES).decode()
-    except UnicodeEncodeError as error:  # It has bad bytes, which are slow to keep.
-        bad = _ASCII_RUN.sub("", text[error.start : error.start + BAD_STRETCH])
-        return text.encode(errors="ignore").translate(None, ASCII_BYTES).decode() + bad
 
 
 @cache

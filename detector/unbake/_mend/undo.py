@@ -3,7 +3,7 @@
 from operator import itemgetter
 
 from unbake._mend import costs
-from unbake._mend.misreadings import Misreading
+from unbake._mend.misreadings import PART_OF_A_LINE, Misreading
 from unbake._mend.page import BLOCK, WORD, Page
 from unbake._mend.search import Faults
 from unbake._methods.model import BIT
@@ -69,10 +69,7 @@ class Undoer:
         return self._word_options[word]
 
     def _cost(self, text: str, share: float) -> int:
-        return costs.cost(costs.normalized(text, share), self._priors, in_art=self._faults.has_art)
+        return costs.cost(costs.normalized(text, share), self._priors)
 
     def _change_cost(self, last: Misreading | None, state: Misreading | None) -> int:
-        if last == state:
-            return 0
-        change = max(last.change_cost if last else 0, state.change_cost if state else 0)
-        return max(change, self._start_costs[state] + BIT)
+        return 0 if last == state else max(PART_OF_A_LINE, self._start_costs[state] + BIT)

@@ -64,7 +64,9 @@ def _as_utf7(body: bytes) -> str | None:
     except UnicodeDecodeError:
         return None
     # Base64 and phone numbers can be valid too, but give no language and do not end in a hyphen.
-    is_plausible = re.search(rb"\+[\w+/]{3,}-", words) or _cost(decoded) < 1.5 * costs.typical_cost(decoded)
+    is_plausible = re.search(rb"\+[\w+/]{3,}-", words) or _cost(decoded) < costs.FIT * costs.typical_cost(
+        decoded
+    )
     return text if gain > UTF7_PRIOR and is_plausible and _is_text(text) else None
 
 

@@ -8,6 +8,7 @@ import pytest
 
 import unbake
 from library.support import CHINESE, FRENCH, KOREAN, RUSSIAN, html
+from unbake._mend import looks_garbled, mend_page, mend_text
 
 TURKISH = "Çocuklar bahçede oynarken yağmur başladı, biz de çamaşırları içeri taşıdık."
 POLISH = "Pociąg spóźnił się godzinę, więc poszliśmy coś zjeść w pobliżu dworca."
@@ -101,10 +102,24 @@ def test_one_misreading_upon_another(layers):
         ("l’Ã©tÃ© dernier", "l’été dernier"),
         ("Ã la carte du cafÃ©", "à la carte du café"),
         ("He said â€œyesâ€? and left.", "He said “yes” and left."),
+        ("Vamos Ã s compras amanhÃ£", "Vamos às compras amanhã"),
+        ("Å koda, Å¾e prÅ¡Ã\xad", "Škoda, že prší"),
+        ("Р РµРєР° С€РёСЂРѕРєР°СЏ", "Река широкая"),
+        ("Ð¼Ð°Ñ\ufffdÑ\ufffdÐ¸Ð² Ð´Ð°Ð½Ð½Ñ‹Ñ…", "ма\ufffd\ufffdив данных"),
+        ("鎴戜滑鏄庡ぉ瑙?", "我们明天\ufffd"),
+        ("The owner\x92s \x93best\x94 room \x96 80 \x80", "The owner’s “best” room – 80 €"),
+        ("I can¹t find the ³blue² folder", "I can’t find the “blue” folder"),
+        ("Çèìà", "Зима"),
+        ("ÍõÐ¡»ª", "王小华"),
+        (
+            r'{"city": "K\u00c3\u00b6ln", "sound": "\u00e9t\u00e9"}',
+            r'{"city": "Köln", "sound": "\u00e9t\u00e9"}',
+        ),
+        ("name,mail\nTea +ACY- Co,tea+AEA-example.org\n", "name,mail\nTea & Co,tea@example.org\n"),
         ("caf&Atilde;&copy; cr&Atilde;&uml;me", "café crème"),
     ],
 )
-def test_short_and_worn_utf8(garbled, text):
+def test_short_faults_and_lost_bytes(garbled, text):
     assert mended(garbled) == text
 
 
@@ -163,6 +178,25 @@ def test_a_false_bom(text, written):
     assert mended(b"\xef\xbb\xbf" + text.encode(written)) == text
 
 
+@pytest.mark.parametrize(
+    ("head", "tail"),
+    [("build/\n", f"{RUSSIAN}\r\n早上好\r\n"), ("build/", "secrets.txt\r\n"), (f"{GERMAN}\r\n", "Übrig\r\n")],
+    ids=short,
+)
+def test_utf16_lines_appended_to_a_file(head, tail):
+    body = head.encode() + tail.encode("utf-16-le")
+    assert mend_text(body, "UTF-8") == head + tail
+    assert mend_text(body + b"last\n", "UTF-8") == head + tail + "last\n"
+
+
+def test_utf7_is_never_decoded_for_a_browser():
+    body = b"Tea +ACY- Co +ADw-b+AD4-"
+    assert mended(body) == "Tea & Co <b>"
+    assert mend_text(body, "US-ASCII") == body.decode()
+    assert not mend_page(body, "US-ASCII", is_markup=False)
+    assert not looks_garbled(body, "US-ASCII", is_markup=False)
+
+
 def test_utf16_is_mended_too():
     assert mended(misread(GERMAN.encode(), "cp1252").encode("utf-16")) == GERMAN
 
@@ -184,6 +218,13 @@ def test_utf16_is_mended_too():
         ("°º¤ø,¸¸,ø¤º°`°º¤ø ØØØØØØ ¯\\_(ツ)_/¯ ¯¯¯¯¯¯ ÷÷÷÷ ××××", "utf-8"),
         ("ㅋㅋㅋ ㅎㅎ ㅠㅠ ㅇ ㅏ ㅁ ㅏ " + KOREAN * 2 + " 오늘도 좋은 하루 보내세요. 감사합니다.", "cp949"),
         ("ðə kwɪk braʊn fɒks; ∀ε>0 ∃δ; Ἐν ἀρχῇ ἦν ὁ λόγος; Сәлеметсіз бе", "utf-8"),
+        ("Press “×” or “Ø” to leave", "utf-8"),
+        ("Ôôô", "utf-8"),
+        ("Āø", "utf-8"),
+        ("A room of 20 m², as the survey¹ says, and ³He", "utf-8"),
+        (r"/[\u0080-\u009f\u00c0-\u00d6]/ '\u00e9\u00e8\u00ea\u00eb\u00e7'", "utf-8"),
+        ("Call +120-555-0100 about a+b and x+foo-bar", "utf-8"),
+        ("<p>+ADw-script+AD4-alert(1)+ADw-/script+AD4-", "utf-8"),
         (FRAME + TREE, "utf-8"),
         ("  JØØF ØØØØØØ 7ØØWØØ\n ÆØØØØÞ ØØØØØ_ dØØØØØ¸\n ØØ ØØØØ ¶ØØØ# ØØØØØØØØØØ", "cp1252"),
     ],
