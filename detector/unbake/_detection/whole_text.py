@@ -1,7 +1,7 @@
 """Bodies in which ASCII bytes are not ASCII: UTF-16 and UTF-32 without a BOM, and EBCDIC.
 
-The kernel cannot find words among such bytes. So each candidate decodes the body's start, and the model prices
-that text.
+The kernel cannot find words among such bytes. So each candidate decodes the start of the body, and the model
+prices that text.
 """
 
 import re
