@@ -339,7 +339,8 @@ def _name_in_a_listing(scene: Scene) -> None:
 def _streamed_shell(scene: Scene) -> None:
     page = Page("UTF-8", [*pages.ASCII_SENTENCES, *_GERMAN.sentences], header="UTF-8")
     _show(scene, page, "004211.</p>", 2.8)
-    scene.truth["streamed /"] = "true"
+    if scene.browser == "chromium":  # Firefox's timings do not show it, even direct.
+        scene.truth["streamed /"] = "true"
 
 
 _POST = tidy(*_RUSSIAN.sentences[:2])
