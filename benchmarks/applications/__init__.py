@@ -1,0 +1,1 @@
+"""Real applications in Chromium, direct and through the proxy."""

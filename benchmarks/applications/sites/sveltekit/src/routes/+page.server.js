@@ -1,0 +1,3 @@
+export const actions = {
+  default: async ({ request }) => ({ answer: `Grüße, ${(await request.formData()).get("name")}. You’re in.` }),
+};

@@ -1,0 +1,5 @@
+<script>
+  let { data } = $props();
+</script>
+
+{#await data.late then text}<p id="late">{text}</p>{/await}
