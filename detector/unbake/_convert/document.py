@@ -7,16 +7,19 @@ from typing import NamedTuple
 from unbake._command.inputs import Input, content_type_of, text_filter
 from unbake._convert import formats, misreadings
 from unbake._detection import priors
-from unbake._detection.comparison import is_utf8
+from unbake._detection.comparison import is_utf8, reads_alike
 from unbake._detection.precedence import Examination, examine
 from unbake._detection.result import Detection
 from unbake._detection.site_memory import site_of
+from unbake._encodings.decoders import decode_as
+from unbake._encodings.table import ENCODINGS
 from unbake._text.decode import text_of, without_idle_escapes
 from unbake._text.relabel import as_utf8
 from unbake._text.utf8 import kept_bom
 from unbake._web import media_types
 
 _START_BYTES = 64 * 1024  # enough to recognise a binary file
+_UTF16_LINE_END = "\r\n".encode("utf-16-le")
 _TOP_CANDIDATES = 3  # the others have almost no confidence between them
 
 
@@ -72,6 +75,9 @@ class Converter:
         body = without_idle_escapes(body, encoding)
         text = self.text(body, encoding)
         result = self.encoded(source, body, text)
+        has_utf16_lines = _UTF16_LINE_END in body and ENCODINGS[encoding].keeps_ascii and not is_binary
+        if has_utf16_lines and not (arguments.mend or arguments.encoding):
+            raise RefusedError("it has lines of UTF-16, as PowerShell's >> appends them; use --mend")
         if result == body and encoding == found.encoding:
             return Checked(encoding, result, None)
 
@@ -118,17 +124,22 @@ class Converter:
             return None
         if mixture := misreadings.other_encoding(body, encoding, text, is_mended=self._arguments.mend):
             return mixture
-        if not (is_named or self.is_sure(found) or self._candidates_mend_alike(body, found, text)):
+        if not (is_named or self.is_sure(found) or self._is_sure_once_mended(body, found, encoding, text)):
             odds = ", ".join(
                 f"{name} {confidence:.1%}" for name, confidence in found.candidates[:_TOP_CANDIDATES]
             )
             return f"unsure of its encoding ({odds}); name it with --from"
         return None
 
-    def _candidates_mend_alike(self, body: bytes, found: Detection, text: str) -> bool:
-        """Candidates that give the same text after mending count as one answer."""
-        if not self._arguments.mend:
+    def _is_sure_once_mended(self, body: bytes, found: Detection, encoding: str, text: str) -> bool:
+        """The doubt may come from the lines that mending has read anew. Then the other lines decide."""
+        if not (self._arguments.mend and ENCODINGS[encoding].keeps_ascii):
+            return False
+        lines = set(text.split("\n"))
+        kept = b"\n".join(line for line in body.split(b"\n") if decode_as(line, encoding) in lines)
+        rest = examine(kept, None, self._hints).detection
+        if not (rest.encoding and self.is_sure(rest) and reads_alike(kept, rest.encoding, encoding)):
             return False
         others = found.candidates[1:_TOP_CANDIDATES]
-        alike = sum(chance for name, chance in others if name and self.text(body, name) == text)
-        return bool(found.confidence + alike >= self._arguments.min_confidence)
+        against = sum(chance for name, chance in others if name and self.text(body, name) != text)
+        return bool(1 - against >= self._arguments.min_confidence)

@@ -249,6 +249,14 @@ def test_a_line_appended_to_utf16_is_found(command):
     assert "8-bit text" in command("convert", "-i", path).err
 
 
+@pytest.mark.parametrize(("start", "codec"), [("target/\n*.o\n", "ascii"), (f"{RUSSIAN}\n", "cp1251")])
+def test_lines_of_utf16_that_were_appended_need_mending(command, start, codec):
+    path = write("a.txt", start.encode(codec) + ".cache/\r\n".encode("utf-16-le"))
+    assert "use --mend" in command("convert", "-i", path).err
+    assert command("convert", "-i", "--mend", path).code == 0
+    assert path.read_bytes() == f"{start}.cache/\r\n".encode()
+
+
 def test_joined_iso_2022_jp_strings_lose_nothing(command):
     parts = ["次の列車は三番線から出ますので、", "お見送りの方は今すぐ降りてください。"]
     body = b"".join(part.encode("iso2022_jp") for part in parts)
