@@ -137,8 +137,8 @@ def use_jupyterlab(page: Page, place: Place) -> Iterator[Step]:
     page.keyboard.press("Control+Enter")
     yield Step("a cell's output", page.inner_text(".jp-OutputArea-output").strip(), NAME.upper())
     page.dblclick(".jp-DirListing-item:has-text('поезд.txt')")
-    yield Step("the editor", page.inner_text(".jp-FileEditor .cm-content"), LATE)
-    page.goto(f"{place.url}/files/поезд.txt")
+    yield Step("the editor", page.inner_text(".jp-FileEditor .cm-line:not(:has(br))"), LATE)
+    page.goto(f"{place.url}/files/поезд.txt?token={PASSWORD}")
     yield Step("a raw file", page.inner_text("body"), LATE)
 
 
