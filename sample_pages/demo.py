@@ -37,6 +37,7 @@ _MAX_FORM_BYTES = 4096
 
 class _Site(ThreadingHTTPServer):
     proxy_ports: dict[str, int]  # by mode
+    club: "_Site"  # The guest book's own site. An ASCII page follows its site only if all its pages agree.
 
 
 class _Pages(BaseHTTPRequestHandler):
@@ -45,7 +46,7 @@ class _Pages(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         url = urlsplit(self.path)
         name = url.path[1:]
-        if not name:
+        if not name and hasattr(self.server, "club"):
             chosen = parse_qs(url.query).get("page", [""])[0]
             self._send(Reply(_comparison(chosen, self.server).encode(), "text/html; charset=utf-8"))
         elif name in _SAMPLES:
@@ -83,6 +84,7 @@ def _comparison(chosen: str, site: _Site) -> str:
     if chosen not in exhibits:
         chosen = next(iter(exhibits))
     shown = exhibits[chosen]
+    site = site.club if chosen == "club" else site
 
     def links(group: dict[str, Exhibit]) -> str:
         return "\n".join(
@@ -118,8 +120,9 @@ def _proxy(site: _Site, mode: str) -> Iterator[subprocess.Popen[bytes]]:
     """A reverse proxy needs no browser setting, and this one leaves no log or certificate behind."""
     with tempfile.TemporaryDirectory() as confdir:
         flags = [
-            "--mode",
-            f"reverse:http://{_LOOPBACK}:{site.server_port}@{_LOOPBACK}:{site.proxy_ports[mode]}",
+            f"--mode=reverse:http://{_LOOPBACK}:{each.server_port}@{_LOOPBACK}:{each.proxy_ports[mode]}"
+            for each in (site, site.club)
+            if mode in each.proxy_ports
         ]
         settings = (f"confdir={confdir}", f"unbake_mode={mode}", "unbake_db=off", "unbake_dashboard=off")
         for setting in (*settings, "flow_detail=0"):
@@ -139,14 +142,18 @@ def main() -> int:
         site = _Site((_LOOPBACK, port), _Pages)
     except (OSError, OverflowError) as error:
         parser.error(f"cannot listen on port {port}: {error}")
-    site.proxy_ports = _free_ports("fill", "mend")
-    threading.Thread(target=site.serve_forever, daemon=True).start()
+    site.club = _Site((_LOOPBACK, 0), _Pages)
+    ports = _free_ports("fill", "mend", "club")
+    site.proxy_ports = {"fill": ports["fill"], "mend": ports["mend"]}
+    site.club.proxy_ports = {"fill": ports["club"]}
+    for each in (site, site.club):
+        threading.Thread(target=each.serve_forever, daemon=True).start()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
     with contextlib.suppress(KeyboardInterrupt), _proxy(site, "fill") as fill, _proxy(site, "mend") as mend:
         is_ready = False
         while fill.poll() is None and mend.poll() is None:
-            if not is_ready and (is_ready := all(map(_is_listening, site.proxy_ports.values()))):
+            if not is_ready and (is_ready := all(map(_is_listening, ports.values()))):
                 # A frame of the same origin would inherit this page's encoding, so the two names differ.
                 print(
                     f"\nOpen http://localhost:{site.server_port}/ in a browser. Ctrl-C stops.\n", flush=True
