@@ -5,6 +5,7 @@ happened to the page, and `undo` may apply it to any word at a small cost.
 """
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -41,8 +42,11 @@ KNOWN_EVERYWHERE = -2 * BIT  # where it explains the page as a whole
 _MISREAD_IN_PART = ("windows-1252", "windows-1251", "GBK")
 _ASCII_WORD = re.compile(r"(?<![^ ])[A-Za-z]{2,20}(?![^ ,.!?])")
 _LETTER = re.compile(r"[^\W\0-\xbf]")
-# These look odd but are sound: initials, the bare letters of Korean chat, and a letter before a closing mark.
-_SOUND_ODDITY = re.compile(r"[А-ЯΑ-Ω]{2,4}|[ㄱ-ㅣ_^~]+|[“„«][A-Za-z]*[À-ß][”“»]|[A-Za-z0-9]*[Æ-ßĂ][”“»’…—®™]")
+_SOUND_ODDITY = re.compile(
+    "[А-ЯΑ-Ω]{2,4}|[ㄱ-ㅣ_^~]+"  # initials, and the bare letters of Korean chat
+    "|[“„«][A-Za-z]*[À-ß][”“»]|[A-Za-z0-9]*[Æ-ßĂ][”“»’…—®™]"  # a letter before a closing mark
+    r"|\[\w+\]"  # a set of letters in a regular expression
+)
 _MAC_QUOTES = re.compile(r"[A-Za-z]¹[a-z]|(?<!\S)³[A-Za-z].*²")  # where no footnote or exponent stands
 
 Detect = Callable[[bytes], Detection]
@@ -134,7 +138,7 @@ class _Search:
             prior = self._known.get(misreading, misreading.prior(self._page.encoding))
             gain = min(as_it_stands, noise) - cost - prior - is_part * PART_OF_A_LINE
             if gain > (best.gain if best else 0) and (
-                costs.is_damaged(text)
+                (costs.is_damaged(text) and cost < 2 * costs.typical_cost(mended))  # but not binary data
                 or misreading.is_evident(data, text)
                 or _is_language(mended, cost, misreading, shown)
             ):
@@ -209,12 +213,16 @@ class _Search:
         """A lone character or an alphabet reads as well in one encoding as in another."""
         page = self._page
         text = unescaped(page.decode(word))
-        if page.is_cut(word) or _SOUND_ODDITY.fullmatch(text):
-            return False
-        if len(text) > 3 and 2 * sum(ord(b) - ord(a) == 1 for a, b in pairwise(text)) > len(text):
+        if page.is_cut(word) or _SOUND_ODDITY.fullmatch(text) or _is_alphabet(text):
             return False
         is_pasted_utf8 = is_utf8(word) and not (page.is_utf8 or word.isascii())
         return len(text) > 1 or costs.is_damaged(text) or is_pasted_utf8
+
+
+def _is_alphabet(word: str) -> bool:
+    """Whether most characters are near the one before in Unicode. A long list, such as áàâãåäæ, may skip."""
+    steps = (1,) if len(word) < 8 else (-1, 1, -2, 2, 3)
+    return len(word) > 3 and 2 * sum(ord(b) - ord(a) in steps for a, b in pairwise(word)) > len(word)
 
 
 def _changes_a_pattern(text: str, written: str) -> bool:
@@ -228,8 +236,9 @@ def _changes_a_pattern(text: str, written: str) -> bool:
 def _is_language(text: str, cost: int, misreading: Misreading, before: str) -> bool:
     """Whether a misreading gives words or a drawing, and not just other symbols or other nonsense."""
     new = "".join(set(text) - set(before))
-    is_word_to_symbol = before.strip().isalpha() and len(text.strip()) == 1  # Ôôô is UTF-8 for ⓓ on a Mac.
-    if cost > (1 if is_word_to_symbol else costs.FIT) * costs.typical_cost(text) or is_stray(new):
+    if before.strip().isalpha() and len(text.strip()) == 1 and unicodedata.category(text[0])[0] == "S":
+        return False  # Chance turns a word into one symbol: Ôôô is UTF-8 for ⓓ on a Mac.
+    if cost > costs.FIT * costs.typical_cost(text) or is_stray(new):
         return False
     return misreading.is_utf8 or bool(_LETTER.search(new)) or costs.has_art(text)
 

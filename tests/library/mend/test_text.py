@@ -220,6 +220,7 @@ def test_utf16_is_mended_too():
         ("ðə kwɪk braʊn fɒks; ∀ε>0 ∃δ; Ἐν ἀρχῇ ἦν ὁ λόγος; Сәлеметсіз бе", "utf-8"),
         ("Press “×” or “Ø” to leave", "utf-8"),
         ("Ôôô", "utf-8"),
+        ("s.replace(/[éèêë]/g, 'e').replace(/[óòôõöøº]/g, 'o'); keep = 'àâçéèêëîïôûùüÿ'", "utf-8"),
         ("Āø", "utf-8"),
         ("A room of 20 m², as the survey¹ says, and ³He", "utf-8"),
         (r"/[\u0080-\u009f\u00c0-\u00d6]/ '\u00e9\u00e8\u00ea\u00eb\u00e7'", "utf-8"),
