@@ -12,7 +12,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 SETS = ("pages", "classic", "sentences", "titles")
-ALL_SETS = ("pages", "wild", "sparse", "classic", "sentences", "titles", "reports", "reports-2")
+ALL_SETS = (
+    *("pages", "wild", "wild-2", "sparse", "classic", "code-pages", "sentences", "titles"),
+    *("reports", "reports-2", "reports-3"),
+)
 
 # The judge uses Python's codecs wherever it has one. Browsers read each family with its widest member.
 _FAMILIES = {

@@ -103,31 +103,48 @@ static void spell_ascii(const Model *model, const uint16_t *letters, int length,
     for (int language = 0; language < (model->row_width & ~15); language++) spelled[language] = sums[language];
 }
 
-/* Finds a batch of triples before it reads any, so that their cache misses overlap. */
+/* In Turkish, a capital I is not the i of `ascii_triples`. */
+static inline bool has_ascii_row(uint16_t letter) { return letter < 0x80 && letter != 'I'; }
+
+/* Most triples of a Western word are ASCII, and one row has those for all languages. For the other triples,
+ * this finds a batch before it reads any, so that their cache misses overlap. */
 static void spell(const Model *model, const uint16_t *letters, int length, Languages languages, int32_t *spelled) {
     enum { BATCH = 16 }; /* languages */
-    const uint8_t *found[BATCH * (MAX_WORD + 1)];
-    for (int first = 0; first < languages.count; first += BATCH) {
-        int end = MIN(first + BATCH, languages.count);
+    const uint8_t *rows[MAX_WORD + 1], *found[BATCH * (MAX_WORD + 1)];
+    bool is_ascii[MAX_WORD + 1]; /* for the triple that ends at each place */
+    int row_count = 0, first = length, last = 0; /* the first and last place of the other triples */
+    find_ascii_rows(model, letters, length, rows);
+    for (int i = 0, ascii_run = 2; i <= length; i++) {
+        ascii_run = i == length || has_ascii_row(letters[i]) ? ascii_run + 1 : 0;
+        if ((is_ascii[i] = ascii_run >= 3)) PREFETCH(rows[row_count++] = rows[i]);
+        else first = MIN(first, i), last = i;
+    }
+    for (int batch = 0; batch < languages.count; batch += BATCH) {
+        int end = MIN(batch + BATCH, languages.count);
         const uint8_t **next = found;
-        for (int place = first; place < end; place++) {
+        for (int place = batch; place < end; place++) {
             const LanguageRecord *record = &model->languages[languages.list[place]];
             const uint8_t *triples = model->triples + record->first_triple;
             uint32_t size = record->symbol_count, cost = record->unlisted_cost, previous = 0, context = 0;
-            for (int i = 0; i < length; i++) {
-                uint32_t share_and_symbol = page_entry(model, languages.list[place], letters[i]);
+            for (int i = MAX(first - 2, 0); i <= last; i++) {
+                uint32_t share_and_symbol = i < length ? page_entry(model, languages.list[place], letters[i]) : 0;
                 uint32_t symbol = share_and_symbol & 0xFF;
-                cost += share_and_symbol >> 8;
-                PREFETCH(*next++ = triples + context + symbol);
+                if (!is_ascii[i]) {
+                    cost += share_and_symbol >> 8;
+                    PREFETCH(*next++ = triples + context + symbol);
+                }
                 context = (previous * size + symbol) * size;
                 previous = symbol;
             }
-            PREFETCH(*next++ = triples + context);
             spelled[place] = (int32_t)cost;
         }
         next = found;
-        for (int place = first; place < end; place++)
-            for (int i = 0; i <= length; i++) spelled[place] += **next++;
+        for (int place = batch; place < end; place++) {
+            int32_t cost = spelled[place];
+            for (int i = 0; i < row_count; i++) cost += rows[i][languages.list[place]];
+            for (int i = row_count; i <= length; i++) cost += **next++;
+            spelled[place] = cost;
+        }
     }
 }
 

@@ -133,7 +133,11 @@ def build(row: LanguageRow, words: Frequencies, english: Frequencies, pooled_sha
     triples = _triple_bits({run: share**FLATTENING for run, share in runs.items()}, symbols, size)
     if row.dotless_i:
         symbols[ord("I")], bits[ord("I")] = symbols[ord("ı")], bits[ord("ı")]
-    return LetterModel(size, symbols, quantised(bits), quantised(triples))
+    character_costs, triple_costs = quantised(bits), quantised(triples)
+    for code in code_points(ascii_lowercase):  # `ascii_triples` adds the two costs up in one byte
+        after = triple_costs[..., symbols[code]]
+        np.minimum(after, 255 - character_costs[code], out=after)
+    return LetterModel(size, symbols, character_costs, triple_costs)
 
 
 def with_non_letters(model: LetterModel, bits: Floats) -> LetterModel:
@@ -145,5 +149,4 @@ def ascii_triples(model: LetterModel) -> Costs:
     codes = code_points(" " + ascii_lowercase)
     assert len(codes) == ASCII_SYMBOLS
     symbols = model.symbols[codes]
-    triples = model.triple_costs[np.ix_(symbols, symbols, symbols)].astype(np.int64)
-    return np.asarray(np.minimum(triples + model.character_costs[codes], 255), dtype=np.uint8)
+    return model.triple_costs[np.ix_(symbols, symbols, symbols)] + model.character_costs[codes]

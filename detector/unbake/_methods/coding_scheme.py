@@ -9,8 +9,6 @@ from typing import NamedTuple
 
 from unbake._methods.model import ASTRAL, CUT, FIRST_STATE, ILLEGAL, LAST_STATE, UTF8, Model
 
-__all__: list[str] = []
-
 NON_ASCII = re.compile(rb"[\x80-\xff]")
 # The second byte's range rules out overlong forms, surrogates and values past U+10FFFF.
 _SECOND_BYTES = {0xE0: (0xA0, 0xBF), 0xED: (0x80, 0x9F), 0xF0: (0x90, 0xBF), 0xF4: (0x80, 0x8F)}

@@ -27,8 +27,6 @@ from unbake._methods.sample import Sample, Word
 from unbake._methods.tuning import Tuning
 from unbake._methods.word_costs import NO_HISTORY, History, letter_costs, word_costs
 
-__all__: list[str] = []
-
 NEVER = 1 << 24  # a cost that no word reaches
 
 _ASCII_RUN = re.compile(rb"[A-Za-z]{2,}")

@@ -8,8 +8,6 @@ from collections.abc import Sequence
 
 from unbake._methods.model import IDEOGRAPH_SHAPE, Model
 
-__all__: list[str] = []
-
 
 def symbols_and_cost(model: Model, language: int, chars: Sequence[int]) -> tuple[list[int], int]:
     """The characters as the language's symbols, and the cost of their being these very characters."""

@@ -13,8 +13,6 @@ from unbake._methods.model import (
 )
 from unbake._methods.model import BYTE_CLASS_COUNT as CLASSES
 
-__all__: list[str] = []
-
 
 def new_pairs(model: Model, word: bytes, seen: set[int]) -> list[int]:
     """The word's pairs that hold a non-ASCII byte and are not yet `seen`, to which they are added."""

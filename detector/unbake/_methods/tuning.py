@@ -30,7 +30,7 @@ class Tuning(NamedTuple):
     pair_margin: int = 70  # pair costs ignore the language, so a finalist may be this far behind,
     pair_margin_per_pair: int = 10  # plus this much for each pair
     noise_margin: int = 12 * BIT  # if nothing fits, encodings this close to the likeliest are read
-    safe_margin: int = 48 * BIT  # more than one odd word can win back
+    safe_margin: int = 40 * BIT  # more than one odd word can win back
     # Words
     repeat_cost: int = 4 * BIT  # the most for a character that came before beside the same neighbour
     repeat_word_cost: int = 6 * BIT  # the most for a run of letters that came before
@@ -38,7 +38,7 @@ class Tuning(NamedTuple):
     loan_cost: int = 9 * BIT  # one word in 20 is foreign, from one of some 25 languages
     common_word_cost: int = 16 * BIT  # a word this common in one language is a loan in the others
     english_cost: int = 5 * BIT  # English beside another language is commoner still
-    context_limit: int = 14 * BIT  # the most that ASCII words can count against a language
+    context_limit: int = 116  # the most that ASCII words can count against a language
     context_word_limit: int = 2 * BIT  # and the most that they add to each of its words
     paste_cost: int = 13 * BIT  # a word of UTF-8 that was pasted into a legacy page,
     paste_cost_per_byte: int = 2 * BIT  # for each of its non-ASCII bytes

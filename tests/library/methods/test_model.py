@@ -1,6 +1,7 @@
 """Kinds of text to be read right: symbols in English, drawings, noise and national encodings."""
 
 import random
+from html.entities import codepoint2name
 
 import pytest
 
@@ -143,3 +144,64 @@ def test_no_encoding_is_chosen_that_leaves_the_only_byte_undefined():
 )
 def test_national_encodings(encoding, text):
     assert shown(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize(
+    ("codec", "text"),
+    [
+        ("cp720", "ذهب الولد إلى المدرسة في الصباح الباكر مع أخيه الكبير"),
+        ("cp858", "Die Gebühr für Schüler beträgt 12 € im Monat, für Gäste 20 €."),
+        ("cp860", "A estação não tem informações sobre as ligações de amanhã."),
+        ("cp861", "Það var mjög gaman að fara með þér í ferðina um síðustu helgi."),
+        ("cp863", "À Québec, l'ÉTÉ est très court. Êtes-vous déjà allés à la FÊTE? À bientôt!"),
+        ("cp1125", "Її родина живе в Києві, і вони щодня їздять на роботу трамваєм."),
+        ("mac-iceland", "Það var mjög gaman að fara með þér í ferðina um síðustu helgi."),
+        ("mac-romanian", "Mâine dimineață mergem la țară și rămânem acolo până marți."),
+        ("mac-croatian", "Sutra ćemo otići u grad, gdje će nas čekati naš ŽUPAN i Đurđa iz Čakovca."),
+        ("cp875", "Αύριο το πρωί θα πάμε στο χωριό για να δούμε τη γιαγιά."),
+        ("cp1026", "Yarın sabah köye gideceğiz ve akşam şehre döneceğiz."),
+        ("cp037", "Opening hours | Contact us\nWe are open every day, and you are welcome!\n"),
+        ("cp500", "Opening hours | Contact us\nWe are open every day, and you are welcome!\n"),
+        ("cp500", "Domani mattina andiamo tutti al mare [se non piove] con la nonna.\n"),
+        ("cp500", "Quelle belle journée ! Nous allons tous à la mer avec les enfants.\n"),
+        ("cp1252", "Warc'hoazh ez aimp da welet hor mignoned evit kanañ ha dañsal er parkoù."),
+        ("iso8859-15", f"{PROSE}A season ticket is 240€ this year."),
+        ("cp1252", f'{PROSE}Spanish questions start with "¿" and exclamations with "¡".'),
+        ("cp1252", f"{PROSE}Ask for table Nº4 by the window."),
+    ],
+)
+def test_code_pages_that_resemble_a_neighbour(codec, text):
+    assert shown(text.encode(codec)) == text
+
+
+@pytest.mark.parametrize(
+    ("codec", "text"),
+    [
+        ("cp1252", "Lūdzu, izvēlieties nākošo lapu vai atgriezieties pie iepriekšējās, šeit ir dažas."),
+        ("cp1252", "Příští týden půjdeme všichni společně na procházku."),
+        ("cp1251", "Бүгін ауа райы өте жақсы, біз бәріміз саябаққа барамыз."),
+        ("cp1252", "مرحبا بكم في موقعنا © جميع الحقوق محفوظة"),
+    ],
+)
+def test_letters_that_the_encoding_lacks_are_read_from_their_references(codec, text):
+    body = text.encode(codec, "xmlcharrefreplace")
+    assert shown(body) == body.decode(codec)
+
+
+def test_greek_in_named_references_with_raw_accents():
+    text = "Αύριο το πρωί θα πάμε στο χωριό"
+    named = "".join(f"&{codepoint2name[ord(c)]};" if ord(c) in codepoint2name else c for c in text)
+    assert shown(named.encode("cp1253")) == named
+
+
+def test_a_code_page_that_the_model_lacks_is_not_sure():
+    text = "Nous étions déjà très fatigués après la journée, et le dîner était prêt à côté."
+    assert unbake.detect(text.encode("hp-roman8")).confidence < 0.99
+
+
+def test_words_that_their_language_cannot_have_lower_the_confidence():
+    text = "Вчера вечером мы долго гуляли, потому что была хорошая ясная погода, и взяли себе яблоки."
+    garbled = text.replace("я", "џ").replace("ы", "ќ")  # as a page would, that differs in these two letters
+    sound, odd = unbake.detect(text.encode("cp1251")), unbake.detect(garbled.encode("cp1251"))
+    assert sound.encoding == odd.encoding == "windows-1251"
+    assert sound.confidence > 0.99 > odd.confidence
