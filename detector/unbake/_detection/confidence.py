@@ -40,10 +40,17 @@ def _odds(behind: int, curve: Curve) -> float:
 
 
 def _odds_of_unknown_page(best: RawAnswer, sample: bytes) -> float:
-    _, encoding, language, _ = best
-    letter_cost = round(PLAUSIBLE_LETTER * load_model().letter_costs[language])
-    misfit = load_engine().misfit(sample, encoding, language, letter_cost)
-    return min(max(misfit - HARMLESS_MISFIT, 0) / MISFIT_PER_ODDS, MOST_MISFIT_ODDS)
+    _, encoding, likeliest, _ = best
+    model = load_model()
+
+    def misfit(language: int) -> int:
+        letter_cost = round(PLAUSIBLE_LETTER * model.letter_costs[language])
+        return load_engine().misfit(sample, encoding, language, letter_cost)
+
+    if (lowest := misfit(likeliest)) > HARMLESS_MISFIT:
+        # The ranking stops once the encoding is clear, which can be before the language is.
+        lowest = min(lowest, *map(misfit, model.priors_of(encoding)))
+    return min(max(lowest - HARMLESS_MISFIT, 0) / MISFIT_PER_ODDS, MOST_MISFIT_ODDS)
 
 
 def probabilities(

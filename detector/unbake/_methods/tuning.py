@@ -52,7 +52,7 @@ class Tuning(NamedTuple):
     utf8_discount: int = 2 * BIT  # less, for each byte, if it is sound UTF-8: the top bits are given
     noise_prior: int = 12 * BIT
     # Misfit: see `word_costs.misfit`
-    misfit_slack: int = 6 * BIT  # a rare word of the language may cost this much over its letters
+    misfit_slack: int = 5 * BIT  # a rare word of the language may cost this much over its letters
     misfit_symbol_cost: int = 8 * BIT  # and this much for each digit or symbol
     misfit_word_limit: int = 8 * BIT  # the most that one word adds
     misfit_credit: int = 1  # off for each non-ASCII character of a plausible word: long texts have more names

@@ -201,7 +201,7 @@ def test_a_code_page_that_the_model_lacks_is_not_sure():
 
 def test_words_that_their_language_cannot_have_lower_the_confidence():
     text = "Вчера вечером мы долго гуляли, потому что была хорошая ясная погода, и взяли себе яблоки."
-    garbled = text.replace("я", "џ").replace("ы", "ќ")  # as a page would, that differs in these two letters
+    garbled = text.replace("л", "љ").replace("ш", "ћ")  # as a page would, that differs in these two letters
     sound, odd = unbake.detect(text.encode("cp1251")), unbake.detect(garbled.encode("cp1251"))
     assert sound.encoding == odd.encoding == "windows-1251"
     assert sound.confidence > 0.99 > odd.confidence
