@@ -22,6 +22,7 @@ typedef struct {
     ScoredWord words[MOST_WORDS];
     int count;
     int32_t totals[MAX_LANGUAGES];
+    uint8_t seen_letters[PLANE_SIZE / 8];
 } Tally;
 
 static inline bool is_ideograph(const Model *model, uint16_t c) { return model->shapes[c] == IDEOGRAPH_SHAPE; }
@@ -42,7 +43,12 @@ static int word_end(const Model *model, Text text, int start) {
     return at;
 }
 
-static bool is_repeat(const Tally *tally, const ScoredWord *word) {
+static bool is_repeat(const Model *model, const Tally *tally, const ScoredWord *word) {
+    if (is_ideograph(model, word->letters[0])) {
+        int seen = 0;
+        for (int i = 0; i < word->length; i++) seen += tally->seen_letters[word->letters[i] / 8] >> word->letters[i] % 8 & 1;
+        return 2 * seen > word->length;
+    }
     for (const ScoredWord *other = tally->words; other < word; other++)
         if (other->length == word->length && !memcmp(other->letters, word->letters, sizeof word->letters)) return true;
     return false;
@@ -62,7 +68,9 @@ static bool find_word(const Model *model, Text text, Part *part, Tally *tally) {
             if (!is_vowel_point(text.chars[at])) all_bits |= word->letters[word->length++] = text.chars[at];
         word->is_ascii = all_bits < 0x80;
         bool is_code = word->is_ascii && before != ' ' && before && before < 0x80 && strchr("#$%&./=@\\_", before);
-        if (word->length && !is_code && !is_repeat(tally, word)) return true;
+        if (!word->length || is_code || is_repeat(model, tally, word)) continue;
+        for (int i = 0; i < word->length; i++) tally->seen_letters[word->letters[i] / 8] |= (uint8_t)(1 << word->letters[i] % 8);
+        return true;
     }
     return false;
 }
@@ -140,6 +148,7 @@ int best_language(const Model *model, int encoding, Span visible, const Language
 
     Tally tally;
     tally.count = 0;
+    memset(tally.seen_letters, 0, sizeof tally.seen_letters);
     for (int language = 0; language < model->language_count; language++) tally.totals[language] = hints->priors[language];
     bool is_safe;
     for (int before = -1; tally.count > before;) {

@@ -11,7 +11,7 @@ from unbake._methods.model import BIT
 
 WINDOW = 4096  # bytes from the first escape: enough to see whether the text decodes well
 REACH = 1 << 18  # bytes from the first escape in which a character set must be named
-FIRST_LOOK = 96  # bytes: if these decode well, the rest is not read
+FIRST_LOOK = 48  # bytes: if these decode well, the rest is not read
 MAX_ERROR_SHARE = 0.1  # of the characters that are not ASCII
 HZ_PRIOR_BITS = 2  # "~{" also turns up in templates and code
 

@@ -80,11 +80,20 @@ def _distinct_words(model: Model, text: Sequence[int]) -> Iterator[Letters]:
     size = max(SHORTEST_PART, len(text) // MOST_PARTS + 1)
     starts = [at for first in range(PART_STRIDE) for at in range(first * size, len(text), PART_STRIDE * size)]
     parts = [_words_of_part(model, text, start, min(start + size, len(text))) for start in starts]
-    seen: set[Letters] = set()
+    seen_words: set[Letters] = set()
+    seen_letters: set[int] = set()
+
+    def is_new(letters: Letters) -> bool:
+        # CJK has no spaces, so a repeated word is often a part of a longer run.
+        if model.tables.shapes[letters[0]] == IDEOGRAPH_SHAPE:
+            return 2 * sum(letter in seen_letters for letter in letters) <= len(letters)
+        return letters not in seen_words
+
     while parts:
         part = parts.pop(0)
-        if letters := next((each for each in part if each not in seen), None):
-            seen.add(letters)
+        if letters := next(filter(is_new, part), None):
+            seen_words.add(letters)
+            seen_letters.update(letters)
             parts.append(part)
             yield letters
 

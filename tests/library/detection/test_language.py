@@ -38,6 +38,7 @@ def test_legacy_text(language, encoding):
         ("".join(f"<tr><td>獅子奮迅{rank}<td>攻撃力が上がる" for rank in range(99)).encode(), "ja"),
         (b'<title>App</title><meta property=og:description content="%b">' % SENTENCES["el"].encode(), "el"),
         (b"See https://example.org/the/quick/brown/fox/jumps/over/there: " + SENTENCES["fi"].encode(), "fi"),
+        ("".join(f"<li>疾風迅雷{rank} しっぷうじんらい" for rank in "壹貳參肆伍陸柒捌玖").encode(), "ja"),
         ("会社概要".encode("cp932"), "ja"),
         ("הַיֶּלֶד הָלַךְ אֶל הַבַּיִת הַגָּדוֹל וְאָכַל לֶחֶם עִם אָבִיו".encode(), "he"),
         (b"<a>Home</a> <a>News</a> <a>About us</a> <p>" + SENTENCES["ko"].encode(), "ko"),
