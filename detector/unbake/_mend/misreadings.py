@@ -73,6 +73,8 @@ class Misreading(NamedTuple):
         """Whether the form of the text is evidence enough, even if the result is in no language."""
         if not self.is_utf8 or (written := self.undo(data, text)) is None:
             return self == MAC_MAIL
+        if re.fullmatch(r"[\0-\x7f]*[\u0500-\u07ff][\0-\x7f]*", written):
+            return False  # One Hebrew or Arabic letter among ASCII is chance, as in 2×½.
         return self.read_as in (None, "windows-1252") or self.is_proven_by(written)
 
     def undo(self, data: bytes, text: str) -> str | None:
@@ -115,9 +117,7 @@ class Misreading(NamedTuple):
 
 # Two misreadings change only punctuation, and leave every other character as it is.
 CONTROLS = Misreading("windows-1252", "ISO-8859-1")
-MAC_MAIL = Misreading(
-    "Mac mail", "ISO-8859-1"
-)  # It sent the quotes that Latin-1 lacks in the place of others.
+MAC_MAIL = Misreading("macintosh", "ISO-8859-1")  # It sent ¹ for ’, since Latin-1 lacks that.
 _SUBSTITUTIONS = {
     CONTROLS: {byte: decode_as(bytes([byte]), "windows-1252") for byte in range(0x80, 0xA0)},
     MAC_MAIL: str.maketrans(dict(zip("¹³²Œ‹Š\xad", "’“”‘—…–", strict=True))),

@@ -31,7 +31,8 @@ from unbake._mend.suspects import Effort, Word
 from unbake._methods.model import BIT
 
 MAX_MISREADINGS = 8  # on one page
-NOISE_PRIOR = 10 * BIT  # few texts are noise, so a short name that reads well is mended
+# Few texts are noise, so a short name that reads well is mended. Chance gives common ideographs least often.
+NOISE_PRIOR = {"single-byte": 5 * BIT, "multi-byte": 20 * BIT}
 CONTEXT_LIMIT = 16 * BIT  # the most that ASCII words can count against a language
 # What it costs to apply a known misreading to a run of text.
 KNOWN = 4 * BIT
@@ -45,7 +46,7 @@ _LETTER = re.compile(r"[^\W\0-\xbf]")
 _SOUND_ODDITY = re.compile(
     "[А-ЯΑ-Ω]{2,4}|[ㄱ-ㅣ_^~]+"  # initials, and the bare letters of Korean chat
     "|[“„«][A-Za-z]*[À-ß][”“»]|[A-Za-z0-9]*[Æ-ßĂ][”“»’…—®™]"  # a letter before a closing mark
-    r"|\[\w+\]"  # a set of letters in a regular expression
+    r"|\[\w+\S?\S?\]"  # a set of letters in a regular expression
 )
 _MAC_QUOTES = re.compile(r"[A-Za-z]¹[a-z]|(?<!\S)³[A-Za-z].*²")  # where no footnote or exponent stands
 
@@ -134,7 +135,7 @@ class _Search:
             if not (misreading.is_utf8 or costs.has_art(written)):
                 if _changes_a_pattern(text, written):
                     continue
-                noise += NOISE_PRIOR
+                noise += NOISE_PRIOR[ENCODINGS[misreading.written_in].family]
             prior = self._known.get(misreading, misreading.prior(self._page.encoding))
             gain = min(as_it_stands, noise) - cost - prior - is_part * PART_OF_A_LINE
             if gain > (best.gain if best else 0) and (
@@ -147,7 +148,9 @@ class _Search:
 
     def _misreadings(self, data: bytes, text: str, excess: int) -> Iterator[Misreading]:
         """Those worth trying on a text that costs `excess` more than a typical one."""
-        if self._page.is_utf8:
+        body = self._page.body
+        # Text that came from EBCDIC ends its lines with the control NEL.
+        if self._page.is_utf8 and (b"\n" in body or body.count("\x85".encode()) < 2):
             yield CONTROLS
         if _MAC_QUOTES.search(text):
             yield MAC_MAIL

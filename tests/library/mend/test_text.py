@@ -221,6 +221,8 @@ def test_utf16_is_mended_too():
         ("Press “×” or “Ø” to leave", "utf-8"),
         ("Ôôô", "utf-8"),
         ("s.replace(/[éèêë]/g, 'e').replace(/[óòôõöøº]/g, 'o'); keep = 'àâçéèêëîïôûùüÿ'", "utf-8"),
+        ("A board of 2×½ inches", "utf-8"),
+        ("FIRST RECORD\x85SECOND RECORD\x85", "utf-8"),
         ("Āø", "utf-8"),
         ("A room of 20 m², as the survey¹ says, and ³He", "utf-8"),
         (r"/[\u0080-\u009f\u00c0-\u00d6]/ '\u00e9\u00e8\u00ea\u00eb\u00e7'", "utf-8"),
