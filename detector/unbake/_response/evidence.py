@@ -11,7 +11,7 @@ from unbake._detection.priors import Hints
 from unbake._detection.result import Detection
 from unbake._encodings.decoders import decode_as
 from unbake._encodings.table import ASCII_BYTES, ENCODINGS
-from unbake._response.comments import without_comments
+from unbake._response.comments import with_blank_comments, without_comments
 from unbake._response.exchange import Exchange
 from unbake._web import media_types
 from unbake._web.content_codings import Body
@@ -28,6 +28,8 @@ LIKELY = 0.9  # the confidence for overruling a label or a parent, and for chang
 
 # A page is searched for a part that its label fits within these limits, which bound the time.
 _SEARCHED_BYTES, _SEARCHED_LINES = 128 * 1024, 200
+_LINE = re.compile(rb"[^<>\r\n]{1,200}+[^<>\s]{0,200}")
+_WORD_BYTES = 20  # before the first non-ASCII byte, for the word that it is in
 _FORM_OR_FRAME = re.compile(rb"<(?i:form|i?frame)[\s>]")
 _MAY_INHERIT = ("frame", "page or frame", "page or download", "fetch")
 _WHY_NOT_WHOLE = {
@@ -70,7 +72,7 @@ class Evidence:
     exchange: Exchange
     body: Body
     context: SiteContext
-    judged: bytes  # the body, less any comments of a script or style that could mislead
+    judged: bytes  # the body, less any comments that could mislead
     waited: float  # seconds since the first byte or, before that, since the headers
     essence: str | None  # as given or as sniffed
     detection: Detection
@@ -104,8 +106,19 @@ class Evidence:
 
     @property
     def has_few_characters(self) -> bool:
-        """So few non-ASCII bytes that they may be a stray sign in a footer."""
-        return len(self.judged.translate(None, ASCII_BYTES)) < comparison.FIRM_LETTERS
+        """So few that are not ASCII that they may be stray signs in a footer."""
+        start = self.judged.translate(None, ASCII_BYTES)[: 4 * comparison.FIRM_LETTERS]
+        return len(decode_as(start, self.encoding or "UTF-8")) < comparison.FIRM_LETTERS
+
+    @property
+    def starts_in_another_encoding(self) -> bool:
+        """A page's own text comes before what is pasted into it, and browsers guess from the start."""
+        line = _LINE.match(self.judged, comparison.first_non_ascii(self.judged))
+        if not (line and self.encoding and ENCODINGS[self.encoding].keeps_ascii):
+            return False
+        text = self.judged[max(0, line.start() - _WORD_BYTES) : line.end()].rpartition(b">")[2] + b"\n"
+        found = examine(text, f"text/plain; charset={self.encoding}").detection
+        return not comparison.reads_alike(text, found.encoding or self.encoding, self.encoding)
 
     @property
     def is_firm(self) -> bool:
@@ -193,6 +206,13 @@ class Evidence:
         return not media.charset or context.mode in ("repair", "mend") or bool(context.pin)
 
     @property
+    def reader_can_guess(self) -> bool:
+        """Browsers guess the encoding of a page. In `mend`, the user wants a mixed one mended instead."""
+        is_page = self.exchange.reader in ("page", "frame", "page or frame", "page or download")
+        is_to_change = self.context.to_utf8 or (self.context.mode == "mend" and not self.has_forms_or_frames)
+        return is_page and not is_to_change
+
+    @property
     def reader_assumes_utf8(self) -> bool:
         """Then a label gains nothing, and would break programs that compare the whole Content-Type."""
         reader, kind, essence = self.exchange.reader, self.exchange.media.kind, self.essence or ""
@@ -230,6 +250,20 @@ def gather_evidence(exchange: Exchange, body: Body, context: SiteContext, waited
         code = without_comments(data, is_style=media.kind == "style")
         data = data if context.to_utf8 and code.isascii() else code
     found = examine(data, media.value, context.hints, context.counts, context.referrer, sniffed_type=sniffed)
+    is_unlabelled_page = (media.essence or sniffed) == "text/html" and not found.followed_label
+    if is_unlabelled_page and (page := with_blank_comments(data)) is not data and not context.to_utf8:
+        # A comment may only choose among the encodings that the rest leaves open, and never for a form.
+        rest = examine(
+            page, media.value, context.hints, context.counts, context.referrer, sniffed_type=sniffed
+        )
+        one, other = found.detection.encoding, rest.detection.encoding
+        if (
+            _FORM_OR_FRAME.search(page)
+            if rest.is_ascii
+            else not (one and other and comparison.reads_alike(page, one, other))
+        ):
+            found = rest
+        data = page if found is rest or not rest.is_ascii else data
     detection = found.detection
     return Evidence(
         exchange=exchange,

@@ -104,6 +104,8 @@ def _unlabelled(evidence: Evidence, encoding: str) -> Plan:
     is_backed = context.referrer or encoding == context.legacy_encoding
     if not is_backed and evidence.has_only_common_symbols and evidence.has_forms_or_frames:
         return deliver(evidence, "windows-1252", "untouched", "only symbols, which say nothing of its forms")
+    if evidence.reader_can_guess and evidence.starts_in_another_encoding:
+        return keep(evidence, f"it is mostly {encoding}, but starts in another encoding", encoding, "unsure")
     if doubt := _doubt(evidence, encoding, LIKELY if evidence.exchange.reader == "script" else 0):
         return keep(evidence, doubt, encoding, "unsure")
     if ignored:
