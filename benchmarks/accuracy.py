@@ -26,7 +26,7 @@ from unbake._encodings.table import ASCII_BYTES
 FLOORS = {
     "pages": 99.6,
     "wild": 98.9,
-    "wild-2": 99.1,
+    "wild-2": 99.12,
     "sparse": 99.9,
     "classic": 99.66,
     "code-pages": 98.5,

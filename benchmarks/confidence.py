@@ -104,11 +104,13 @@ def trials(locales: Path) -> Iterator[Trial]:
             yield Trial(found, is_right)
 
 
+def confidence(found: unbake.Detection, curve: Curve) -> float:
+    return probabilities(found._margin, found._answers, curve, found._sample)[0]
+
+
 def loss(cases: list[Trial], curve: Curve) -> float:
     """Mean bits of surprise at whether each answer was right."""
-    chances = (
-        (probabilities(case.found._margin, case.found._answers, curve)[0], case.is_right) for case in cases
-    )
+    chances = ((confidence(case.found, curve), case.is_right) for case in cases)
     return -sum(math.log2(max(p if is_right else 1 - p, 1e-7)) for p, is_right in chances) / len(cases)
 
 
@@ -129,7 +131,7 @@ def fit(cases: list[Trial]) -> Curve:
 
 
 def show_bands(title: str, cases: list[Trial], curve: Curve) -> None:
-    claims = [(probabilities(case.found._margin, case.found._answers, curve)[0], case) for case in cases]
+    claims = [(confidence(case.found, curve), case) for case in cases]
     rows = []
     for (start, name), end in zip(CONFIDENCE_BANDS.items(), [*list(CONFIDENCE_BANDS)[1:], 2], strict=True):
         band = [(chance, case.is_right) for chance, case in claims if start <= chance < end]

@@ -42,7 +42,9 @@ def read_right(proxy: Proxy, origin: Origin, case: Case, label: str, *, in_meta:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("corpus", type=Path)
-    pages = corpus.load_sets(parser.parse_args().corpus, ("pages",))["pages"]
+    parser.add_argument("--write", type=Path, metavar="PAGE", help="put the table into docs/figures.md")
+    arguments = parser.parse_args()
+    pages = corpus.load_sets(arguments.corpus, ("pages",))["pages"]
     chance = random.Random(0)
     false_labels: dict[str, Callable[[Case], str | None]] = {
         "False: ISO-8859-1": lambda case: "ISO-8859-1",
@@ -76,6 +78,8 @@ def main() -> None:
             ]
     tables.show("Pages that read right, %", ("Label", "Pages", "In the header", "In a meta tag"), rows)
     tables.show("Misses", ("Trial", "Case", "Truth", "Label"), misses)
+    if arguments.write:
+        tables.write_into(arguments.write)
 
 
 if __name__ == "__main__":
