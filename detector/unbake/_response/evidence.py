@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from unbake._detection import comparison
-from unbake._detection.precedence import SURE, examine
+from unbake._detection.precedence import SURE, Examination, examine
 from unbake._detection.priors import Hints
 from unbake._detection.result import Detection
 from unbake._encodings.decoders import decode_as
@@ -244,32 +244,31 @@ class Evidence:
 
 
 def gather_evidence(exchange: Exchange, body: Body, context: SiteContext, waited: float) -> Evidence:
-    data, media = body.data if exchange.has_text else b"", exchange.media
-    sniffed = None if media.essence else sniffed_type(data, exchange.path, is_whole=body.stop != "unarrived")
-    if (exchange.reader == "script" or media.kind in ("script", "style")) and not comparison.is_utf8(data):
-        code = without_comments(data, is_style=media.kind == "style")
-        data = data if context.to_utf8 and code.isascii() else code
-    found = examine(data, media.value, context.hints, context.counts, context.referrer, sniffed_type=sniffed)
-    is_unlabelled_page = (media.essence or sniffed) == "text/html" and not found.followed_label
-    if is_unlabelled_page and (page := with_blank_comments(data)) is not data and not context.to_utf8:
-        # A comment may only choose among the encodings that the rest leaves open, and never for a form.
-        rest = examine(
-            page, media.value, context.hints, context.counts, context.referrer, sniffed_type=sniffed
+    body, media = body if exchange.has_text else Body(b"", "end"), exchange.media
+    is_whole = body.stop != "unarrived"
+    sniffed = None if media.essence else sniffed_type(body.data, exchange.path, is_whole=is_whole)
+
+    def examined(data: bytes) -> Examination:
+        return examine(
+            data, media.value, context.hints, context.counts, context.referrer, sniffed_type=sniffed
         )
-        one, other = found.detection.encoding, rest.detection.encoding
-        if (
-            _FORM_OR_FRAME.search(page)
-            if rest.is_ascii
-            else not (one and other and comparison.reads_alike(page, one, other))
-        ):
-            found = rest
-        data = page if found is rest or not rest.is_ascii else data
+
+    judged = body.data
+    if (exchange.reader == "script" or media.kind in ("script", "style")) and not comparison.is_utf8(judged):
+        code = without_comments(judged, is_style=media.kind == "style")
+        judged = judged if context.to_utf8 and code.isascii() else code
+    found = examined(judged)
+    is_unlabelled_page = (media.essence or sniffed) == "text/html" and not found.followed_label
+    if is_unlabelled_page and not context.to_utf8 and (page := with_blank_comments(judged)) is not judged:
+        rest = examined(page)
+        if not _leaves_open(page, rest, found.detection.encoding):
+            judged, found = page, rest
     detection = found.detection
     return Evidence(
         exchange=exchange,
-        body=body if exchange.has_text else Body(b"", "end"),
+        body=body,
         context=context,
-        judged=data,
+        judged=judged,
         waited=waited,
         essence=media.essence or sniffed,
         detection=detection,
@@ -282,3 +281,11 @@ def gather_evidence(exchange: Exchange, body: Body, context: SiteContext, waited
         sure_encoding=found.sure_encoding,
         learned_encoding=found.learned_encoding if exchange.is_page and not context.pin else None,
     )
+
+
+def _leaves_open(page: bytes, found: Examination, encoding: str | None) -> bool:
+    """Whether a page allows the encoding that its comments point to. They never decide for a form."""
+    if found.is_ascii:
+        return not _FORM_OR_FRAME.search(page)
+    own = found.detection.encoding
+    return bool(own and encoding and comparison.reads_alike(page, own, encoding))

@@ -106,7 +106,10 @@ def _unlabelled(evidence: Evidence, encoding: str) -> Plan:
         return deliver(evidence, "windows-1252", "untouched", "only symbols, which say nothing of its forms")
     if evidence.reader_can_guess and evidence.starts_in_another_encoding:
         return keep(evidence, f"it is mostly {encoding}, but starts in another encoding", encoding, "unsure")
-    if doubt := _doubt(evidence, encoding, LIKELY if evidence.exchange.reader == "script" else 0):
+    # A script with no label of its own would inherit any label that we gave to its page.
+    is_under_our_label = context.referrer and not context.referrer_may_declare
+    may_be_left = evidence.exchange.reader == "script" and not is_under_our_label
+    if doubt := _doubt(evidence, encoding, LIKELY if may_be_left else 0):
         return keep(evidence, doubt, encoding, "unsure")
     if ignored:
         is_suspect = ENCODINGS[ignored.encoding].in_browsers or ignored.encoding != encoding

@@ -198,6 +198,24 @@ def test_comments_do_not_decide_a_scripts_label(content_type, source):
     assert label(RUSSIAN.encode("cp1251"), (JAPANESE * 9).encode()) == "windows-1251"
 
 
+def test_a_pages_comments_only_choose_among_the_encodings_that_its_text_leaves_open():
+    comment = f"<!-- {RUSSIAN * 3} -->"
+    assert charset(comment.encode() + "<p>Schöne Grüße".encode("cp1252")) == "windows-1252"
+    assert charset(comment.encode("koi8-r") + "<p>Schöne Grüße".encode()) == "UTF-8"
+    assert charset(comment.encode() + b"<form></form>") is None
+    assert charset(f'<script><!--\nsay("{RUSSIAN}")//--></script><form>'.encode("koi8-r")) == "KOI8-R"
+
+
+def test_an_unlabelled_page_that_starts_in_another_encoding_is_left_to_the_browser():
+    page = "<h1>Отзывы читателей</h1><form></form>".encode("cp1251") + f"<p>{RUSSIAN}".encode() * 9
+    assert planned(page, asked=CHROMIUM | LINK)[0][::3][:2] == ("untouched", "unsure")
+
+
+def test_a_script_never_inherits_a_label_of_ours_that_garbles_it():
+    under_our_label = {"referrer": "UTF-8", "referrer_may_declare": False}
+    assert charset(b'a = "\xe9t\xe9"', "text/javascript", **under_our_label) == "windows-1252"
+
+
 @pytest.mark.parametrize("content_type", ["text/x-component", "text/html", "text/plain", "text/csv"])
 def test_utf8_needs_no_label_for_fetch(content_type):
     assert planned(RUSSIAN.encode(), content_type, asked=FETCH)[0].action == "untouched"
