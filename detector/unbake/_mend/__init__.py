@@ -46,11 +46,11 @@ def mend_text(
 ) -> str:
     """The text of a whole document, markup included, with its misreadings undone.
 
-    `for_browser` leaves a huge text unmended, and never decodes UTF-7, which can turn inert text into markup.
+    `for_browser` leaves a huge text unmended, and never decodes UTF-7.
     """
     if for_browser and len(body) > MAX_BROWSER_BYTES:
         return decode_as(body, encoding)
-    body, encoding = in_usual_form(body, encoding, utf7=not for_browser)
+    body, encoding = in_usual_form(body, encoding, for_browser=for_browser)
     page = Page(body, encoding, escapes=True)
     hinted = partial(detect, url=url, language=language)
     if not (faults := find_faults(page, hinted)):

@@ -45,12 +45,12 @@ _ALL_BUT_LETTERS = bytes(byte for byte in range(256) if not bytes([byte]).isalnu
 
 
 def priced_share(text: str) -> float:
-    """Readings give texts of different lengths, so the same share of each is priced."""
+    """Misreadings give texts of different lengths, so the same share of each is priced."""
     return PRICED / max(len(unescaped(text)), PRICED)
 
 
 def normalized(text: str, share: float = 1) -> str:
-    """The text as it is priced: without references, and with a rule or padding counted twice at most."""
+    """The text as it is priced: without escapes, and with any repetition cut to two."""
     text = unescaped(text)
     if share < 1:
         text = text[: round(share * len(text))]

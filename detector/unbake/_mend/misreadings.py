@@ -107,7 +107,7 @@ class Misreading(NamedTuple):
         return _utf8_in_part(text, read_as) if read_as.startswith("windows") else None
 
     def innermost(self, written: str) -> str:
-        """Half mended text is still dear, so a misreading is priced by the text under all of its layers."""
+        """Text that was misread twice is still nonsense when half mended, so it is priced fully mended."""
         if self.is_utf8:
             again = Misreading("UTF-8", self.read_as or "windows-1252")
             while (under := again.undo(b"", written)) and under != written:

@@ -138,8 +138,10 @@ class _Search:
                 noise += NOISE_PRIOR[ENCODINGS[misreading.written_in].family]
             prior = self._known.get(misreading, misreading.prior(self._page.encoding))
             gain = min(as_it_stands, noise) - cost - prior - is_part * PART_OF_A_LINE
+            # Damaged text needs no other evidence, unless it stays nonsense, as binary data does.
+            is_readable = cost - costs.LOST * mended.count("\ufffd") < 2 * costs.typical_cost(mended)
             if gain > (best.gain if best else 0) and (
-                (costs.is_damaged(text) and cost < 2 * costs.typical_cost(mended))  # but not binary data
+                (costs.is_damaged(text) and is_readable)
                 or misreading.is_evident(data, text)
                 or _is_language(mended, cost, misreading, shown)
             ):

@@ -16,18 +16,21 @@ UTF7_PRIOR = 12 * BIT  # what UTF-7 must gain over the ASCII as it stands
 _UTF16_LINE_END = b"\0\n\0"  # of a line that ends in CR, as PowerShell's do, or in ASCII
 
 
-def in_usual_form(body: bytes, encoding: str, *, utf7: bool) -> tuple[bytes, str]:
-    """The body, without a BOM, in an encoding that keeps ASCII: its own if that will do, or else UTF-8."""
-    if encoding == "UTF-16LE" and body.endswith(b"\n") and _UTF16_LINE_END in body:
+def in_usual_form(body: bytes, encoding: str, *, for_browser: bool) -> tuple[bytes, str]:
+    """The body, without a BOM, in an encoding that keeps ASCII: its own if that will do, or else UTF-8.
+
+    UTF-7 and stretches of UTF-16 are not decoded for a browser, since that can turn inert text into markup.
+    """
+    if encoding == "UTF-16LE" and body.endswith(b"\n") and _UTF16_LINE_END in body and not for_browser:
         encoding = "UTF-8"  # Another program has appended lines of its own.
     if not ENCODINGS[encoding].keeps_ascii:
         return decode_as(body, encoding).encode(), "UTF-8"
     if encoding == "UTF-8":
         body = body.removeprefix(codecs.BOM_UTF8)
-    if _UTF16_LINE_END in body:
+    if _UTF16_LINE_END in body and not for_browser:
         text: str | None = "".join(_parts_with_utf16(body, encoding))
     elif body.isascii():
-        text = _as_utf7(body) if utf7 else None
+        text = None if for_browser else _as_utf7(body)
     else:
         text = None if is_utf8(body) else as_utf8(body)  # CESU-8
     return (text.encode(errors="surrogateescape"), "UTF-8") if text else (body, encoding)

@@ -109,6 +109,7 @@ def test_one_misreading_upon_another(layers):
         ("鎴戜滑鏄庡ぉ瑙?", "我们明天\ufffd"),
         ("The owner\x92s \x93best\x94 room \x96 80 \x80", "The owner’s “best” room – 80 €"),
         ("I can¹t find the ³blue² folder", "I can’t find the “blue” folder"),
+        ("Ð¿Ð°Ñ\ufffdÑ\ufffdÐ°Ð¶Ð¸Ñ€Ñ‹", "па\ufffd\ufffdажиры"),
         ("Çèìà", "Зима"),
         ("ÍõÐ¡»ª", "王小华"),
         (
@@ -185,8 +186,8 @@ def test_a_false_bom(text, written):
 )
 def test_utf16_lines_appended_to_a_file(head, tail):
     body = head.encode() + tail.encode("utf-16-le")
-    assert mend_text(body, "UTF-8") == head + tail
-    assert mend_text(body + b"last\n", "UTF-8") == head + tail + "last\n"
+    assert mended(body) == head + tail
+    assert mend_text(body + b"last\n", "UTF-8", for_browser=False) == head + tail + "last\n"
 
 
 def test_utf7_is_never_decoded_for_a_browser():
