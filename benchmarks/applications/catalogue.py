@@ -114,7 +114,13 @@ def use_django(page: Page, place: Place) -> Iterator[Step]:
 
 def jupyterlab(place: Place) -> Server:
     python = from_pypi("jupyterlab==4.7.0")
-    cell = {"cell_type": "code", "id": "a", "metadata": {}, "outputs": [], "execution_count": None}
+    cell: dict[str, object] = {
+        "cell_type": "code",
+        "id": "a",
+        "metadata": {},
+        "outputs": [],
+        "execution_count": None,
+    }
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python"}}
     notebook = {"nbformat": 4, "nbformat_minor": 5, "metadata": kernel}
     cells = [cell | {"source": f"print({NAME!r}.upper())"}]
@@ -156,7 +162,15 @@ def fossil(place: Place) -> Server:
         "commit -m Grüße",
     ):
         run(place.folder, program, *command.split(), **environment)
-    command_line = [program, "server", "a.fossil", "--localhost", "--nojail", "--port", place.port]
+    command_line: list[str | Path] = [
+        program,
+        "server",
+        "a.fossil",
+        "--localhost",
+        "--nojail",
+        "--port",
+        place.port,
+    ]
     return Server(place.folder, command_line, environment)
 
 

@@ -19,6 +19,7 @@ class Input(NamedTuple):
     name: str  # as the user would write it
     relative: Path  # where its result goes in an output folder
     in_folder: bool  # found in a folder, not named by the user
+    is_extra: bool = False  # a hidden name, link or subfolder, which only --mirror copies
 
     @property
     def real_path(self) -> str:
@@ -79,8 +80,9 @@ def _walk(folder: str, report: Report, skip: str | None, everything: bool) -> It
                 report.tell(entry.path, "not read, since this command writes to it")
                 continue
             stack += listing(entry.path, relative)
-        if everything or entry.is_file(follow_symlinks=False):
-            yield Input(entry.path, relative, in_folder=True)
+        is_extra = not entry.is_file(follow_symlinks=False) or any(part[0] == "." for part in relative.parts)
+        if everything or not is_extra:
+            yield Input(entry.path, relative, True, is_extra)
 
 
 def refuse_clashes(inputs: Sequence[Input]) -> None:

@@ -17,13 +17,9 @@ class Report:
 
     def __init__(self) -> None:
         self.exit_code = 0
-        self._told: set[str] = set()
 
     def tell(self, subject: str | None, message: str) -> None:
-        line = printable(": ".join(filter(None, ("unbake", subject, message))))
-        if line not in self._told:  # --mirror lists each folder twice
-            self._told.add(line)
-            print(line, file=sys.stderr)
+        print(printable(": ".join(filter(None, ("unbake", subject, message)))), file=sys.stderr)
 
     def fail(self, subject: str | None, message: str) -> None:
         self.tell(subject, message)

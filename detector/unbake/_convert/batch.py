@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from unbake._atomic_write import check_replaceable, clear_dead_drafts, is_draft, replacing
-from unbake._command.inputs import Input, find_inputs
+from unbake._command.inputs import Input
 from unbake._command.outputs import Output, OverwritePolicy
 from unbake._command.report import FILE_ERRORS, Report, reason
 from unbake._convert import in_place
@@ -49,14 +49,8 @@ class Batch:
         self._results = dict.fromkeys(sources, _PASSED)
         self._swept: set[Path] = set()
 
-    def run(self) -> int:
-        """Returns the number of files that were accepted as text."""
-        arguments = self._arguments
-        mirrored = []
-        if arguments.mirror:
-            mirrored = list(
-                find_inputs(arguments.paths, self._report, skip=arguments.output_dir, everything=True)
-            )
+    def run(self, mirrored: list[Input]) -> int:
+        """Returns the number of files accepted as text. What is `mirrored` and not converted is copied."""
         for source in self._sources:
             with self._guard(source):
                 if (body := self._read(source)) is not None:

@@ -43,7 +43,10 @@ def run(arguments: argparse.Namespace, report: Report) -> None:
     converter = Converter(arguments)
     # The list is complete before anything is written, so that no result is read as an input.
     skip = backups_folder() if arguments.in_place else arguments.output_dir
-    sources = list(dict.fromkeys(find_inputs(arguments.paths, report, skip=skip)))
+    entries = list(
+        dict.fromkeys(find_inputs(arguments.paths, report, skip=skip, everything=arguments.mirror))
+    )
+    sources = [each for each in entries if not each.is_extra]
     if arguments.in_place:  # A file may be named twice, such as through a link.
         first_names: dict[str, Input] = {}
         for source in sources:
@@ -51,7 +54,7 @@ def run(arguments: argparse.Namespace, report: Report) -> None:
         sources = list(first_names.values())
     _check_usage(arguments, sources)
     if converter.writes_files:
-        accepted = Batch(arguments, report, converter, sources).run()
+        accepted = Batch(arguments, report, converter, sources).run(entries if arguments.mirror else [])
     else:
         accepted = _print(arguments, report, converter, sources)
     if converter.wanted and not accepted:

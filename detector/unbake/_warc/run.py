@@ -150,7 +150,7 @@ class Run:
     def _take(self, task: Task, findings: Findings) -> None:
         self._summary.merge(findings.summary)
         # The sum of the shares may round to just over the total.
-        self._bar.update(min(findings.progress, self._bar.total - self._bar.n))
+        self._bar.update(min(findings.progress, (self._bar.total or 0) - self._bar.n))
         for message in findings.damage:
             self._fail(task.scan.name, message)
 
