@@ -1,6 +1,7 @@
 """Finds an installed browser."""
 
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import platformdirs
+import psutil
 
 
 class _Places(NamedTuple):
@@ -71,6 +73,21 @@ def find(wanted: str | None) -> Browser:
         if program := next(filter(None, map(shutil.which, _candidates(_PLACES[name]))), None):
             return Browser(name, Path(program))
     raise ValueError(f"found no {wanted or 'browser'}. {_ADVICE}")
+
+
+def running_on(profile: Path) -> list[psutil.Process]:
+    """The main processes that use a profile. A browser that has restarted itself is no longer our child."""
+    # Chromium may join its arguments into one, and its helper processes have a --type.
+    flag = re.compile(
+        rf"(?!.* --type=).* (--user-data-dir=|--no-remote --profile ){re.escape(str(profile))}( |$)"
+    )
+    return [
+        process
+        for process in psutil.process_iter(["cmdline", "environ"])
+        if flag.match(" ".join(process.info["cmdline"] or ()))
+        # Firefox hands the profile to its next process in this variable.
+        or (process.info["environ"] or {}).get("XRE_PROFILE_PATH") == str(profile)
+    ]
 
 
 def _candidates(places: _Places) -> Iterator[str]:

@@ -2,13 +2,9 @@
 
 import base64
 import json
-import os
-import re
 import ssl
 from collections.abc import Sequence
 from pathlib import Path
-
-import psutil
 
 from unbake_proxy._log.pins import Pattern
 
@@ -38,14 +34,6 @@ def prepare(
         f"--disable-features={','.join(features)}",
         f"--proxy-bypass-list={';'.join(unproxied)}",
     ]
-
-
-def running_on(profile: Path) -> list[psutil.Process]:
-    """The main processes that use a profile. After Relaunch, the browser is no longer our child."""
-    # Chromium may join its arguments into one. Its helper processes have a --type.
-    pattern = re.compile(rf"(?!.* --type=).* --user-data-dir={re.escape(str(profile))}( |$)")
-    processes = (process for process in psutil.process_iter(["cmdline"]) if process.pid != os.getpid())
-    return [process for process in processes if pattern.match(" ".join(process.info["cmdline"] or ()))]
 
 
 def _values(flags: Sequence[str], name: str) -> list[str]:

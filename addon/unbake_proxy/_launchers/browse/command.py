@@ -21,7 +21,7 @@ import psutil
 
 from unbake_proxy._launchers import config, session
 from unbake_proxy._launchers.browse import chromium, firefox
-from unbake_proxy._launchers.browse.browsers import Browser
+from unbake_proxy._launchers.browse.browsers import Browser, running_on
 from unbake_proxy._log.pins import Pattern
 from unbake_proxy._options import set_flags
 
@@ -42,7 +42,7 @@ def browse(options: BrowseOptions) -> None:
     name, folder = options.browser.name, options.folder
     defaults = _proxy_defaults(options)
     _create_folder(folder)
-    find_browsers = functools.partial(chromium.running_on, folder / "profile")
+    find_browsers = functools.partial(running_on, folder / "profile")
     # After a failed start, mitmproxy's log handlers outlive their event loop, and any record breaks them.
     logging.getLogger("filelock").propagate = False
     with contextlib.ExitStack() as stack:
