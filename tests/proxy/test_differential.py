@@ -72,7 +72,7 @@ def test_scenes_with_true_labels_are_right_direct(run, browser):
 @pytest.mark.slow
 def test_many_scenes_come_right(run):
     wrong_direct = [verdict for verdict in run.verdicts[len(NAMED) :] if not verdict.is_right_direct]
-    assert sum(verdict.is_right_proxied for verdict in wrong_direct) >= 0.45 * len(wrong_direct)
+    assert sum(verdict.is_right_proxied for verdict in wrong_direct) >= 0.5 * len(wrong_direct)
 
 
 @pytest.mark.slow

@@ -89,8 +89,8 @@ class _Author:
         # The rest of the site may be in another language.
         self._site_language = self._language
         if self._maybe(0.25):
-            others = dict.fromkeys(LANGUAGES, 1) | dict.fromkeys(_WESTERN, 4) | {language: 0}
-            self._site_language = LANGUAGES[self._choose("the site's language", others)]
+            weights = dict.fromkeys(LANGUAGES, 1) | dict.fromkeys(_WESTERN, 4) | {language: 0}
+            self._site_language = LANGUAGES[self._choose("the site's language", weights)]
         if self._maybe(0.25):
             self._scene.country = self._scene.facets["domain"] = self._site_language.country
         if language in _LOCALES and self._scene.browser == "chromium" and self._maybe(0.4):
