@@ -25,7 +25,7 @@ _NOT_INHERITED = ("UTF-16LE", "UTF-16BE")
 class _Page(NamedTuple):
     """What a page's frames, scripts and links need to know of it."""
 
-    encoding: str | None  # where it is declared, or its text is sure
+    encoding: str | None  # by its own label or ours. None where the browser guesses
     may_declare: bool
 
 
@@ -118,11 +118,11 @@ class Site:
         if not (evidence and evidence.exchange.is_page and evidence.exchange.has_text):
             return
         declared = None if made.charset else evidence.declared_encoding
-        encoding = declared or (made.charset if evidence.is_firm or made.action == "pinned" else None)
+        encoding = declared or made.charset
         page = _Page(None if encoding in _NOT_INHERITED else encoding, bool(declared))
         if (
-            not encoding
-            and evidence.may_inherit_a_label
+            evidence.may_inherit_a_label
+            and not declared
             and made.charset in (None, evidence.context.referrer)
         ):
             page = _Page(evidence.context.referrer, True)  # a frame that passes on what it inherits
@@ -132,7 +132,8 @@ class Site:
         self._read_as[hash(target)] = page
         if len(self._read_as) > _MAX_PAGES:
             del self._read_as[next(iter(self._read_as))]
-        if encoding and made.action != "pinned" and encoding not in context.page_encodings:
+        is_known = declared or (evidence.is_firm and made.action != "pinned")
+        if encoding and encoding not in context.page_encodings and is_known:
             self.context = context._replace(page_encodings=context.page_encodings | {encoding})
 
     def learn(self, made: Plan) -> None:

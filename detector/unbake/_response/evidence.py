@@ -49,7 +49,7 @@ class SiteContext(NamedTuple):
     counts: dict[str, int] = {}  # noqa: RUF012 (never changed) the site's sure pages, by encoding
     pin: str | None = None  # an encoding, or LEAVE
     pin_pattern: str = ""
-    referrer: str | None = None  # the referring page's encoding, if it declared one or its text was sure
+    referrer: str | None = None  # the referring page's encoding, by its own label or ours
     referrer_may_declare: bool | None = None  # false if we saw it with no label; None if there is none
     page_encodings: frozenset[str] = frozenset()  # of the site's declared or sure pages since the start
     has_changed_labels: bool = False  # a cache may hold labels of ours for this site

@@ -64,7 +64,7 @@ def _labelled(evidence: Evidence, label: Declaration, encoding: str) -> Plan:
         return waiting
     encoding = "UTF-8" if encoding == "US-ASCII" else encoding  # Browsers read US-ASCII as windows-1252.
     dispute = f"the {label.source} says {said}, but it reads as {encoding}"
-    if evidence.is_partly_right_in(said):
+    if evidence.is_partly_right_in(said) or evidence.starts_in_another_encoding:
         return deliver(evidence, said, "untouched", f"{dispute} in part", "mendable")
     if evidence.has_few_characters and evidence.has_forms_or_frames:
         return deliver(evidence, said, "untouched", f"{dispute} in a few characters", "unsure")
