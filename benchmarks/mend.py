@@ -355,9 +355,7 @@ def report_speed(pages: list[corpus.Case], sentences: list[Sentence]) -> None:
         seconds = []
         for spoil in SPOILERS.values():
             body = b"".join(spoil(line, codec, place) for place, line in enumerate(lines))[:MEGABYTE]
-            seconds.append(
-                min(cpu_seconds(partial(mend_page, body, "UTF-8", is_markup=True)) for _ in range(3))
-            )
+            seconds.append(cpu_seconds(partial(mend_page, body, "UTF-8", is_markup=True)))
         costs.append((language, *(f"{each:.3f}" for each in seconds)))
     tables.show("A megabyte of paragraphs, no two alike, s of CPU", ("Text", *SPOILERS), costs)
 

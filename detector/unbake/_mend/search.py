@@ -45,7 +45,8 @@ _ASCII_WORD = re.compile(r"(?<![^ ])[A-Za-z]{2,20}(?![^ ,.!?])")
 _LETTER = re.compile(r"[^\W\0-\xbf]")
 _SOUND_ODDITY = re.compile(
     "[А-ЯΑ-Ω]{2,4}|[ㄱ-ㅣ_^~]+"  # initials, and the bare letters of Korean chat
-    "|[“„«][A-Za-z]*[À-ß][”“»]|[A-Za-z0-9]*[Æ-ßĂ][”“»’…—®™]"  # a letter before a closing mark
+    # A capital letter before a closing mark:
+    "|[“„«][A-Za-z]*[À-ß][”“»]|[A-Za-z0-9]*[Æ-ßĂ][”“»’…—®™]s?|[A-Z]{2,}[ÄÅ][”“…—]"
     r"|\[\w+\S?\S?\]"  # a set of letters in a regular expression
 )
 _MAC_QUOTES = re.compile(r"[A-Za-z]¹[a-z]|(?<!\S)³[A-Za-z].*²")  # where no footnote or exponent stands
