@@ -4,13 +4,14 @@ import re
 
 from unbake._web import html_syntax
 
-_STRING = rb""""(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?|`(?:[^`\\]++|\\.)*+`?"""
+# `html_syntax.any_of` explains the choice `(?!)`.
+_STRING = rb""""(?:[^"\\\n]++|\\.|(?!))*+"?|'(?:[^'\\\n]++|\\.|(?!))*+'?|`(?:[^`\\]++|\\.|(?!))*+`?"""
 # What stands before a comment. An escape or a URL may hold two slashes.
-_CODE = rb"""(?:[^"'`/\\:]++|\\.?|:/*+(?<=//)|:|%b|/(?!%b))*+"""
+_CODE = rb"""(?:[^"'`/\\:]++|\\.?|:/*+(?<=//)|:|%b|/(?!%b)|(?!))*+"""
 _BLOCK = rb"/\*.*?(?:\*/|\Z)"
 _IN_STYLE = re.compile(rb"(%b)(?:%b)?" % (_CODE % (_STRING, rb"\*"), _BLOCK), re.DOTALL)
 _IN_SCRIPT = re.compile(rb"(%b)(?:%b|//[^\r\n]*+)?" % (_CODE % (_STRING, rb"[*/]"), _BLOCK), re.DOTALL)
-_NON_ASCII_COMMENT = re.compile(rb"<!--(?:[^-<\x80-\xff]++|-(?!->)|<(?!!--))*+[\x80-\xff]")
+_NON_ASCII_COMMENT = re.compile(rb"<!--(?:[^-<\x80-\xff]++|-(?!->)|<(?!!--)|(?!))*+[\x80-\xff]")
 _HIDDEN = re.compile(html_syntax.HIDDEN.encode(), html_syntax.FLAGS)
 
 
