@@ -16,7 +16,7 @@ BLOCK = 1 << 16  # bytes looked over at a time, so that no call into C holds the
 WORD = re.compile(
     rb"((?:[^\0-/:-?]|&#?\w{2,8};"
     rb"|(?:(?<=[\xc3\xc5\xd0])|(?<=\xc3[\x83\x85\x8e\x90\x97]|\xd0\xa0)) [,.]?"
-    rb"|(?<=\xc3[\xa0-\xaf]) (?=[\xc2\xc5\xcb\xe2]))++[ ?]*+)"
+    rb"|(?<=\xc3[\xa0-\xaf]) (?=[\xc2\xc5\xcb\xe2])|(?!))++[ ?]*+)"  # See `html_syntax.any_of`.
 )
 _BLOCK_END = re.compile(rb"[\0- <>]")
 _READ_AS = {"US-ASCII": "windows-1252", "gb18030": "GBK"}

@@ -26,14 +26,14 @@ _COMMON = "а-яά-ώא-תء-يก-๎\u0900-\u0dff\u1ea0-\u1ef9\u3000-\u30ff\u4
 _UNCOMMON = re.compile(f"[^{_COMMON}]")
 _IDEOGRAPH = re.compile("[\u4e00-\ud7a3]")
 _MIXED_SCRIPTS = re.compile("[а-яά-ώא-תء-ي](?<=[a-z]{2}.)")  # cafй
-_WORD_PART = re.compile(r"(?:[^\0-/:-?]|&#?\w{2,8};)*+", re.ASCII)
-_WORD_PART_BACKWARDS = re.compile(r"(?:[^\0-/:-?]|;\w{2,8}#?&)*+", re.ASCII)
+_WORD_PART = re.compile(r"(?:[^\0-/:-?]|&#?\w{2,8};|(?!))*+", re.ASCII)
+_WORD_PART_BACKWARDS = re.compile(r"(?:[^\0-/:-?]|;\w{2,8}#?&|(?!))*+", re.ASCII)
 # Faults that can be too short to cost much.
 _PLAINLY_ODD = re.compile(
     "[\x80-\x9f\ud800-\uf8ff\ufffd]"  # bad bytes and controls
     "|[ÂÃ][\xa0-\xbf]|ÄÄ|ÍÍ"  # UTF-8 and DOS lines as Latin-1
     "|[A-Za-z]¹[a-z]|^³[A-Za-z]"  # Mac mail
-    "|^(?=.*[a-z])(?:[A-Za-z]*+[\u4e00-\ud7a3\uff61-\uff9f]{1,2}(?![^A-Za-z]))++[A-Za-z]*$"  # T眉r
+    "|^(?=.*[a-z])(?:[A-Za-z]*+[\u4e00-\ud7a3\uff61-\uff9f]{1,2}(?![^A-Za-z])|(?!))++[A-Za-z]*$"  # T眉r
 )
 _BREAKS = "\n\r<>"
 _BREAK = re.compile(f"[{_BREAKS}]")

@@ -13,7 +13,7 @@ _STEP = 256  # tags and texts skipped in one call, so that no call holds the int
 # `<` starts no tag in these. A textarea is sent with its form, and the rest are not shown, or not as HTML.
 _RAW_TEXT = "style textarea title xmp iframe noembed noframes noscript"
 _WATCHED = "option select datalist template svg math plaintext"
-_FEED = re.compile(rb"\s*+(?:<[?!][^>]*+>\s*+)*+<(?:rss|feed|rdf:RDF)[\s>]")
+_FEED = re.compile(rb"\s*+(?:<[?!][^>]*+>\s*+|(?!))*+<(?:rss|feed|rdf:RDF)[\s>]")
 _FEED_ADDRESSES = "link guid id uri url comments"
 _LOOKS_LIKE_A_TAG = re.compile(rb"<(?:[A-Za-z/?]|!(?!\[CDATA\[))")
 _WEB_ADDRESS = re.compile(rb"(?:://|www\.)[^\0- ]*+")
