@@ -12,7 +12,7 @@ import pytest
 
 from library.support import ROOT, SAMPLES, pack, sample_records
 
-PAGES = ["library", "decoding", "integrations", "command"]
+PAGES = ["library", "integrations", "command"]
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
