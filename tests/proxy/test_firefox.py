@@ -9,11 +9,14 @@ import pytest
 
 from proxy.kit import COMPRESS, SAMPLES, reply
 from tests.harness.rig import ROOT
+from unbake._encodings.table import ENCODINGS
 
-# Opens each page in a window of its own, and tells the server which were garbled.
-READER = """<!doctype html><meta charset=utf-8><script type=module>
-const garbled = [], view = open();
-for (const { file, title, text } of %s) {
+# Opens each page in a window of its own, and tells the server which were garbled. A page in an encoding that
+# browsers lack goes in a frame: Firefox asks for a link as it does for a download, so that keeps its bytes.
+READER = """<!doctype html><meta charset=utf-8><iframe></iframe><script type=module>
+const garbled = [], tab = open();
+for (const { file, title, text, in_browsers } of %s) {
+    const view = in_browsers ? tab : frames[0];
     view.location = "/firefox/" + file;
     while (!view.location.href.endsWith(file) || view.document.readyState != "complete")
         await new Promise((wake) => setTimeout(wake, 20));
@@ -31,7 +34,8 @@ def test_every_sample_page_shows_its_text(firefox_path, certutil_path, tls_origi
         tls_origin.serve(reply(body, Content_Encoding=coding), path=f"/firefox/{sample['file']}")
     reports = queue.SimpleQueue()
     tls_origin.serve(lambda asked: reports.put(asked[":path"]) or reply(b""), path="/firefox/report")
-    start = tls_origin.serve(reply((READER % json.dumps(SAMPLES)).encode()), host=host)
+    samples = [sample | {"in_browsers": ENCODINGS[sample["encoding"]].in_browsers} for sample in SAMPLES]
+    start = tls_origin.serve(reply((READER % json.dumps(samples)).encode()), host=host)
 
     preferences = {
         "network.proxy.type": 1,
