@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from unbake._detection import priors
-from unbake._detection.comparison import is_thin
+from unbake._detection.comparison import is_thin, reads_alike
 from unbake._detection.confidence import CERTAIN
 from unbake._detection.from_bytes import detect_bytes
 from unbake._detection.label_check import check_labels
@@ -139,7 +139,11 @@ def examine(
         expected = referrer or max(counts, key=counts.__getitem__, default=None)
         if _was_ranked(found) and expected not in (None, sure):
             favoured = [*priors.site_bits(counts), *([(referrer, REFERRER_BITS)] if referrer else [])]
-            found = _by_precedence(body, content_type, survey, labels, hints.favouring(favoured))
+            on_site = _by_precedence(body, content_type, survey, labels, hints.favouring(favoured))
+            encodings = found.encoding or "UTF-8", on_site.encoding or "UTF-8"
+            # The site only chooses among the encodings that the bytes leave open.
+            if found.confidence < SURE or reads_alike(body, *encodings):
+                found = on_site
 
     found._body, found._hints, found._declared = body, hints, labels[0].encoding if labels else None
     is_ascii = is_7_bit and found.encoding is not None and ENCODINGS[found.encoding].keeps_ascii

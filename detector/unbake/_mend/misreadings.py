@@ -54,7 +54,7 @@ class Misreading(NamedTuple):
     def is_utf8(self) -> bool:
         return self.written_in == "UTF-8"
 
-    def prior(self, page_encoding: str) -> int:
+    def prior(self, page_encoding: str, *, is_art: bool) -> int:
         """The cost of the misreading, and of the encoding that the text was written in."""
         if self in _SUBSTITUTIONS:
             return 0  # Their characters are out of place in any text.
@@ -62,6 +62,8 @@ class Misreading(NamedTuple):
         cost = LEGACY_IN_UTF8 if is_pasted_in_utf8 else UTF8_MISREAD if self.is_utf8 else LEGACY_MISREAD
         if self.read_as:
             cost += BIT * MISREADERS[self.read_as] + self.escaped  # A tie leaves escapes as they are.
+        if is_art and not self.is_utf8:
+            return cost  # All line art is in a DOS code page, however rare those are for other text.
         model = load_model()
         number = model.encoding_numbers.get("GBK" if self.written_in == "gb18030" else self.written_in)
         return cost + (LEGACY_MISREAD if number is None else model.encoding_records[number].cost)

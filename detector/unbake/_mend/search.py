@@ -133,11 +133,12 @@ class _Search:
             mended = costs.normalized(misreading.innermost(written), share)
             cost = costs.cost(mended, context)
             noise = costs.noise_cost(shown, as_utf8=misreading.is_utf8)
-            if not (misreading.is_utf8 or costs.has_art(written)):
+            is_art = costs.has_art(written)
+            if not (misreading.is_utf8 or is_art):
                 if _changes_a_pattern(text, written):
                     continue
                 noise += NOISE_PRIOR[ENCODINGS[misreading.written_in].family]
-            prior = self._known.get(misreading, misreading.prior(self._page.encoding))
+            prior = self._known.get(misreading, misreading.prior(self._page.encoding, is_art=is_art))
             gain = min(as_it_stands, noise) - cost - prior - is_part * PART_OF_A_LINE
             # Damaged text needs no other evidence, unless it stays nonsense, as binary data does.
             is_readable = cost - costs.LOST * mended.count("\ufffd") < 2 * costs.typical_cost(mended)

@@ -198,6 +198,12 @@ class Evidence:
         return is_frame and context.referrer_may_declare is True
 
     @property
+    def may_inherit_our_utf8(self) -> bool:
+        """No browser guesses UTF-8, so without us a frame under that page would get a legacy default."""
+        is_ours = self.context.referrer == "UTF-8" and not self.context.referrer_may_declare
+        return is_ours and self.exchange.reader in _MAY_INHERIT
+
+    @property
     def would_undo_a_cached_label(self) -> bool:
         """A shared cache takes the Content-Type of a 304 in place of the one that it has stored."""
         media, context = self.exchange.media, self.context

@@ -1,12 +1,17 @@
 """Which encoding a reader should use. `decide` tries the rules in order; docs/proxy.md has the same table."""
 
+import re
+
 from unbake._detection.precedence import SURE
+from unbake._encodings.decoders import decode_as
 from unbake._encodings.table import ENCODINGS
 from unbake._response import markup_safety
 from unbake._response.delivery import BRIEF_HOLD, Plan, deliver, keep, keep_cached_label, wait
 from unbake._response.evidence import LEAVE, LIKELY, Evidence
 from unbake._web.byte_order_marks import BROWSER_BOMS, bom_encoding
 from unbake._web.declarations import Declaration
+
+_C1 = re.compile("[\x80-\x9f]")
 
 
 def decide(evidence: Evidence) -> Plan:
@@ -87,6 +92,8 @@ def _ascii(evidence: Evidence) -> Plan:
             return deliver(evidence, mistyped.encoding, "labelled", "ASCII, so it follows its mistyped label")
         if site_encoding := evidence.context.legacy_encoding:
             return deliver(evidence, site_encoding, "labelled", "ASCII, so it follows its site")
+        if evidence.may_inherit_our_utf8 and evidence.has_forms_or_frames:
+            return deliver(evidence, "windows-1252", "labelled", "ASCII, so it keeps the browser's default")
     return deliver(evidence, "US-ASCII", "untouched", "ASCII only")
 
 
@@ -139,6 +146,8 @@ def _doubt(evidence: Evidence, encoding: str, least_confidence: float) -> str | 
         return "it is slow, and its start is not sure"
     if evidence.confidence < needed:
         return f"confidence is under {needed:g}"
+    if evidence.is_thin and _C1.search(decode_as(evidence.judged, encoding)):
+        return f"its few characters include a control in {encoding}"
     if is_risky and evidence.essence != "text/plain":
         if evidence.body.stop != "end":
             return f"{encoding} must be checked for added markup, but {evidence.why_not_whole}"

@@ -211,6 +211,17 @@ def test_an_unlabelled_page_that_starts_in_another_encoding_is_left_to_the_brows
     assert planned(page, asked=CHROMIUM | LINK)[0][::3][:2] == ("untouched", "unsure")
 
 
+def test_an_ascii_form_in_a_frame_does_not_inherit_a_utf8_label_of_ours():
+    frame = {"asked": FRAME, "referrer": "UTF-8", "counts": {"UTF-8": 1}}
+    assert charset(b"<form></form>", **frame, referrer_may_declare=False) == "windows-1252"
+    assert charset(b"<form></form>", **frame, referrer_may_declare=True) is None
+
+
+def test_a_site_does_not_overrule_bytes_that_are_sure():
+    assert charset("<p>ąsotis ir ąžuolas".encode("cp1257"), counts={"EUC-JP": 9}) == "windows-1257"
+    assert charset("<p>® Acme".encode("euc_jp"), counts={"ISO-8859-15": 9}) in ("EUC-JP", None)
+
+
 def test_a_script_never_inherits_a_label_of_ours_that_garbles_it():
     under_our_label = {"referrer": "UTF-8", "referrer_may_declare": False}
     assert charset(b'a = "\xe9t\xe9"', "text/javascript", **under_our_label) == "windows-1252"
