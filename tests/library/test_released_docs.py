@@ -1,4 +1,4 @@
-"""A program that follows the last release's docs keeps working. Wording and confidences are free to change."""
+"""The examples in the docs of the last release still run."""
 
 import doctest
 import os

@@ -137,7 +137,8 @@ def examine(
         if sure and (sure in counts or followed or not is_thin(body, sure)):
             learned = sure
         expected = referrer or max(counts, key=counts.__getitem__, default=None)
-        if _was_ranked(found) and expected not in (None, sure):
+        is_as_expected = expected == found.encoding and found.confidence >= SURE
+        if expected and _was_ranked(found) and not is_as_expected:
             favoured = [*priors.site_bits(counts), *([(referrer, REFERRER_BITS)] if referrer else [])]
             on_site = _by_precedence(body, content_type, survey, labels, hints.favouring(favoured))
             encodings = found.encoding or "UTF-8", on_site.encoding or "UTF-8"

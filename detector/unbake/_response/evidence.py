@@ -3,6 +3,7 @@
 import itertools
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from unbake._detection import comparison
@@ -65,7 +66,7 @@ class SiteContext(NamedTuple):
         return row.name if row and row.is_legacy and row.in_browsers else None
 
 
-@dataclass(slots=True)
+@dataclass
 class Evidence:
     """Nothing changes it. It is not frozen because that would triple the cost of making one."""
 
@@ -100,7 +101,7 @@ class Evidence:
 
     # How good the evidence is
 
-    @property
+    @cached_property
     def is_thin(self) -> bool:
         return self.encoding is not None and comparison.is_thin(self.judged, self.encoding)
 
@@ -180,7 +181,7 @@ class Evidence:
 
     # What a label would do
 
-    @property
+    @cached_property
     def has_forms_or_frames(self) -> bool:
         """They take the page's encoding, so a wrong label harms more than the page's own text."""
         is_at_stake = self.essence == "text/html" and not self.context.to_utf8
@@ -210,13 +211,6 @@ class Evidence:
         if not (self.exchange.status == 304 and context.has_changed_labels and media.value and media.is_text):
             return False
         return not media.charset or context.mode in ("repair", "mend") or bool(context.pin)
-
-    @property
-    def reader_can_guess(self) -> bool:
-        """Browsers guess the encoding of a page. In `mend`, the user wants a mixed one mended instead."""
-        is_page = self.exchange.reader in ("page", "frame", "page or frame", "page or download")
-        is_to_change = self.context.to_utf8 or (self.context.mode == "mend" and not self.has_forms_or_frames)
-        return is_page and not is_to_change
 
     @property
     def reader_assumes_utf8(self) -> bool:

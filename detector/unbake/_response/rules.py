@@ -111,7 +111,8 @@ def _unlabelled(evidence: Evidence, encoding: str) -> Plan:
     is_backed = context.referrer or encoding == context.legacy_encoding
     if not is_backed and evidence.has_only_common_symbols and evidence.has_forms_or_frames:
         return deliver(evidence, "windows-1252", "untouched", "only symbols, which say nothing of its forms")
-    if evidence.reader_can_guess and evidence.starts_in_another_encoding:
+    is_browser = evidence.exchange.reader != "client"
+    if is_browser and evidence.has_forms_or_frames and evidence.starts_in_another_encoding:
         return keep(evidence, f"it is mostly {encoding}, but starts in another encoding", encoding, "unsure")
     # A script with no label of its own would inherit any label that we gave to its page.
     is_under_our_label = context.referrer and not context.referrer_may_declare

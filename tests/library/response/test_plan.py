@@ -116,7 +116,8 @@ def test_an_ascii_page_follows_its_site_only_into_a_legacy_encoding_that_all_its
     form, site = b"<form></form>", {"Shift_JIS": 1}
     assert charset(form, counts=site) == charset(form, counts=site, asked=FRAME) == "Shift_JIS"
     assert charset(form, page_encodings=frozenset(["EUC-JP"])) == "EUC-JP"
-    assert charset(form, counts={"UTF-8": 9}, referrer="UTF-8", asked=CHROMIUM | LINK) is None
+    declared = {"referrer": "UTF-8", "referrer_may_declare": True}
+    assert charset(form, counts={"UTF-8": 9}, asked=CHROMIUM | LINK, **declared) is None
     assert charset(form, counts={"ISO-2022-JP": 9}) is None
     assert charset(form, counts={"Shift_JIS": 9, "EUC-JP": 1}, referrer="Shift_JIS") is None
     assert charset(form, counts=site, page_encodings=frozenset(["UTF-8"])) is None
