@@ -18,7 +18,7 @@ _MAX_SITES = 1000
 _MAX_PAGES = 100
 # Responses. Once a site has shown this many in UTF-8, and nothing else, its labels are believed unchecked.
 FIRST_RESPONSES = 16
-_FIRST_PAGES = 8  # get the search for garbled text, which costs ten times the detection
+_FIRST_PAGES = 8  # are always examined, and searched for garbled text at ten times the cost of detection
 _NOT_INHERITED = ("UTF-16LE", "UTF-16BE")
 
 
@@ -70,14 +70,11 @@ class Site:
         """Whether the site has shown so much sound UTF-8 that a response may be taken at its word."""
         if not self._has_only_utf8 or self._utf8_responses < FIRST_RESPONSES or self._has_pins:
             return False
-        mode = self.context.mode
-        must_check = (
-            self.context.reports_decision
-            or self.context.to_utf8
-            or mode == "mend"
-            or (mode == "repair" and exchange.media.kind == "page")
-        )
-        return not (must_check or self.site_log.wants_every_page(self.name))
+        context = self.context
+        if exchange.media.kind == "page" and (context.mode == "repair" or self._pages < _FIRST_PAGES):
+            return False
+        wants_all = context.reports_decision or context.to_utf8 or context.mode == "mend"
+        return not (wants_all or self.site_log.wants_every_page(self.name))
 
     def context_for(self, flow: http.HTTPFlow, exchange: Exchange) -> SiteContext:
         context = self.context
