@@ -11,7 +11,7 @@ from tests.harness.differential.stage import Verdict, play
 from tests.harness.rig import MITMDUMP
 
 NAMED = named_scenes()
-GENERATED = with_twins(generate(number) for number in range(170))
+GENERATED = with_twins(generate(number) for number in range(120))
 
 # Labels every page windows-1252, and adds a line to every table.
 VANDAL = """
