@@ -132,7 +132,8 @@ def test_no_request_gets_through_a_proxy_that_cannot_read_its_pins(new_proxy, or
         proxy.process.kill()
     assert (proxy.process.returncode, requests) == (1, [])
     assert "sites.db" in proxy.output()
-    assert "Traceback" not in proxy.output()
+    # mitmproxy 11 may print a traceback of its own, for a connection that is open as it exits.
+    assert "unbake_proxy/" not in proxy.output()
 
 
 def test_a_mitmproxy_that_lacks_a_private_part_is_named(hooks, monkeypatch):

@@ -254,7 +254,9 @@ def gather_evidence(exchange: Exchange, body: Body, context: SiteContext, waited
         )
 
     judged = body.data
-    if (exchange.reader == "script" or media.kind in ("script", "style")) and not comparison.is_utf8(judged):
+    is_code = exchange.reader == "script" or media.kind in ("script", "style")
+    # A whole script that is valid UTF-8 reads right as UTF-8, whatever its comments are.
+    if is_code and not (judged.isascii() or (is_whole and comparison.is_utf8(judged))):
         code = without_comments(judged, is_style=media.kind == "style")
         judged = judged if context.to_utf8 and code.isascii() else code
     found = examined(judged)

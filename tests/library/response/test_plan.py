@@ -199,6 +199,11 @@ def test_comments_do_not_decide_a_scripts_label(content_type, source):
     assert label(RUSSIAN.encode("cp1251"), (JAPANESE * 9).encode()) == "windows-1251"
 
 
+def test_a_utf8_comment_does_not_refute_the_label_of_a_slow_script():
+    start = f"/* {RUSSIAN} */ say('".encode()
+    assert charset(start, "text/javascript; charset=koi8-r", mode="repair", waited=3) is None
+
+
 def test_a_pages_comments_only_choose_among_the_encodings_that_its_text_leaves_open():
     comment = f"<!-- {RUSSIAN * 3} -->"
     assert charset(comment.encode() + "<p>Schöne Grüße".encode("cp1252")) == "windows-1252"
