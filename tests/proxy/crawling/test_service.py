@@ -104,7 +104,7 @@ def test_haproxy_keeps_a_host_on_one_worker_and_a_crawl_outlasts_a_kill(
 
         assert get(urls[0], {}) == (407, False)
         assert set(crawler.map(get, urls)) == {(200, True)}
-        eventually(lambda: len(first.decisions() + second.decisions()) == len(urls))
+        eventually(lambda: len(first.decisions() + second.decisions()) == len(urls) + 1)  # with the 407
         shares = [{row.site.partition(":")[0] for row in worker.decisions()} for worker in workers]
         assert all(shares)
         assert sorted([*shares[0], *shares[1]]) == sorted(hosts)
