@@ -30,7 +30,7 @@ def plan(exchange: Exchange, body: Body, context: SiteContext, waited: float = m
 def plan_if_plainly_utf8(exchange: Exchange, raw: bytes, context: SiteContext) -> Plan | None:
     """For a site that has shown only sound UTF-8: settles most responses with no look at their text."""
     media = exchange.media
-    if exchange.exemption or b"content-disposition" in exchange.response_headers or not media.is_text:
+    if not exchange.has_text or b"content-disposition" in exchange.response_headers:
         return None
     if media.charset:
         is_utf8 = media.charset == "UTF-8"
