@@ -167,9 +167,11 @@ void utf8_census(const Model *model, Span body, Survey *survey);
 int read_characters(const Model *model, int encoding, Span word, bool cut, uint16_t chars[MAX_WORD]);
 int read_text(const Model *model, int encoding, Span text, uint16_t *chars); /* needs room for one a byte */
 
-/* markup.c: these return where the tag ends, and the length of the text */
-const uint8_t *skip_attributes(const uint8_t *at, const uint8_t *end);
-size_t visible_bytes(const Model *model, Span body, uint8_t *text, size_t limit);
+/* markup.c */
+const uint8_t *skip_attributes(const uint8_t *at, const uint8_t *end);            /* returns where the tag ends */
+size_t visible_bytes(const Model *model, Span body, uint8_t *text, size_t limit); /* returns the text's length */
+Span next_non_ascii_comment(const Scanner *scan, Span page);
+bool has_forms_or_frames(const Scanner *scan, Span page);
 
 /* survey.c */
 Survey survey_body(const Model *model, Span body);

@@ -116,3 +116,27 @@ size_t visible_bytes(const Model *model, Span body, uint8_t *text, size_t limit)
     }
     return length - (length && after_space);
 }
+
+/* Returns the next comment with a non-ASCII byte, or an empty span. `<!--` in a script or style starts none. */
+Span next_non_ascii_comment(const Scanner *scan, Span page) {
+    static const Trio OPENING = {'<', {'!', 's'}, {'-', 'c', 't'}};
+    const uint8_t *at = page.start, *end = page.end;
+    while ((at = scan->trio(at, end, &OPENING)) < end) {
+        const uint8_t *start = at++;
+        bool gap = true;
+        if (starts_with(start, end, "<!--")) {
+            at = skip_comment(start + strlen("<!--"), end);
+            if (scan->non_ascii(start, at) < at) return (Span){start, at};
+        } else if (is_named(start, end, "<script") || is_named(start, end, "<style")) {
+            at = skip_markup(scan, start, end, &gap);
+        }
+    }
+    return (Span){end, end};
+}
+
+bool has_forms_or_frames(const Scanner *scan, Span page) {
+    static const Trio OPENING = {'<', {'f', 'i'}, {'o', 'r', 'f'}};
+    for (const uint8_t *at = page.start, *end = page.end; (at = scan->trio(at, end, &OPENING)) < end; at++)
+        if (is_named(at, end, "<form") || is_named(at, end, "<frame") || is_named(at, end, "<iframe")) return true;
+    return false;
+}

@@ -158,6 +158,24 @@ static PyObject *kernel_visible_bytes(Kernel *self, PyObject *argument) {
     return PyBytes_FromStringAndSize((const char *)text, (Py_ssize_t)length);
 }
 
+static PyObject *kernel_with_blank_comments(Kernel *self, PyObject *argument) {
+    Span page;
+    if (!span_of(argument, &page)) return NULL;
+    Span comment = next_non_ascii_comment(self->model.scan, page);
+    if (comment.start == page.end) return Py_NewRef(argument);
+    PyObject *copy = PyBytes_FromStringAndSize(NULL, page.end - page.start);
+    if (!copy) return NULL;
+    char *data = memcpy(PyBytes_AsString(copy), page.start, (size_t)(page.end - page.start));
+    for (; comment.start < page.end; comment = next_non_ascii_comment(self->model.scan, (Span){comment.end, page.end}))
+        memset(data + (comment.start - page.start), ' ', (size_t)(comment.end - comment.start));
+    return copy;
+}
+
+static PyObject *kernel_has_forms_or_frames(Kernel *self, PyObject *argument) {
+    Span page;
+    return span_of(argument, &page) ? PyBool_FromLong(has_forms_or_frames(self->model.scan, page)) : NULL;
+}
+
 static bool load(Kernel *self, PyObject *arguments) {
     PyObject *views, *tuning_bytes;
     int english, use_vectors = 1;
@@ -193,8 +211,15 @@ static void kernel_dealloc(Kernel *self) {
 
 #define METHOD(name, flags) {#name, (PyCFunction)(void (*)(void))kernel_##name, flags, NULL}
 static PyMethodDef methods[] = {
-    METHOD(misfit, METH_VARARGS), METHOD(language, METH_FASTCALL),
-    METHOD(survey, METH_O), METHOD(rank, METH_FASTCALL), METHOD(text_costs, METH_O), METHOD(visible_bytes, METH_O), {0},
+    METHOD(survey, METH_O),
+    METHOD(rank, METH_FASTCALL),
+    METHOD(misfit, METH_VARARGS),
+    METHOD(language, METH_FASTCALL),
+    METHOD(text_costs, METH_O),
+    METHOD(visible_bytes, METH_O),
+    METHOD(with_blank_comments, METH_O),
+    METHOD(has_forms_or_frames, METH_O),
+    {0},
 };
 static PyType_Slot slots[] = {{Py_tp_new, kernel_new}, {Py_tp_dealloc, kernel_dealloc}, {Py_tp_methods, methods}, {0}};
 static PyType_Spec spec = {"unbake._kernel.Kernel", sizeof(Kernel), 0, Py_TPFLAGS_DEFAULT, slots};

@@ -20,7 +20,7 @@ for number, table in enumerate(load_model().tables):
 Path("tuning").write_bytes(array("i", TUNING))
 PYTHON
 printf '"%s"\n' '<meta ' charset '<?xml' encoding '<!--' '-->' '<script>' '</script>' '<style>' '</style>' \
-    '<template>' '<![CDATA[' '~{' '&#257;' '&#x3b1;' '&thetasym;' >words
+    '<template>' '<form ' '<iframe>' '<![CDATA[' '~{' '&#257;' '&#x3b1;' '&thetasym;' >words
 
 mapfile -t sources < <(find "$kernel" -name '*.c' ! -name module.c)
 # Tracing every comparison would slow the scoring loops severalfold, and the words above reach the same branches.

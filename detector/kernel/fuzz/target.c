@@ -69,10 +69,17 @@ static void check_text(Span body) {
     text_costs(&models[1], (Span){body.end - MIN(body.end - body.start, 2 * MAX_WORD), body.end}, totals);
 }
 
+static void check_markup(Span body) {
+    assert(has_forms_or_frames(models[0].scan, body) == has_forms_or_frames(models[1].scan, body));
+    Span a = next_non_ascii_comment(models[0].scan, body), b = next_non_ascii_comment(models[1].scan, body);
+    assert(a.start == b.start && a.end == b.end && (a.start < a.end || a.start == body.end));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Span body = {data, data + size};
     check_survey(body);
     check_ranking(body, size ? data[size / 2] : 0);
     check_text(body);
+    check_markup(body);
     return 0;
 }

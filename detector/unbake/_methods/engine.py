@@ -38,7 +38,10 @@ class Engine(Protocol):
     def language(self, text: bytes, hints: bytes, encoding: int, /) -> int:
         """The number of the text's language, or -1: see `language.best_language`."""
 
+    # These three are described in `_web/markup.py`.
     def visible_bytes(self, body: bytes, /) -> bytes: ...
+    def with_blank_comments(self, page: bytes, /) -> bytes: ...
+    def has_forms_or_frames(self, page: bytes, /) -> bool: ...
 
     def text_costs(self, words: bytes, /) -> tuple[Sequence[int], int]:
         """For words in UTF-8, joined by spaces: their cost in each language, and their length."""

@@ -34,6 +34,12 @@ class ReferenceEngine:
     def visible_bytes(self, body: bytes, /) -> bytes:
         return markup.visible_bytes(body, self.tuning.visible_bytes)
 
+    def with_blank_comments(self, page: bytes, /) -> bytes:
+        return markup.with_blank_comments(page)
+
+    def has_forms_or_frames(self, page: bytes, /) -> bool:
+        return markup.has_forms_or_frames(page)
+
     def text_costs(self, words: bytes, /) -> tuple[list[int], int]:
         texts = [
             coding_scheme.characters(self.model, UTF8, word, cut=False)[: word_costs.MAX_WORD]

@@ -59,7 +59,7 @@ class Tuning(NamedTuple):
     # Language
     switch_cost: int = 6 * BIT  # a word of another language,
     switch_cost_per_letter: int = 1 * BIT  # growing with its length, so that most of the text wins
-    visible_bytes: int = 4096  # of text that the words are drawn from: well past a menu
+    visible_bytes: int = 2048  # of text that the words are drawn from: well past a menu
 
 
 TUNING = Tuning()

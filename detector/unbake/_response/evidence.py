@@ -12,7 +12,8 @@ from unbake._detection.priors import Hints
 from unbake._detection.result import Detection
 from unbake._encodings.decoders import decode_as
 from unbake._encodings.table import ASCII_BYTES, ENCODINGS
-from unbake._response.comments import with_blank_comments, without_comments
+from unbake._methods.engine import load_engine
+from unbake._response.comments import without_comments
 from unbake._response.exchange import Exchange
 from unbake._web import media_types
 from unbake._web.content_codings import Body
@@ -31,7 +32,6 @@ LIKELY = 0.9  # the confidence for overruling a label or a parent, and for chang
 _SEARCHED_BYTES, _SEARCHED_LINES = 128 * 1024, 200
 _LINE = re.compile(rb"[^<>\r\n]{1,200}+[^<>\s]{0,200}")
 _WORD_BYTES = 20  # before the first non-ASCII byte, for the word that it is in
-_FORM_OR_FRAME = re.compile(rb"<(?i:form|i?frame)[\s>]")
 _MAY_INHERIT = ("frame", "page or frame", "page or download", "fetch")
 _WHY_NOT_WHOLE = {
     "end": "the body is empty",
@@ -185,7 +185,7 @@ class Evidence:
     def has_forms_or_frames(self) -> bool:
         """They take the page's encoding, so a wrong label harms more than the page's own text."""
         is_at_stake = self.essence == "text/html" and not self.context.to_utf8
-        return is_at_stake and _FORM_OR_FRAME.search(self.body.data) is not None
+        return is_at_stake and load_engine().has_forms_or_frames(self.body.data)
 
     @property
     def may_inherit_a_label(self) -> bool:
@@ -261,9 +261,9 @@ def gather_evidence(exchange: Exchange, body: Body, context: SiteContext, waited
         judged = judged if context.to_utf8 and code.isascii() else code
     found = examined(judged)
     is_unlabelled_page = (media.essence or sniffed) == "text/html" and not found.followed_label
-    if is_unlabelled_page and not context.to_utf8 and (page := with_blank_comments(judged)) is not judged:
-        rest = examined(page)
-        if not _leaves_open(page, rest, found.detection.encoding):
+    if is_unlabelled_page and not context.to_utf8:
+        page = load_engine().with_blank_comments(judged)
+        if page != judged and not _leaves_open(page, rest := examined(page), found.detection.encoding):
             judged, found = page, rest
     detection = found.detection
     return Evidence(
@@ -288,6 +288,6 @@ def gather_evidence(exchange: Exchange, body: Body, context: SiteContext, waited
 def _leaves_open(page: bytes, found: Examination, encoding: str | None) -> bool:
     """Whether a page allows the encoding that its comments point to. They never decide for a form."""
     if found.is_ascii:
-        return not _FORM_OR_FRAME.search(page)
+        return not load_engine().has_forms_or_frames(page)
     own = found.detection.encoding
     return bool(own and encoding and comparison.reads_alike(page, own, encoding))

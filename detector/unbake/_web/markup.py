@@ -21,6 +21,7 @@ _HTML_START = (
     rb"(?i)<(?:!--|(?:!doctype html|html|head|body|meta|title|link|script|style|div|table|form|p|br|a|h\d)"
     rb"[\s/>])"
 )
+_FORM_OR_FRAME = rf"<(?i:form|i?frame){syntax.NAME_END}".encode()
 _NON_ASCII_TAG = rb"<[A-Za-z][^<>\x80-\xff]*+[\x80-\xff][^<>]*+>"
 _VALUE = rb"""\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]*+))"""
 _VISIBLE_ATTRIBUTE = rb"(?i)\s(?:alt|title|value|placeholder|label)" + _VALUE
@@ -92,6 +93,21 @@ def without_hidden_text(body: bytes) -> bytes:
             break
         has_changed = has_changed or not hidden[0].isascii()
     return b" ".join([*kept, memoryview(body)[position:]]) if has_changed else body
+
+
+def with_blank_comments(page: bytes) -> bytes:
+    """The page with spaces in place of each comment that has non-ASCII bytes."""
+
+    def blanked(hidden: re.Match[bytes]) -> bytes:
+        is_kept = hidden[0].isascii() or not hidden[0].startswith(b"<!")
+        return hidden[0] if is_kept else b" " * len(hidden[0])
+
+    return _hidden().sub(blanked, page)
+
+
+def has_forms_or_frames(page: bytes) -> bool:
+    """One in a script or a comment counts too, since a script may write it into the page."""
+    return re.search(_FORM_OR_FRAME, page) is not None
 
 
 def preview_text(body: bytes) -> bytes:

@@ -87,6 +87,16 @@ def test_visible_bytes(body):
     assert_same("visible_bytes", body)
 
 
+MARKUP_PIECES = b"""<!-- --> --!> <!--> - < > / " = <script <SCRIPT> </script> <style> </Style <scripts>
+    <form <Frame <iframe <font <frameset> \xe9 \x1c!-- \x1cform a"""
+
+
+@given(st.lists(st.sampled_from([*MARKUP_PIECES.split(), b" ", b"\v", b"filler" * 6])).map(b"".join) | bodies)
+def test_comments_forms_and_frames(page):
+    assert_same("with_blank_comments", page)
+    assert_same("has_forms_or_frames", page)
+
+
 @given(bodies)
 def test_text_costs(body):
     costs, length = REFERENCE.text_costs(body[:200])
@@ -98,6 +108,7 @@ def test_whole_pages(page):
     assert_same("rank", page.read_bytes(), NO_HINTS, NOT_UTF8)
     assert_same("survey", page.read_bytes())
     assert_same("visible_bytes", page.read_bytes())
+    assert_same("with_blank_comments", page.read_bytes())
 
 
 def test_threads_share_it():
