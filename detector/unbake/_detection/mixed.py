@@ -24,6 +24,7 @@ MOST_ERRORS_PER_CONTROL, FEWEST_ERRORS_PER_NUL = 24, 12
 
 _CONTROLS = "\0-\x08\x0e-\x1a\x1c-\x1f"
 _CONTROL = re.compile(f"[{_CONTROLS}]".encode())
+_CONTROL_BYTES = b"".join(_CONTROL.findall(bytes(range(0x20))))
 _TEXT_RUN = re.compile(f"[^{_CONTROLS}\ufffd]{{{MIN_TEXT_RUN},}}+")
 _UTF16_LINE_END = re.compile(rb"[^\0]\0\n\0")
 _ASCII_SIGN = re.compile(r"[\0-@\[-`{-\x7f]+")
@@ -53,8 +54,10 @@ def find_text_before_utf16(body: bytes, hints: Hints) -> Detection | None:
 def find_utf8_among_binary_fields(body: bytes, hints: Hints) -> Detection | None:
     """A database dump may hold keys and hashes as they are. Its text is judged without them."""
     window = body[:FIELDS_WINDOW]
+    if not (controls := len(window) - len(window.translate(None, _CONTROL_BYTES))):
+        return None
     text = window.decode(errors="replace")
-    errors, controls = text.count("\ufffd"), len(_CONTROL.findall(window))
+    errors = text.count("\ufffd")
     if errors > MOST_ERRORS_PER_CONTROL * controls or errors < FEWEST_ERRORS_PER_NUL * window.count(0):
         return None
     if not _TEXT_RUN.match(text):

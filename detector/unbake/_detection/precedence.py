@@ -27,7 +27,6 @@ Body = bytes | bytearray | memoryview
 SURE = 0.99  # the confidence at which a page teaches its site's memory
 REFERRER_BITS = 8  # the prior for the referring page's encoding: a little more than a whole site gives
 LOOK_ALIKE_GAP = 3 * BIT  # A page teaches nothing if an encoding with a prior this close reads it the same.
-_SHORT = 1024  # bytes
 
 # Binary formats whose start could pass for text. PDF, ar and Netpbm begin in ASCII, and any may be cut.
 _SIGNATURES = (
@@ -85,20 +84,19 @@ def detect(
     """
     if type(body) is not bytes:
         body = as_bytes(body)
-    site, hints = None, NOTHING_KNOWN
-    if url or language or candidates:
-        site = site_of(url)
-        hints = priors.gather(site, language, candidates)
-    elif not content_type and len(body) < _SHORT and body[:2] not in _MARKED_STARTS:
-        survey = load_engine().survey(body)
-        # With no label, `examine` would only ask the bytes, and would add a fifth to the time for a title.
-        if not survey.may_declare:
-            found = detect_bytes(body, survey, hints)
-            found._body = body
-            return found
+    survey = load_engine().survey(body)
+    if not (
+        content_type or url or language or candidates or survey.may_declare or body[:2] in _MARKED_STARTS
+    ):
+        # Here `examine` would only ask the bytes, and would add a fifth to the time for a title.
+        found = detect_bytes(body, survey, NOTHING_KNOWN)
+        found._body = body
+        return found
+    site = site_of(url)
+    hints = priors.gather(site, language, candidates)
     if not (memory and url and site):
-        return examine(body, content_type, hints).detection
-    examined = examine(body, content_type, hints, memory.counts(site))
+        return examine(body, content_type, hints, survey=survey).detection
+    examined = examine(body, content_type, hints, memory.counts(site), survey=survey)
     essence = media_types.parse(content_type).essence
     if examined.learned_encoding and media_types.speaks_for_its_site(None, essence, url):
         memory._learn(site, examined.learned_encoding)
@@ -113,13 +111,14 @@ def examine(
     referrer: str | None = None,
     *,
     sniffed_type: str | None = None,
+    survey: Survey | None = None,
 ) -> Examination:
     """Detect a body's encoding, for `detect` and for `plan`. It changes nothing.
 
     `counts` are the site's sure pages by encoding, and `referrer` is the referring page's encoding.
     `sniffed_type` stands in where the header names no type.
     """
-    survey = load_engine().survey(body)
+    survey = survey or load_engine().survey(body)
     labels: tuple[Declaration, ...] = ()
     followed = ignored = sure = learned = None
     if survey.may_declare or (content_type and "charset" in content_type.lower()):

@@ -61,7 +61,7 @@ def _of_place(site: str | None, language: str | None) -> Hints:
     domain = site.rpartition(":")[0].rpartition(".")[2] if site else None
     if domain and not domain.isascii():
         domain = "xn--" + domain.encode("punycode").decode()
-    return Hints(domain, language)
+    return Hints(domain, language) if domain or language else NOTHING_KNOWN
 
 
 def gather(site: str | None, language: str | None, candidates: Iterable[str] | None) -> Hints:

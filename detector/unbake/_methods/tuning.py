@@ -13,7 +13,7 @@ class Tuning(NamedTuple):
     # Survey
     control_window: int = 1024  # bytes: binary and UTF-16 show their controls at once
     census_bytes: int = 1024  # non-ASCII bytes checked as UTF-8: past a title and a menu
-    census_errors: int = 64  # this many more errors than characters end that check
+    census_errors: int = 32  # this many more errors than characters end that check
     # Evidence
     sample_bytes: int = 96  # non-ASCII bytes: more changes no answer
     markup_bytes: int = 48  # of those, from tags, scripts and comments, which may be pasted in
