@@ -28,7 +28,7 @@ CASES_PER_LANGUAGE = 500  # and ten times as many in English, which most pages a
 ENCODING_POWER = 0.7  # rare encodings get more than their share of cases
 LENGTHS = (3, 3, 8, 20, 60)  # words
 MAX_LOSS = 12  # bits: one hopeless case must not steer the fit
-FINALIST_LOSS = 0.0005  # bits that we would give to read one answer fewer
+FINALIST_LOSS = 0.0005  # bits of loss that one fewer finalist is worth, since each finalist takes time
 MIN_GAIN = 0.005  # of the loss: a smaller one is chance
 
 

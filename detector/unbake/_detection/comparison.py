@@ -10,6 +10,7 @@ from unbake._encodings.table import ASCII_BYTES, ENCODINGS
 SHORT_SAMPLE, LONG_SAMPLE = 512, 1 << 15
 # Letters, or bytes of a multi-byte encoding. Fewer are a name or some symbols, which many encodings share.
 FIRM_LETTERS = 6
+_BLOCK = 4096  # bytes decoded at a time, since a decoding error holds a copy of its input
 
 
 def is_utf8(data: bytes, *, may_be_cut: bool = False) -> bool:
@@ -23,9 +24,9 @@ def is_utf8(data: bytes, *, may_be_cut: bool = False) -> bool:
 
 def first_non_ascii(body: bytes) -> int:
     """The offset of the first byte that is not ASCII, or else the body's length."""
-    for start in range(0, len(body), LONG_SAMPLE):  # in blocks, since the error holds a copy of its input
+    for start in range(0, len(body), _BLOCK):
         try:
-            body[start : start + LONG_SAMPLE].decode("ascii")
+            body[start : start + _BLOCK].decode("ascii")
         except UnicodeDecodeError as error:
             return start + error.start
     return len(body)

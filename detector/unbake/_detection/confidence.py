@@ -47,10 +47,13 @@ def _odds_of_unknown_page(best: RawAnswer, sample: bytes) -> float:
         letter_cost = round(PLAUSIBLE_LETTER * model.letter_costs[language])
         return load_engine().misfit(sample, encoding, language, letter_cost)
 
-    if (lowest := misfit(likeliest)) > HARMLESS_MISFIT:
-        # The ranking stops once the encoding is clear, which can be before the language is.
-        lowest = min(lowest, *map(misfit, model.priors_of(encoding)))
-    return min(max(lowest - HARMLESS_MISFIT, 0) / MISFIT_PER_ODDS, MOST_MISFIT_ODDS)
+    if (lowest := misfit(likeliest)) <= HARMLESS_MISFIT:
+        return 0.0
+    # The ranking stops once the encoding is clear, which can be before the language is.
+    for language in model.priors_of(encoding):
+        if language != likeliest and (lowest := min(lowest, misfit(language))) <= HARMLESS_MISFIT:
+            return 0.0
+    return min((lowest - HARMLESS_MISFIT) / MISFIT_PER_ODDS, MOST_MISFIT_ODDS)
 
 
 def probabilities(

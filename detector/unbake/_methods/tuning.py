@@ -19,10 +19,11 @@ class Tuning(NamedTuple):
     markup_bytes: int = 48  # of those, from tags, scripts and comments, which may be pasted in
     look_ahead_words: int = 8  # further words, for bytes on which look-alike encodings differ
     look_ahead_gap: int = 11 * BIT  # a look-alike this much rarer is not worth reading the body for
-    byte_credit: int = 12  # words with a byte value are sampled until their charges use this up
-    text_charge: int = 3
-    markup_charge: int = 2
-    repeat_charge: int = 1
+    # Each sampled word charges its byte values. A value whose credit is used up brings no further words.
+    byte_credit: int = 12
+    text_charge: int = 3  # for a new word in the text
+    markup_charge: int = 2  # for a new word in markup
+    repeat_charge: int = 1  # for a word that is already in the sample
     markup_quarters: int = 3  # the weight of a word in markup, of 4
     context_words: int = 8  # ASCII words
     context_bytes: int = 48  # with this many non-ASCII bytes in the sample, they are not needed

@@ -27,7 +27,7 @@ BRIEF_HOLD = 0.25  # a round trip, in which the rest of a quick response arrives
 _STREAM_HOLD = 0.02  # where the reader may be waiting for each piece
 _FIRST_BYTE_HOLD = 10.0  # from the headers. Until then a browser has nothing to show anyway
 
-_LANGUAGE_BYTES = 128 * 1024  # of a body. It bounds the time
+_LANGUAGE_BYTES = 128 * 1024  # Only this much of a body is read for its language, to bound the time.
 _MARKUP = ("text/html", "application/xhtml+xml")
 # Chromium and Firefox both display these. They save some other text types, such as text/csv.
 _DISPLAYED = frozenset(

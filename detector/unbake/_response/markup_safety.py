@@ -10,8 +10,6 @@ from collections import Counter
 from unbake._encodings.decoders import decode_as
 from unbake._encodings.table import ENCODINGS
 
-_Tags = Counter[tuple[str, ...]]  # the groups of _MARKUP
-
 # Fewer characters than this can be typed into any form field, so they say little about the page.
 _MIN_SHIFTED_CHARACTERS = 4
 # Pages joined from parts have two escapes in a row here and there, which a browser shows as U+FFFD.
@@ -22,13 +20,17 @@ _SHIFTED_RUN = re.compile(r"(\x1b\$[@B(][^\x1b]*+|\x0e[^\x0f]*+|~\{(?:[^~][\s\S]
 _CLOSED_KANJI_RUN = re.compile(r"\x1b\$[@B]((?:[!-~][!-~])+)\x1b\(B")
 _WHOLE_TAG = re.compile(r"</[a-zA-Z]++[1-6]?>")
 # Every branch matches to the end of the input if it must, so nothing is scanned twice.
-_ATTRIBUTES = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?)?)*+"""
-_MARKUP = re.compile(
-    r"<!--.*?(?:-->|\Z)"
-    rf"|<(script|style|textarea|title|xmp)(?=[\s/>])({_ATTRIBUTES}).*?(?:</\1[\s/>]|\Z)"
-    rf"|<([a-z][^\s/>]*+)({_ATTRIBUTES})",
-    re.IGNORECASE | re.DOTALL | re.ASCII,
+_ATTRIBUTES = r"""[^>=]*+(?:=\s*+(?:"[^"]*+"?|'[^']*+'?)?[^>=]*+)*+"""
+_RAW_TEXT = "|".join(
+    rf"{name}(?=[\s/>]){_ATTRIBUTES}.*?(?:</{name}[\s/>]|\Z)"
+    for name in ("script", "style", "textarea", "title", "xmp")
 )
+# A comment, an element whose content is not markup, or a start tag. It has no groups, which would be slow.
+_MARKUP = re.compile(
+    rf"<(?:!--.*?(?:-->|\Z)|(?=[sStTxX])(?i:{_RAW_TEXT})|[a-zA-Z][^\s/>]*+{_ATTRIBUTES})",
+    re.DOTALL | re.ASCII,
+)
+_START_TAG = re.compile(rf"(<[a-z][^\s/>]*+)({_ATTRIBUTES})", re.ASCII)
 _ATTRIBUTE = re.compile(r"""([^\s/=]++)(?:\s*+=\s*+("[^"]*+"?|'[^']*+'?|\S*+))?""", re.ASCII)
 
 # Bytes. The check holds the GIL for some 50 ms a megabyte, and few pages pass this.
@@ -45,9 +47,7 @@ def stays_inert(body: bytes, encoding: str) -> bool:
         case "multi-byte":
             return text.encode("ascii", "ignore") == plain.encode("ascii", "ignore")
         case "escape":
-            return _is_clean_shifting(plain, text) and not _adds_live_parts(
-                _tags(text), _tags(_defused(plain))
-            )
+            return _is_clean_shifting(plain, text) and not _adds_live_parts(text, _defused(plain))
         case _:
             # UTF-16 and -32. A page that starts as ASCII markup cannot start as markup in these too.
             return text.lstrip("\ufeff \t\r\n").startswith("<") and not re.search(
@@ -58,7 +58,9 @@ def stays_inert(body: bytes, encoding: str) -> bool:
 def _as_shown(plain: str, body: bytes, encoding: str) -> str:
     """Decoding ISO-2022-JP costs more than a whole request, and which kanji a run holds does not matter."""
     if encoding == "ISO-2022-JP" and plain.isascii():
-        text = _CLOSED_KANJI_RUN.sub(lambda run: "字" * (len(run[1]) // 2), plain)
+        pieces = _CLOSED_KANJI_RUN.split(plain)
+        pieces[1::2] = ["字" * (len(run) // 2) for run in pieces[1::2]]
+        text = "".join(pieces)
         if not any(control in text for control in "\x0e\x0f\x1b"):
             return text
     return decode_as(body, encoding)
@@ -81,21 +83,18 @@ def _defused(plain: str) -> str:
     return "".join(pieces)
 
 
-def _tags(page: str) -> _Tags:
-    return Counter(_MARKUP.findall(page))
+def _adds_live_parts(page: str, original: str) -> bool:
+    markup, original_markup = Counter(_MARKUP.findall(page)), Counter(_MARKUP.findall(original))
+    return bool(_live_parts(markup - original_markup) - _live_parts(original_markup - markup))
 
 
-def _adds_live_parts(tags: _Tags, original_tags: _Tags) -> bool:
-    return bool(_live_parts(tags - original_tags) - _live_parts(original_tags - tags))
-
-
-def _live_parts(tags: _Tags) -> Counter[str]:
+def _live_parts(markup: Counter[str]) -> Counter[str]:
     """The elements, event handlers and script URLs among matches of _MARKUP."""
     parts: Counter[str] = Counter()
-    for (raw_text_tag, raw_text_attributes, other_tag, other_attributes), count in tags.items():
-        if tag := raw_text_tag or other_tag:
-            parts[f"<{tag.lower()}"] += count
-            for name, value in _ATTRIBUTE.findall((raw_text_attributes or other_attributes).lower()):
+    for piece, count in markup.items():
+        if tag := _START_TAG.match(piece.lower()):
+            parts[tag[1]] += count
+            for name, value in _ATTRIBUTE.findall(tag[2]):
                 if name.startswith("on") or name == "srcdoc" or "script:" in value:
                     parts[name] += count
     return parts

@@ -1,4 +1,4 @@
-"""`plan()`: what to do with one response. The proxy, the WARC corrector and Scrapy carry it out."""
+"""`plan()`: what to do with one response. The proxy and the WARC corrector carry it out."""
 
 import math
 

@@ -1,1 +1,1 @@
-"""Plays scenes twice in a real browser, direct and through the proxy. See docs/differential.md."""
+"""Plays scenes twice in a real browser, direct and through the proxy. See docs/figures.md."""
