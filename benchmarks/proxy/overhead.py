@@ -17,6 +17,7 @@ from benchmarks.proxy.setting import Setting, cpu_seconds, logged_rows
 from benchmarks.proxy.traffic import Exchange
 from tests.harness.rig import Proxy
 from unbake import detect
+from unbake_proxy._flow.sites import FIRST_PAGES
 
 _TITLES = {"today": "Today's web", "unlabelled": "Unlabelled pages"}
 MIXES = (*_TITLES, *traffic.KINDS)  # A kind is that part of today's web alone.
@@ -25,7 +26,7 @@ _PAGE_BYTES = range(20_000, 50_001)
 _CONNECTIONS = 8
 # A shared machine's speed drifts within seconds, so the proxies take short turns in shuffled order.
 _REQUESTS_A_TURN = 124
-_WARMING_ROUNDS = 2
+_WARMING_REQUESTS = 8  # so that the imports of a first use are not measured
 _DRAIN_SECONDS = 0.07  # for a proxy to write its log before the next one's turn
 
 
@@ -61,12 +62,12 @@ def _measure(proxies: dict[str, Proxy], mix: list[Exchange], rounds: int) -> dic
     with ThreadPoolExecutor(_CONNECTIONS) as pool:
         players = {name: _turns(proxy, exchanges, pool) for name, proxy in proxies.items()}
         turns: dict[str, list[Turn]] = {name: [] for name in proxies}
-        for seed in range(_WARMING_ROUNDS + rounds):
+        for seed in range(FIRST_PAGES + rounds):
             for name in random.Random(seed).sample(list(proxies), len(proxies)):
                 turns[name].append(next(players[name]))
         for player in players.values():
             player.close()
-    return {name: own[_WARMING_ROUNDS:] for name, own in turns.items()}
+    return turns
 
 
 def _turns(proxy: Proxy, exchanges: list[Exchange], pool: ThreadPoolExecutor) -> Generator[Turn, None, None]:
@@ -75,6 +76,7 @@ def _turns(proxy: Proxy, exchanges: list[Exchange], pool: ThreadPoolExecutor) ->
             stack.enter_context(contextlib.closing(HTTPConnection("127.0.0.1", proxy.port, timeout=60)))
             for _ in range(_CONNECTIONS)
         ]
+        _ask(connections[0], iter(exchanges[:_WARMING_REQUESTS]))
         cpu = cpu_seconds(proxy)
         while True:
             started = time.perf_counter()
@@ -99,19 +101,22 @@ def _ask(connection: HTTPConnection, exchanges: Iterator[Exchange]) -> int:
 
 
 def _show(title: str, turns: dict[str, list[Turn]]) -> None:
+    """Every site has a page in each round, so the first rounds hold the checks on all sites' first pages."""
     rows = []
-    for name, own in turns.items():
-        pairs = list(zip(turns[_BARE], own, strict=True))
+    for name, all_own in turns.items():
+        all_pairs = list(zip(turns[_BARE], all_own, strict=True))
+        own, pairs = all_own[FIRST_PAGES:], all_pairs[FIRST_PAGES:]
         rows.append((
             name,
             f"{_REQUESTS_A_TURN / statistics.mean(turn.seconds for turn in own):.0f}",
             _mean_ratio([bare.seconds / turn.seconds for bare, turn in pairs]),
             f"{1e6 * statistics.mean(turn.cpu_seconds for turn in own) / _REQUESTS_A_TURN:.0f}",
             _mean_ratio([bare.cpu_seconds / turn.cpu_seconds for bare, turn in pairs]),
+            _mean_ratio([bare.seconds / turn.seconds for bare, turn in all_pairs[:FIRST_PAGES]]),
             f"{own[-1].changed} of {_REQUESTS_A_TURN}",
         ))  # fmt: skip
-    heading = ("Proxy", "Requests a second", "Ratio", "CPU µs a request", "Ratio by CPU time", "Changed")
-    tables.show(f"Overhead: {title}", heading, rows)
+    heading = ("Proxy", "Requests a second", "Ratio", "CPU µs a request", "Ratio by CPU time")
+    tables.show(f"Overhead: {title}", (*heading, "Ratio on new sites", "Changed"), rows)
 
 
 def _mean_ratio(ratios: list[float]) -> str:

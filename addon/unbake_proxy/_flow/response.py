@@ -37,7 +37,7 @@ _SAMPLE_SECONDS = 3.0  # an endless response is logged after this long
 
 class Response:
     def __init__(self, flow: http.HTTPFlow, message: http.Response, site: Site, exchange: Exchange) -> None:
-        self._flow, self._message, self._site, self.exchange = flow, message, site, exchange
+        self._flow, self._message, self.site, self.exchange = flow, message, site, exchange
         self._context = site.context_for(flow, exchange)
         self._seconds = 0.0  # spent on plans
         self._sample: bytearray | None = None
@@ -113,9 +113,7 @@ class Response:
     ) -> Plan | None:
         """None where the work would hold up the event loop."""
         exchange = self.exchange
-        if self._site.may_skip_text(exchange) and (
-            made := plan_if_plainly_utf8(exchange, raw, self._context)
-        ):
+        if self.site.may_skip_text(exchange) and (made := plan_if_plainly_utf8(exchange, raw, self._context)):
             return made
         if self._context.mode == "mend" and raw and exchange.has_text:
             return None
@@ -158,10 +156,10 @@ class Response:
             # A saved flow may have them from an earlier run, and those hold the server's values.
             added = [field for field in added if field[0].lower() not in self.exchange.response_headers]
             headers.fields = tuple(with_added(edited_fields(headers.fields, made), *added))
-        self._site.remember(self._flow.request.data.path, made)
+        self.site.remember(self._flow.request.data.path, made)
 
     def _log(self, made: Plan) -> None:
-        site = self._site
+        site = self.site
         site.learn(made)
         site.site_log.record(self._flow, site.name, site.url, self.exchange, made, self._seconds)
 

@@ -9,7 +9,7 @@ from mitmproxy.utils import human
 
 from unbake._for_proxy import MAX_BODY_BYTES, by_name, read_exchange
 from unbake_proxy._flow.response import Response, report_fault
-from unbake_proxy._flow.sites import Sites
+from unbake_proxy._flow.sites import Site, Sites
 from unbake_proxy._flow.trace_headers import PREFIX
 from unbake_proxy._log.pins import clean_path
 from unbake_proxy._log.site_log import SiteLog
@@ -99,12 +99,12 @@ class Responses:
         site = self._sites.of(flow.request, exchange.request_headers)
         return None if site.is_bypassed else Response(flow, message, site, exchange)
 
+    def _site_of(self, flow: http.HTTPFlow) -> Site:
+        return self._sites.of(flow.request, by_name(flow.request.headers.fields))
+
     def _drop_forged_headers(self, flow: http.HTTPFlow, message: http.Response) -> bool:
         """A client must be able to trust that Unbake-* headers are ours."""
-        site, headers = (
-            self._sites.of(flow.request, by_name(flow.request.headers.fields)),
-            message.data.headers,
-        )
+        site, headers = self._site_of(flow), message.data.headers
         is_hands_off = site.is_bypassed or (
             site.context.mode == "observe" and not site.context.reports_decision
         )
@@ -116,10 +116,9 @@ class Responses:
     def _route(
         self, flow: http.HTTPFlow, message: http.Response, wants_stream: bool
     ) -> Awaitable[None] | None:
-        site = self._sites.of(flow.request, by_name(flow.request.headers.fields))
-        is_observed = site.context.mode == "observe"
-        streams = bool(message.stream) or (wants_stream and not is_observed)
         response = self._open(flow, message)
+        is_observed = (response.site if response else self._site_of(flow)).context.mode == "observe"
+        streams = bool(message.stream) or (wants_stream and not is_observed)
         if response is None:
             message.stream = message.stream or streams
         elif is_observed or not response.exchange.has_text:

@@ -18,7 +18,8 @@ _MAX_SITES = 1000
 _MAX_PAGES = 100
 # Responses. Once a site has shown this many in UTF-8, and nothing else, its labels are believed unchecked.
 FIRST_RESPONSES = 16
-_FIRST_PAGES = 8  # are always examined, and searched for garbled text at ten times the cost of detection
+# A site's first pages are always examined, and searched for garbled text at ten times the cost of detection.
+FIRST_PAGES = 8
 _NOT_INHERITED = ("UTF-16LE", "UTF-16BE")
 
 
@@ -53,7 +54,7 @@ class Site:
         self._has_changed_labels = False
         self._pages = self._utf8_responses = 0
         self._has_garbled_page = False
-        self._has_only_utf8 = True  # and every page has said so
+        self._has_only_utf8 = True  # Every response was sound UTF-8 or ASCII, and every page said so.
 
     def read_pins(self) -> None:
         self.pins = pins = self.site_log.pins
@@ -71,7 +72,7 @@ class Site:
         if not self._has_only_utf8 or self._utf8_responses < FIRST_RESPONSES or self._has_pins:
             return False
         context = self.context
-        if exchange.media.kind == "page" and (context.mode == "repair" or self._pages < _FIRST_PAGES):
+        if exchange.media.kind == "page" and (context.mode == "repair" or self._pages < FIRST_PAGES):
             return False
         wants_all = context.reports_decision or context.to_utf8 or context.mode == "mend"
         return not (wants_all or self.site_log.wants_every_page(self.name))
@@ -142,7 +143,7 @@ class Site:
         if self.context.checks_for_garbling and not self._has_garbled_page:
             self._has_garbled_page = made.flag == "mendable"
             self._pages += made.evidence.exchange.is_page and made.detection is not None
-            if self._pages >= _FIRST_PAGES and not self._has_garbled_page:
+            if self._pages >= FIRST_PAGES and not self._has_garbled_page:
                 self.context = self.context._replace(checks_for_garbling=False)
         counts, encoding = self.context.counts, made.learned_encoding
         # More pages in the site's one encoding would not strengthen the prior.
