@@ -25,7 +25,8 @@ Flag = Literal["unsure", "suspect", "mendable"]
 HOLD = 3.0  # past most servers' pause between a head and its text; longer looks like a dead site
 BRIEF_HOLD = 0.25  # a round trip, in which the rest of a quick response arrives
 _STREAM_HOLD = 0.02  # where the reader may be waiting for each piece
-_FIRST_BYTE_HOLD = 10.0  # from the headers. Until then a browser has nothing to show anyway
+# Where a browser can use nothing yet: before a body's first byte, and before the end of a script or style.
+_FREE_HOLD = 10.0
 
 _LANGUAGE_BYTES = 128 * 1024  # Only this much of a body is read for its language, to bound the time.
 _MARKUP = ("text/html", "application/xhtml+xml")
@@ -91,8 +92,9 @@ def wait(evidence: Evidence, seconds: float = HOLD, *, is_stream: bool = False) 
     if is_stream or _is_read_as_it_comes(evidence):
         has_length = b"content-length" in evidence.exchange.response_headers
         seconds = min(seconds, BRIEF_HOLD if has_length else _STREAM_HOLD)
-    if not (evidence.body.data or _is_read_as_it_comes(evidence)):
-        seconds = _FIRST_BYTE_HOLD
+    would_inherit_our_label = evidence.exchange.reader == "script" and evidence.is_under_our_label
+    if would_inherit_our_label or not (evidence.body.data or _is_read_as_it_comes(evidence)):
+        seconds = _FREE_HOLD
     return wait_until(seconds, evidence.waited)
 
 

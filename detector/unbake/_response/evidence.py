@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from unbake._detection import comparison
+from unbake._detection.label_check import MAX_ERROR_SHARE
 from unbake._detection.precedence import SURE, Examination, examine
 from unbake._detection.priors import Hints
 from unbake._detection.result import Detection
@@ -118,6 +119,8 @@ class Evidence:
         if not (line and self.encoding and ENCODINGS[self.encoding].keeps_ascii):
             return False
         text = self.judged[max(0, line.start() - _WORD_BYTES) : line.end()].rpartition(b">")[2] + b"\n"
+        if comparison.error_share(text, self.encoding) > MAX_ERROR_SHARE:
+            return True
         found = examine(text, f"text/plain; charset={self.encoding}").detection
         return not comparison.reads_alike(text, found.encoding or self.encoding, self.encoding)
 
@@ -199,10 +202,15 @@ class Evidence:
         return is_frame and context.referrer_may_declare is True
 
     @property
+    def is_under_our_label(self) -> bool:
+        """Whether we labelled the referring page. Its frames, scripts and styles would inherit that label."""
+        return bool(self.context.referrer) and not self.context.referrer_may_declare
+
+    @property
     def may_inherit_our_utf8(self) -> bool:
         """No browser guesses UTF-8, so without us a frame under that page would get a legacy default."""
-        is_ours = self.context.referrer == "UTF-8" and not self.context.referrer_may_declare
-        return is_ours and self.exchange.reader in _MAY_INHERIT
+        is_utf8 = self.context.referrer == "UTF-8"
+        return is_utf8 and self.is_under_our_label and self.exchange.reader in _MAY_INHERIT
 
     @property
     def would_undo_a_cached_label(self) -> bool:

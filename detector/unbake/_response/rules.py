@@ -110,13 +110,11 @@ def _unlabelled(evidence: Evidence, encoding: str) -> Plan:
             return keep(evidence, "weak evidence, and it may inherit its page's label", encoding, "unsure")
     is_backed = context.referrer or encoding == context.legacy_encoding
     if not is_backed and evidence.has_only_common_symbols and evidence.has_forms_or_frames:
-        return deliver(evidence, "windows-1252", "untouched", "only symbols, which say nothing of its forms")
+        return keep(evidence, "only symbols, which say nothing of its forms", "windows-1252")
     is_browser = evidence.exchange.reader != "client"
     if is_browser and evidence.has_forms_or_frames and evidence.starts_in_another_encoding:
         return keep(evidence, f"it is mostly {encoding}, but starts in another encoding", encoding, "unsure")
-    # A script with no label of its own would inherit any label that we gave to its page.
-    is_under_our_label = context.referrer and not context.referrer_may_declare
-    may_be_left = evidence.exchange.reader == "script" and not is_under_our_label
+    may_be_left = evidence.exchange.reader == "script" and not evidence.is_under_our_label
     if doubt := _doubt(evidence, encoding, LIKELY if may_be_left else 0):
         return keep(evidence, doubt, encoding, "unsure")
     if ignored:

@@ -217,6 +217,26 @@ def test_an_unlabelled_page_that_starts_in_another_encoding_is_left_to_the_brows
     assert planned(page, asked=CHROMIUM | LINK)[0][::3][:2] == ("untouched", "unsure")
 
 
+def test_a_first_line_that_does_not_decode_shows_another_encoding():
+    page = "<p>£ 9</p><form></form>".encode("cp1252") + f"<p>{JAPANESE}".encode("euc-jp") * 3
+    assert charset(page, asked=CHROMIUM | LINK) is None
+
+
+def test_a_form_that_is_left_to_the_browsers_guess_is_not_mended():
+    page = b"<p>\xa9 1999<p>Le caf&Atilde;&copy; est ferm&Atilde;&copy; en &Atilde;&copy;t&Atilde;&copy;."
+    assert planned(page, asked=CHROMIUM | LINK, mode="mend")[0].action == "mended"
+    assert planned(page + b"<form></form>", asked=CHROMIUM | LINK, mode="mend")[0].action == "untouched"
+
+
+def test_a_slow_script_waits_for_its_text_only_where_it_would_inherit_our_label():
+    def wait_until(referrer_may_declare):
+        asked = CHROMIUM | {"Sec-Fetch-Dest": "script"}
+        known = {"referrer": "UTF-8", "referrer_may_declare": referrer_may_declare}
+        return planned(b"var a = 1;", "text/javascript", asked=asked, waited=5, **known)[0].wait_until
+
+    assert (wait_until(False), wait_until(True)) == (10, 0)
+
+
 def test_an_ascii_form_in_a_frame_does_not_inherit_a_utf8_label_of_ours():
     frame = {"asked": FRAME, "referrer": "UTF-8", "counts": {"UTF-8": 1}}
     assert charset(b"<form></form>", **frame, referrer_may_declare=False) == "windows-1252"
