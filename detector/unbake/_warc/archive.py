@@ -183,7 +183,7 @@ def _read_record(stream: BinaryIO, start: int, size: int, offset: int) -> tuple[
         stream.seek(item.end)
         after = stream.read(_FIRST_LINE_BYTES)
         gap = len(after) - len(after.lstrip(b"\r\n"))
-        # Writers differ in the line ends that they add, so a record right behind will do as well.
+        # Writers differ in the line ends that they add, so the start of another record also ends this one.
         if (
             gap == len(after)
             or after.startswith(b"\n" if item.is_arc else b"\r\n\r\n")
@@ -219,7 +219,7 @@ def _parse(stream: BinaryIO, start: int, size: int, offset: int) -> Record | Dam
 
 
 def url_in(fields: dict[str, str], name: str) -> str:
-    """WARC 1.0's grammar put angle brackets round it, and some crawlers leave spaces in."""
+    """The URL in a field. WARC 1.0 puts it in angle brackets, and some crawlers do not escape its spaces."""
     url = fields.get(name, "")
     return (url[1:-1] if url.startswith("<") and url.endswith(">") else url).replace(" ", "%20")
 

@@ -50,7 +50,7 @@ def text_of(line: bytes) -> str:
 
 
 def edited(head: bytes, edit: Callable[[Fields], Fields]) -> bytes:
-    """The fields that `edit` leaves keep their bytes, which a parser and writer would normalise."""
+    """The head with the fields that `edit` returns. An unchanged field keeps its bytes, spaces and all."""
     lines = head.rstrip(b" \t\r\n")
     first, *written = _FIELD_START.split(lines)
     fields = list(map(_field, written))
@@ -65,7 +65,7 @@ def raw_fields(head: bytes) -> Fields:
 
 
 def with_fields(head: bytes, values: Mapping[str, str]) -> bytes:
-    """Each is set where it stands, or added."""
+    """The head with these values. A field that it has keeps its place, and a new one goes last."""
 
     def edit(fields: Fields) -> Fields:
         new = {name.lower().encode(): (name.encode(), value.encode()) for name, value in values.items()}

@@ -20,8 +20,8 @@ _CUT_CHUNK_START = re.compile(rb"\r?\n?(?:[0-9A-Fa-f]{1,16}[ \t]*(?:;[^\n]*|\r)?
 _SCHEMES = {"response": ("http:", "https:"), "resource": ("http:", "https:", "ftp:", "ftps:", "file:")}
 
 
-class UnreadableBodyError(Exception):
-    pass
+class BrokenRecordError(Exception):
+    """The record is whole, but its body cannot be read or fails its digest."""
 
 
 class HttpHead(NamedTuple):
@@ -108,10 +108,8 @@ def unchunked(payload: bytes) -> tuple[bytes, bool] | None:
 def _body(payload: bytes, fields: dict[str, str]) -> tuple[bytes, bool]:
     transfer = fields.get("transfer-encoding", "").lower()
     if "chunked" in transfer:
-        payload, is_whole = unchunked(payload) or (
-            payload,
-            True,
-        )  # some crawlers undo it, and keep the header
+        # Some crawlers undo the chunking, and keep the header.
+        payload, is_whole = unchunked(payload) or (payload, True)
     else:
         length = fields.get("content-length", "").partition(",")[0]
         is_whole = not length.isdecimal() or float(length) <= len(payload)
@@ -129,4 +127,4 @@ def _body(payload: bytes, fields: dict[str, str]) -> tuple[bytes, bool]:
         return payload, is_whole or bool(codings)
     if codings and inflated.data:
         return inflated.data, False
-    raise UnreadableBodyError(f"its content coding ({named.strip(', ')}) cannot be undone")
+    raise BrokenRecordError(f"its content coding ({named.strip(', ')}) cannot be undone")

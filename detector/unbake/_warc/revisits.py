@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 
 from unbake._warc import wacz
 from unbake._warc.archive import Archive, NotAnArchiveError, Record, url_in
-from unbake._warc.correction import Correction, DigestError, correction_for, planned
-from unbake._warc.responses import HttpHead, UnreadableBodyError, http_head, text_response
+from unbake._warc.correction import Correction, correction_for, planned
+from unbake._warc.responses import BrokenRecordError, HttpHead, http_head, text_response
 from unbake._web import media_types
 
 
@@ -70,7 +70,7 @@ def _corrections_in(
     found = []
     for record in _records(path):
         revisits = by_digest.get(record.fields.get("warc-payload-digest", ""))
-        with contextlib.suppress(UnreadableBodyError, DigestError):
+        with contextlib.suppress(BrokenRecordError):
             if not revisits or not (response := text_response(record)):
                 continue
             own = correction_for(response, min_confidence)

@@ -19,11 +19,10 @@ from unbake._summary import CrawlSummary
 from unbake._text.output import json_line
 from unbake._warc import storage
 from unbake._warc.archive import ARCHIVE_NAME
-from unbake._warc.parallel import Pool
 from unbake._warc.revisits import corrections_for
 from unbake._warc.scan import Findings, Options, Scan
-from unbake._warc.tasks import Task, run_whole
-from unbake._warc.workers import cluster, cores, processes
+from unbake._warc.tasks import Task
+from unbake._warc.workers import Pool, cluster, cores, processes
 
 
 class Run:
@@ -60,11 +59,12 @@ class Run:
         with contextlib.ExitStack() as stack:
             for folder in {each.path.parent for each in outputs if isinstance(each, Output)}:
                 stack.callback(clear_dead_drafts, folder)  # left by workers that were killed
-            for output in outputs[:2]:  # an output folder that cannot be made ends the run at once
+            # The first task's folders are made now, so that a wrong place ends the run at once.
+            for output in outputs[:2]:
                 try:
                     output.make_folders()
                 except Exception as error:  # Each of fsspec's back ends has errors of its own.
-                    raise OSError(None, f"cannot write there: {reason(error)}", str(output[0])) from error
+                    raise OSError(None, f"cannot write there: {reason(error)}", str(output.path)) from error
             self._work(tasks, stack)
         sys.stdout.buffer.writelines(map(json_line, self._summary.rows()))
 
@@ -113,23 +113,23 @@ class Run:
             tqdm(total=len(tasks), bar_format=layout, disable=shows_lines or None)
         )
         if self._arguments.scheduler:
-            self._hand_out(tasks, stack.enter_context(cluster(self._arguments.scheduler)))
+            self._run_on_workers(tasks, stack.enter_context(cluster(self._arguments.scheduler)))
             return
         jobs = self._arguments.jobs or cores()
-        pool = Pool(stack.enter_context(processes(jobs)), jobs) if jobs > 1 else None
+        pool = stack.enter_context(processes(jobs)) if jobs > 1 else None
         if self._arguments.corrected:
             tasks = self._with_revisits(tasks, all_tasks, pool)
         if pool and self._arguments.output_dir and len(tasks) >= 2 * jobs:
-            self._hand_out(tasks, pool.executor)
+            self._run_on_workers(tasks, pool.executor)
             return
         for task in tasks:
             with self._reporting_failure(task.scan.name):
                 for findings in task.steps(sys.stdout.buffer, pool):
                     sys.stdout.flush()
-                    self._take(task, findings)
+                    self._add_findings(task, findings)
 
     def _with_revisits(self, tasks: list[Task], all_tasks: list[Task], pool: Pool | None) -> list[Task]:
-        """A revisit may refer to any local archive. Remote ones are left out, to be fetched only once."""
+        """A revisit may refer to any local archive. Remote ones are left out, to fetch each only once."""
         places = [task.place for task in all_tasks if storage.is_local_file(task.place)]
         if len(places) < 2:
             return tasks
@@ -139,15 +139,15 @@ class Run:
             found = dict(zip(places, corrections_for(list(map(Path, places)), confidence, each), strict=True))
         return [replace(task, scan=replace(task.scan, revisits=found.get(task.place))) for task in tasks]
 
-    def _hand_out(self, tasks: list[Task], executor: Executor) -> None:
+    def _run_on_workers(self, tasks: list[Task], executor: Executor) -> None:
         """Each worker takes whole archives."""
-        running = {executor.submit(run_whole, task): task for task in tasks}
+        running = {executor.submit(task.run): task for task in tasks}
         for future in as_completed(running):
             task = running.pop(future)
             with self._reporting_failure(task.scan.name):
-                self._take(task, future.result())
+                self._add_findings(task, future.result())
 
-    def _take(self, task: Task, findings: Findings) -> None:
+    def _add_findings(self, task: Task, findings: Findings) -> None:
         self._summary.merge(findings.summary)
         # The sum of the shares may round to just over the total.
         self._bar.update(min(findings.progress, (self._bar.total or 0) - self._bar.n))
@@ -166,7 +166,7 @@ class Run:
             raise
         except BrokenExecutor:
             raise OSError("a worker process was killed, perhaps for lack of memory") from None
-        except CancelledError:  # how Dask says it
+        except CancelledError:  # Dask cancels every task when it loses the scheduler.
             raise OSError("lost the scheduler; the same command will go on from what is finished") from None
         except Exception as error:  # each of fsspec's back ends has errors of its own
             self._fail(name, reason(error))

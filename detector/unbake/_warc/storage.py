@@ -74,7 +74,7 @@ def name_in(url: str) -> str:
 
 
 def _split_chain(url: str) -> tuple[str, str]:
-    """Of "simplecache::zip://a.warc::s3://b.zip": the link that names the file, and those that hold it."""
+    """Split fsspec's "simplecache::zip://a.warc::s3://b.zip" into "zip://a.warc" and "::s3://b.zip"."""
     match = re.fullmatch(r"(?s)(?:\w+::)*((?:\[[^]]*\]|.)*?)(::.*)?", url)
     assert match
     return match[1], match[2] or ""
@@ -107,28 +107,28 @@ def _save(source: BinaryIO, path: Path) -> None:
 class RemoteOutput(NamedTuple):
     """Like `Output`, at a URL. The store decides who may read it."""
 
-    url: str
+    path: str  # a URL
     refusal: str | None
 
     def exists(self) -> bool:
-        filesystem, path = _locate(self.url)
+        filesystem, path = _locate(self.path)
         filesystem.invalidate_cache()
         return bool(filesystem.isfile(path))
 
     def make_folders(self) -> None:
-        filesystem, path = _locate(self.url)
+        filesystem, path = _locate(self.path)
         filesystem.makedirs(path.rpartition("/")[0], exist_ok=True)
 
     @contextlib.contextmanager
     def create(self) -> Iterator[BinaryIO]:
-        filesystem, path = _locate(self.url)
+        filesystem, path = _locate(self.path)
         with tempfile.TemporaryFile() as content:
             yield content
             if self.refusal and self.exists():
                 with filesystem.open(path, "rb") as old:
                     if has_same_bytes(old, content):
                         return
-                raise FileExistsError(errno.EEXIST, f"{self.url} {self.refusal}")
+                raise FileExistsError(errno.EEXIST, f"{self.path} {self.refusal}")
             self.make_folders()
             # Some stores, such as SFTP, show a file while it is being uploaded.
             draft = f"{path.rpartition('/')[0]}/.unbake-{uuid.uuid4().hex}"

@@ -56,7 +56,7 @@ def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
 
 
 class Repacking:
-    """A WACZ whose WARC files are being corrected. Its index and hashes follow; all else is copied."""
+    """A WACZ whose WARC files are being corrected. Its index and hashes are updated to match."""
 
     def __init__(self, original: Path, scratch: Path) -> None:
         self._original = original

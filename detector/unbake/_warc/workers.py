@@ -1,18 +1,39 @@
 """The workers of `unbake warc`: processes on this machine, or a Dask cluster."""
 
 import contextlib
+import itertools
 import logging
 import os
 import signal
 import tempfile
 import threading
-from collections.abc import Iterator
-from concurrent.futures import Executor, ProcessPoolExecutor
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, wait
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
+from typing import Any, NamedTuple, TypeVar
 
 from unbake._command.report import reason
 from unbake._extras import needs_extra
+
+_Result = TypeVar("_Result")
+
+
+class Pool(NamedTuple):
+    executor: Executor
+    size: int
+
+    def map(self, work: Callable[[Any], _Result], items: Iterable[Any]) -> Generator[_Result, None, None]:
+        """Like `Executor.map`, which would run ahead of a slow reader without limit."""
+        futures = (self.executor.submit(work, item) for item in items)
+        running: deque[Future[_Result]] = deque(itertools.islice(futures, 2 * self.size))
+        try:
+            while running:
+                yield running.popleft().result()
+                running.extend(itertools.islice(futures, 1))
+        finally:
+            wait([future for future in running if not future.cancel()])
 
 
 def cores() -> int:
@@ -20,9 +41,9 @@ def cores() -> int:
 
 
 @contextlib.contextmanager
-def processes(count: int) -> Iterator[Executor]:
+def processes(count: int) -> Iterator[Pool]:
     """The workers end with this block. If this process dies, they notice that its pipe has closed."""
-    # Spawned, since fsspec and tqdm run threads, which a fork would copy in mid-step.
+    # Spawned, since fsspec and tqdm run threads, and forking a process with threads can deadlock.
     context = get_context("spawn")
     theirs, ours = context.Pipe(duplex=False)
     with (
@@ -32,7 +53,7 @@ def processes(count: int) -> Iterator[Executor]:
         ProcessPoolExecutor(count, context, _start_worker, (theirs, scratch)) as executor,
     ):
         try:
-            yield executor
+            yield Pool(executor, count)
         except BaseException:
             ours.close()
             raise

@@ -24,14 +24,11 @@ def read(
     raises ValueError.
     """
     name = os.fspath(archive)
-    damage: list[str] = []
     with storage.local_file(name) as path:
         for part in wacz.parts_of(path):
             scan = Scan(name, Options(), part.member)
             with Archive.open(part.path) as opened:
                 for item, _span in opened.read(0, opened.size):
-                    response = scan.read(item, damage)
-                    while damage:
-                        on_damage(f"{name}: {damage.pop()}")
+                    response = scan.response_in(item, lambda message: on_damage(f"{name}: {message}"))
                     if response and (capture := capture_of(response, name, part.member)):
                         yield capture
