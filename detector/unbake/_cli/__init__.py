@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import unbake
 from unbake._cli import detect
-from unbake._command.report import FILE_ERRORS, Report, UsageError, reason
+from unbake._command.report import Report, UsageError, reason
 from unbake._convert import command as convert
 from unbake._extras import MissingExtraError
 from unbake._methods.engine import ENGINE_NAME
@@ -48,7 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         _discard_output()
         return _PIPE_CLOSED
-    except (*FILE_ERRORS, MissingExtraError) as error:
+    except (OSError, MemoryError, MissingExtraError) as error:
         report.fail(getattr(error, "filename", None), reason(error))
         try:
             sys.stdout.flush()

@@ -9,7 +9,7 @@ from typing import Any
 import unbake
 from unbake._command import arguments as shared
 from unbake._command.inputs import Input, content_type_of, find_inputs, text_filter
-from unbake._command.report import FILE_ERRORS, Report, reason
+from unbake._command.report import Report
 from unbake._detection.filters import TextFilter
 from unbake._text.output import json_line, printable
 
@@ -33,17 +33,14 @@ def run_detect(arguments: argparse.Namespace, report: Report) -> None:
     wanted = text_filter(arguments)
     shown = 0
     for source in find_inputs(arguments.paths, report):
-        try:
-            found = _detect(source, _hints(source, arguments), wanted)
-        except FILE_ERRORS as error:
-            report.fail(source.name, reason(error))
-            continue
+        found = report.attempt(source.name, _detect, source, _hints(source, arguments), wanted)
         if found is None:
             continue
         if arguments.json:
             sys.stdout.buffer.write(json_line({"file": source.name, **found.as_dict(), "codec": found.codec}))
         elif arguments.names or arguments.null:
-            _print_name(source.name, b"\0" if arguments.null else b"\n")
+            name = printable(source.name) if sys.stdout.isatty() else source.name
+            sys.stdout.buffer.write(os.fsencode(name) + (b"\0" if arguments.null else b"\n"))
         else:
             if not shown:
                 print(_ROW.format("ENCODING", "CONFIDENCE", "LANGUAGE", "METHOD", "DECLARED", "FILE"))
@@ -84,10 +81,6 @@ def _row(name: str, found: unbake.Detection) -> str:
     return _ROW.format(*(column or "-" for column in columns), printable(name))
 
 
-def _print_name(name: str, end: bytes) -> None:
-    sys.stdout.buffer.write(os.fsencode(printable(name) if sys.stdout.isatty() else name) + end)
-
-
 def add_explain_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_paths(parser)
     parser.add_argument("--json", action="store_true", help="print a JSON object a line")
@@ -97,11 +90,9 @@ def add_explain_arguments(parser: argparse.ArgumentParser) -> None:
 def run_explain(arguments: argparse.Namespace, report: Report) -> None:
     gap = ""
     for source in find_inputs(arguments.paths, report):
-        try:
-            explanation = unbake.explain(source.read(), **_hints(source, arguments))
-        except FILE_ERRORS as error:
-            report.fail(source.name, reason(error))
+        if (body := report.attempt(source.name, source.read)) is None:
             continue
+        explanation = unbake.explain(body, **_hints(source, arguments))
         if arguments.json:
             sys.stdout.buffer.write(json_line({"file": source.name, **explanation.as_dict()}))
         elif source.in_folder or len(arguments.paths) > 1:

@@ -23,7 +23,7 @@ class OverwritePolicy:
         self._overwrite = overwrite
 
     def refusal(self, target: Path | None) -> str | None:
-        """Why a file at `target` would have to stay, or None if it may go. A URL has no `target`."""
+        """Why a file at `target` may not be replaced, or None if it may. A URL has no `target`."""
         # A symbolic link lies in one folder and may lead to another.
         for path in (Path(os.path.realpath(each)) for each in ((target, target.parent) if target else ())):
             if any(_identity(each) in self._inputs for each in (path, *path.parents)):
@@ -34,7 +34,7 @@ class OverwritePolicy:
 class Output(NamedTuple):
     path: Path
     source: Input
-    refusal: str | None
+    refusal: str | None  # why a file that is there may not be replaced
 
     def exists(self) -> bool:
         return self.path.is_file()
@@ -55,7 +55,8 @@ class Output(NamedTuple):
         self.make_folders()
         mode = 0o600  # for a pipe or a URL, whose readers we do not know
         if self.source.is_file:
-            mode = _mode_like(Path(self.source.name), self.source, self.path.parent) | 0o600
+            folders = self.source.folders if self.source.in_folder else []
+            mode = _mode_like(Path(self.source.name), self.path.parent, folders) | 0o600
         if self.exists():
             mode &= self.path.stat().st_mode | 0o700
         with drafting(self.path.parent, mode) as draft:
@@ -75,15 +76,16 @@ class Output(NamedTuple):
 
     def make_folders(self) -> None:
         """Each new folder is no more open than the input folder that it stands for."""
-        pairs = (
-            list(zip(self.source.folders, self.path.parents, strict=False)) if self.source.in_folder else []
-        )
-        if self.source.in_folder and stat.S_ISDIR(os.lstat(self.source.name).st_mode):
+        if not self.source.in_folder:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            return
+        pairs = list(zip(self.source.folders, self.path.parents, strict=False))  # innermost first
+        if stat.S_ISDIR(os.lstat(self.source.name).st_mode):
             pairs.insert(0, (Path(self.source.name), self.path))
-        (pairs[-1][1] if pairs else self.path).parent.mkdir(parents=True, exist_ok=True)
+        pairs[-1][1].parent.mkdir(parents=True, exist_ok=True)
         for original, folder in reversed(pairs):
             if not folder.is_dir():
-                folder.mkdir(_mode_like(original, None, folder.parent) | 0o700, exist_ok=True)
+                folder.mkdir(_mode_like(original, folder.parent) | 0o700, exist_ok=True)
 
 
 def has_same_bytes(old: BinaryIO, new: BinaryIO) -> bool:
@@ -103,15 +105,15 @@ def _identity(path: str | Path) -> tuple[int, int] | None:
     return status.st_dev, status.st_ino
 
 
-def _mode_like(original: Path, source: Input | None, parent: Path) -> int:
-    """A mode for a new entry of `parent` that lets in nobody whom `original` and its folders keep out."""
+def _mode_like(original: Path, parent: Path, folders: Iterable[Path] = ()) -> int:
+    """A mode for a new entry of `parent` that lets in nobody whom `original` and its `folders` keep out."""
     mode = original.stat().st_mode & 0o777
     if sys.platform == "win32":
         return mode
     inherits_group = sys.platform != "linux" or parent.stat().st_mode & stat.S_ISGID
     new_group = parent.stat().st_gid if inherits_group else os.getegid()
     gains_acl = "system.posix_acl_default" in extended_attributes(parent)
-    for path in (original, *(source.folders if source and source.in_folder else ())):
+    for path in (original, *folders):
         status = path.stat()
         group, others = status.st_mode >> 3 & 7, status.st_mode & 7
         # With another group or an ACL, the group bits apply to other people than before.

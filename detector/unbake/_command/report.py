@@ -1,15 +1,24 @@
 """Messages and the exit code."""
 
 import sys
+from collections.abc import Callable
+from typing import TypeVar, TypeVarTuple
 
 from unbake._text.output import printable
 
-# These errors concern one file, so the command goes on with the next.
-FILE_ERRORS = (OSError, MemoryError)
+_Arguments = TypeVarTuple("_Arguments")
+_Result = TypeVar("_Result")
 
 
 class UsageError(Exception):
     """The command line asks for something that cannot be done."""
+
+
+class RefusedError(Exception):
+    """Converting a file might lose or garble its text."""
+
+    def __str__(self) -> str:
+        return f"not converted: {self.args[0]}"
 
 
 class Report:
@@ -17,6 +26,7 @@ class Report:
 
     def __init__(self) -> None:
         self.exit_code = 0
+        self.failed_files: set[str] = set()
 
     def tell(self, subject: str | None, message: str) -> None:
         print(printable(": ".join(filter(None, ("unbake", subject, message)))), file=sys.stderr)
@@ -24,6 +34,19 @@ class Report:
     def fail(self, subject: str | None, message: str) -> None:
         self.tell(subject, message)
         self.exit_code = 1
+
+    def attempt(
+        self, name: str, work: Callable[[*_Arguments], _Result], *arguments: *_Arguments
+    ) -> _Result | None:
+        """Do some work on one file. If that fails, say why and return None."""
+        try:
+            return work(*arguments)
+        except BrokenPipeError:
+            raise
+        except (OSError, MemoryError, RefusedError) as error:
+            self.failed_files.add(name)
+            self.fail(name, reason(error))
+            return None
 
 
 def reason(error: BaseException) -> str:

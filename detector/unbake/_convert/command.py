@@ -8,9 +8,9 @@ from pathlib import Path
 
 from unbake._command import arguments as shared
 from unbake._command.inputs import STDIN, Input, find_inputs, refuse_clashes
-from unbake._command.report import FILE_ERRORS, Report, UsageError, reason
+from unbake._command.report import Report, UsageError
 from unbake._convert.batch import Batch
-from unbake._convert.document import Converter, RefusedError
+from unbake._convert.document import Converter
 from unbake._convert.in_place import backups_folder
 
 
@@ -77,13 +77,7 @@ def _check_usage(arguments: argparse.Namespace, sources: list[Input]) -> None:
 def _print(arguments: argparse.Namespace, report: Report, converter: Converter, sources: list[Input]) -> int:
     printed = 0
     for source in sources:
-        try:
-            body = source.read()
-            checked = converter.check(source, body, converter.examine(source, body).detection)
-        except (*FILE_ERRORS, RefusedError) as error:
-            report.fail(source.name, reason(error))
-            continue
-        if checked:
+        if checked := report.attempt(source.name, converter.check_alone, source):
             if checked.warning:
                 report.tell(source.name, checked.warning)
             # Only the first result may start with a BOM.

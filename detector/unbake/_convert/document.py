@@ -5,7 +5,8 @@ import codecs
 from typing import NamedTuple
 
 from unbake._command.inputs import Input, content_type_of, text_filter
-from unbake._convert import formats, misreadings
+from unbake._command.report import RefusedError
+from unbake._convert import formats, text_checks
 from unbake._detection import priors
 from unbake._detection.comparison import is_utf8, reads_alike
 from unbake._detection.precedence import Examination, examine
@@ -23,18 +24,15 @@ _UTF16_LINE_END = "\r\n".encode("utf-16-le")
 _TOP_CANDIDATES = 3  # the others have almost no confidence between them
 
 
-class RefusedError(Exception):
-    def __str__(self) -> str:
-        return f"not converted: {self.args[0]}"
-
-
 class Checked(NamedTuple):
     encoding: str
     result: bytes
-    warning: str | None
+    warning: str | None  # why the file's format may break
 
 
 class Converter:
+    """Applies the command's options to one file at a time."""
+
     def __init__(self, arguments: argparse.Namespace) -> None:
         self._arguments = arguments
         self.wanted = text_filter(arguments)
@@ -61,6 +59,11 @@ class Converter:
         with source.open() as file:
             return self.examine(source, file.read(_START_BYTES)).detection.encoding is None
 
+    def check_alone(self, source: Input) -> Checked | None:
+        """`check`, with no help from other files."""
+        body = source.read()
+        return self.check(source, body, self.examine(source, body).detection)
+
     def check(self, source: Input, body: bytes, found: Detection) -> Checked | None:
         """Raises RefusedError, or returns None for a file that fails the filter or is binary in a folder."""
         arguments = self._arguments
@@ -82,10 +85,10 @@ class Converter:
             return Checked(encoding, result, None)
 
         # --force for a whole folder, or for `*`, is not meant for the pictures and databases in it.
-        is_insisted = arguments.force and arguments.encoding and not source.in_folder
-        sign = "it is binary" if is_binary else misreadings.control_character(text)
-        if sign and (self._replaces_originals or source.in_folder) and not is_insisted:
-            raise RefusedError(f"{sign}; if it is text after all, name it with --from and --force")
+        is_said_to_be_text = arguments.force and arguments.encoding and not source.in_folder
+        why_binary = "it is binary" if is_binary else text_checks.control_character(text)
+        if why_binary and (self._replaces_originals or source.in_folder) and not is_said_to_be_text:
+            raise RefusedError(f"{why_binary}; if it is text after all, name it with --from and --force")
         # --force --from for a whole folder is not meant for the files in it that are UTF-8 already.
         is_forced = arguments.force and not (source.in_folder and found.encoding == "UTF-8" != encoding)
         if not is_forced and (doubt := self._doubt(body, found, encoding, text)):
@@ -112,8 +115,9 @@ class Converter:
         return kept_bom(body) + result
 
     def _doubt(self, body: bytes, found: Detection, encoding: str, text: str) -> str | None:
+        """Why `text` may not be the file's true text."""
         is_named = self._arguments.encoding and found.method != "bom"
-        if loss := misreadings.lost_text(body, encoding, text):
+        if loss := text_checks.lost_text(body, encoding, text):
             return loss
         is_surely_utf8 = found.encoding == "UTF-8" and self.is_sure(found)
         may_be_utf8 = self._replaces_originals and is_utf8(body)
@@ -122,7 +126,7 @@ class Converter:
             return f"it is UTF-8 already, not {encoding}; leave {'out --from' if is_named else 'it'}"
         if is_named and not self._replaces_originals:
             return None
-        if mixture := misreadings.other_encoding(body, encoding, text, is_mended=self._arguments.mend):
+        if mixture := text_checks.other_encoding(body, encoding, text, is_mended=self._arguments.mend):
             return mixture
         if not (is_named or self.is_sure(found) or self._is_sure_once_mended(body, found, encoding, text)):
             odds = ", ".join(
@@ -132,7 +136,7 @@ class Converter:
         return None
 
     def _is_sure_once_mended(self, body: bytes, found: Detection, encoding: str, text: str) -> bool:
-        """The doubt may come from the lines that mending has read anew. Then the other lines decide."""
+        """Garbled lines lower a file's confidence, so this detects the lines that mending left alone."""
         if not (self._arguments.mend and ENCODINGS[encoding].keeps_ascii):
             return False
         lines = set(text.split("\n"))

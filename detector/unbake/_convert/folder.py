@@ -43,7 +43,9 @@ class FolderContext:
         self._encoding_counts: defaultdict[Path, Counter[str]] = defaultdict(Counter)
         self._loads_by_page: defaultdict[str, list[_Load]] = defaultdict(list)
         self._loads_of: defaultdict[str, list[_Load]] = defaultdict(list)
-        self._legacy: dict[str, str] = {}  # real path to name, for unlabelled legacy files that stay so
+        self._legacy: dict[
+            str, str
+        ] = {}  # the names of unlabelled legacy files left unconverted, by real path
         self._utf8_pages: set[str] = set()
 
     def learn(self, source: Input, body: bytes) -> None:
@@ -54,8 +56,9 @@ class FolderContext:
         if found.encoding is None:
             return
         if found.encoding != "UTF-8" and not body.isascii():
-            for folder in source.folders:
-                self._encoding_counts[folder].update(filter(None, [examined.sure_encoding]))
+            if examined.sure_encoding:
+                for folder in source.folders:
+                    self._encoding_counts[folder][examined.sure_encoding] += 1
             if found.method != "bom" and not declared_encoding(body):
                 self._legacy[source.real_path] = source.name
         if found.declared == "UTF-8" == found.encoding or found.method == "bom":

@@ -1,17 +1,17 @@
 """Replacing a file in place: its original is kept, and nobody else may be writing to it."""
 
+import operator
 import os
 import signal
 import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import NamedTuple
 
 import platformdirs
 
 from unbake._atomic_write import replacing
-from unbake._convert.document import RefusedError
+from unbake._command.report import RefusedError
 
 if sys.platform == "linux":
     import fcntl
@@ -27,7 +27,7 @@ class Backups:
     def __init__(self) -> None:
         self.folder: Path | None = None
 
-    def keep(self, real_path: str, body: bytes, stamp: "Stamp") -> None:
+    def keep(self, real_path: str, body: bytes, status: os.stat_result) -> None:
         try:
             if self.folder is None:
                 for folder in (backups_folder().parent, backups_folder()):
@@ -38,29 +38,16 @@ class Backups:
             backup.parent.mkdir(parents=True, exist_ok=True)
             with replacing(backup, 0o600) as file:
                 file.write(body)
-            os.utime(backup, ns=(stamp.modified_ns, stamp.modified_ns))
+            os.utime(backup, ns=(status.st_mtime_ns, status.st_mtime_ns))
         except OSError as error:
             raise RefusedError(
                 f"no backup can be kept in {backups_folder()} ({error.strerror}); see --no-backup"
             ) from error
 
 
-class Stamp(NamedTuple):
-    """What changes when someone writes to a file."""
-
-    inode: int
-    size: int
-    modified_ns: int
-    mode: int
-
-
-def stamp(name: str) -> Stamp:
-    status = Path(name).stat()
-    return Stamp(status.st_ino, status.st_size, status.st_mtime_ns, status.st_mode)
-
-
-def check_unchanged(name: str, before: Stamp) -> None:
-    if stamp(name) != before:
+def check_unchanged(name: str, before: os.stat_result) -> None:
+    fields = operator.attrgetter("st_ino", "st_size", "st_mtime_ns", "st_mode")
+    if fields(Path(name).stat()) != fields(before):
         raise RefusedError("it changed while it was being converted")
     if _is_open_for_writing(name):
         raise RefusedError("a program has it open for writing, and what that writes next would be lost")
@@ -70,31 +57,29 @@ def _is_open_for_writing(name: str) -> bool:
     """Linux refuses a read lease on such a file: see fcntl(2)."""
     if sys.platform != "linux":
         return False
-    descriptor = os.open(name, os.O_RDONLY)
     try:
-        # We get a signal if a writer comes during the lease. The default, SIGIO, would end this process.
-        fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
-        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
-    except BlockingIOError:
-        # Network file systems give this answer for every file.
-        return _grants_leases(Path(os.path.realpath(name)).parent)
-    except OSError:
-        pass
-    finally:
-        os.close(descriptor)
+        _take_lease(name, os.O_RDONLY, fcntl.F_RDLCK)
+    except OSError as error:
+        return isinstance(error, BlockingIOError) and _grants_leases(Path(os.path.realpath(name)).parent)
     return False
 
 
 def _grants_leases(folder: Path) -> bool:
+    """Network file systems refuse every lease, so there a refusal means nothing."""
     assert sys.platform == "linux"
     try:
-        descriptor = os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o600)
+        _take_lease(folder, os.O_TMPFILE | os.O_WRONLY, fcntl.F_WRLCK)
     except OSError:
         return False
+    return True
+
+
+def _take_lease(path: str | Path, flags: int, kind: int) -> None:
+    assert sys.platform == "linux"
+    descriptor = os.open(path, flags, 0o600)
     try:
-        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_WRLCK)
-    except OSError:
-        return False
+        # We get a signal if a writer comes during the lease. The default, SIGIO, would end this process.
+        fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
+        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, kind)
     finally:
         os.close(descriptor)
-    return True

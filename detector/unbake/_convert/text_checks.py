@@ -10,7 +10,7 @@ from unbake._encodings.decoders import decode_as
 from unbake._encodings.table import ASCII_BYTES, ENCODINGS
 from unbake._text.decode import text_encoding, text_of
 
-# A file has many lines, so a false alarm on one line must be far rarer than one on a file.
+# A file has many lines, so each line needs a far higher confidence than a whole file does.
 _SURE_OF_A_PART = 0.9999
 _LEAST_LEGACY_BYTES = 12  # non-ASCII ones, about two words: a part with fewer is mostly names and symbols
 # Not white space, ESC, bell, backspace, or the Ctrl-Z of DOS.
@@ -57,7 +57,7 @@ def other_encoding(body: bytes, encoding: str, text: str, *, is_mended: bool) ->
     left = set(re.findall(_PART, text)) if is_mended else None
     parts = itertools.filterfalse(bytes.isascii, re.findall(_PART.encode(), body))
     kinds: dict[bytes, bytes] = {}
-    for part in parts:  # those that differ only in their numbers, as a log's lines do, need one look
+    for part in parts:  # Parts that differ only in their digits, as a log's lines do, are checked once.
         kinds.setdefault(part.translate(None, b"0123456789"), part)
     for part in kinds.values():
         if left is not None and decode_as(part, encoding) not in left:
@@ -82,13 +82,13 @@ def _encoding_of_part(part: bytes, encoding: str) -> str | None:
 
 
 def _is_meant_as_utf8(run: bytes, encoding: str) -> bool:
-    """Some legacy words are valid UTF-8 by chance, such as GBK 学习 and IBM866 чем, but seldom as sense."""
+    """Some legacy words are valid UTF-8 by chance, such as GBK 学习 and IBM866 чем, but as nonsense."""
     text, row = run.decode(), ENCODINGS[encoding]
     foreign = {each for each in _USUAL_ANYWHERE.sub("", text) if not each.encode(row.codec, "ignore")}
     telling = text if row.is_single_byte else _CHANCE_PAIR.sub("", text)
     letters = {each for each in telling if not each.isascii()}
     if not foreign and row.is_single_byte:
-        # IBM855 "ли" is UTF-8 "з", but two letters, a Latin one or a dash are no such chance.
+        # One letter can be chance: IBM855 "ли" is UTF-8 "з". Two letters, a Latin one or a dash cannot.
         return len(letters) > 1 or not "\u0250" <= max(letters) < "\u0800"
     if len(letters) <= 1 and not _USUAL_ANYWHERE.search(text):  # GBK 谢谢 is UTF-8 "лл"
         return False
@@ -109,7 +109,7 @@ def _utf8_runs(part: bytes) -> Iterator[bytes]:
 
 
 def _eight_bit_tail(body: bytes, encoding: str) -> str | None:
-    """ASCII that was appended to UTF-16 reads as Chinese. Kana look like ASCII too, but half "0"s."""
+    """ASCII that was appended to UTF-16 reads as Chinese. Kana are ASCII bytes too, but half are "0"."""
     for run in re.finditer(rb"[\t\n\r -~]{20,}", body):
         if b" " in run[0] and 3 * run[0].count(b"0") < len(run[0]):
             return f"it is {encoding}, but has 8-bit text at byte {run.start()}; split it there"
