@@ -1,3 +1,3 @@
-"""Adapters for Scrapy, requests, httpx, aiohttp and Beautiful Soup. Import the module that you need."""
+"""Adapters for Scrapy, requests, httpx, aiohttp, Beautiful Soup and WARC. Import the one that you need."""
 
 __all__: list[str] = []

@@ -47,20 +47,16 @@ class LazyDetection:
         self._url = url
         self._status = status
         self._content_type = content_type
-        essence = media_types.parse(content_type).essence
-        self._is_counted = essence is None or media_types.is_text(essence)
-        self._essence = essence
-        self._found: Detection | None = None
+        self._essence = media_types.parse(content_type).essence
+        self._summary = crawl.summary if self._essence is None or media_types.is_text(self._essence) else None
+        self.found: Detection | None = None
 
     def detect(self, body: bytes) -> Detection:
-        return self._found or self._record(detect(body, **self._hints()))
-
-    def codec(self, body: bytes) -> str | None:
-        return self.detect(body).codec
+        return self.found or self._record(detect(body, **self._hints()))
 
     def body_arrived(self, body: bytes) -> None:
         """A summary also counts the responses whose text nobody asks for."""
-        if self._crawl.summary and self._is_counted and body:
+        if self._summary and body:
             self.detect(body)
 
     def stream_decoder(self) -> StreamDecoder:
@@ -69,21 +65,17 @@ class LazyDetection:
         is_page = self._essence == "text/html"
         return StreamDecoder(Detector(**self._hints()), encoding, is_page=is_page, on_close=self._record)
 
-    @property
-    def found(self) -> Detection | None:
-        return self._found
-
     def _hints(self) -> dict[str, Any]:
         language, candidates, memory, _ = self._crawl
         if memory and not media_types.speaks_for_its_site(self._status, self._essence, self._url):
-            memory = memory._copy_for(self._url)  # It gives its hint, and learns nothing.
+            memory = memory._copy_for(self._url)  # The copy gives the hint, and the memory learns nothing.
         own = {"content_type": self._content_type, "url": self._url}
         return {"language": language, "candidates": candidates, "memory": memory, **own}
 
     def _record(self, found: Detection) -> Detection:
-        self._found = found
-        if self._crawl.summary and self._is_counted:
-            self._crawl.summary.add(self._url, found, status=self._status, content_type=self._content_type)
+        self.found = found
+        if self._summary:
+            self._summary.add(self._url, found, status=self._status, content_type=self._content_type)
         return found
 
 
@@ -96,6 +88,7 @@ def adopt(response: Any, subclass: type) -> None:
 
 @functools.cache
 def combined(ours: type, theirs: type) -> type:
+    """A class with our methods, which keeps those of a subclass that the user has chosen."""
     if issubclass(theirs, ours):
         return theirs
     return ours if issubclass(ours, theirs) else type(theirs.__name__, (ours, theirs), {})

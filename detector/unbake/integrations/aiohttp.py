@@ -57,7 +57,7 @@ class _Response(aiohttp.ClientResponse):
         return body
 
     def get_encoding(self) -> str:
-        codec = None if self._body is None else _detection_of(self).codec(self._body)
+        codec = None if self._body is None else _detection_of(self).detect(self._body).codec
         return codec or super().get_encoding()
 
     async def text(self, encoding: str | None = None, errors: str | None = None) -> str:

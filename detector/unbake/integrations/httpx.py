@@ -36,7 +36,11 @@ def install(
     async def async_hook(response: httpx.Response) -> None:
         hook(response)
 
-    client.event_hooks["response"].insert(0, async_hook if isinstance(client, httpx.AsyncClient) else hook)
+    hooks = client.event_hooks["response"]
+    others = [
+        each for each in hooks if getattr(each, "__module__", None) != __name__
+    ]  # not an earlier install
+    hooks[:] = [async_hook if isinstance(client, httpx.AsyncClient) else hook, *others]
     return client
 
 
@@ -67,7 +71,7 @@ class _Response(httpx.Response):
     @property
     def encoding(self) -> str | None:
         if not self._is_settled and self._is_read:
-            self._encoding = self._detection.codec(self.content) or super().encoding or "utf-8"
+            self._encoding = self._detection.detect(self.content).codec or super().encoding or "utf-8"
             self._is_settled = True
         return super().encoding
 

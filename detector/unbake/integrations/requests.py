@@ -61,7 +61,7 @@ class _Hook:
 
 
 class _Response(requests.Response):
-    # Neither is pickled: a pickle holds the settled encoding.
+    # requests pickles neither of these, but only `encoding`.
     _detection: LazyDetection | None = None
     _is_settled = True  # We or the user have set `encoding`. Until then it holds requests' own guess.
 
@@ -75,7 +75,7 @@ class _Response(requests.Response):
     @property
     def encoding(self) -> str | None:
         if self._detection and not self._is_settled and isinstance(self._content, bytes):
-            self.encoding = self._detection.codec(self._content) or vars(self)["encoding"]
+            self.encoding = self._detection.detect(self._content).codec or vars(self)["encoding"]
         encoding: str | None = vars(self)["encoding"]
         return encoding
 

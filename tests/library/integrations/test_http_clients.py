@@ -244,3 +244,12 @@ def test_soup():
     assert soup(body).p.text == soup(body, "lxml", url="http://example.org/").p.text == RUSSIAN
     assert soup(sample("euc-tw.html")).title.text == "計算機中心使用手冊"
     assert soup(body, multi_valued_attributes=None).builder.cdata_list_attributes is None
+
+
+def test_a_second_install_replaces_the_hints_of_the_first(origin):
+    url = origin.add("/short", b"\xe4\xe5\xf2", "text/plain")
+    session = requests.Session()
+    session.trust_env = False
+    for module, client in ((for_requests, session), (for_httpx, httpx.Client(trust_env=False))):
+        with module.install(module.install(client, language="ru"), language="el"):
+            assert client.get(url).text == "δες"
