@@ -1,18 +1,14 @@
 """From bytes to text in one call."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from urllib.parse import unquote_to_bytes
 
 from unbake._detection.precedence import detect
-from unbake._encodings.decoders import Bytes, decode_as
+from unbake._detection.result import Detection
+from unbake._detection.site_memory import SiteMemory
+from unbake._encodings.decoders import Bytes, browser_codec, decode_as
 from unbake._encodings.table import ENCODINGS
-
-if TYPE_CHECKING:
-    from unbake._detection.result import Detection
-    from unbake._detection.site_memory import SiteMemory
 
 # What a browser falls back on. It gives every byte a character of its own, so nothing is lost.
 _LAST_RESORT = "windows-1252"
@@ -57,7 +53,7 @@ def text_of(
 
 
 def without_idle_escapes(body: bytes, encoding: str) -> bytes:
-    """Browsers show U+FFFD for an escape that follows another, as joined ISO-2022-JP strings have them."""
+    """Drop an escape that another follows, as in joined ISO-2022-JP strings. It would decode to U+FFFD."""
     if encoding != "ISO-2022-JP":
         return body
     return re.sub(rb"%b(?=%b)" % (_JAPANESE_ESCAPE, _JAPANESE_ESCAPE), b"", body)
@@ -68,6 +64,16 @@ def text_encoding(detection: Detection) -> str:
     return detection.encoding or _LAST_RESORT
 
 
+def codec_for_the_rest(detection: Detection) -> str:
+    """A codec for a file of which the detector saw only a part. It drops a BOM.
+
+    `Detection.codec` may be Python's own, which could differ from a browser's on the bytes still to come.
+    """
+    if detection.method == "bom" and detection.codec:
+        return detection.codec
+    return browser_codec(text_encoding(detection)).name
+
+
 def unquote(
     part: str,
     *,
@@ -76,8 +82,6 @@ def unquote(
     candidates: Iterable[str] | None = None,
 ) -> str:
     """Like `urllib.parse.unquote`, for a part of a URL whose encoding is not known."""
-    from urllib.parse import unquote_to_bytes
-
     if not isinstance(part, str):
         raise TypeError(f"unquote() takes a str such as '%D1%A7%CF%B0', not {type(part).__name__}")
     # Whole ASCII runs are decoded, since the second byte of a character may stand unescaped: %83e%83X.

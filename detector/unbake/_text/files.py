@@ -8,13 +8,12 @@ import os
 from collections.abc import Iterable
 from functools import partial
 from pathlib import PurePath
-from typing import IO, Any, cast
+from typing import IO, Any
 
 from unbake._detection.pieces import Detector
 from unbake._detection.result import Detection
 from unbake._detection.site_memory import SiteMemory
-from unbake._encodings.decoders import browser_codec
-from unbake._text.decode import text_encoding
+from unbake._text.decode import codec_for_the_rest
 from unbake._text.stream import StreamDecoder
 from unbake._web import media_types
 
@@ -59,7 +58,7 @@ def open(
         )
         if binary.seekable():
             found = _read_ahead(binary, detector)
-            text = TextFile(binary, _codec(found), errors, newline)
+            text = TextFile(binary, codec_for_the_rest(found), errors, newline)
             text.detection = found
         else:
             pipe = _Utf8Pipe(binary, StreamDecoder(detector, errors=errors or "strict"))
@@ -80,11 +79,6 @@ def _read_ahead(binary: IO[bytes], detector: Detector) -> Detection:
         detector.feed(chunk)
     binary.seek(start)
     return detector.close()
-
-
-def _codec(found: Detection) -> str:
-    # Only the browser's codec is sure to suit the part of the file that the detector did not keep.
-    return cast(str, found.codec) if found.method == "bom" else browser_codec(text_encoding(found)).name
 
 
 class _Utf8Pipe(io.RawIOBase):

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 from unbake._detection.pieces import BLOCK, Detector
 from unbake._detection.precedence import SURE
 from unbake._detection.result import Detection
-from unbake._encodings.decoders import browser_codec, incremental_decoder
+from unbake._encodings.decoders import incremental_decoder
 from unbake._encodings.table import ASCII_BYTES, ENCODINGS
-from unbake._text.decode import text_encoding
+from unbake._text.decode import codec_for_the_rest, text_encoding
 
 MOST_HELD = 64 * 1024  # bytes. A reader waits no longer than this: the best answer is taken, sure or not
 SHORT = 256  # bytes. Fewer cannot tell UTF-16 from UTF-32, or from text with NUL bytes
@@ -56,10 +56,11 @@ class StreamDecoder:
         self._errors = errors
         self._encoding = encoding or "US-ASCII"
         self._decoder = incremental_decoder(self._encoding)
-        self._is_final = encoding is not None
-        self._is_opening = self._is_holding = True
+        self._is_final = encoding is not None  # The encoding can no longer change.
+        self._is_opening = True  # Nothing has been given out yet, so even ASCII bytes may be UTF-16.
+        self._is_holding = True
         self._known = ASCII_BYTES  # the byte values that have been given out
-        self._shifts: list[bytes] = list(_SHIFTS)  # those still watched for
+        self._shifts: list[bytes] = list(_SHIFTS)  # the shifts that would start a hold
         self._waiting = bytearray()
         # Offsets in `_waiting`: the end of what the detector has seen, and where to look for checkpoints.
         self._fed = self._utf8_end = self._next_line_check = 0
@@ -70,7 +71,7 @@ class StreamDecoder:
             yield text
 
     def feed(self, chunk: bytes) -> str:
-        # In slices, since each hold searches all that is waiting.
+        # A large chunk is cut up, since each hold searches all the bytes that are waiting.
         return "".join(self._take(chunk[at : at + MOST_HELD]) for at in range(0, len(chunk), MOST_HELD))
 
     def _take(self, chunk: bytes) -> str:
@@ -117,16 +118,16 @@ class StreamDecoder:
     def _wait_until_sure(self) -> int | None:
         """The offset at which the hold ends, or None if more must come."""
         while checkpoint := self._next_checkpoint():
-            end, only = checkpoint
+            end, required = checkpoint
             self._feed_detector(end)
             found = self._detector._result_so_far()
-            if end >= MOST_HELD or (only in (None, found.encoding) and self._is_sure(found, end)):
+            if end >= MOST_HELD or (required in (None, found.encoding) and self._is_sure(found, end)):
                 self._adopt(found, end)
                 return end
         return None
 
     def _next_checkpoint(self) -> tuple[int, str | None] | None:
-        """The offset at which to ask the detector next. Inside a line, only the answer "UTF-8" counts."""
+        """The offset at which to ask the detector next, and the only answer that counts there, if any."""
         waiting, start = self._waiting, self._next_line_check
         if self._is_opening and not self._fed and (bom := _WIDE_BOM.match(waiting)):
             return bom.end(), None
@@ -136,7 +137,7 @@ class StreamDecoder:
             return character.end(), "UTF-8"
         if end > len(waiting):
             return None
-        # Ever longer steps keep the work linear.
+        # The steps grow, so that the detector's total work stays linear in the bytes held.
         self._next_line_check = min(end + end // 4 * (end > SHORT), MOST_HELD)
         return end, None
 
@@ -157,8 +158,7 @@ class StreamDecoder:
         encoding, held = text_encoding(found), bytes(self._waiting[:end])
         keeps_state = found.method == "bom" or not ENCODINGS[encoding].keeps_ascii
         self._is_final = keeps_state or self._detector.done
-        codec = found.codec if found.method == "bom" else None  # the one that drops the BOM
-        self._decoder = codecs.getincrementaldecoder(codec or browser_codec(encoding).name)(self._errors)
+        self._decoder = codecs.getincrementaldecoder(codec_for_the_rest(found))(self._errors)
         self._encoding = encoding
         self._known += bytes(set(held.translate(None, self._known)))
         self._shifts = [shift for shift in self._shifts if shift not in held and held.isascii()]

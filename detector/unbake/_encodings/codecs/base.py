@@ -36,7 +36,7 @@ def replace_bad(name: str, errors: str, data: bytes, start: int, end: int) -> st
     return cast(str, codecs.lookup_error(errors)(error)[0])
 
 
-def encode_each(name: str, text: str, errors: str, code_of: Callable[[str], bytes | None]) -> bytes:
+def encode_each(name: str, code_of: Callable[[str], bytes | None], text: str, errors: str) -> bytes:
     """Encode a character at a time. `code_of` gives None for one that the encoding lacks."""
     codes = []
     for index, character in enumerate(text):
@@ -44,7 +44,7 @@ def encode_each(name: str, text: str, errors: str, code_of: Callable[[str], byte
         if code is None:
             error = UnicodeEncodeError(name, text, index, index + 1, "character not in this encoding")
             stand_in = codecs.lookup_error(errors)(error)[0]
-            code = stand_in if isinstance(stand_in, bytes) else encode_each(name, stand_in, "strict", code_of)
+            code = stand_in if isinstance(stand_in, bytes) else encode_each(name, code_of, stand_in, "strict")
         codes.append(code)
     return b"".join(codes)
 

@@ -1,6 +1,7 @@
 """EUC-TW: plane 1 of CNS 11643 in two bytes, and any plane in four."""
 
 import codecs
+import functools
 import re
 
 from unbake._encodings.codecs.base import REPLACEMENT, Decoder, codec_info, encode_each
@@ -18,7 +19,7 @@ _PLANES = range(1, 17)
 
 
 def codec(name: str) -> codecs.CodecInfo:
-    return codec_info(name, _Decoder, lambda text, errors: encode_each(name, text, errors, _code_of))
+    return codec_info(name, _Decoder, functools.partial(encode_each, name, _code_of))
 
 
 class _Decoder(Decoder):

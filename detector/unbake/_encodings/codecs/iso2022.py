@@ -14,7 +14,7 @@ _SHIFT_OUT, _SHIFT_IN = b"\x0e", b"\x0f"
 def japanese(name: str) -> codecs.CodecInfo:
     def encode(text: str, errors: str) -> bytes:
         encoder = _JapaneseEncoder()
-        return encode_each(name, text, errors, encoder.code_of) + encoder.switch_to(b"(B")
+        return encode_each(name, encoder.code_of, text, errors) + encoder.switch_to(b"(B")
 
     return codec_info(name, _JapaneseDecoder, encode)
 
@@ -28,7 +28,7 @@ def korean(name: str) -> codecs.CodecInfo:
 def chinese(name: str) -> codecs.CodecInfo:
     def encode(text: str, errors: str) -> bytes:
         encoder = _ChineseEncoder()
-        return encode_each(name, text, errors, encoder.code_of) + encoder.shift_in()
+        return encode_each(name, encoder.code_of, text, errors) + encoder.shift_in()
 
     return codec_info(name, partial(_ShiftDecoder, b"A"), encode)
 

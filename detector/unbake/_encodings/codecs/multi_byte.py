@@ -8,8 +8,7 @@ read as different characters.
 import codecs
 import functools
 import re
-from collections.abc import Callable, Mapping
-from typing import cast
+from collections.abc import Mapping
 
 from unbake._encodings.codecs import planes
 from unbake._encodings.codecs.base import (
@@ -20,11 +19,6 @@ from unbake._encodings.codecs.base import (
     load_table,
     replace_bad,
 )
-
-# An error handler cannot stop a C codec. To report that the chunk ends inside a character, it appends this
-# surrogate plus the number of bytes left over. No decoder produces a lone surrogate otherwise.
-_CUT_MARK = 0xD800
-_LONGEST_CUT = 3  # bytes
 
 
 def gb18030(name: str) -> codecs.CodecInfo:
@@ -103,24 +97,31 @@ class _Scheme:
         misread = {code: text for code in departures if (text := self._by_python(code))}
         self._misread_codes = re.compile(b"|".join(map(re.escape, misread)))
         self._misread_characters = set(misread.values())
-        self._handlers: dict[tuple[str, bool], str] = {}
+        self._handler = functools.cache(self._register_handler)
 
     def codec(self) -> codecs.CodecInfo:
-        return codec_info(self._name, functools.partial(_Decoder, self.read), self._encode)
+        read = self._read
 
-    def read(self, data: bytes, errors: str, final: bool) -> tuple[str, int]:
-        text, end = self._run(data, errors, final)
+        class SchemeDecoder(Decoder):
+            def read(self, data: bytes, final: bool) -> tuple[str, int]:
+                return read(data, self.errors, final)
+
+        return codec_info(
+            self._name, SchemeDecoder, functools.partial(encode_each, self._name, self._code_of)
+        )
+
+    def _read(self, data: bytes, errors: str, final: bool) -> tuple[str, int]:
+        text, end = self._read_with_python(data, errors, final)
         # Looking for a character in the text is much quicker than looking for its code among the bytes.
-        if any(character in text for character in self._misread_characters) and self._misread_codes.search(
-            data
-        ):
+        may_be_misread = any(character in text for character in self._misread_characters)
+        if may_be_misread and self._misread_codes.search(data):
             return self._read_around_misread_codes(data, errors, final)
         return text, end
 
     def _read_around_misread_codes(self, data: bytes, errors: str, final: bool) -> tuple[str, int]:
         parts, position = [], 0
         while match := self._misread_codes.search(data, position):
-            text, length = self._run(data[position : match.start()], errors, final=False)
+            text, length = self._read_with_python(data[position : match.start()], errors, final=False)
             parts.append(text)
             position += length
             # The match may start inside a character, and then it is that character which is read here.
@@ -128,30 +129,23 @@ class _Scheme:
                 return "".join(parts), position
             text, position = self._read_one(data, position, errors)
             parts.append(text)
-        text, length = self._run(data[position:], errors, final)
+        text, length = self._read_with_python(data[position:], errors, final)
         return "".join(parts) + text, position + length
 
-    def _run(self, data: bytes, errors: str, final: bool) -> tuple[str, int]:
-        text = data.decode(self._base, self._handler(errors, final))
-        if text and 0 < (cut := ord(text[-1]) - _CUT_MARK) <= _LONGEST_CUT:
-            return text[:-1], len(data) - cut
-        return text, len(data)
+    def _read_with_python(self, data: bytes, errors: str, final: bool) -> tuple[str, int]:
+        if final:
+            return data.decode(self._base, self._handler(errors)), len(data)
+        decoder = codecs.getincrementaldecoder(self._base)(self._handler(errors))
+        return decoder.decode(data), len(data) - len(decoder.getstate()[0])
 
-    def _handler(self, errors: str, final: bool) -> str:
+    def _register_handler(self, errors: str) -> str:
         """The name of an error handler that reads on as a browser would."""
-        if name := self._handlers.get((errors, final)):
-            return name
 
         def handle(error: UnicodeError) -> tuple[str, int]:
-            failure = cast(UnicodeDecodeError, error)
-            data, start = failure.object, failure.start
-            if not final and self._cut.match(data, start):
-                return chr(_CUT_MARK + len(data) - start), len(data)
-            return self._read_one(data, start, errors)
+            assert isinstance(error, UnicodeDecodeError)
+            return self._read_one(error.object, error.start, errors)
 
-        name = f"{self._name}:{errors}:{'final' if final else 'partial'}"
-        codecs.register_error(name, handle)
-        self._handlers[errors, final] = name
+        codecs.register_error(name := f"{self._name}:{errors}", handle)
         return name
 
     def _read_one(self, data: bytes, start: int, errors: str) -> tuple[str, int]:
@@ -169,9 +163,6 @@ class _Scheme:
         text = code.decode(self._base, "replace")
         return None if REPLACEMENT in text else text
 
-    def _encode(self, text: str, errors: str) -> bytes:
-        return encode_each(self._name, text, errors, self._code_of)
-
     def _code_of(self, character: str) -> bytes | None:
         code = character.encode(self._base, "ignore")
         return code if code and code not in self._departures else self._departure_codes.get(character)
@@ -179,12 +170,3 @@ class _Scheme:
     @functools.cached_property
     def _departure_codes(self) -> dict[str, bytes]:
         return {text: code for code, text in reversed(list(self._departures.items())) if text != REPLACEMENT}
-
-
-class _Decoder(Decoder):
-    def __init__(self, read: Callable[[bytes, str, bool], tuple[str, int]], errors: str) -> None:
-        super().__init__(errors)
-        self._read = read
-
-    def read(self, data: bytes, final: bool) -> tuple[str, int]:
-        return self._read(data, self.errors, final)

@@ -1,6 +1,7 @@
 """VNI for Windows: Vietnamese, as a vowel and then one byte for all of its marks."""
 
 import codecs
+import functools
 import re
 import unicodedata
 
@@ -34,7 +35,7 @@ _CODES |= {marks: code for code, marks in _SMALL_MARKS.items()}
 
 
 def codec(name: str) -> codecs.CodecInfo:
-    return codec_info(name, _Decoder, lambda text, errors: encode_each(name, text, errors, _code_of))
+    return codec_info(name, _Decoder, functools.partial(encode_each, name, _code_of))
 
 
 class _Decoder(Decoder):
