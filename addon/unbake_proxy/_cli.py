@@ -1,6 +1,7 @@
 """The `unbake-proxy` command. The launchers are imported late, since mitmproxy is slow to import."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from importlib import metadata
@@ -12,7 +13,7 @@ from unbake_proxy._commands import shell
 from unbake_proxy._launchers import config
 from unbake_proxy._launchers.browse import browsers
 from unbake_proxy._log.pins import Pattern
-from unbake_proxy._log.store import database_path
+from unbake_proxy._log.store import StoreError, database_path
 
 _EPILOG = """\
 `unbake-proxy browse` is the quick way in. With no command, the proxy starts alone,
@@ -27,7 +28,11 @@ The proxy's start line gives the link to the dashboard."""
 def main(argv: Sequence[str] | None = None) -> int:
     try:
         return _run(list(sys.argv[1:] if argv is None else argv))
-    except (ValueError, OSError) as error:
+    except BrokenPipeError:
+        # Python would report the closed pipe again as it flushes on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (ValueError, OSError, StoreError) as error:
         print("unbake-proxy:", "\n".join(map(printable, str(error).splitlines())), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
@@ -49,10 +54,11 @@ def _run(arguments: list[str]) -> int:
         return launch(options, [*db_settings, *options.set], arguments[end + 1 :])
     if (others and not others[0].startswith("-")) or {"-h", "--help", "--version"}.intersection(others):
         options = _parser().parse_args(others)
-        return shell.run(options, _database(own.db, options.set))
-    from unbake_proxy._launchers import proxy
+        shell.run(options, _database(own.db, options.set))
+    else:
+        from unbake_proxy._launchers import proxy
 
-    proxy.run_alone(own.ui, [*(f"--set={setting}" for setting in db_settings), *others])
+        proxy.run_alone(own.ui, [*(f"--set={setting}" for setting in db_settings), *others])
     return 0
 
 

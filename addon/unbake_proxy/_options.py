@@ -19,24 +19,18 @@ from unbake_proxy._mitmproxy_internals import take_deferred_options
 DASHBOARD_HOST = "unbake.test"
 MODES = ("fill", "repair", "mend", "observe")
 AUDIENCES = ("local", "all", "off")
-# The highest of the values that leave the most pages right in Chromium.
-DEFAULT_MIN_CONFIDENCE = 0.3
-# Under 50 MB, at about 220 bytes a row.
-DEFAULT_MAX_DECISIONS = 200_000
-# Enough for the last few hundred pages. A plain mitmproxy keeps every flow, as its users expect.
-DEFAULT_CONSOLE_MEGABYTES = 50
 
 
 @dataclass(frozen=True, slots=True)
 class Settings:
     mode: str = "fill"
-    min_confidence: float = DEFAULT_MIN_CONFIDENCE
+    min_confidence: float = 0.3  # the highest of the values that leave the most pages right in Chromium
     stream: bool = False
     utf8: bool = False
     header: bool = False
     dashboard: str = "local"
     db: Path | None = None
-    max_decisions: int = DEFAULT_MAX_DECISIONS
+    max_decisions: int = 200_000  # under 50 MB, at about 220 bytes a row
     log_all: bool = False
     metrics: str = ""  # an address, or empty for none
     only: tuple[Pattern, ...] = ()  # empty for every site
@@ -63,22 +57,24 @@ _HELP = {
 
 def declare(loader: addonmanager.Loader, *, is_launched: bool) -> None:
     """`is_launched` is true under `unbake-proxy`, which streams and bounds the flow list by default."""
+    defaults = Settings()
 
     def add(name: str, kind: Any, default: object, choices: Sequence[str] | None = None) -> None:
         loader.add_option(f"unbake_{name}", kind, default, _HELP[name], choices)
 
-    add("mode", str, "fill", MODES)
-    add("min_confidence", str, str(DEFAULT_MIN_CONFIDENCE))  # mitmproxy has no option type for fractions.
+    add("mode", str, defaults.mode, MODES)
+    add("min_confidence", str, str(defaults.min_confidence))  # mitmproxy has no option type for fractions.
     add("stream", bool, is_launched)
-    add("utf8", bool, False)
-    add("header", bool, False)
+    add("utf8", bool, defaults.utf8)
+    add("header", bool, defaults.header)
     add("only", Sequence[str], [])
-    add("console_megabytes", int, DEFAULT_CONSOLE_MEGABYTES if is_launched else 0)
+    # 50 MB hold the last few hundred pages. A plain mitmproxy keeps every flow, as its users expect.
+    add("console_megabytes", int, 50 if is_launched else 0)
     add("db", str, str(database_path(None)))
-    add("db_max_decisions", int, DEFAULT_MAX_DECISIONS)
-    add("log_all", bool, False)
+    add("db_max_decisions", int, defaults.max_decisions)
+    add("log_all", bool, defaults.log_all)
     add("metrics", str, "off")
-    add("dashboard", str, "local", AUDIENCES)
+    add("dashboard", str, defaults.dashboard, AUDIENCES)
 
 
 def apply_given_values() -> None:

@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import json
-import os
 import re
 import sys
 import time
@@ -11,11 +10,10 @@ from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 
-from unbake._for_proxy import printable
 from unbake_proxy._commands import reports
 from unbake_proxy._log import actions
 from unbake_proxy._log.pins import Pattern
-from unbake_proxy._log.store import Store, StoreError, database_path
+from unbake_proxy._log.store import Store, database_path
 from unbake_proxy._log.summaries import summaries
 
 _FOLLOW_SECONDS = 0.25
@@ -63,22 +61,11 @@ def add_parsers(command: Callable[[str, str], argparse.ArgumentParser]) -> None:
     forget.add_argument("site", metavar="SITE", help=_SITE_HELP)
 
 
-def run(options: argparse.Namespace, path: Path | None) -> int:
-    """Run `options.command` on the database at `path`, which is None if it is off. Returns the status."""
-    try:
-        with contextlib.closing(_store(options, path)) as store:
-            _run(options, store)
-        sys.stdout.flush()
-    except (ValueError, OSError, StoreError) as error:
-        if isinstance(error, BrokenPipeError):
-            # Python would report the closed pipe again as it flushes on exit.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            return 141
-        print(f"unbake-proxy: {printable(str(error))}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        return 130
-    return 0
+def run(options: argparse.Namespace, path: Path | None) -> None:
+    """Run `options.command` on the database at `path`, which is None if it is off."""
+    with contextlib.closing(_store(options, path)) as store:
+        _run(options, store)
+    sys.stdout.flush()
 
 
 def _time(text: str) -> float:

@@ -12,8 +12,7 @@ from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.mode_specs import ReverseMode
 
 from unbake_proxy import _mitmproxy_internals as internals
-from unbake_proxy._connections.bypass import is_any_bypassed, site_at
-from unbake_proxy._connections.bypass_filter import BypassFilter
+from unbake_proxy._connections.bypass import BypassFilter, is_any_bypassed, site_at
 from unbake_proxy._log.site_log import SiteLog
 from unbake_proxy._options import DASHBOARD_HOST, Settings
 
@@ -23,7 +22,7 @@ _NEW_SECONDS = 2.0
 
 class _Handshake(NamedTuple):
     sites: set[str]
-    exceptions: object  # those that the sites had at the handshake
+    trust: object  # what `_trust_of` gave for the sites at the handshake
     outer_layers: int  # how many of the context's layers lie outside this TLS
 
 
@@ -46,7 +45,7 @@ class Tunnels:
             hello.ignore_connection = True
             self._filter.silence(context.client)
         else:
-            self._decrypted[context] = _Handshake(sites, self._exceptions(sites), len(context.layers))
+            self._decrypted[context] = _Handshake(sites, self._trust_of(sites), len(context.layers))
 
     def apply_pins(self) -> None:
         """Browsers keep connections for minutes. Close those that a new pin or trust has outdated."""
@@ -56,10 +55,10 @@ class Tunnels:
             return
         self._applied_rules = rules
         self._filter.set_enabled(bool(site_log.pins or settings.only))
-        for context, (sites, exceptions, outer_layers) in list(self._decrypted.items()):
+        for context, (sites, trust, outer_layers) in list(self._decrypted.items()):
             client = context.client
             is_outdated = (
-                client in self._closing or self._is_bypassed(sites) or self._exceptions(sites) != exceptions
+                client in self._closing or self._is_bypassed(sites) or self._trust_of(sites) != trust
             )
             if client.connected and is_outdated:
                 self._applied_rules = ()  # Look again at the next call, until it has closed.
@@ -81,6 +80,6 @@ class Tunnels:
         is_dashboard = any(site.rpartition(":")[0] == DASHBOARD_HOST for site in sites)
         return not is_dashboard and is_any_bypassed(sites, self._site_log().pins, self._settings())
 
-    def _exceptions(self, sites: set[str]) -> object:
+    def _trust_of(self, sites: set[str]) -> object:
         site_log = self._site_log()
         return {site: (site_log.trusted.get(site), site in site_log.old_tls) for site in sites}

@@ -39,8 +39,8 @@ def blueprint(
 
     def serve(act: Callable[[Store], Result]) -> ResponseReturnValue:
         """Run a form that changes the database, and keep the change for Undo."""
-        site, erases = Pattern.parse(_field("site")), act is forget
-        with site_log().current() as store, undo.recorded(store, site, with_history=erases) as change:
+        site = Pattern.parse(_field("site"))
+        with site_log().current() as store, undo.recorded(store, site, with_history=act is forget) as change:
             result = act(store)
         undoable[key := secrets.token_hex()] = change
         timer = threading.Timer(_UNDO_SECONDS, undoable.pop, (key, None))
@@ -147,7 +147,7 @@ def _answer(message: str, undo_form: dict[str, str], *offers: dict[str, str]) ->
 
 
 def _shown_pin(store: Store) -> Pin:
-    """The very pin that the page showed. A stale tab must not act on one that has taken its place."""
+    """The pin that the form names. An old tab must not act on a pin that has since replaced it."""
     pin = Pin(Pattern.parse(_field("site")), _field("choice"))
     if pin not in store.pins():
         raise ValueError(f"The pin on {pin.pattern} has changed since this page was loaded.")

@@ -5,8 +5,8 @@ import time
 from urllib.parse import unquote_to_bytes
 
 from unbake._for_proxy import ENCODINGS, decode_as
-from unbake_proxy._log.language_names import LANGUAGE_NAMES
 from unbake_proxy._log.pins import BYPASS, LEAVE, MODES, Pattern, readable_site
+from unbake_proxy._log.search import LANGUAGE_NAMES
 
 _SEPARATORS = "/?&="
 

@@ -17,18 +17,14 @@ class Listener:
     def __init__(self, address: tuple[str, int], app: flask.Flask) -> None:
         """Raises OSError where the address is taken."""
         host = address[0]
-        # Bound here, since werkzeug ends the process where it cannot bind.
-        with socket.create_server(
-            address, family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        ) as bound:
-            self.port: int = bound.getsockname()[1]
-            self._server = make_server(
-                host, self.port, app, True, request_handler=_Handler, fd=bound.fileno()
-            )
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        # We bind the socket, since werkzeug ends the process if it cannot.
+        with socket.create_server(address, family=family) as bound:
+            port = bound.getsockname()[1]
+            self._server = make_server(host, port, app, True, request_handler=_Handler, fd=bound.fileno())
         name = f"[{host}]" if ":" in host else host
-        port = "" if self.port == 80 else f":{self.port}"
-        self.url = f"http://{name}{port}/"
-        self.addresses = {(host, self.port), ("localhost", self.port)}
+        self.url = f"http://{name}/" if port == 80 else f"http://{name}:{port}/"
+        self.addresses = {(host, port), ("localhost", port)}
         threading.Thread(
             target=self._server.serve_forever, args=(_POLL_SECONDS,), name="unbake dashboard", daemon=True
         ).start()

@@ -99,7 +99,7 @@ def create_app(
             totals = figures(store)
             is_filtered = bool(text or only_flagged)
             ahead = [] if is_filtered else lately_flagged(store, _FLAGGED_AHEAD)
-            search = Search(text, only_flagged=only_flagged, but_for=ahead)
+            search = Search(text, only_flagged=only_flagged, excluded=ahead)
             paging = Paging.asked_for(search.count(store) if is_filtered else totals.sites - len(ahead))
             return flask.render_template(
                 "index.html",
@@ -184,7 +184,7 @@ def _site_page(name: str, log: SiteLog, settings: Settings) -> str:
         kept=kept,
         kept_paths={each for each, _ in kept},
         keeps_all=log.previews.is_asked_for(name),
-        readings=cards(body, log.memory, pinned) if body else [],
+        cards=cards(body, log.memory, pinned) if body else [],
         pin=pin,
         scopes=scopes,
         scope=next(iter(scopes)) if is_about_one_page else name,

@@ -42,7 +42,7 @@ def run(command: Sequence[str], settings: Sequence[str]) -> int:
         return 126 if is_there else 127
     names = {setting.partition("=")[0] for setting in settings}
     in_use = [name for name, value in os.environ.items() if value and name.lower() in _PROXY_VARIABLES]
-    if in_use and "mode" not in names:  # To go round the user's own proxy would show sites their address.
+    if in_use and "mode" not in names:  # Skipping the user's proxy would show their address to sites.
         raise ValueError(
             f"{in_use[0]} names another proxy. Add --set mode=upstream:URL to go on through it,"
             " or --set mode=regular to reach sites directly"
@@ -71,7 +71,7 @@ def run(command: Sequence[str], settings: Sequence[str]) -> int:
         defaults = _DEFAULTS | {"confdir": folder, "ssl_verify_upstream_trusted_ca": str(roots)}
         if not names & {"unbake_db", "confdir"}:
             defaults["unbake_db"] = str(config.find_database() or "off")
-        # Our own script is given by flag, and mitmproxy would let that replace a --set scripts=.
+        # We load the addon with -s, which would replace the user's `--set scripts=`. So both use -s.
         flags = [f"--{each}" if each.startswith("scripts=") else f"--set={each}" for each in settings]
         status = session.run(start, flags, defaults)
     print(_table(sites) if sites else _NOTHING_CAME, file=sys.stderr)

@@ -28,7 +28,7 @@ class FlowList:
                 continue
             room -= _size(flow)
             if room < 0:
-                view.remove([flow])  # Singly, or the console announces it.
+                view.remove([flow])  # The console would announce the removal of several at once.
         self._size_when_trimmed = view.store_count()
 
 

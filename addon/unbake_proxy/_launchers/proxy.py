@@ -69,7 +69,7 @@ def _name(setting: str) -> str:
 
 
 def _on_loopback(spec: str) -> str:
-    """Each mode gets the address by itself, since `listen_host` would also shut WireGuard in."""
+    """Put the address in the mode's own spec. `listen_host` would confine WireGuard to loopback too."""
     mode = ProxyMode.parse(spec)
     if not is_loopback_only(mode):
         return spec

@@ -13,17 +13,17 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mitmproxy import options
+from mitmproxy import http, options, tcp
+from mitmproxy.net.http.validate import validate_headers
 from mitmproxy.proxy.mode_specs import ProxyMode
 from mitmproxy.tools import cmdline, dump
 
 from unbake_proxy._launchers import proxy
-from unbake_proxy._launchers.traffic import Traffic
 from unbake_proxy._mitmproxy_internals import add_beside_scripts
 
 _DEFAULTS = {
     "listen_port": "0",
-    "validate_inbound_headers": "false",  # Traffic does this instead.
+    "validate_inbound_headers": "false",  # SessionAddon does this instead.
     "onboarding": "false",  # No page should offer this authority for the system's store.
     "flow_detail": "0",
     "termlog_verbosity": "warn",
@@ -47,7 +47,7 @@ def run(
     start: Start,
     flags: Sequence[str],
     defaults: Mapping[str, str],
-    is_still_needed: Callable[[], object] = bool,
+    is_still_needed: Callable[[], object] = lambda: False,
 ) -> int | None:
     """Call `start` once the proxy is ready. Return the program's exit status, or None if we ended it.
 
@@ -66,7 +66,7 @@ def run(
 
 
 def start_program(command: Sequence[str], **popen_arguments: Any) -> subprocess.Popen[bytes]:
-    """On Linux the program ends even if the proxy is killed, or it would use a port that anyone may take."""
+    """On Linux the program ends if the proxy is killed, since any user could then take the proxy's port."""
     if sys.platform == "linux":
         prctl = ctypes.CDLL(None).prctl
         popen_arguments["preexec_fn"] = functools.partial(prctl, _PR_SET_PDEATHSIG, int(signal.SIGTERM))
@@ -82,7 +82,8 @@ class _Master(dump.DumpMaster):
         self.status: int | None = None
         self._start, self._is_still_needed = start, is_still_needed
         self._process: subprocess.Popen[bytes] | None = None
-        add_beside_scripts(Traffic(), after=False)  # so that unbake sees the headers that the program will
+        # It runs before unbake, which must see the same headers as the program.
+        add_beside_scripts(SessionAddon(), after=False)
 
     async def running(self) -> None:
         await super().running()
@@ -125,3 +126,37 @@ class _Master(dump.DumpMaster):
             self.status = status
         with contextlib.suppress(RuntimeError):  # The event loop has closed.
             self.shutdown()  # type: ignore[no-untyped-call]
+
+
+class SessionAddon:
+    """Accepts the malformed responses of old devices safely, and keeps no WebSocket or TCP messages."""
+
+    def requestheaders(self, flow: http.HTTPFlow) -> None:
+        if not _is_well_formed(flow.request) and flow.killable:  # No browser sends such a request.
+            flow.kill()  # type: ignore[no-untyped-call]
+
+    def responseheaders(self, flow: http.HTTPFlow) -> None:
+        response = flow.response
+        if response is None or response.is_http2 or response.status_code == 101 or _is_well_formed(response):
+            return
+        if "transfer-encoding" in response.headers:
+            response.headers.pop("content-length", None)  # RFC 9112, section 6.3
+        # The browser may see the body end elsewhere than we do. The rest must not pass for its next response.
+        response.headers.pop("proxy-connection", None)
+        response.headers.pop("connection", None)
+        response.headers.insert(0, "Connection", "close")
+
+    def websocket_message(self, flow: http.HTTPFlow) -> None:
+        if flow.websocket:
+            del flow.websocket.messages[:-1]
+
+    def tcp_message(self, flow: tcp.TCPFlow) -> None:
+        del flow.messages[:-1]
+
+
+def _is_well_formed(message: http.Message) -> bool:
+    try:
+        validate_headers(message)
+    except ValueError:
+        return False
+    return True

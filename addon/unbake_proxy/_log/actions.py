@@ -13,7 +13,7 @@ from unbake_proxy._log.decision import Decision
 from unbake_proxy._log.pins import BYPASS, LEAVE, MODES, Pattern, Pin, PinSet, parse_choice
 from unbake_proxy._log.store import Store
 
-# The decisions that are looked through for pages that a new pin would miss or harm.
+# This many of the latest decisions are searched for pages that a new pin would miss or harm.
 _RECENT_DECISIONS = 2000
 _PAGES_NAMED = 3
 OLD_TLS = "old-tls"
@@ -45,14 +45,14 @@ def pin(
     new = Pin(pattern, choice)
     if pattern.path and not new.encoding:
         raise ValueError(f"{choice} is for a whole site. Write {Pattern(pattern.host, pattern.port, '')}")
-    rivals = [
+    same_kind = [
         old for old in store.pins() if old.pattern == pattern and bool(old.encoding) == bool(new.encoding)
     ]
     store.pin(pattern, choice, instead_of=instead_of)
 
     aim = f"{choice} mode" if choice in MODES else "be left alone" if choice == LEAVE else choice
     said = [_NOW_BYPASSED.format(pattern) if choice == BYPASS else f"Pinned {pattern} to {aim}."]
-    if replaced := [old for old in (*rivals, *instead_of) if old != new]:
+    if replaced := [old for old in (*same_kind, *instead_of) if old != new]:
         said.append(f"That replaces the pin on {_described(replaced)}.")
     if choice == BYPASS:
         if store.sites(pattern):
@@ -107,7 +107,7 @@ def forget(store: Store, site: str, *, then_bypass: bool = False) -> str:
     own_pins = [pin for pin in store.pins() if pattern.covers(_as_site(pin.pattern))]
     if then_bypass:  # The bypass comes first, so that no proxy can log the site again in between.
         store.pin(pattern, BYPASS)
-    trusted, old_tls = _exceptions(store, pattern)
+    trusted, old_tls = _trusted_sites(store, pattern)
     sites = sorted({*store.sites(pattern), *trusted, *old_tls})
     pins = [pin for pin in own_pins if pin.choice != BYPASS]
     removed = [old for old in store.removed_pins(math.inf) if pattern.covers(_as_site(old))]
@@ -121,7 +121,7 @@ def forget(store: Store, site: str, *, then_bypass: bool = False) -> str:
     said = [
         f"Forgot {_listed(sites or [pattern], 10)}." if is_known else f"nothing is stored about {pattern}."
     ]
-    said += _exceptions_removed(trusted, old_tls)
+    said += _trust_removed(trusted, old_tls)
     if pins:
         said.append(f"Unpinned {_described(pins)}.")
     if then_bypass:
@@ -166,7 +166,7 @@ def trust(store: Store, site: str, fingerprint: str) -> str:
 def distrust(store: Store, site: str, only: str = "") -> str:
     """Remove a site's trusted certificate and its old TLS. `only` can be OLD_TLS, or a fingerprint."""
     pattern = Pattern.parse(site)
-    trusted, old_tls = _exceptions(store, pattern)
+    trusted, old_tls = _trusted_sites(store, pattern)
     if only:
         trusted = [name for name in trusted if store.certificates()[name] == only]
         old_tls = old_tls if only == OLD_TLS else []
@@ -174,15 +174,15 @@ def distrust(store: Store, site: str, only: str = "") -> str:
         raise ValueError(f"there is no such trust for {pattern}.")
     store.distrust(trusted)
     store.refuse_old_tls(old_tls)
-    return " ".join(_exceptions_removed(trusted, old_tls))
+    return " ".join(_trust_removed(trusted, old_tls))
 
 
-def _exceptions(store: Store, pattern: Pattern) -> tuple[list[str], list[str]]:
+def _trusted_sites(store: Store, pattern: Pattern) -> tuple[list[str], list[str]]:
     """Of a pattern's sites, those with a trusted certificate, and those that may use old TLS."""
     return [*filter(pattern.covers, store.certificates())], sorted(filter(pattern.covers, store.old_tls()))
 
 
-def _exceptions_removed(trusted: Sequence[str], old_tls: Sequence[str]) -> Iterator[str]:
+def _trust_removed(trusted: Sequence[str], old_tls: Sequence[str]) -> Iterator[str]:
     if trusted:
         yield f"Stopped trusting the certificate of {_listed(trusted)}."
     if old_tls:
@@ -241,11 +241,12 @@ def _would_be_harmed(decision: Decision, encoding: str) -> bool:
 
 
 def _as_site(pattern: Pattern) -> str:
-    """The pattern as a site name, which another pattern covers only if it covers all of this one's sites."""
+    """The pattern as a site name, so that `wide.covers(_as_site(narrow))` compares two patterns."""
     return f"{pattern.host}:{pattern.port}"
 
 
 def _includes(wide: Pattern, narrow: Pattern) -> bool:
+    """Whether one pattern covers every page that another does."""
     if wide.query is not None and narrow.query is None:
         return False
     return wide.covers(_as_site(narrow)) and wide.covers_page(narrow.path, narrow.query or "")

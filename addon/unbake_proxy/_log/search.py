@@ -6,11 +6,25 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from unbake._for_proxy import ENCODINGS, intended_encoding
-from unbake_proxy._log.language_names import LANGUAGE_NAMES
 from unbake_proxy._log.pins import Pattern
 from unbake_proxy._log.store import AMONG, Store
 from unbake_proxy._log.summaries import OPEN_FLAGS, flags_expired_at
 
+# The English names of the languages that the detector knows.
+LANGUAGE_NAMES = {
+    "af": "Afrikaans", "ar": "Arabic", "be": "Belarusian", "bg": "Bulgarian", "bn": "Bengali", "br": "Breton",
+    "ca": "Catalan", "cs": "Czech", "cy": "Welsh", "da": "Danish", "de": "German", "el": "Greek",
+    "en": "English", "eo": "Esperanto", "es": "Spanish", "et": "Estonian", "eu": "Basque", "fa": "Persian",
+    "fi": "Finnish", "fil": "Filipino", "fr": "French", "ga": "Irish", "gl": "Galician", "he": "Hebrew",
+    "hi": "Hindi", "hr": "Croatian", "hu": "Hungarian", "hy": "Armenian", "id": "Indonesian",
+    "is": "Icelandic", "it": "Italian", "ja": "Japanese", "ka": "Georgian", "kk": "Kazakh", "ko": "Korean",
+    "lt": "Lithuanian", "lv": "Latvian", "mk": "Macedonian", "mn": "Mongolian", "ms": "Malay",
+    "mt": "Maltese", "nb": "Norwegian Bokmål", "nl": "Dutch", "nn": "Norwegian Nynorsk", "pl": "Polish",
+    "pt": "Portuguese", "ro": "Romanian", "ru": "Russian", "sk": "Slovak", "sl": "Slovenian",
+    "sq": "Albanian", "sr": "Serbian", "sv": "Swedish", "sw": "Swahili", "ta": "Tamil", "tg": "Tajik",
+    "th": "Thai", "tr": "Turkish", "tt": "Tatar", "uk": "Ukrainian", "ur": "Urdu", "vi": "Vietnamese",
+    "zh-Hans": "Simplified Chinese", "zh-Hant": "Traditional Chinese", "zh-Latn": "Pinyin Chinese",
+}  # fmt: skip
 # Each word costs a pass over the sites, and SQLite bounds the depth of an expression.
 _MAX_WORDS = 8
 # A shorter word is part of too many encodings' names to mean one.
@@ -30,16 +44,16 @@ class Search:
     A word is a language, an encoding, a URL or a part of a name. One in quotes is a part of a name.
     """
 
-    def __init__(self, text: str = "", *, only_flagged: bool = False, but_for: Sequence[str] = ()) -> None:
+    def __init__(self, text: str = "", *, only_flagged: bool = False, excluded: Sequence[str] = ()) -> None:
         self.tags: list[str] = []  # the words that were taken for a language tag, and not looked for in names
         self._values: list[object] = []
         conditions = [self._condition(word) for word in _words(text)]
         if only_flagged:
             conditions.append(f"site IN (SELECT site FROM {OPEN_FLAGS})")
             self._values.append(flags_expired_at())
-        if but_for:
+        if excluded:
             conditions.append(f"site NOT {AMONG}")
-            self._values.append(json.dumps(but_for))
+            self._values.append(json.dumps(excluded))
         self._where = " AND ".join(conditions) or "true"
 
     def count(self, store: Store) -> int:
@@ -54,7 +68,7 @@ class Search:
             return self._any_of(name=name)
         if "/" in word:
             with contextlib.suppress(ValueError):
-                return self._at(Pattern.parse(word))
+                return self._host_condition(Pattern.parse(word))
         wanted = _language_of(word)
         if tags := [tag for tag in LANGUAGE_NAMES if wanted in (tag.lower(), tag.partition("-")[0])]:
             self.tags.append(word)
@@ -75,7 +89,7 @@ class Search:
             self._values.append(name)
         return f"({' OR '.join(tests)})"
 
-    def _at(self, pattern: Pattern) -> str:
+    def _host_condition(self, pattern: Pattern) -> str:
         """A URL finds its host under either scheme."""
         if pattern.port not in (None, 80, 443):
             self._values.append(f"{pattern.host}:{pattern.port}")

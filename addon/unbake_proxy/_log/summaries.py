@@ -10,7 +10,7 @@ from typing import NamedTuple
 from unbake_proxy._log.pins import LEAVE, Pin, PinSet
 from unbake_proxy._log.store import AMONG, FLAG_SECONDS, Store
 
-# Takes `flags_expired_at()`. Few flags have expired, so the + keeps SQLite from using the index to find them.
+# Its parameter is `flags_expired_at()`. The + keeps SQLite off the index on time, which rules out few rows.
 OPEN_FLAGS = "flags WHERE +time > ? AND NOT is_answered"
 
 
@@ -89,7 +89,7 @@ def summaries(store: Store, sites: Sequence[str] | None = None) -> list[SiteSumm
 
 
 def _is_overruled(encoding: str, pin: Pin | None) -> bool:
-    """Whether the user has said that an encoding was a wrong guess, and so the language that came with it."""
+    """Whether a pin says that this encoding was a wrong guess. Its language was then wrong too."""
     return pin is not None and pin.choice not in (encoding, LEAVE) and encoding not in ("UTF-8", "US-ASCII")
 
 

@@ -21,7 +21,7 @@ from tests.harness.rig import ROOT, UNBAKE_PROXY, Origin, Reply
 from unbake_proxy._cli import main
 from unbake_proxy._launchers.browse import browsers
 from unbake_proxy._launchers.browse.command import address_of
-from unbake_proxy._launchers.traffic import Traffic
+from unbake_proxy._launchers.session import SessionAddon
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses signals and shell scripts")
 
@@ -294,22 +294,22 @@ def test_what_is_typed_becomes_a_url(typed, url):
 def test_a_malformed_response_is_the_last_on_its_connection():
     flow = tflow.tflow(resp=True)
     sound = flow.response.headers.fields
-    Traffic().responseheaders(flow)
+    SessionAddon().responseheaders(flow)
     assert flow.response.headers.fields == sound
     flow.response.headers.fields += ((b"Transfer-Encoding ", b"chunked"), (b"Connection", b"keep-alive"))
-    Traffic().responseheaders(flow)
+    SessionAddon().responseheaders(flow)
     assert flow.response.headers.get_all("connection") == ["close"]
 
 
 def test_a_malformed_request_goes_nowhere():
     flow = tflow.tflow()
     flow.request.headers["Transfer-Encoding"] = "chunked"  # beside its Content-Length
-    Traffic().requestheaders(flow)
+    SessionAddon().requestheaders(flow)
     assert flow.error
 
 
 def test_messages_are_not_kept():
     socket = tflow.twebsocketflow()
     last = socket.websocket.messages[-1]
-    Traffic().websocket_message(socket)
+    SessionAddon().websocket_message(socket)
     assert socket.websocket.messages == [last]

@@ -8,8 +8,7 @@ import pytest
 from proxy.log.decisions import SUSPECT, decided, log
 from unbake._methods.model import load_model
 from unbake_proxy._log import actions
-from unbake_proxy._log.language_names import LANGUAGE_NAMES
-from unbake_proxy._log.search import Search, figures, lately_flagged
+from unbake_proxy._log.search import LANGUAGE_NAMES, Search, figures, lately_flagged
 from unbake_proxy._log.store import FLAG_SECONDS, Store
 from unbake_proxy._log.summaries import flagged_pages, summaries
 

@@ -49,12 +49,12 @@ def _write_preferences(file: Path, port: int, direct: Sequence[Pattern]) -> None
 
 
 def _trust(program: Path, profile: Path, authority: Path) -> None:
-    # Once for each authority: after the user sets a primary password, the store takes no more from us.
-    receipt = profile / "unbake-trusted.pem"
+    # An authority is added only once, since we cannot write to the store after the user sets a password.
+    already_added = profile / "unbake-trusted.pem"
     if (
         (profile / "cert9.db").exists()
-        and receipt.exists()
-        and receipt.read_bytes() == authority.read_bytes()
+        and already_added.exists()
+        and already_added.read_bytes() == authority.read_bytes()
     ):
         return
     script = Path(__file__).with_name("nss.py")
@@ -63,4 +63,4 @@ def _trust(program: Path, profile: Path, authority: Path) -> None:
     if result.returncode:
         cause = result.stderr.strip().rpartition("\n")[2]
         raise ValueError(f"cannot add the proxy's certificate to {profile} ({cause}). Try --browser chromium")
-    receipt.write_bytes(authority.read_bytes())
+    already_added.write_bytes(authority.read_bytes())
