@@ -32,6 +32,7 @@ _RUN = re.compile(rb"[^<>\r\n]{1,2048}+[^<>\r\n ]*+")
 
 class _Run(NamedTuple):
     start: int
+    end: int
     data: bytes
     takes_references: bool
 
@@ -55,13 +56,10 @@ def mend_text(
     hinted = partial(detect, url=url, language=language)
     if not (faults := find_faults(page, hinted)):
         return page.decode(body)
-    runs = list(_runs(body, [(0, len(body), True)]))
-    texts = _mended_runs(page, faults, runs, hinted)
     parts, done = [], 0
-    for start, data, _ in runs:
-        if data in texts:
-            parts += [page.decode(body[done:start]), texts[data]]
-            done = start + len(data)
+    for run, text in _mended_runs(page, faults, [(0, len(body), True)], hinted):
+        parts += [page.decode(body[done : run.start]), text]
+        done = run.end
     return "".join(parts) + page.decode(body[done:])
 
 
@@ -78,14 +76,13 @@ def mend_page(body: bytes, encoding: str, *, is_markup: bool) -> bytes | None:
     if not (faults := find_faults(page, detect)):
         return None
     first = len(codecs.BOM_UTF8) * body.startswith(codecs.BOM_UTF8)
-    runs = list(_runs(body, visible_spans(body, first, is_markup=is_markup)))
-    texts = _mended_runs(page, faults, runs, detect)
+    spans = visible_spans(body, first, is_markup=is_markup)
     encoder = _Encoder(encoding)
     parts, done = [], 0
-    for start, data, takes_references in runs:
-        if data in texts and (written := encoder.encode(texts[data], takes_references)):
-            parts += [body[done:start], written]
-            done = start + len(data)
+    for run, text in _mended_runs(page, faults, spans, detect):
+        if written := encoder.encode(text, run.takes_references):
+            parts += [body[done : run.start], written]
+            done = run.end
     return b"".join([*parts, body[done:]]) if parts else None
 
 
@@ -103,11 +100,12 @@ def _runs(body: bytes, spans: Iterable[Span]) -> Iterator[_Run]:
     for start, end, takes_references in spans:
         for run in _RUN.finditer(body, start, end):
             if not (data := run[0]).isascii() or has_escapes(data.decode()):
-                yield _Run(run.start(), data, takes_references)
+                yield _Run(*run.span(), data, takes_references)
 
 
-def _mended_runs(page: Page, faults: Faults, runs: list[_Run], hinted: Detect) -> dict[bytes, str]:
-    """The new text of each run that changes. The result is searched again, for an earlier misreading."""
+def _mended_runs(page: Page, faults: Faults, spans: Iterable[Span], hinted: Detect) -> list[tuple[_Run, str]]:
+    """Each run that changes, with its new text. The result is searched again, for an earlier misreading."""
+    runs = list(_runs(page.body, spans))
     mend = Undoer(page, faults).mend
     texts = {data: text for data in dict.fromkeys(run.data for run in runs) if (text := mend(data))}
     changed = texts
@@ -119,7 +117,7 @@ def _mended_runs(page: Page, faults: Faults, runs: list[_Run], hinted: Detect) -
         mend = Undoer(page, deeper).mend
         changed = {data: text for data, upper in layer.items() if (text := mend(upper))}
         texts |= changed
-    return texts
+    return [(run, texts[run.data]) for run in runs if run.data in texts]
 
 
 def _mend_wide_page(body: bytes, encoding: str, is_markup: bool) -> bytes | None:

@@ -13,7 +13,7 @@ from unbake._methods.model import BIT, UTF8, load_model
 
 Costs = Sequence[int]  # one for each language
 
-PRICED = 160  # characters: the start of a longer text says enough
+PRICED = 160  # characters of a text that are scored. The start of a longer text is evidence enough.
 
 LOST = 22 * BIT  # a bad byte, a control or a private character: nobody means to show one
 # Art, tables of symbols and languages that we do not know cost a lot, yet are sound. So text is never taken

@@ -21,15 +21,15 @@ MISREADERS = {
     **dict.fromkeys([f"windows-{page}" for page in range(1253, 1258)], 9),
     **dict.fromkeys(["EUC-JP", "IBM852", "x-mac-cyrillic", "ISO-8859-5", "ISO-8859-7"], 11),
 }
-# What a misreading must gain before it is believed. `python -m benchmarks.mend` shows both sides of these.
-# UTF-8 needs less, since few other bytes keep to its rules; bytes that break them need almost nothing.
+# The priors of misreadings, tuned with `python -m benchmarks.mend` on both garbled and sound text. Misread
+# UTF-8 is cheap, since other bytes are seldom valid UTF-8. Invalid bytes in a UTF-8 page are cheaper still.
 UTF8_MISREAD = 6 * BIT
 LEGACY_MISREAD = 18 * BIT
 LEGACY_IN_UTF8 = 1 * BIT
 PART_OF_A_LINE = 8 * BIT  # the cost of starting or stopping in the middle of a line
 PROOF_OF_UTF8 = 4  # continuation bytes: chance does not give this many
 
-_LOST = b"\x1a"  # stands for a byte that the misreader had no character for
+_LOST_BYTE = b"\x1a"  # stands for a byte that the misreader had no character for
 # Editors turn the byte A0, which most code pages show as a no-break space, into a space.
 _UTF8_CHARACTER = re.compile(
     rb"\xed[\xa0-\xaf][\x80-\xbf]\xed[\xb0-\xbf][\x80-\xbf]"  # CESU-8
@@ -92,7 +92,7 @@ class Misreading(NamedTuple):
                 return None
             data = misread
         if self.is_utf8:
-            return as_utf8(data)
+            return utf8_text(data)
         written = decode_as(data, self.written_in)
         return None if re.search("[\x80-\x9f\ufffd]", written) else written
 
@@ -126,7 +126,7 @@ _SUBSTITUTIONS = {
 }
 
 
-def is_stray(text: str) -> bool:
+def is_lone_oddity(text: str) -> bool:
     """Whether the text is one character that makes no sense alone, as chance gives: “×” is UTF-8 for “ה."""
     if len(text) != 1:
         return False
@@ -136,8 +136,8 @@ def is_stray(text: str) -> bool:
     return kind[0] == "M" or kind in ("Sk", "Cc", "Co", "Cn") or text in "«»\ufffd"
 
 
-def as_utf8(data: bytes) -> str | None:
-    """Java and old databases write an emoji as two surrogates (CESU-8), which count as UTF-8 here."""
+def utf8_text(data: bytes) -> str | None:
+    """None unless the bytes are UTF-8 or CESU-8, in which Java writes an emoji as two surrogates."""
     try:
         return data.decode()
     except UnicodeDecodeError:
@@ -167,7 +167,7 @@ def bytes_of(text: str, read_as: str) -> bytes | None:
 
 @cache
 def _byte_values(encoding: str) -> dict[int, int]:
-    """Where a code page has a gap, or its ISO sibling a control, software passes the byte's value on."""
+    """Each character's byte. Software reads an undefined byte, or a C1 control, as that code point."""
     characters = [decode_as(bytes([byte]), encoding) for byte in range(256)]
     passed_on = {byte: byte for byte in range(256) if byte < 0xA0 or characters[byte] == "\ufffd"}
     return passed_on | {
@@ -187,14 +187,16 @@ def _utf8_in_part(text: str, read_as: str) -> str | None:
         text = _LOST_QUOTE.sub("â€\x9d", text)
         text = re.sub("([ÂÃÅ]) ", "\\1\xa0", _LOST_A0.sub("\\1\xa0\uffff", text))
     # There is one byte for each character, so an offset is the same in both.
-    data = codecs.charmap_encode(text.replace("\ufffd", _LOST.decode()), "replace", _byte_values(read_as))[0]
+    data = codecs.charmap_encode(
+        text.replace("\ufffd", _LOST_BYTE.decode()), "replace", _byte_values(read_as)
+    )[0]
     parts, done = [], 0
     for run in _UTF8_RUN.finditer(data):
         codes = _UTF8_CHARACTER.findall(run[0])
-        written = "".join(as_utf8(code.replace(b" ", b"\xa0")) or "\ufffd" for code in codes)
+        written = "".join(utf8_text(code.replace(b" ", b"\xa0")) or "\ufffd" for code in codes)
         # Any letter before a space or a lost byte looks like a damaged character, so there must be more.
-        is_long = read_as == "windows-1252" and len(codes[0]) > 2 and _LOST not in run[0]
-        if is_long or (any(map(as_utf8, codes)) and not is_stray(written)):
+        is_long = read_as == "windows-1252" and len(codes[0]) > 2 and _LOST_BYTE not in run[0]
+        if is_long or (any(map(utf8_text, codes)) and not is_lone_oddity(written)):
             parts += [text[done : run.start()], written]
             done = run.end()
     return _MAYBE_SPACE.sub(_with_likely_space, "".join(parts) + text[done:]) if parts else None

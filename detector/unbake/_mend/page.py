@@ -11,8 +11,8 @@ from unbake._mend.escapes import has_escapes, unescaped
 
 BLOCK = 1 << 16  # bytes looked over at a time, so that no call into C holds the interpreter for long
 
-# The bytes that separate words are the second byte of a character in no encoding. A space or a question mark
-# may be a byte that was lost, so a word keeps those after it, and spans a space after a likely lead byte.
+# No encoding has the bytes that separate words inside a character. A space or a question mark may stand for
+# a lost byte. So a word includes those that follow it, and goes on past a space after a likely lead byte.
 WORD = re.compile(
     rb"((?:[^\0-/:-?]|&#?\w{2,8};"
     rb"|(?:(?<=[\xc3\xc5\xd0])|(?<=\xc3[\x83\x85\x8e\x90\x97]|\xd0\xa0)) [,.]?"

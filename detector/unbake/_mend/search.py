@@ -1,7 +1,8 @@
 """The search: undo each plausible misreading, and keep those whose text the model finds far more probable.
 
-A misreading pays its prior once, on a passage that shows it clearly. From then on it is known to have
-happened to the page, and `undo` may apply it to any word at a small cost.
+A misreading's gain is the cost of the text as it stands, less the cost of the mended text and the
+misreading's prior. The prior is charged once, on a passage that shows the misreading clearly. From then on
+it is known to have happened to the page, and `undo` may apply it to any word at a small cost.
 """
 
 import re
@@ -22,16 +23,17 @@ from unbake._mend.misreadings import (
     MISREADERS,
     PART_OF_A_LINE,
     Misreading,
-    as_utf8,
     bytes_of,
-    is_stray,
+    is_lone_oddity,
+    utf8_text,
 )
 from unbake._mend.page import WORD, Page
 from unbake._mend.suspects import Effort, Word
 from unbake._methods.model import BIT
 
 MAX_MISREADINGS = 8  # on one page
-# Few texts are noise, so a short name that reads well is mended. Chance gives common ideographs least often.
+# The cost of taking a text for random characters, by the family of the encoding that would mend it. It lets
+# a short name be mended. It is higher for CJK, since random bytes seldom give common ideographs.
 NOISE_PRIOR = {"single-byte": 5 * BIT, "multi-byte": 20 * BIT}
 CONTEXT_LIMIT = 16 * BIT  # the most that ASCII words can count against a language
 # What it costs to apply a known misreading to a run of text.
@@ -99,7 +101,7 @@ class _Search:
             context = _language_priors(passage)
             finding = self._best(words, context)
             if suspect is odd[0] and not self._known and (finding or len(odd) > 1):
-                # Each line may say too little, as with Hungarian õ for ő, where all of them together do not.
+                # One line may show too little, as with Hungarian õ for ő, so try the whole sample too.
                 sampled = self._words_like(word, " ".join(each.text for each in sample))
                 everything = list(dict.fromkeys(words + sampled))
                 overall = finding if everything == words else self._best(everything, context)
@@ -159,11 +161,11 @@ class _Search:
         if _MAC_QUOTES.search(text):
             yield MAC_MAIL
         tried = set()
-        for read_as, escaped, misread in self._sources(data, text):
+        for read_as, escaped, misread in self._possible_bytes(data, text):
             if misread and misread in tried:
                 continue
             tried.add(misread)
-            if read_as is None or read_as in _MISREAD_IN_PART or (misread and as_utf8(misread)):
+            if read_as is None or read_as in _MISREAD_IN_PART or (misread and utf8_text(misread)):
                 yield Misreading("UTF-8", read_as, escaped)
             # Only text that was read as a sibling of its own code page can look typical for the most part.
             if misread and (read_as in (None, "windows-1252") or excess > BIT * MISREADERS[read_as or ""]):
@@ -171,8 +173,8 @@ class _Search:
                 legacy = [name for name, _ in candidates if name and ENCODINGS[name].is_legacy]
                 yield from (Misreading(name, read_as, escaped) for name in legacy[:1] if name != read_as)
 
-    def _sources(self, data: bytes, text: str) -> Iterator[tuple[str | None, bool, bytes | None]]:
-        """Each way back to bytes: the misreader, whether by escapes, and the bytes if there are any."""
+    def _possible_bytes(self, data: bytes, text: str) -> Iterator[tuple[str | None, bool, bytes | None]]:
+        """Each encoding that could have misread the text, whether it left escapes, and the bytes it read."""
         page = self._page
         if not data.isascii():
             if not (page.is_utf8 and is_utf8(data)):
@@ -217,7 +219,7 @@ class _Search:
         return [word for word in alike if page.may_change(word) and self._is_evidence(word)]
 
     def _is_evidence(self, word: bytes) -> bool:
-        """A lone character or an alphabet reads as well in one encoding as in another."""
+        """False for a word that reads as well in one encoding as in another, such as an alphabet."""
         page = self._page
         text = unescaped(page.decode(word))
         if page.is_cut(word) or _SOUND_ODDITY.fullmatch(text) or _is_alphabet(text):
@@ -245,7 +247,7 @@ def _is_language(text: str, cost: int, misreading: Misreading, before: str) -> b
     new = "".join(set(text) - set(before))
     if before.strip().isalpha() and len(text.strip()) == 1 and unicodedata.category(text[0])[0] == "S":
         return False  # Chance turns a word into one symbol: Ôôô is UTF-8 for ⓓ on a Mac.
-    if cost > costs.FIT * costs.typical_cost(text) or is_stray(new):
+    if cost > costs.FIT * costs.typical_cost(text) or is_lone_oddity(new):
         return False
     return misreading.is_utf8 or bool(_LETTER.search(new)) or costs.has_art(text)
 

@@ -8,7 +8,7 @@ from unbake._detection.comparison import is_utf8
 from unbake._encodings.decoders import decode_as
 from unbake._encodings.table import ENCODINGS
 from unbake._mend import costs
-from unbake._mend.misreadings import as_utf8
+from unbake._mend.misreadings import utf8_text
 from unbake._methods.model import BIT
 
 UTF7_PRIOR = 12 * BIT  # what UTF-7 must gain over the ASCII as it stands
@@ -32,7 +32,7 @@ def in_usual_form(body: bytes, encoding: str, *, for_browser: bool) -> tuple[byt
     elif body.isascii():
         text = None if for_browser else _as_utf7(body)
     else:
-        text = None if is_utf8(body) else as_utf8(body)  # CESU-8
+        text = None if is_utf8(body) else utf8_text(body)  # CESU-8
     return (text.encode(errors="surrogateescape"), "UTF-8") if text else (body, encoding)
 
 
@@ -67,9 +67,8 @@ def _as_utf7(body: bytes) -> str | None:
     except UnicodeDecodeError:
         return None
     # Base64 and phone numbers can be valid too, but give no language and do not end in a hyphen.
-    is_plausible = re.search(rb"\+[\w+/]{3,}-", words) or _cost(decoded) < costs.FIT * costs.typical_cost(
-        decoded
-    )
+    has_hyphen = re.search(rb"\+[\w+/]{3,}-", words)
+    is_plausible = has_hyphen or _cost(decoded) < costs.FIT * costs.typical_cost(decoded)
     return text if gain > UTF7_PRIOR and is_plausible and _is_text(text) else None
 
 

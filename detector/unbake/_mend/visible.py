@@ -1,6 +1,6 @@
 """Where a page's visible text lies among its bytes: all that mending may change in a page.
 
-The bytes that HTML's syntax is made of are the second byte of a character in no encoding that gets here.
+It works on bytes. That is safe, since no encoding that gets here has `<`, `>` or a quote inside a character.
 """
 
 import re
@@ -12,19 +12,24 @@ from unbake._web import html_syntax as syntax
 _STEP = 256  # tags and texts skipped in one call, so that no call holds the interpreter for long
 # `<` starts no tag in these. A textarea is sent with its form, and the rest are not shown, or not as HTML.
 _RAW_TEXT = "style textarea title xmp iframe noembed noframes noscript"
+# These elements change whether the text inside them is shown, or how it is parsed.
 _WATCHED = "option select datalist template svg math plaintext"
 _FEED = re.compile(rb"\s*+(?:<[?!][^>]*+>\s*+|(?!))*+<(?:rss|feed|rdf:RDF)[\s>]")
 _FEED_ADDRESSES = "link guid id uri url comments"
 _LOOKS_LIKE_A_TAG = re.compile(rb"<(?:[A-Za-z/?]|!(?!\[CDATA\[))")
 _WEB_ADDRESS = re.compile(rb"(?:://|www\.)[^\0- ]*+")
 _CDATA_END = b"]]>"
+_TAG = re.compile(rf"<(?P<slash>/?)(?P<name>[^{syntax.SPACE}/>]++){syntax.TAG_END}".encode(), syntax.FLAGS)
+_ATTRIBUTE = re.compile(
+    rf"({syntax.ATTRIBUTE_NAME})(?:{syntax.EQUALS}(?:{syntax.ATTRIBUTE_VALUE}))?".encode(), syntax.FLAGS
+)
 
 
 Span = tuple[int, int, bool]  # its start and end, and whether references work there
 
 
 def visible_spans(body: bytes, start: int, *, is_markup: bool) -> Iterator[Span]:
-    """The texts that may be changed, less web addresses. They end where parsers could disagree."""
+    """The texts that may be changed, less web addresses. The list ends at any ambiguous markup."""
     spans: Iterable[Span] = [(start, len(body), False)]
     if is_markup:
         spans = _spans(body, start, len(body), is_feed=bool(_FEED.match(body, start, 4096)), in_cdata=False)
@@ -39,7 +44,7 @@ def visible_spans(body: bytes, start: int, *, is_markup: bool) -> Iterator[Span]
 def _spans(body: bytes, position: int, end: int, *, is_feed: bool, in_cdata: bool) -> Iterator[Span]:
     next_piece = _next_piece(is_feed)
     in_bare_option = False  # a form sends the text of an option that has no value
-    templates = foreign = 0
+    templates = foreign = 0  # how many template elements, and svg or math elements, are open
     while position < end:
         piece = next_piece.match(body, position, end)
         assert piece
@@ -50,7 +55,7 @@ def _spans(body: bytes, position: int, end: int, *, is_feed: bool, in_cdata: boo
             if is_shown:
                 yield piece.start(kind), position, not in_cdata
         elif kind == "raw":
-            tag = _tag().match(body, piece.start(kind), position)
+            tag = _TAG.match(body, piece.start(kind), position)
             assert tag
             has_tags = _LOOKS_LIKE_A_TAG.search(body, tag.end(), position)
             if foreign and has_tags:
@@ -65,7 +70,7 @@ def _spans(body: bytes, position: int, end: int, *, is_feed: bool, in_cdata: boo
                 return  # HTML ends it at the first `>`, and SVG does not
             position = close + len(_CDATA_END)
         elif kind == "watched":
-            tag = _tag().match(body, piece.start(kind), position)
+            tag = _TAG.match(body, piece.start(kind), position)
             assert tag
             name, step = tag["name"].lower(), -1 if tag["slash"] else 1
             if name == b"plaintext":
@@ -77,14 +82,10 @@ def _spans(body: bytes, position: int, end: int, *, is_feed: bool, in_cdata: boo
             elif templates:
                 pass
             elif name == b"option" and step > 0:
-                names = _attribute().findall(body, tag.end("name"), position)
+                names = _ATTRIBUTE.findall(body, tag.end("name"), position)
                 in_bare_option = b"value" not in map(bytes.lower, names)
             elif name != b"option" and step < 0:
                 in_bare_option = False
-
-
-def _compile(pattern: str) -> re.Pattern[bytes]:
-    return re.compile(pattern.encode(), syntax.FLAGS)
 
 
 @cache
@@ -106,14 +107,5 @@ def _next_piece(is_feed: bool) -> re.Pattern[bytes]:
         r"(?P<cdata><!\[CDATA\[)",
         r"(?P<text>(?:[^<]|<(?![a-z/!?]))" + syntax.any_of("[^<]++", "<(?![a-z/!?])") + ")",
     )
-    return _compile(f"(?>(?:{'|'.join(skipped)}){{0,{_STEP}}})(?:{'|'.join(taken)})?")
-
-
-@cache
-def _tag() -> re.Pattern[bytes]:
-    return _compile(rf"<(?P<slash>/?)(?P<name>[^{syntax.SPACE}/>]++){syntax.TAG_END}")
-
-
-@cache
-def _attribute() -> re.Pattern[bytes]:
-    return _compile(rf"({syntax.ATTRIBUTE_NAME})(?:{syntax.EQUALS}(?:{syntax.ATTRIBUTE_VALUE}))?")
+    pattern = f"(?>(?:{'|'.join(skipped)}){{0,{_STEP}}})(?:{'|'.join(taken)})?"
+    return re.compile(pattern.encode(), syntax.FLAGS)

@@ -110,7 +110,7 @@ class Repacking:
             return []
         package = json.loads(old.read(_PACKAGE))
         resources, added = package.setdefault("resources", []), []
-        # A signature cannot hold for the copy, so it is set aside with the list that it signed.
+        # A signature is not valid for the copy, so it moves to original/ with the list that it signed.
         if _PACKAGE_DIGEST in old.namelist() and "signedData" in json.loads(old.read(_PACKAGE_DIGEST)):
             for name in (_PACKAGE, _PACKAGE_DIGEST):
                 added.append(f"original/{name}")

@@ -29,27 +29,28 @@ class NewOffsets:
         self._growth_before = [0, *itertools.accumulate(growths)]
 
     def entries_for(self, entry: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        """The index entry as it is in the copy, and a second one where the old record was kept too."""
         offset = int(entry["offset"])
         number = bisect.bisect_left(self._moves, offset, key=lambda move: move.offset)
         start = offset + self._growth_before[number]
         if number == len(self._moves) or (move := self._moves[number]).offset != offset:
             yield entry | {"offset": type(entry["offset"])(start)}
             return
-        changed = self._placed(entry, start, move)
+        changed = self._placed(entry, start, move.place, move.old_size)
         if move.payload_digest and "digest" in entry:
             changed["digest"] = (
                 move.payload_digest if ":" in entry["digest"] else move.payload_digest.split(":")[1]
             )
         yield changed
         if move.original_place:
-            kept = self._placed(entry, start, move._replace(place=move.original_place))
+            kept = self._placed(entry, start, move.original_place, move.old_size)
             yield kept | {"url": url_of_original(entry.get("url", ""))}
 
-    def _placed(self, entry: dict[str, Any], start: int, move: Move) -> dict[str, Any]:
+    def _placed(self, entry: dict[str, Any], start: int, place: range, old_size: int) -> dict[str, Any]:
         kind = type(entry["offset"])  # writers differ on whether numbers are strings
-        # In a plain file, some leave the line ends after a record out of its length.
-        length = len(move.place) + int(entry.get("length", move.old_size)) - move.old_size
-        start += move.place.start
+        # In a plain file, some writers leave the line ends after a record out of its length.
+        length = len(place) + int(entry.get("length", old_size)) - old_size
+        start += place.start
         entry = entry | {"offset": kind(start), "length": kind(length)}
         if "recordDigest" in entry:
             with self._copy.open("rb") as file:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from unbake._detection import precedence
 from unbake._encodings.decoders import Bytes
 from unbake.compat import universaldetector
-from unbake.compat._results import MINIMUM_THRESHOLD, Choice, DetectionDict
+from unbake.compat._results import MINIMUM_THRESHOLD, AllowedCodecs, DetectionDict
 from unbake.compat.universaldetector import UniversalDetector
 
 __all__ = [
@@ -29,8 +29,8 @@ def detect(
     **_tuning: object,
 ) -> DetectionDict:
     """The best answer. chardet's other arguments are taken and ignored."""
-    choice = Choice(include_encodings, exclude_encodings)
-    return next(choice.results(precedence.detect(byte_str, candidates=choice.likely)))
+    allowed = AllowedCodecs(include_encodings, exclude_encodings)
+    return next(allowed.results(precedence.detect(byte_str, candidates=allowed.likely)))
 
 
 def detect_all(
@@ -42,6 +42,6 @@ def detect_all(
     **_tuning: object,
 ) -> list[DetectionDict]:
     """The likely answers, best first, or with `ignore_threshold` all that were weighed."""
-    choice = Choice(include_encodings, exclude_encodings)
-    best, *others = choice.results(precedence.detect(byte_str, candidates=choice.likely))
+    allowed = AllowedCodecs(include_encodings, exclude_encodings)
+    best, *others = allowed.results(precedence.detect(byte_str, candidates=allowed.likely))
     return [best, *(other for other in others if ignore_threshold or other["confidence"] > MINIMUM_THRESHOLD)]

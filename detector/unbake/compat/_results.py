@@ -39,8 +39,8 @@ def no_answer() -> DetectionDict:
     return {"encoding": None, "confidence": 0.0, "language": None, "mime_type": None}
 
 
-class Choice:
-    """The codecs that the caller allows."""
+class AllowedCodecs:
+    """Gives a detection as chardet's results, in the codecs that the caller allows."""
 
     def __init__(self, included: Iterable[str] | None, excluded: Iterable[str] | None) -> None:
         self._included = None if included is None else _codecs_named(included)
@@ -57,24 +57,26 @@ class Choice:
         body, is_answered = detection._body, False
         for encoding, confidence in detection.candidates:
             is_best = encoding == detection.encoding
-            if encoding and (codec := self._codec_that_shows(body, encoding, may_forgive=is_best)):
+            if encoding and (codec := self._codec_that_shows(body, encoding, may_be_damaged=is_best)):
                 is_answered = True
                 yield _result(codec, confidence, detection.language if is_best else None)
         if not is_answered:
-            last_resorts = self._allowed(_COMMONEST[1:], only=True)
+            last_resorts = self._allowed(_COMMONEST[1:], with_stand_ins=False)
             codec = next((codec for codec in last_resorts if _strictly(body, codec) is not None), None)
             yield _result(codec, NO_MATCH_CONFIDENCE, None) if codec else no_answer()
 
-    def _allowed(self, preferred: Iterable[str], *, only: bool = False) -> Iterator[str]:
+    def _allowed(self, preferred: Iterable[str], *, with_stand_ins: bool = True) -> Iterator[str]:
+        """The allowed ones of these codecs, and then others that might give the same text."""
         if self._included is not None:
             pool = [*(codec for codec in preferred if codec in self._included), *self._included]
-        elif self._excluded and not only:
+        elif self._excluded and with_stand_ins:
             pool = [*preferred, *_COMMONEST, *(row.codec for row in ENCODINGS.values())]
         else:
             pool = list(preferred)
         return (codec for codec in pool if not (self._excluded and _family_of(codec) in self._excluded))
 
-    def _codec_that_shows(self, body: bytes, encoding: str, *, may_forgive: bool) -> str | None:
+    def _codec_that_shows(self, body: bytes, encoding: str, *, may_be_damaged: bool) -> str | None:
+        """An allowed codec that gives the text which `encoding` gives, if there is one."""
         own = codec_for(body, encoding)
         text = _strictly(body, own)
         if text is None and (text := _strictly(body, ENCODINGS[encoding].codec)) is not None:
@@ -83,7 +85,7 @@ class Choice:
         if text is None:
             text = decode_as(body, encoding)
             non_ascii = len(text) - len(text.encode("ascii", "ignore"))
-            if not may_forgive or text.count("\ufffd") > MAX_DAMAGE * non_ascii:
+            if not may_be_damaged or text.count("\ufffd") > MAX_DAMAGE * non_ascii:
                 return None
         for codec in self._allowed((_NARROWER.get(own, own), own)):
             if is_damaged and _family_of(codec) == _family_of(own):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from unbake._detection.pieces import Detector
 from unbake._encodings.decoders import Bytes
-from unbake.compat._results import MINIMUM_THRESHOLD, Choice, DetectionDict, no_answer
+from unbake.compat._results import MINIMUM_THRESHOLD, AllowedCodecs, DetectionDict, no_answer
 
 __all__ = ["UniversalDetector"]
 
@@ -21,11 +21,11 @@ class UniversalDetector:
         exclude_encodings: Iterable[str] | None = None,
         **_tuning: object,
     ) -> None:
-        self._choice = Choice(include_encodings, exclude_encodings)
+        self._allowed = AllowedCodecs(include_encodings, exclude_encodings)
         self.reset()
 
     def reset(self) -> None:
-        self._detector = Detector(candidates=self._choice.likely)
+        self._detector = Detector(candidates=self._allowed.likely)
         self.done = False
         self.result = no_answer()
 
@@ -38,5 +38,5 @@ class UniversalDetector:
     def close(self) -> DetectionDict:
         if not self.done:
             self.done = True
-            self.result = next(self._choice.results(self._detector.close()))
+            self.result = next(self._allowed.results(self._detector.close()))
         return self.result

@@ -243,6 +243,9 @@ def test_a_cut_character_is_not_taken_for_another_encoding():
     assert mended(RUSSIAN.encode()[:-2]) == RUSSIAN[:-2] + "\ufffd"
     teaser = FRENCH.encode() + b" Un d\xc3... <a>Suite</a>"
     assert mended(teaser) == f"{FRENCH} Un d\ufffd... <a>Suite</a>"
+    line = "Příliš žluťoučký kůň úpěl.\n"
+    body = line.encode() + b"P\xc5...\n"
+    assert unbake.decode(body, content_type="text/plain; charset=utf-8", mend=True) == f"{line}P\ufffd...\n"
 
 
 def test_every_reported_fault(shared):
