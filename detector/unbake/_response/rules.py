@@ -111,11 +111,14 @@ def _unlabelled(evidence: Evidence, encoding: str) -> Plan:
     is_backed = context.referrer or encoding == context.legacy_encoding
     if not is_backed and evidence.has_only_common_symbols and evidence.has_forms_or_frames:
         return keep(evidence, "only symbols, which say nothing of its forms", "windows-1252")
-    is_browser = evidence.exchange.reader != "client"
-    if is_browser and evidence.has_forms_or_frames and evidence.starts_in_another_encoding:
+    is_browsers_form = evidence.exchange.reader != "client" and evidence.has_forms_or_frames
+    if is_browsers_form and evidence.starts_in_another_encoding:
         return keep(evidence, f"it is mostly {encoding}, but starts in another encoding", encoding, "unsure")
-    may_be_left = evidence.exchange.reader == "script" and not evidence.is_under_our_label
-    if doubt := _doubt(evidence, encoding, LIKELY if may_be_left else 0):
+    # A wrong label would break these, where the browser's own guess may be right.
+    needs_more = (
+        is_browsers_form or evidence.exchange.reader == "script"
+    ) and not evidence.is_under_our_label
+    if doubt := _doubt(evidence, encoding, LIKELY if needs_more else 0):
         return keep(evidence, doubt, encoding, "unsure")
     if ignored:
         is_suspect = ENCODINGS[ignored.encoding].in_browsers or ignored.encoding != encoding

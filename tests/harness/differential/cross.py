@@ -475,6 +475,17 @@ class _Author:
         scene.files["/page.html"] = replace(scene.files["/page.html"], coding=None)  # curl asks for none.
         scene.truth |= {"exit /page.html": "18" if is_cut else "0", "saved /page.html": response.body}
         scene.steps.append(Step("curl", "/page.html"))
+        label = scene.facets.get("false label", "UTF-8")
+        if scene.setup.mode == "mend" and label != "UTF-8" and not is_cut:
+            # The twin's program reads the page by its label, and has asked for `mend` to get the right text.
+            mended = encode(
+                page.markup(), "windows-1252" if label == "ISO-8859-1" else label, "xmlcharrefreplace"
+            )
+            truth = scene.truth | {"saved /page.html": mended}
+            if truth != scene.truth:
+                self._find_twin = lambda: scene.pair_with(
+                    replace(scene, truth=truth), "legacy data in `mend`"
+                )
 
     def _feed(self) -> None:
         text = tidy(*self._texts(self._encoding))

@@ -48,8 +48,8 @@ LANGUAGES = {
 }
 
 
-def encode(text: str, encoding: str) -> bytes:
-    return text.encode(_CODECS.get(encoding, encoding))
+def encode(text: str, encoding: str, errors: str = "strict") -> bytes:
+    return text.encode(_CODECS.get(encoding, encoding), errors)
 
 
 def fits(text: str, encoding: str) -> bool:

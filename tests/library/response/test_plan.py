@@ -217,6 +217,14 @@ def test_an_unlabelled_page_that_starts_in_another_encoding_is_left_to_the_brows
     assert planned(page, asked=CHROMIUM | LINK)[0][::3][:2] == ("untouched", "unsure")
 
 
+def test_a_doubtful_label_is_kept_from_a_browsers_form_but_not_from_text_or_a_program():
+    text = "<p>Şu an".encode("cp1254")
+    made, _ = planned(text, asked=CHROMIUM | LINK)
+    assert (made.action, made.flag) == ("labelled", "unsure")
+    assert charset(text + b"<form></form>") == made.charset
+    assert charset(text + b"<form></form>", asked=CHROMIUM | LINK) is None
+
+
 def test_a_first_line_that_does_not_decode_shows_another_encoding():
     page = "<p>£ 9</p><form></form>".encode("cp1252") + f"<p>{JAPANESE}".encode("euc-jp") * 3
     assert charset(page, asked=CHROMIUM | LINK) is None
