@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("--overwrite", "with -o, replace files that are in DIR already"),
         ("--bom", "start each result with a BOM, as Excel needs"),
         ("--mend", "also repair mixed and doubly encoded text"),
-        ("--force", "convert even when unsure or when bytes are lost, and --overwrite"),
+        ("--force", "convert even when unsure or when bytes are lost; implies --overwrite"),
     ):
         parser.add_argument(option, action="store_true", help=about)
     parser.add_argument(

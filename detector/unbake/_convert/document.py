@@ -88,14 +88,14 @@ class Converter:
         is_said_to_be_text = arguments.force and arguments.encoding and not source.in_folder
         why_binary = "it is binary" if is_binary else text_checks.control_character(text)
         if why_binary and (self._replaces_originals or source.in_folder) and not is_said_to_be_text:
-            raise RefusedError(f"{why_binary}; if it is text after all, name it with --from and --force")
+            raise RefusedError(f"{why_binary}; if it is text, give its own path, with --from and --force")
         # --force --from for a whole folder is not meant for the files in it that are UTF-8 already.
         is_forced = arguments.force and not (source.in_folder and found.encoding == "UTF-8" != encoding)
         if not is_forced and (doubt := self._doubt(body, found, encoding, text)):
             raise RefusedError(f"{doubt}, or use --force")
         harm = formats.harm(source.relative, body, text, result, encoding) if result != body else None
         if harm and self.writes_files and (source.in_folder or not arguments.force):
-            raise RefusedError(f"{harm}; if that does not matter, name it with --force")
+            raise RefusedError(f"{harm}; if that does not matter, give its own path, with --force")
         return Checked(encoding, result, harm)
 
     def text(self, body: bytes, encoding: str) -> str:

@@ -38,7 +38,7 @@ NOISE_PRIOR = {"single-byte": 5 * BIT, "multi-byte": 20 * BIT}
 CONTEXT_LIMIT = 16 * BIT  # the most that ASCII words can count against a language
 # What it costs to apply a known misreading to a run of text.
 KNOWN = 4 * BIT
-KNOWN_LEGACY = 12 * BIT  # more than Italian è gains as Russian и
+KNOWN_LEGACY = 12 * BIT  # between code pages. It is high so that a lone Italian è does not become Russian и.
 KNOWN_EVERYWHERE = -2 * BIT  # where it explains the page as a whole
 
 # The commonest misreaders of UTF-8 are tried even where they explain only some characters of a word.
