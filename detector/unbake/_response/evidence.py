@@ -207,6 +207,14 @@ class Evidence:
         return bool(self.context.referrer) and not self.context.referrer_may_declare
 
     @property
+    def is_left_to_inherit(self) -> bool:
+        """Whether it goes without a label when it seems to be in the encoding of its page."""
+        if self.exchange.reader == "script" and self.is_under_our_label:
+            # Its element may have a charset attribute, which only firm evidence may overrule.
+            return not (self.is_firm or self.context.to_utf8)
+        return self.may_inherit_a_label and self.exchange.reader in ("frame", "script")
+
+    @property
     def may_inherit_our_utf8(self) -> bool:
         """No browser guesses UTF-8, so without us a frame under that page would get a legacy default."""
         is_utf8 = self.context.referrer == "UTF-8"

@@ -103,11 +103,10 @@ def _unlabelled(evidence: Evidence, encoding: str) -> Plan:
         encoding = context.referrer
     if encoding == "UTF-8" and evidence.reader_assumes_utf8:
         return keep(evidence, "it is read as UTF-8 anyway", encoding)
-    if evidence.may_inherit_a_label:
-        if encoding == context.referrer and evidence.exchange.reader in ("frame", "script"):
-            return deliver(evidence, encoding, "untouched", "it inherits the right encoding")
-        if encoding != context.referrer and not evidence.refutes_its_parent:
-            return keep(evidence, "weak evidence, and it may inherit its page's label", encoding, "unsure")
+    if encoding == context.referrer and evidence.is_left_to_inherit:
+        return deliver(evidence, encoding, "untouched", "it inherits the right encoding")
+    if encoding != context.referrer and evidence.may_inherit_a_label and not evidence.refutes_its_parent:
+        return keep(evidence, "weak evidence, and it may inherit its page's label", encoding, "unsure")
     is_backed = context.referrer or encoding == context.legacy_encoding
     if not is_backed and evidence.has_only_common_symbols and evidence.has_forms_or_frames:
         return keep(evidence, "only symbols, which say nothing of its forms", "windows-1252")

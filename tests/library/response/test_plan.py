@@ -261,6 +261,14 @@ def test_a_script_never_inherits_a_label_of_ours_that_garbles_it():
     assert charset(b'a = "\xe9t\xe9"', "text/javascript", **under_our_label) == "windows-1252"
 
 
+def test_a_thin_script_is_not_labelled_with_what_it_would_inherit_from_us():
+    under_our_label = {"referrer": "windows-1251", "referrer_may_declare": False}
+    assert charset('a = "§ 12"'.encode("iso8859_5"), "text/javascript", **under_our_label) is None
+    assert (
+        charset(f'a = "{RUSSIAN}"'.encode("cp1251"), "text/javascript", **under_our_label) == "windows-1251"
+    )
+
+
 @pytest.mark.parametrize("content_type", ["text/x-component", "text/html", "text/plain", "text/csv"])
 def test_utf8_needs_no_label_for_fetch(content_type):
     assert planned(RUSSIAN.encode(), content_type, asked=FETCH)[0].action == "untouched"
