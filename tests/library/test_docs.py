@@ -1,4 +1,4 @@
-"""The examples in the docs run, and print what they say."""
+"""The examples in the docs run and print what they say. Those of the last release still run."""
 
 import doctest
 import os
@@ -12,56 +12,78 @@ import pytest
 
 from library.support import ROOT, SAMPLES, pack, sample_records
 
-PAGES = ["library", "integrations", "command"]
+RELEASE = "0edc20a"
+RELEASED_PAGES = [
+    *("library", "decoding", "scrapy", "http-clients"),
+    *("chardet", "command", "archives", "recipes"),
+]
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
-def run_python(code, namespace):
+class AnyFraction(doctest.OutputChecker):
+    """A confidence may move between releases."""
+
+    def check_output(self, want, got, optionflags):
+        return super().check_output(re.sub(r"(?<![\d.])[01]\.\d+", "...", want), got, optionflags)
+
+
+def run_python(code, namespace, checker):
     if ">>>" not in code:
         exec(code, namespace)
         return
     test = doctest.DocTestParser().get_doctest(code, {}, "example", None, 0)
     test.globs = namespace
-    assert not doctest.DocTestRunner(optionflags=FLAGS).run(test, clear_globs=False).failed
+    assert not doctest.DocTestRunner(checker, optionflags=FLAGS).run(test, clear_globs=False).failed
 
 
 def run_console(session):
-    environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    """Yields each command with the output that the page shows and the one that it gave."""
     for command, expected in re.findall(r"(?m)^\$ (.*)\n((?:(?!\$ ).*\n)*)", session):
         done = subprocess.run(
-            command,
-            shell=True,
-            env=environment,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
+            command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8"
         )
-        assert doctest.OutputChecker().check_output(expected, done.stdout, FLAGS), (
-            f"$ {command}\n{done.stdout}"
-        )
-        assert done.returncode == 0 or expected.startswith("unbake: ")
+        assert done.returncode == 0 or expected.startswith("unbake: "), f"$ {command}\n{done.stdout}"
+        yield command, expected, done.stdout
 
 
-@pytest.mark.parametrize("name", PAGES)
-def test_examples(name, origin, tmp_path, monkeypatch):
-    """Blocks marked python, pycon or console run in order. One whose first line is `# name.py` is a file."""
-    text = (
-        (ROOT / "docs" / f"{name}.md")
-        .read_text(encoding="utf-8")
-        .replace("http://127.0.0.1:8000", origin.url)
-    )
+@pytest.fixture
+def run_examples(origin, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     shutil.copytree(SAMPLES, "sample_pages")
     Path("crawl.warc.gz").write_bytes(pack(sample_records(), "members"))
 
-    blocks = re.findall(r"(?ms)^```(python|pycon|console)\n(.*?)^```", text)
-    namespace = {"__name__": "example"}
-    assert blocks
-    for kind, code in blocks:
-        if kind == "console":
-            run_console(code)
-        elif file := re.match(r"# (\w+\.py)\n", code):
-            Path(file[1]).write_text(code, encoding="utf-8")
-        else:
-            run_python(code, namespace)
+    def run(page, checker):
+        """Runs the python, pycon and console blocks in order. One that starts with `# name.py` is a file."""
+        page = page.replace("http://127.0.0.1:8000", origin.url)
+        blocks = re.findall(r"(?ms)^```(python|pycon|console)\n(.*?)^```", page)
+        assert blocks
+        namespace, commands = {"__name__": "example"}, []
+        for kind, code in blocks:
+            if kind == "console":
+                commands += run_console(code)
+            elif file := re.match(r"# (\w+\.py)\n", code):
+                Path(file[1]).write_text(code, encoding="utf-8")
+            else:
+                run_python(code, namespace, checker)
+        return commands
+
+    return run
+
+
+@pytest.mark.parametrize("name", ["library", "integrations", "command"])
+def test_examples(name, run_examples):
+    page, checker = (ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8"), doctest.OutputChecker()
+    for command, expected, output in run_examples(page, checker):
+        assert checker.check_output(expected, output, FLAGS), f"$ {command}\n{output}"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", RELEASED_PAGES)
+def test_released_examples_still_run(name, run_examples):
+    page = subprocess.run(["git", "show", f"{RELEASE}:docs/{name}.md"], cwd=ROOT, capture_output=True)
+    if page.returncode:
+        pytest.skip("needs the repository's history")
+    run_examples(page.stdout.decode(), AnyFraction())
