@@ -19,7 +19,7 @@ from unbake._response.exchange import Exchange
 from unbake._web import media_types
 from unbake._web.content_codings import Body
 from unbake._web.declarations import Declaration, head_is_over
-from unbake._web.markup import visible_runs
+from unbake._web.markup import has_forms, visible_runs
 from unbake._web.sniffing import sniffed_type
 
 Mode = Literal["observe", "fill", "repair", "mend"]
@@ -63,8 +63,10 @@ class SiteContext(NamedTuple):
     def legacy_encoding(self) -> str | None:
         """The one encoding of all the site's known pages, if a browser could have it as its default."""
         encodings = self.page_encodings.union(self.counts)
-        row = ENCODINGS[next(iter(encodings))] if len(encodings) == 1 else None
-        return row.name if row and row.is_legacy and row.in_browsers else None
+        if len(encodings) != 1 or (self.referrer and self.referrer not in encodings):
+            return None
+        row = ENCODINGS[next(iter(encodings))]
+        return row.name if row.is_legacy and row.in_browsers else None
 
 
 @dataclass
@@ -115,14 +117,18 @@ class Evidence:
     @property
     def starts_in_another_encoding(self) -> bool:
         """A page's own text comes before what is pasted into it, and browsers guess from the start."""
+        return self.encoding is not None and not self.first_line_fits(self.encoding)
+
+    def first_line_fits(self, encoding: str) -> bool:
+        """Whether the first line that is not ASCII would bear this encoding as its label."""
         line = _LINE.match(self.judged, comparison.first_non_ascii(self.judged))
-        if not (line and self.encoding and ENCODINGS[self.encoding].keeps_ascii):
-            return False
-        text = self.judged[max(0, line.start() - _WORD_BYTES) : line.end()].rpartition(b">")[2] + b"\n"
-        if comparison.error_share(text, self.encoding) > MAX_ERROR_SHARE:
+        if not (line and ENCODINGS[encoding].keeps_ascii):
             return True
-        found = examine(text, f"text/plain; charset={self.encoding}").detection
-        return not comparison.reads_alike(text, found.encoding or self.encoding, self.encoding)
+        text = self.judged[max(0, line.start() - _WORD_BYTES) : line.end()].rpartition(b">")[2] + b"\n"
+        if comparison.error_share(text, encoding) > MAX_ERROR_SHARE:
+            return False
+        found = examine(text, f"text/plain; charset={encoding}").detection
+        return comparison.reads_alike(text, found.encoding or encoding, encoding)
 
     @property
     def is_firm(self) -> bool:
@@ -189,6 +195,10 @@ class Evidence:
         """They take the page's encoding, so a wrong label harms more than the page's own text."""
         is_at_stake = self.essence == "text/html" and not self.context.to_utf8
         return is_at_stake and load_engine().has_forms_or_frames(self.body.data)
+
+    @property
+    def has_frames_but_no_form(self) -> bool:
+        return self.has_forms_or_frames and not has_forms(self.body.data)
 
     @property
     def may_inherit_a_label(self) -> bool:

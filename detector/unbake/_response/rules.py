@@ -90,7 +90,8 @@ def _ascii(evidence: Evidence) -> Plan:
         mistyped = None if evidence.may_inherit_a_label else evidence.ignored_label
         if mistyped and ENCODINGS[mistyped.encoding].in_browsers and ENCODINGS[mistyped.encoding].keeps_ascii:
             return deliver(evidence, mistyped.encoding, "labelled", "ASCII, so it follows its mistyped label")
-        if site_encoding := evidence.context.legacy_encoding:
+        # With no form, a label would only be forced on frames, which are better judged by themselves.
+        if (site_encoding := evidence.context.legacy_encoding) and not evidence.has_frames_but_no_form:
             return deliver(evidence, site_encoding, "labelled", "ASCII, so it follows its site")
         if evidence.may_inherit_our_utf8 and evidence.has_forms_or_frames:
             return deliver(evidence, "windows-1252", "labelled", "ASCII, so it keeps the browser's default")
@@ -112,7 +113,7 @@ def _unlabelled(evidence: Evidence, encoding: str) -> Plan:
         return keep(evidence, "only symbols, which say nothing of its forms", "windows-1252")
     is_browsers_form = evidence.exchange.reader != "client" and evidence.has_forms_or_frames
     if is_browsers_form and evidence.starts_in_another_encoding:
-        return keep(evidence, f"it is mostly {encoding}, but starts in another encoding", encoding, "unsure")
+        return _mixed(evidence, encoding)
     # A wrong label would break these, where the browser's own guess may be right.
     needs_more = (
         is_browsers_form or evidence.exchange.reader == "script"
@@ -125,6 +126,16 @@ def _unlabelled(evidence: Evidence, encoding: str) -> Plan:
         return deliver(evidence, encoding, "labelled", reason, "suspect" if is_suspect else None)
     reason = "no label in header or document"
     return deliver(evidence, encoding, "labelled", reason, "unsure" if evidence.confidence < LIKELY else None)
+
+
+def _mixed(evidence: Evidence, most: str) -> Plan:
+    """A page's forms expect the encoding of its own text, which comes before what is pasted into it."""
+    own = evidence.context.legacy_encoding
+    if own and evidence.first_line_fits(own) and not _doubt(evidence, own, 0):
+        return deliver(
+            evidence, own, "labelled", f"it is mostly {most}, but starts like its site", "mendable"
+        )
+    return keep(evidence, f"it is mostly {most}, but starts in another encoding", most, "unsure")
 
 
 def _wait_for_sure_text(evidence: Evidence, encoding: str) -> Plan | None:

@@ -22,6 +22,7 @@ _HTML_START = (
     rb"[\s/>])"
 )
 _FORM_OR_FRAME = rf"<(?i:form|i?frame){syntax.NAME_END}".encode()
+_FORM = rf"<(?i:form){syntax.NAME_END}".encode()
 _NON_ASCII_TAG = rb"<[A-Za-z][^<>\x80-\xff]*+[\x80-\xff][^<>]*+>"
 _VALUE = rb"""\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]*+))"""
 _VISIBLE_ATTRIBUTE = rb"(?i)\s(?:alt|title|value|placeholder|label)" + _VALUE
@@ -108,6 +109,10 @@ def with_blank_comments(page: bytes) -> bytes:
 def has_forms_or_frames(page: bytes) -> bool:
     """One in a script or a comment counts too, since a script may write it into the page."""
     return re.search(_FORM_OR_FRAME, page) is not None
+
+
+def has_forms(page: bytes) -> bool:
+    return re.search(_FORM, page) is not None
 
 
 def preview_text(body: bytes) -> bytes:

@@ -217,6 +217,30 @@ def test_an_unlabelled_page_that_starts_in_another_encoding_is_left_to_the_brows
     assert planned(page, asked=CHROMIUM | LINK)[0][::3][:2] == ("untouched", "unsure")
 
 
+def test_an_unlabelled_page_that_starts_like_its_site_gets_the_sites_encoding():
+    page = "<h1>Отзывы читателей</h1><form></form>".encode("cp1251") + f"<p>{RUSSIAN}".encode() * 9
+    assert charset(page, asked=CHROMIUM | LINK, counts={"windows-1251": 2}) == "windows-1251"
+    assert charset(page, asked=CHROMIUM | LINK, counts={"KOI8-R": 2}) is None
+
+
+@pytest.mark.parametrize(
+    ("page", "label"),
+    [
+        (b"<FRAMESET><FRAME src=menu.htm></FRAMESET>", None),
+        (b"<iframe src=news.htm></iframe>", None),
+        (b"<iframe src=news.htm></iframe><FORM></FORM>", "EUC-KR"),
+    ],
+)
+def test_an_ascii_page_does_not_force_its_sites_encoding_on_frames_for_nothing(page, label):
+    assert charset(page, asked=CHROMIUM | LINK, counts={"EUC-KR": 3}) == label
+
+
+def test_an_ascii_form_does_not_follow_a_site_that_its_parent_disagrees_with():
+    frame = {"asked": FRAME, "counts": {"KOI8-R": 2}, "referrer_may_declare": False}
+    assert charset(b"<form></form>", **frame, referrer="KOI8-R") == "KOI8-R"
+    assert charset(b"<form></form>", **frame, referrer="windows-1250") is None
+
+
 def test_a_doubtful_label_is_kept_from_a_browsers_form_but_not_from_text_or_a_program():
     text = "<p>Şu an".encode("cp1254")
     made, _ = planned(text, asked=CHROMIUM | LINK)
