@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from proxy.kit import CHINESE, COMPRESS, POLISH, RUSSIAN, SAMPLES, fetch, page, reply, run_command
+from proxy.kit import CHINESE, COMPRESS, POLISH, RUSSIAN, SAMPLES, fetch, logged, page, reply, run_command
 from tests.harness.rig import ROOT
 
 
@@ -49,8 +49,9 @@ def test_socks_mode_names_the_site_and_labels(origin, tls_origin, new_proxy, new
     with new_proxy("--mode", "socks5") as proxy:
         tab = new_tab(f"socks5://127.0.0.1:{proxy.port}")
         for server in (origin, tls_origin):
-            assert RUSSIAN in shown(tab, server.serve(reply(page(RUSSIAN, "utf-8")), host=host))
-            assert f"unbake: {host}:{server.port}/" in proxy.output()
+            url = server.serve(reply(page(RUSSIAN, "utf-8")), host=host)
+            assert RUSSIAN in shown(tab, url)
+            assert "UTF-8" in logged(proxy, url)
 
 
 @pytest.mark.slow

@@ -25,6 +25,7 @@ for url in sys.argv[1:]:
 # It counts the signals that it gets, and can still use the proxy after the first.
 WAITS_FOR_A_SIGNAL = """
 import signal, sys, time, urllib.request
+signal.alarm(60)
 got = []
 for number in (signal.SIGINT, signal.SIGTERM):
     signal.signal(number, lambda number, _: got.append(number))
@@ -34,6 +35,8 @@ while not got:
 print(urllib.request.urlopen(sys.argv[1]).headers["Content-Type"], flush=True)
 sys.exit(sum(got))
 """
+# Tests that run as a background job inherit an ignored SIGINT, which `exec` would leave ignored.
+WITH_SIGINT = ("env", "--default-signal=INT")
 
 
 @pytest.fixture
@@ -123,7 +126,7 @@ def test_nodes_fetch_gets_the_text_and_the_decision(command, urls, tmp_path, thr
 @pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_reaches_the_command_and_the_proxy_outlasts_it(command, urls, number):
-    waiting = [*command, "--", sys.executable, "-c", WAITS_FOR_A_SIGNAL, urls[0]]
+    waiting = [*WITH_SIGINT, *command, "--", sys.executable, "-c", WAITS_FOR_A_SIGNAL, urls[0]]
     with subprocess.Popen(waiting, stdout=subprocess.PIPE, start_new_session=True) as process:
         assert process.stdout.readline() == b"ready\n"
         process.send_signal(number)
@@ -133,7 +136,8 @@ def test_a_signal_reaches_the_command_and_the_proxy_outlasts_it(command, urls, n
 @pytest.mark.slow
 def test_ctrl_c_reaches_the_command_once(command, urls):
     ours, theirs = pty.openpty()
-    waiting = [program("setsid"), "-wc", *command, "--", sys.executable, "-c", WAITS_FOR_A_SIGNAL, urls[0]]
+    in_a_terminal = [*WITH_SIGINT, program("setsid"), "-wc"]
+    waiting = [*in_a_terminal, *command, "--", sys.executable, "-c", WAITS_FOR_A_SIGNAL, urls[0]]
     with contextlib.ExitStack() as stack:
         stack.callback(os.close, ours)
         process = stack.enter_context(subprocess.Popen(waiting, stdin=theirs, stdout=subprocess.PIPE))
