@@ -2,10 +2,6 @@
 
 import contextlib
 import itertools
-import os
-import pty
-import termios
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +15,7 @@ from benchmarks.proxy.setting import Setting
 from benchmarks.proxy.traffic import request_headers
 from tests.harness.hostile import bomb
 from tests.harness.rig import UNBAKE_PROXY, Origin, Proxy, Reply
+from tests.harness.terminal import Terminal
 
 _MEGABYTE = b"a" * 1_000_000
 _SENTENCE = "<p>Вчера вечером на станции открыли новую библиотеку, и жители принесли туда свои книги.</p>\n"
@@ -99,19 +96,9 @@ def _held_pages(start: bytes, proxy: Proxy, origin: Origin) -> None:
 
 
 def _console_megabytes(setting: Setting) -> Iterator[str]:
-    screen, terminal = pty.openpty()
-    termios.tcsetwinsize(terminal, (40, 120))
-    threading.Thread(target=_drain, args=(screen,), daemon=True).start()
     url = setting.origin.serve(Reply(_PAGE * (200_000 // len(_PAGE))))
-    with setting.proxy("--ui=console", command=UNBAKE_PROXY, terminal=terminal) as proxy:
-        os.close(terminal)
+    with Terminal() as terminal, setting.proxy(command=UNBAKE_PROXY, terminal=terminal.device) as proxy:
         for count in range(1, _CONSOLE_READINGS[-1] + 1):
             _transfer(proxy, f"{url}?{count}")
             if count in _CONSOLE_READINGS:
                 yield f"{psutil.Process(proxy.process.pid).memory_info().rss / 1e6:.0f}"
-
-
-def _drain(screen: int) -> None:
-    with contextlib.suppress(OSError), os.fdopen(screen, "rb", 0) as output:
-        while output.read(65536):
-            pass

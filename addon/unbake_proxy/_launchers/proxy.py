@@ -47,19 +47,25 @@ def run(
     names = {_name(setting) for setting in given}
     default_flags = [f"--set={name}={value}" for name, value in defaults.items() if name not in names]
 
+    def parser_with_filter(known: options.Options) -> argparse.ArgumentParser:
+        # mitmproxy reads `filter_args` before it calls `after_config_file`, but only mitmdump defines it.
+        parser = make_parser(known)
+        parser.set_defaults(filter_args=())
+        return parser
+
     def after_config_file(arguments: argparse.Namespace) -> dict[str, object]:
         # mitmproxy has applied --set, then config.yaml, then flags such as -p. So --set is applied again.
         settings = [setting for setting in given if getattr(arguments, _name(setting), None) is None]
         ctx.options.set(*(setting for setting in settings if not setting.endswith("=toggle")), defer=True)
         updates: dict[str, object] = {"mode": [_on_loopback(spec) for spec in ctx.options.mode]}
-        if flow_filter := " ".join(getattr(arguments, "filter_args", ())):  # as mitmdump's own main does
+        if flow_filter := " ".join(arguments.filter_args):  # as mitmdump's own main does
             updates |= dict.fromkeys(("save_stream_filter", "readfile_filter", "dumper_filter"), flow_filter)
         return updates
 
     skip_interim_responses()
     master_class: Any = make_master
     ended: Master = main.run(
-        master_class, make_parser, ["-s", _SCRIPT, *default_flags, *flags], after_config_file
+        master_class, parser_with_filter, ["-s", _SCRIPT, *default_flags, *flags], after_config_file
     )
     return ended
 

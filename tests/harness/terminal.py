@@ -1,0 +1,34 @@
+"""A pseudo-terminal for mitmproxy's console."""
+
+import contextlib
+import os
+import pty
+import termios
+import threading
+from typing import Self
+
+
+class Terminal:
+    """Give `device` to a process. All that it draws is read at once, so that it never blocks."""
+
+    def __init__(self) -> None:
+        self._screen, self.device = pty.openpty()
+        termios.tcsetwinsize(self.device, (40, 160))
+        self._drawn = bytearray()
+        threading.Thread(target=self._read, daemon=True).start()
+
+    @property
+    def text(self) -> str:
+        """Everything that was ever drawn, with the escape sequences."""
+        return bytes(self._drawn).decode(errors="replace")
+
+    def _read(self) -> None:
+        with contextlib.suppress(OSError), os.fdopen(self._screen, "rb", 0) as screen:
+            while data := screen.read(65536):
+                self._drawn += data
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        os.close(self.device)

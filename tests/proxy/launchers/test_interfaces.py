@@ -1,0 +1,41 @@
+"""The proxy starts and labels a page under each of mitmproxy's three interfaces."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from proxy.kit import RUSSIAN, eventually, fetch, page, reply
+from tests.harness.rig import ROOT, UNBAKE_PROXY, free_port
+from tests.harness.terminal import Terminal
+
+MITMPROXY = (str(Path(sys.executable).with_name("mitmproxy")), "-s", str(ROOT / "addon.py"))
+LABELLED = "text/html; charset=KOI8-R"
+
+
+@pytest.fixture
+def url(origin):
+    return origin.serve(reply(page(RUSSIAN, "koi8-r")))
+
+
+@pytest.mark.parametrize("command", [UNBAKE_PROXY, MITMPROXY], ids=["launcher", "addon"])
+def test_the_console_on_a_terminal(new_proxy, url, command):
+    with Terminal() as terminal, new_proxy(command=command, terminal=terminal.device) as proxy:
+        assert fetch(proxy, url).type == LABELLED
+        eventually(lambda: "Flows" in terminal.text and "GET" in terminal.text)
+
+
+def test_mitmweb(new_proxy, url):
+    port = free_port()
+    with new_proxy("--ui=web", command=UNBAKE_PROXY, web_port=port, web_open_browser="false") as proxy:
+        assert fetch(proxy, url).type == LABELLED
+        eventually(lambda: f"127.0.0.1:{port}" in proxy.output())
+
+
+def test_mitmdump_takes_a_filter(new_proxy, origin, url):
+    other = origin.serve(reply(page(RUSSIAN, "koi8-r")), path="/chosen")
+    with_filter_last = ("sh", "-c", 'exec "$@" "~u chosen"', "sh", *UNBAKE_PROXY)
+    with new_proxy(command=with_filter_last) as proxy:
+        assert [fetch(proxy, each).type for each in (url, other)] == [LABELLED, LABELLED]
+        eventually(lambda: f"GET {other}" in proxy.output())
+        assert f"GET {url}" not in proxy.output()
