@@ -105,6 +105,8 @@ def _other(body: bytes, content_type: str, *headers: tuple[str, str], status: in
 def _is_intact(kind: Kind, response: HTTPResponse, body: bytes) -> bool:
     (_, sent_type), *others = kind.sent.headers
     (_, content_type), *headers = (field for field in response.getheaders() if field[0] not in _FRAMING)
+    if content_type != sent_type:
+        others.append(("Unbake-Original-Content-Type", sent_type))
     charset = response.headers.get_content_charset()
     return (
         (response.status, headers, body) == (kind.sent.status, others, kind.body)
