@@ -41,7 +41,7 @@ def _languages_named(tag: str) -> list[str]:
     known = load_model().languages
     if named := meant_languages(tag, known):
         return named
-    raise ValueError(f"unknown language {tag!r}; known: {', '.join(sorted(known))}")
+    raise ValueError(f"unknown language {tag!r}; known: {', '.join(sorted(set(known)))}")
 
 
 class TextFilter:

@@ -54,10 +54,6 @@ class Examination(NamedTuple):
     sure_encoding: str | None  # the encoding, if the body and its labels leave no doubt of it
     learned_encoding: str | None  # what the site's memory may learn, if the response speaks for its site
 
-    @property
-    def has_bom(self) -> bool:
-        return self.detection.method == "bom"
-
 
 def as_bytes(body: Body) -> bytes:
     if isinstance(body, str):
