@@ -210,6 +210,7 @@ def test_the_message_does_not_cover_the_focused_button(origin, proxy, tab, host)
     assert 0 < box["y"] + box["height"] <= tab.locator("#toast").bounding_box()["y"]
 
 
+@pytest.mark.slow
 def test_a_plain_reload_follows_a_pin_and_its_undo_on_a_cached_page(origin, proxy, tab, host):
     def cacheable(asked):
         is_cached = "if-none-match" in asked
@@ -237,6 +238,7 @@ def test_the_advice_on_reloading_reaches_a_cached_frame(origin, proxy, tab, host
     assert site.frames[1].evaluate("document.characterSet") == "KOI8-R"
 
 
+@pytest.mark.slow
 def test_a_private_page_gets_a_preview_once_asked_for_even_from_the_cache(origin, proxy, tab, host):
     def cacheable(asked):
         is_cached = "if-none-match" in asked
@@ -265,6 +267,7 @@ def test_a_site_whose_text_is_in_a_script_has_a_preview(origin, proxy, tab, host
     expect(open_site(tab, script).locator(".reading").first).to_contain_text(CHINESE)
 
 
+@pytest.mark.slow
 def test_a_page_garbled_at_its_source_leads_to_mend_mode(origin, proxy, tab, host):
     twice = RUSSIAN.encode().decode("latin-1")
     fetch(proxy, url := origin.serve(reply(page(twice, "utf-8"), "text/html; charset=utf-8"), host=host))
@@ -279,6 +282,7 @@ def test_a_page_garbled_at_its_source_leads_to_mend_mode(origin, proxy, tab, hos
     assert pins(proxy, host) == []
 
 
+@pytest.mark.slow
 def test_forgetting_offers_to_remove_a_wider_pin_and_can_bypass(origin, proxy, tab, host):
     fetch(proxy, url := origin.serve(reply(PAGE), host=f"www.{host}"))
     add_pin(tab, f"*.{host}", "GBK")
@@ -380,6 +384,7 @@ def test_trust_distrust_and_bypass_reach_an_open_http2_connection(origin, new_pr
         expect(tab.locator("li", has_text="old TLS")).to_contain_text("router.test:443")
 
 
+@pytest.mark.slow
 def test_a_stale_tab_never_removes_a_bypass_which_covers_every_port(origin, proxy, tab, host):
     fetch(proxy, url := origin.serve(reply(page(RUSSIAN, "utf-8"), "text/html; charset=utf-8"), host=host))
     stale = open_site(tab.context.new_page(), url)
