@@ -1,4 +1,4 @@
-"""A pseudo-terminal for mitmproxy's console."""
+"""A pseudo-terminal, for a program that draws on one."""
 
 import contextlib
 import os
@@ -15,7 +15,8 @@ class Terminal:
         self._screen, self.device = pty.openpty()
         termios.tcsetwinsize(self.device, (40, 160))
         self._drawn = bytearray()
-        threading.Thread(target=self._read, daemon=True).start()
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
 
     @property
     def text(self) -> str:
@@ -31,4 +32,6 @@ class Terminal:
         return self
 
     def __exit__(self, *details: object) -> None:
+        """The process must have ended. After this, `text` is complete."""
         os.close(self.device)
+        self._reader.join()

@@ -1,14 +1,9 @@
-import contextlib
-import fcntl
 import gzip
 import io
 import os
-import pty
 import random
 import signal
-import struct
 import subprocess
-import termios
 import threading
 import zipfile
 import zlib
@@ -37,6 +32,7 @@ from library.support import (
     warc_record,
 )
 from library.warc.archives import BODY, FORMS, archive, names, page, raw_record
+from tests.harness.terminal import Terminal
 from unbake._warc import responses
 from unbake.integrations import warc
 
@@ -375,14 +371,7 @@ def test_workers_end_with_the_command(origin, tmp_path, ending):
 
 
 def test_progress_shows_on_a_terminal(tmp_path):
-    ours, theirs = pty.openpty()
-    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
     path = archive(sample_records(), name=tmp_path / "a.warc.gz")
-    subprocess.run([*UNBAKE, "warc", path], stdout=subprocess.DEVNULL, stderr=theirs, check=True)
-    os.close(theirs)
-    screen = io.BytesIO()
-    with contextlib.suppress(OSError):  # how Linux ends a terminal
-        while shown := os.read(ours, 4096):
-            screen.write(shown)
-    os.close(ours)
-    assert b"100%" in screen.getvalue()
+    with Terminal() as terminal:
+        subprocess.run([*UNBAKE, "warc", path], stdout=subprocess.DEVNULL, stderr=terminal.device, check=True)
+    assert "100%" in terminal.text

@@ -5,17 +5,17 @@ from pathlib import Path
 
 import pytest
 
-from proxy.kit import RUSSIAN, eventually, fetch, page, reply
+from proxy.devices import LABELLED, PAGE
+from proxy.kit import eventually, fetch, reply
 from tests.harness.rig import ROOT, UNBAKE_PROXY, free_port
 from tests.harness.terminal import Terminal
 
 MITMPROXY = (str(Path(sys.executable).with_name("mitmproxy")), "-s", str(ROOT / "addon.py"))
-LABELLED = "text/html; charset=KOI8-R"
 
 
 @pytest.fixture
 def url(origin):
-    return origin.serve(reply(page(RUSSIAN, "koi8-r")))
+    return origin.serve(reply(PAGE))
 
 
 @pytest.mark.parametrize("command", [UNBAKE_PROXY, MITMPROXY], ids=["launcher", "addon"])
@@ -33,7 +33,7 @@ def test_mitmweb(new_proxy, url):
 
 
 def test_mitmdump_takes_a_filter(new_proxy, origin, url):
-    other = origin.serve(reply(page(RUSSIAN, "koi8-r")), path="/chosen")
+    other = origin.serve(reply(PAGE), path="/chosen")
     with_filter_last = ("sh", "-c", 'exec "$@" "~u chosen"', "sh", *UNBAKE_PROXY)
     with new_proxy(command=with_filter_last) as proxy:
         assert [fetch(proxy, each).type for each in (url, other)] == [LABELLED, LABELLED]
