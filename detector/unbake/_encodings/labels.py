@@ -4,8 +4,13 @@ import functools
 import re
 from encodings.aliases import aliases as python_aliases
 
+import webencodings
+
 from unbake._encodings.table import ENCODINGS
-from unbake._encodings.web_labels import WEB_LABELS
+
+# The labels that browsers know. webencodings gives each name in lower case.
+_NAMES = {name.lower(): name for name in ENCODINGS}
+_WEB_LABELS = {label: _NAMES.get(name, name) for label, name in webencodings.LABELS.items()}
 
 # Characters. The longest registered label has 45; this leaves room for a list of a few.
 _LONGEST_LABEL = 200
@@ -48,7 +53,7 @@ _OTHER_SPELLINGS = {
 
 def browser_encoding(label: str) -> str | None:
     """The WHATWG name that a browser gives this label, which may be "replacement" or "x-user-defined"."""
-    return WEB_LABELS.get(label.strip("\t\n\f\r ").lower()) if label.isascii() else None
+    return _WEB_LABELS.get(label.strip("\t\n\f\r ").lower()) if label.isascii() else None
 
 
 def intended_encoding(label: str) -> str | None:
@@ -92,7 +97,7 @@ def _look_up(squashed: str) -> str | None:
 def _spellings() -> dict[str, str]:
     """Every known label, squashed. A later source beats an earlier one."""
     pairs = [(label, name) for name, labels in _OTHER_SPELLINGS.items() for label in labels.split()]
-    pairs += [(label, name) for label, name in WEB_LABELS.items() if name in ENCODINGS]
+    pairs += [(label, name) for label, name in _WEB_LABELS.items() if name in ENCODINGS]
     # Where rows share a codec, it stands for the first of them.
     pairs += [(row.codec, row.name) for row in reversed(ENCODINGS.values())]
     pairs += [(name, name) for name in ENCODINGS]
