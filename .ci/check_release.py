@@ -33,7 +33,7 @@ ARCHIVE = (
     b"Content-Length: %d\r\n\r\n%b\r\n\r\n" % (len(RESPONSE), RESPONSE)
 )
 KERNEL = "unbake/_kernel.abi3.so"
-MAX_LIGHT_DISTRIBUTIONS = 5
+MAX_LIGHT_DISTRIBUTIONS = 6
 # Touches what is imported late: the tables of the codecs and of the scripts, and the modules beside the core.
 LIBRARY_USE = r"""
 import unbake, unbake.compat, unbake.integrations.soup
