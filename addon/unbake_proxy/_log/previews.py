@@ -1,9 +1,10 @@
 """Recent pages, held in memory so that the dashboard can show them under each encoding."""
 
 import threading
-from collections import OrderedDict
 from collections.abc import Callable
 from typing import NamedTuple
+
+from cachetools import FIFOCache
 
 from unbake._for_proxy import ENCODINGS
 from unbake_proxy._log.decision import Decision
@@ -30,8 +31,9 @@ class KeptBody(NamedTuple):
 class Previews:
     def __init__(self) -> None:
         self._asked_for: frozenset[str] = frozenset()
-        self._pages: OrderedDict[tuple[str, str, str], KeptBody] = OrderedDict()
-        self._bytes = 0
+        self._pages: FIFOCache[tuple[str, str, str], KeptBody] = FIFOCache(
+            MAX_BYTES, lambda page: len(page.body)
+        )
         self._lock = threading.Lock()
 
     def offer(
@@ -47,21 +49,19 @@ class Previews:
             return
         if body.isascii() and encoding not in _SEVEN_BIT:
             return
-        key, body, pages = (site, decision.path, query), body[:MAX_PAGE_BYTES], self._pages
-        preview = KeptBody(decision, body, url, query, is_markup, is_private)
+        key = (site, decision.path, query)
         with self._lock:
-            earlier = pages.pop(key, None)
-            pages[key] = preview
-            self._bytes += len(body) - (len(earlier.body) if earlier else 0)
-            while len(pages) > MAX_PAGES or self._bytes > MAX_BYTES:
-                self._bytes -= len(pages.popitem(last=False)[1].body)
+            self._pages.pop(key, None)  # so that it is listed as the newest
+            self._pages[key] = KeptBody(decision, body[:MAX_PAGE_BYTES], url, query, is_markup, is_private)
+            if len(self._pages) > MAX_PAGES:
+                self._pages.popitem()
 
     def of_site(self, site: str) -> dict[tuple[str, str], KeptBody]:
         """By path and clean query, newest first."""
         with self._lock:
-            newest_first = [page for key, page in reversed(self._pages.items()) if key[0] == site]
+            oldest_first = [page for key, page in self._pages.items() if key[0] == site]
         pages: dict[tuple[str, str], KeptBody] = {}
-        for page in newest_first:
+        for page in reversed(oldest_first):
             query = clean_query(page.query)
             pages.setdefault((page.decision.path, query), page._replace(query=query))
         return pages
@@ -88,4 +88,4 @@ class Previews:
     def _drop(self, is_unwanted: Callable[[KeptBody], bool]) -> None:
         with self._lock:
             for key in [key for key, page in self._pages.items() if is_unwanted(page)]:
-                self._bytes -= len(self._pages.pop(key).body)
+                del self._pages[key]
