@@ -8,7 +8,7 @@ from mitmproxy.flow import Flow
 
 # A flow's objects, headers and connections, without its bodies.
 _BYTES_PER_FLOW = 10_000
-_USERS_MARK = ":default:"
+_OUR_MARKS = (":pencil2:", ":question:")  # on the flows that unbake changed or flagged
 
 
 class FlowList:
@@ -23,13 +23,18 @@ class FlowList:
             return
         room = megabytes * 1_000_000
         for flow in reversed(view.resolve("@all")):
-            is_spared = flow.live or flow.marked == _USERS_MARK or flow is view.focus.flow
+            is_spared = flow.live or _has_users_mark(flow) or flow is view.focus.flow
             if is_spared or flow.timestamp_created < self._started:
                 continue
             room -= _size(flow)
             if room < 0:
                 view.remove([flow])  # The console would announce the removal of several at once.
         self._size_when_trimmed = view.store_count()
+
+
+def _has_users_mark(flow: Flow) -> bool:
+    is_ours = flow.marked in _OUR_MARKS and "unbake" in flow.metadata
+    return bool(flow.marked) and not is_ours
 
 
 def _size(flow: Flow) -> int:
