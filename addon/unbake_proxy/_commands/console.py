@@ -71,10 +71,7 @@ class Commands:
         headers = flow.response.headers
         decision = Decision(**noted) if (noted := flow.metadata.get("unbake")) else None
         lines = [decision.summary()] if decision else []
-        codings = read_exchange(flow.response.status_code, by_name(headers.fields), {}).codings
-        raw = flow.response.raw_content or b""
-        body = b"" if codings is None else read_body(raw, codings, MAX_BODY_BYTES, arrived=True).data
-        if not body:
+        if not (body := _inflated(flow.response)):
             return "\n\n".join(
                 [*lines, "No body to explain: it is empty, was streamed or cannot be inflated."]
             )
@@ -93,6 +90,16 @@ class Commands:
                 yield store
         except (ValueError, StoreError) as error:
             raise exceptions.CommandError(str(error)) from error
+
+
+def _inflated(response: http.Response) -> bytes:
+    """The body without its content codings, or nothing if we cannot undo them."""
+    # As plain text with status 200, only its coding can exempt it. A download can be explained too.
+    coding = by_name(response.headers.fields).get(b"content-encoding", b"")
+    exchange = read_exchange(200, {b"content-type": b"text/plain", b"content-encoding": coding}, {})
+    if exchange.exemption:
+        return b""
+    return read_body(response.raw_content or b"", exchange.codings, MAX_BODY_BYTES, arrived=True).data
 
 
 def _sites(typed: str, *, on_any_port: bool = False) -> list[str]:
