@@ -22,7 +22,7 @@ _FOUR_BYTE_GBK = re.compile(rb"[0-9](?<=[\x81-\xfe].)[\x81-\xfe][0-9]")
 
 
 def detect_bytes(body: bytes, survey: Survey, hints: Hints) -> Detection:
-    found = as_8_bit_text(body, survey, hints)
+    found = _as_8_bit_text(body, survey, hints)
     # EBCDIC can pass for Chinese, but it has no ASCII space, and its own space is 0x40.
     fits_poorly = len(body) >= MIN_WHOLE_TEXT and (
         found._margin < POOR_FIT or (0x20 not in body and body.count(0x40) * LONGEST_WORD > len(body))
@@ -34,21 +34,24 @@ def detect_bytes(body: bytes, survey: Survey, hints: Hints) -> Detection:
         return found
     from unbake._detection import binary, escapes, mixed, whole_text  # Few bodies get this far.
 
+    def detect_part(part: bytes) -> Detection:
+        return _as_8_bit_text(part, load_engine().survey(part), hints)
+
     non_ascii = survey.utf8_characters + survey.utf8_errors
     if survey.has_shifts and (escaped := escapes.find_escapes(body, hints, non_ascii=non_ascii)):
         return escaped
-    if has_controls and (head := mixed.find_text_before_utf16(body, hints)):
+    if has_controls and (head := mixed.find_text_before_utf16(body, detect_part)):
         return head
     is_odd = survey.has_controls or (fits_poorly and whole_text.has_little_ascii_text(body))
     if (is_odd or is_hinted) and (whole := whole_text.find_whole_text(body, hints, found)):
         return whole
     may_have_fields = survey.utf8_errors and (fits_poorly or found.encoding == "UTF-8" or has_controls)
-    if may_have_fields and (utf8 := mixed.find_utf8_among_binary_fields(body, hints)):
+    if may_have_fields and (utf8 := mixed.find_utf8_among_binary_fields(body, detect_part)):
         return utf8
     return binary.weigh_controls(body, found) if survey.has_controls else found
 
 
-def as_8_bit_text(body: bytes, survey: Survey, hints: Hints) -> Detection:
+def _as_8_bit_text(body: bytes, survey: Survey, hints: Hints) -> Detection:
     """The best of ASCII, UTF-8 and the legacy encodings that keep ASCII as it is."""
     characters, errors = survey.utf8_characters, survey.utf8_errors
     if not (characters or errors):

@@ -1,13 +1,11 @@
 """8-bit text with parts that no 8-bit encoding can read: appended UTF-16, or raw binary fields."""
 
 import re
+from collections.abc import Callable
 
-from unbake._detection.from_bytes import as_8_bit_text
-from unbake._detection.priors import Hints
 from unbake._detection.result import Detection
 from unbake._detection.whole_text import WINDOW, text_cost
 from unbake._encodings.decoders import decode_as
-from unbake._methods.engine import load_engine
 from unbake._methods.model import BIT
 
 TAIL_WINDOW = 4096  # bytes from the first NUL, in which a line must end
@@ -30,7 +28,7 @@ _UTF16_LINE_END = re.compile(rb"[^\0]\0\n\0")
 _ASCII_SIGN = re.compile(r"[\0-@\[-`{-\x7f]+")
 
 
-def find_text_before_utf16(body: bytes, hints: Hints) -> Detection | None:
+def find_text_before_utf16(body: bytes, detect_part: Callable[[bytes], Detection]) -> Detection | None:
     """PowerShell's `>>` appends UTF-16 to any file. The answer is the encoding of the start."""
     nul = body.find(0)
     tail = body[max(0, nul - 1) : nul + TAIL_WINDOW]
@@ -39,7 +37,7 @@ def find_text_before_utf16(body: bytes, hints: Hints) -> Detection | None:
     # The UTF-16 starts with a line or, if the head is one line with no end, at its first letter.
     first_letter = max(0, next(_CONTROL.finditer(body, max(0, nul - WINDOW))).start() - 1)
     head = body[: body.rfind(b"\n", 0, first_letter) + 1 or first_letter]
-    found = as_8_bit_text(head, load_engine().survey(head), hints)
+    found = detect_part(head)
     assert found.encoding
     # The head may be UTF-16 too, in a script that has no NUL bytes.
     start = body[: min(WINDOW, len(head) + len(head) % 2)]
@@ -51,7 +49,7 @@ def find_text_before_utf16(body: bytes, hints: Hints) -> Detection | None:
     return found._with_margin_at_most(TAIL_MARGIN)
 
 
-def find_utf8_among_binary_fields(body: bytes, hints: Hints) -> Detection | None:
+def find_utf8_among_binary_fields(body: bytes, detect_part: Callable[[bytes], Detection]) -> Detection | None:
     """A database dump may hold keys and hashes as they are. Its text is judged without them."""
     window = body[:FIELDS_WINDOW]
     if not (controls := len(window) - len(window.translate(None, _CONTROL_BYTES))):
@@ -65,7 +63,7 @@ def find_utf8_among_binary_fields(body: bytes, hints: Hints) -> Detection | None
     # Parts of a field are valid UTF-8 by chance, but seldom a whole word. A run's outer words touch a field.
     inner_words = (word for run in _TEXT_RUN.findall(text) for word in _ASCII_SIGN.split(run)[1:-1])
     words = b" ".join(data for word in inner_words if len(data := word.encode()) >= MIN_WORD_BYTES)
-    found = as_8_bit_text(words + b"\n", load_engine().survey(words), hints)
+    found = detect_part(words + b"\n")
     if found.encoding != "UTF-8" or found._margin < MIN_WORDS_MARGIN:
         return None
     return Detection("UTF-8", "coding-scheme", FIELDS_MARGIN)

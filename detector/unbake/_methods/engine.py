@@ -4,26 +4,15 @@ import os
 from array import array
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from unbake._methods.model import Model, load_model
+from unbake._methods.survey import Survey as Survey
 from unbake._methods.tuning import TUNING, Tuning
 
 # The plain tuples behind `composite.Answer` and `composite.Ranking`.
 RawAnswer = tuple[int, int, int, int]
 RawRanking = tuple[tuple[RawAnswer, ...], int, bytes, bool]
-
-
-class Survey(NamedTuple):
-    """What one quick pass over a body finds. The kernel returns a tuple with the same field names."""
-
-    utf8_characters: int  # valid UTF-8 sequences of two bytes or more
-    utf8_variety: int  # continuation bytes in the different ones among those
-    utf8_errors: int
-    read_to_end: bool  # False if the count stopped early, having seen enough
-    has_controls: bool  # near the start
-    has_shifts: bool  # ESC, or "~{" in ASCII
-    may_declare: bool  # False only if the body declares no charset
 
 
 class Engine(Protocol):

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from unbake._methods import coding_scheme, composite, survey, word_costs
-from unbake._methods.engine import Survey
+from unbake._methods import coding_scheme, composite, word_costs
 from unbake._methods.language import best_language
 from unbake._methods.model import UTF8, Model
+from unbake._methods.survey import Survey, survey
 from unbake._methods.tuning import Tuning
 from unbake._web import markup
 
@@ -16,7 +16,7 @@ class ReferenceEngine:
     tuning: Tuning
 
     def survey(self, body: bytes, /) -> Survey:
-        return survey.survey(self.tuning, body)
+        return survey(self.tuning, body)
 
     def rank(self, body: bytes, hints: bytes, utf8: int, /) -> composite.Ranking:
         return composite.rank(self.model, self.tuning, body, memoryview(hints).cast("h"), utf8)

@@ -1,9 +1,9 @@
 """One quick pass over a body, which shows what further work it needs."""
 
 import re
+from typing import NamedTuple
 
 from unbake._methods.coding_scheme import utf8_census
-from unbake._methods.engine import Survey
 from unbake._methods.tuning import Tuning
 from unbake._web import html_syntax as syntax
 
@@ -15,6 +15,18 @@ _PROLOG = re.compile(rb"\s*(?:<\?xml[^>]*?encoding|@charset)", re.IGNORECASE)
 MOST_METAS = 128  # tags, which bounds the work; a page with more is left to `declarations`
 META_REACH = 4096 + 2  # bytes: `declarations` reads no longer tag than this
 HEAD_REACH = 1 << 20  # bytes searched for meta tags and, in 8-bit text, for escapes
+
+
+class Survey(NamedTuple):
+    """What one quick pass over a body finds. The kernel returns a tuple with the same field names."""
+
+    utf8_characters: int  # valid UTF-8 sequences of two bytes or more
+    utf8_variety: int  # continuation bytes in the different ones among those
+    utf8_errors: int
+    read_to_end: bool  # False if the count stopped early, having seen enough
+    has_controls: bool  # near the start
+    has_shifts: bool  # ESC, or "~{" in ASCII
+    may_declare: bool  # False only if the body declares no charset
 
 
 def _may_declare(body: bytes, window: int) -> bool:

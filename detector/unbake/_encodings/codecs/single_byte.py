@@ -47,7 +47,7 @@ _MOVED_IN_EBCDIC = {
 
 
 def codec(name: str, encoding: Encoding) -> codecs.CodecInfo:
-    table = _table(encoding)
+    table = table_of(encoding)
     # ARMSCII-8 has second codes for some of ASCII's punctuation. We write the first.
     reverse = codecs.charmap_build(
         "".join(each if table.index(each) == byte else _UNDEFINED for byte, each in enumerate(table))
@@ -62,17 +62,17 @@ def codec(name: str, encoding: Encoding) -> codecs.CodecInfo:
     )
 
 
-def _table(encoding: Encoding) -> str:
+def table_of(encoding: Encoding) -> str:
     if encoding.name == "VISCII":
         return str(load_table("viscii"))
     if encoding.name == "US-ASCII":
-        return _table(ENCODINGS["windows-1252"])
+        return table_of(ENCODINGS["windows-1252"])
     if encoding.name in _MOVED_IN_EBCDIC:
         moves = str.maketrans(_MOVED_IN_EBCDIC["IBM037"], _MOVED_IN_EBCDIC[encoding.name])
         return bytes(range(256)).decode("cp037").translate(moves)
     if encoding.name in _OVERLAYS:
         base, runs = _OVERLAYS[encoding.name]
-        table = _table(ENCODINGS[base])
+        table = table_of(ENCODINGS[base])
         for first, run in runs.items():
             table = table[:first] + run + table[first + len(run) :]
         return table

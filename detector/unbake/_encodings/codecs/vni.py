@@ -5,9 +5,11 @@ import functools
 import re
 import unicodedata
 
+from unbake._encodings.codecs import single_byte
 from unbake._encodings.codecs.base import Decoder, codec_info, encode_each
-from unbake._encodings.decoders import decode_as
+from unbake._encodings.table import ENCODINGS
 
+_WINDOWS_1252 = single_byte.table_of(ENCODINGS["windows-1252"])
 _TONES = ("\u0301", "\u0300", "\u0309", "\u0303", "\u0323")
 _CIRCUMFLEX, _BREVE = "\u0302", "\u0306"
 # Each byte is written as the small letter that windows-1252 has there. Capitals follow that page too.
@@ -42,7 +44,9 @@ class _Decoder(Decoder):
     def read(self, data: bytes, final: bool) -> tuple[str, int]:
         if not final and data and chr(data[-1]) in _VOWELS:
             data = data[:-1]  # its marks may follow
-        return _CODE.sub(lambda code: _READINGS[code[0]], decode_as(data, "windows-1252")), len(data)
+        return _CODE.sub(
+            lambda code: _READINGS[code[0]], codecs.charmap_decode(data, "strict", _WINDOWS_1252)[0]
+        ), len(data)
 
 
 def _code_of(character: str) -> bytes | None:
