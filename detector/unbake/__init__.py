@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from unbake._summary import CrawlSummary
     from unbake._text.decode import decode, unquote
     from unbake._text.files import open as open
-    from unbake._text.utf8 import to_utf8
+    from unbake._text.relabel import to_utf8
     from unbake._web.declarations import declared_encoding
 
 __version__ = "2.0.0"
@@ -49,7 +49,7 @@ _LAZY_MODULES = {
     "decode": "_text.decode",
     "unquote": "_text.decode",
     "open": "_text.files",
-    "to_utf8": "_text.utf8",
+    "to_utf8": "_text.relabel",
     "CrawlSummary": "_summary",
     "declared_encoding": "_web.declarations",
 }

@@ -8,7 +8,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol
 
-from unbake_proxy._log.certificates import parse_fingerprint
 from unbake_proxy._log.decision import Decision
 from unbake_proxy._log.pins import BYPASS, LEAVE, MODES, Pattern, Pin, PinSet, parse_choice
 from unbake_proxy._log.store import Store
@@ -157,7 +156,7 @@ def trust(store: Store, site: str, fingerprint: str) -> str:
     if re.sub(r"[\s_-]", "", fingerprint.lower()) == "oldtls":
         store.allow_old_tls(name)
         return f"Allowed old TLS for {name}, and for no other site. Its certificate is still checked."
-    digits, old = parse_fingerprint(fingerprint), store.certificates().get(name)
+    digits, old = _parse_fingerprint(fingerprint), store.certificates().get(name)
     store.trust(name, digits)
     replaced = f" That replaces the certificate {old[:16]}…" if old and old != digits else ""
     return f"Trusted the certificate {digits[:16]}… for {name}, and for no other site.{replaced}"
@@ -260,3 +259,11 @@ def _listed(things: Iterable[object], most: int | None = None) -> str:
     names = list(dict.fromkeys(map(str, things)))
     more = len(names) - len(names[:most])
     return ", ".join(names[:most]) + (f" and {more} more" if more else "")
+
+
+def _parse_fingerprint(text: str) -> str:
+    """Read a fingerprint as browsers and OpenSSL print it."""
+    digits = re.sub(r"[\s:-]", "", re.sub(r"^sha-?256( fingerprint)?[:=]", "", text.strip().lower()))
+    if not re.fullmatch(r"[0-9a-f]{64}", digits):
+        raise ValueError(f"{text[:100]!a} is not a SHA-256 fingerprint, which has 64 hexadecimal digits")
+    return digits

@@ -15,8 +15,7 @@ from unbake._detection.site_memory import site_of
 from unbake._encodings.decoders import decode_as
 from unbake._encodings.table import ENCODINGS
 from unbake._text.decode import text_of, without_idle_escapes
-from unbake._text.relabel import as_utf8
-from unbake._text.utf8 import kept_bom
+from unbake._text.relabel import as_utf8, kept_bom
 from unbake._web import media_types
 
 _START_BYTES = 64 * 1024  # enough to recognise a binary file

@@ -8,8 +8,7 @@ from unbake._detection.priors import meant_languages
 from unbake._detection.result import Detection
 from unbake._encodings.decoders import decode_as
 from unbake._encodings.labels import require_encoding
-from unbake._encodings.repertoires import character_sets
-from unbake._encodings.scripts import script_named
+from unbake._encodings.repertoires import character_sets, script_named
 from unbake._encodings.table import NARROW_CODECS
 from unbake._methods.model import load_model
 from unbake._web import media_types

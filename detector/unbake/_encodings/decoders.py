@@ -77,7 +77,7 @@ class _BomDropper(codecs.IncrementalDecoder):
 def browser_codec(encoding: str) -> codecs.CodecInfo:
     """The codec that reads any body in this encoding as a browser does."""
     # Imported here, since they compile patterns and most programs need none of them.
-    from unbake._encodings.codecs import euc_tw, iso2022, multi_byte, single_byte, vni
+    from unbake._encodings.codecs import iso2022, multi_byte, single_byte, vni
 
     row = ENCODINGS[encoding]
     name = row.codec if encoding in MISSING_FROM_PYTHON else _PREFIX + encoding.lower().replace("-", "_")
@@ -88,7 +88,7 @@ def browser_codec(encoding: str) -> codecs.CodecInfo:
         "Shift_JIS": multi_byte.shift_jis,
         "EUC-JP": multi_byte.euc_jp,
         "EUC-KR": multi_byte.euc_kr,
-        "EUC-TW": euc_tw.codec,
+        "EUC-TW": multi_byte.euc_tw,
         "ISO-2022-JP": iso2022.japanese,
         "ISO-2022-KR": iso2022.korean,
         "ISO-2022-CN": iso2022.chinese,

@@ -4,13 +4,13 @@ import functools
 import re
 from encodings.aliases import aliases as python_aliases
 
-import webencodings
+from webencodings.labels import LABELS
 
 from unbake._encodings.table import ENCODINGS
 
 # The labels that browsers know. webencodings gives each name in lower case.
 _NAMES = {name.lower(): name for name in ENCODINGS}
-_WEB_LABELS = {label: _NAMES.get(name, name) for label, name in webencodings.LABELS.items()}
+_WEB_LABELS = {label: _NAMES.get(name, name) for label, name in LABELS.items()}
 
 # Characters. The longest registered label has 45; this leaves room for a list of a few.
 _LONGEST_LABEL = 200

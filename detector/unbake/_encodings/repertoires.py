@@ -1,13 +1,15 @@
 """The character sets of Unicode text: which scripts it uses, and which legacy encodings can hold it."""
 
 import functools
+import re
 import unicodedata
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
+from unbake._encodings.codecs.base import load_table
 from unbake._encodings.decoders import browser_codec, decode_as
-from unbake._encodings.scripts import script_of
 from unbake._encodings.table import ENCODINGS, Encoding
 
 # Digits, punctuation and symbols; combining marks; unassigned code points.
@@ -44,6 +46,37 @@ def _script_shares(counts: Counter[str]) -> dict[str, float]:
             by_script[name] += count
     total = by_script.total()
     return {name: count / total for name, count in by_script.most_common()}
+
+
+class _ScriptTable(TypedDict):
+    """Unicode's Script property, which Python's `unicodedata` lacks."""
+
+    starts: list[int]  # of the ranges of code points
+    codes: list[str]  # ISO 15924, for each range
+    names: dict[str, str]  # by code
+
+
+@functools.cache
+def _script_table() -> _ScriptTable:
+    table: _ScriptTable = load_table("scripts")
+    return table
+
+
+def script_of(character: str) -> str:
+    table = _script_table()
+    return table["names"][table["codes"][bisect_right(table["starts"], ord(character)) - 1]]
+
+
+def script_named(name: str) -> str | None:
+    """Unicode's spelling of a script's name or code."""
+    spellings = {
+        _squash(each): proper for code, proper in _script_table()["names"].items() for each in (code, proper)
+    }
+    return spellings.get(_squash(name))
+
+
+def _squash(name: str) -> str:
+    return re.sub("[-_ ]", "", name.lower())
 
 
 def _holds(encoding: Encoding, characters: str) -> bool:

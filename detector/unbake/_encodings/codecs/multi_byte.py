@@ -1,4 +1,4 @@
-"""The web's multi-byte encodings.
+"""The web's multi-byte encodings, and EUC-TW.
 
 Python's C codecs do nearly all the work. Our code takes over where they report an error, because browsers
 know more characters and skip bad bytes differently. It also handles the few codes that Python and browsers
@@ -170,3 +170,46 @@ class _Scheme:
     @functools.cached_property
     def _departure_codes(self) -> dict[str, bytes]:
         return {text: code for code, text in reversed(list(self._departures.items())) if text != REPLACEMENT}
+
+
+# As in the web's encodings, a bad sequence never takes an ASCII byte with it.
+_EUC_TW_TOKEN = re.compile(
+    rb"(?P<ascii>[\x00-\x7f]++)"
+    rb"|(?P<pairs>(?:[\xa1-\xfe]{2})++)"
+    rb"|(?P<shifted>\x8e[\xa1-\xb0][\xa1-\xfe]{2})"
+    rb"|(?P<cut>(?:\x8e[\xa1-\xb0][\xa1-\xfe]?|[\x8e\xa1-\xfe])\Z)"
+    rb"|(?:\x8e[\xa1-\xb0][\xa1-\xfe]?|[\x8e\xa1-\xfe])?[\x80-\xff]"
+)
+
+
+def euc_tw(name: str) -> codecs.CodecInfo:
+    """Plane 1 of CNS 11643 in two bytes, and any of its 16 planes in four."""
+    return codec_info(name, _EucTwDecoder, functools.partial(encode_each, name, _euc_tw_code))
+
+
+class _EucTwDecoder(Decoder):
+    def read(self, data: bytes, final: bool) -> tuple[str, int]:
+        parts = []
+        for token in _EUC_TW_TOKEN.finditer(data):
+            kind, (start, end) = token.lastgroup, token.span()
+            if kind == "ascii":
+                parts.append(token[0].decode())
+            elif kind == "pairs":
+                parts.append(planes.cns11643(1).read(self, data, start, end))
+            elif kind == "shifted":
+                character = planes.cns11643(data[start + 1] - 0xA0).look_up(data[start + 2 : end])
+                parts.append(self.bad(data, start, end) if character == REPLACEMENT else character)
+            elif kind == "cut" and not final:
+                return "".join(parts), start
+            else:
+                parts.append(self.bad(data, start, end))
+        return "".join(parts), len(data)
+
+
+def _euc_tw_code(character: str) -> bytes | None:
+    if character.isascii():
+        return character.encode()
+    for plane in range(1, 17):
+        if code := planes.cns11643(plane).codes.get(character):
+            return planes.high(code) if plane == 1 else bytes([0x8E, 0xA0 + plane]) + planes.high(code)
+    return None

@@ -44,9 +44,8 @@ class _Decoder(Decoder):
     def read(self, data: bytes, final: bool) -> tuple[str, int]:
         if not final and data and chr(data[-1]) in _VOWELS:
             data = data[:-1]  # its marks may follow
-        return _CODE.sub(
-            lambda code: _READINGS[code[0]], codecs.charmap_decode(data, "strict", _WINDOWS_1252)[0]
-        ), len(data)
+        text, length = codecs.charmap_decode(data, "strict", _WINDOWS_1252)
+        return _CODE.sub(lambda code: _READINGS[code[0]], text), length
 
 
 def _code_of(character: str) -> bytes | None:
