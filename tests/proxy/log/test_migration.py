@@ -1,4 +1,7 @@
-"""schema-1/ and schema-2/ each hold a database that a release wrote, and what that release printed of it."""
+"""Each schema-N/ holds a database that a release wrote, and what that release printed of it.
+
+Schema 1 is from 8316f29, schema 2 from 0edc20a and schema 3 from ea7c2d2.
+"""
 
 import contextlib
 import json
@@ -149,3 +152,25 @@ def test_schema_2_opens_whole_and_counts_each_new_response_once(path, store):
     assert store.rows("SELECT name FROM sqlite_master WHERE type = 'trigger'") == []
     log(store, decided(Search("bbs").sites(store, 1)[0]))
     assert figures(store) == (3, 7, 4, 1)
+
+
+def test_schema_3_opens_whole_and_takes_new_responses(path, store):
+    folder = RELEASED.with_name("schema-3")
+    shutil.copy(folder / "sites.sqlite", path)
+    assert dump(path)[0] == (3,)
+    assert_prints_as_before(store, folder)
+    assert sorted(f"{pin.pattern} {pin.choice}" for pin in store.pins()) == [
+        "*.ru.test windows-1251",
+        "=bbs.test/t?id=5 Big5",
+        "bank.test bypass",
+        "guest.test mend",
+        "shop.test leave",
+    ]
+    assert [pattern.host for pattern in store.removed_pins(1e10)] == ["old.test"]
+    assert store.certificates() == {"printer.test:443": "ab" * 32}
+    assert store.old_tls() == {"router.test:8443"}
+    assert {"GBK": 3} in store.memory(10).values()
+    (liar,) = Search("", only_flagged=True).sites(store, 10)
+    assert [page.path for page in flagged_pages(store, liar, 10)] == ["/news"]
+    log(store, decided(Search("bbs").sites(store, 1)[0]))
+    assert figures(store) == (5, 8, 6, 1)
