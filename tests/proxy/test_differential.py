@@ -8,10 +8,12 @@ from tests.harness.differential.cross import generate, with_twins
 from tests.harness.differential.named import named_scenes
 from tests.harness.differential.scene import Scene, Setup
 from tests.harness.differential.stage import Verdict, play
+from tests.harness.differential.template_sites import generate_site
 from tests.harness.rig import MITMDUMP
 
 NAMED = named_scenes()
 GENERATED = with_twins(generate(number) for number in range(120))
+SITES = [generate_site(number) for number in range(40)]
 
 # Labels every page windows-1252, and adds a line to every table.
 VANDAL = """
@@ -30,7 +32,7 @@ def response(flow):
 @pytest.fixture(scope="module")
 def run(chromium_path, firefox_path):
     assert shutil.which("curl"), "needs curl on PATH"
-    return play(NAMED + GENERATED)
+    return play(NAMED + GENERATED + SITES)
 
 
 def told(verdicts):
@@ -39,7 +41,7 @@ def told(verdicts):
 
 @pytest.mark.slow
 def test_no_scene_is_made_worse(run):
-    assert told(verdict for verdict in run.verdicts if verdict.worse - verdict.scene.contested) == ""
+    assert told(verdict for verdict in run.verdicts if verdict.unexcused) == ""
 
 
 @pytest.mark.slow
@@ -65,6 +67,14 @@ def test_scenes_with_true_labels_are_right_direct(run, browser):
         if verdict.scene.browser == browser
         and verdict.scene.name.startswith(("late-shift-jis-meta", "frame-inherits", "linked-csv"))
     ]
+    assert sound
+    assert told(verdict for verdict in sound if not verdict.is_right_direct) == ""
+
+
+@pytest.mark.slow
+def test_sites_with_true_labels_are_right_direct(run):
+    sites = run.verdicts[-len(SITES) :]
+    sound = [verdict for verdict in sites if verdict.scene.facets["label"].startswith("true")]
     assert sound
     assert told(verdict for verdict in sound if not verdict.is_right_direct) == ""
 
@@ -103,8 +113,16 @@ def test_each_aspect_is_judged_alone(direct, proxied, bare, worse, worse_at_time
     assert (verdict.worse, verdict.worse_at_times) == (worse, worse_at_times)
 
 
+@pytest.mark.parametrize("is_deep_link", [False, True])
+def test_a_loss_fails_unless_it_follows_a_deep_link(is_deep_link):
+    verdict = Verdict(Scene("", truth=RIGHT, is_deep_link=is_deep_link), [RIGHT], [BAD_FORM])
+    assert verdict.worse == {"form"}
+    assert verdict.has_failed != is_deep_link
+
+
 def test_a_number_always_gives_the_same_scene():
     assert generate(0) == GENERATED[0] != generate(0, seed=1)
+    assert generate_site(0) == SITES[0] != generate_site(0, seed=1)
 
 
 def test_twins_send_the_same_bytes_and_are_few():

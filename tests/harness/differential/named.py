@@ -8,6 +8,7 @@ from functools import partial
 from urllib.parse import quote
 
 from tests.harness.differential import pages
+from tests.harness.differential.named_sites import SITE_WRITERS
 from tests.harness.differential.pages import LANGUAGES, Aside, Page, encode, tidy
 from tests.harness.differential.scene import Response, Scene, Setup, Step
 
@@ -422,6 +423,7 @@ _WRITERS: dict[str, dict[str, _Writer]] = {
         "legacy-comment": _legacy_comment,
         "alphabet-table": _alphabet_table,
         "slow-false-header": _slow_false_header,
+        **SITE_WRITERS,
         **{f"{name}-in-repair": write for name, write in _IN_REPAIR_AND_MEND.items()},
     },
     "mend": {

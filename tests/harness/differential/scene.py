@@ -36,7 +36,7 @@ class Step(NamedTuple):
 class Setup(NamedTuple):
     """How the proxy is started."""
 
-    mode: str = "fill"
+    mode: str = "repair"
     streams: bool = True
 
     def __str__(self) -> str:
@@ -60,6 +60,7 @@ class Scene:
     truth: Aspects = field(default_factory=dict)
     typed: str = ""  # into every form
     must_come_right: bool = False
+    is_deep_link: bool = False  # The proxy has not seen the home page, so a loss is only reported.
     facets: dict[str, str] = field(default_factory=dict)  # the choices that made it
     # A twin is a site that sends the same bytes and expects something else, so no proxy can serve both.
     twin: "Scene | None" = None

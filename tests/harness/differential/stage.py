@@ -66,6 +66,10 @@ class Verdict:
         return (self.lost - self.lost_by_mitmproxy) & self.wrong
 
     @property
+    def unexcused(self) -> set[str]:
+        return set() if self.scene.is_deep_link else self.worse - self.scene.contested
+
+    @property
     def worse_at_times(self) -> set[str]:
         return self.lost - self.lost_by_mitmproxy - self.wrong
 
@@ -84,7 +88,7 @@ class Verdict:
 
     @property
     def has_failed(self) -> bool:
-        return bool(self.worse - self.scene.contested or (self.scene.must_come_right and self.wrong))
+        return bool(self.unexcused or (self.scene.must_come_right and self.wrong))
 
     def __str__(self) -> str:
         scene = self.scene

@@ -18,6 +18,14 @@
         document.querySelector(selector).click();
     },
 
+    clickInFrame(selector) {
+        const link = frames[0].document.querySelector(selector);
+        return new Promise((resolve) => {
+            frames[link.target].frameElement.addEventListener("load", () => resolve());
+            link.click();
+        });
+    },
+
     submit(typed) {
         document.forms[0].q.value = typed;
         document.forms[0].submit();
@@ -30,13 +38,14 @@
 
     async look() {
         const tidy = (text) => text.split(/[ \t\r\n]+/).filter(Boolean).join(" ");
-        const textOf = (node) => node.nodeType == Node.TEXT_NODE ? node.data
-            : /^(script|style)$/.test(node.localName) ? "" : [...node.childNodes].map(textOf).join(" ");
+        const textOf = (node, skipped = "script, style") => node.nodeType == Node.TEXT_NODE ? node.data
+            : node.matches?.(skipped) ? "" : [...node.childNodes].map((child) => textOf(child, skipped)).join(" ");
         const find = (selector) => document.querySelector(selector);
         const timing = performance.getEntriesByType("navigation")[0];
         const seen = {
             // Chromium's XML viewer moves the document aside.
             text: tidy(textOf(find("#webkit-xml-viewer-source-xml") ?? document)),
+            template: tidy(textOf(document, "script, style, .post")),
             status: String(timing?.responseStatus),
             // Whether the start of a page that pauses for over two seconds came before its end.
             streamed: String(timing?.responseEnd - timing?.responseStart > 1000),

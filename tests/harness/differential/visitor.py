@@ -90,6 +90,10 @@ class BrowserVisitor(Visitor):
         await self._do("click", f"a[href='{path}']")
         await self._await_page_or_file(path)
 
+    async def follow_in_frame(self, path: str, how: str) -> None:
+        """Click a link in the first frame, which opens in another."""
+        await self._do("clickInFrame", f"a[href='{path}']")
+
     async def look(self, path: str, how: str) -> None:
         """Read every frame, send its form and click its link."""
         if await self._look_at(None):
