@@ -1,4 +1,4 @@
-"""The examples in the docs run and print what they say. Those of the last release still run."""
+"""The examples in the docs run and print what they say. So do those of each release."""
 
 import doctest
 import os
@@ -12,11 +12,8 @@ import pytest
 
 from library.support import ROOT, SAMPLES, pack, sample_records
 
-RELEASE = "0edc20a"
-RELEASED_PAGES = [
-    *("library", "decoding", "scrapy", "http-clients"),
-    *("chardet", "command", "archives", "recipes"),
-]
+# The code blocks in the docs of 1.1 (0edc20a) and 2.0 (ea7c2d2).
+RELEASED = sorted((Path(__file__).parent / "released_examples").iterdir())
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
@@ -81,9 +78,8 @@ def test_examples(name, run_examples):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", RELEASED_PAGES)
-def test_released_examples_still_run(name, run_examples):
-    page = subprocess.run(["git", "show", f"{RELEASE}:docs/{name}.md"], cwd=ROOT, capture_output=True)
-    if page.returncode:
-        pytest.skip("needs the repository's history")
-    run_examples(page.stdout.decode(), AnyFraction())
+@pytest.mark.parametrize("file", RELEASED, ids=lambda file: file.stem)
+def test_released_examples_still_print_what_they_said(file, run_examples):
+    checker = AnyFraction()
+    for command, expected, output in run_examples(file.read_text(encoding="utf-8"), checker):
+        assert checker.check_output(expected, output, FLAGS), f"$ {command}\n{output}"
