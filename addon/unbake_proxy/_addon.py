@@ -1,8 +1,9 @@
 """The hooks that mitmproxy calls. Each hands its work to a lower layer."""
 
 import asyncio
+import contextlib
 import logging
-from collections.abc import Awaitable, Callable, Set
+from collections.abc import Awaitable, Callable, Iterator, Set
 
 from mitmproxy import addonmanager, connection, ctx, exceptions, http, tls
 from mitmproxy.log import ALERT
@@ -15,7 +16,8 @@ from unbake_proxy._commands.console import Commands
 from unbake_proxy._connections import clients, error_pages, trust, uploads
 from unbake_proxy._connections.tunnels import Tunnels
 from unbake_proxy._dashboard import Dashboard
-from unbake_proxy._flow.responses import Responses
+from unbake_proxy._flow.response import Response, delay_error
+from unbake_proxy._flow.sites import Site
 from unbake_proxy._launchers.flow_list import FlowList
 from unbake_proxy._log.site_log import SiteLog
 from unbake_proxy._log.store import StoreError
@@ -32,7 +34,6 @@ class Unbake:
     def __init__(self, *, is_launched: bool = False) -> None:
         self.settings = _options.Settings()
         self.dashboard = Dashboard(lambda: self.site_log, lambda: self.settings)
-        self._responses = Responses()
         self._tunnels = Tunnels(lambda: self.site_log, lambda: self.settings)
         self._flow_list = FlowList()
         self._is_launched = is_launched
@@ -94,7 +95,7 @@ class Unbake:
                 self._stop_metrics()
             self._stop_metrics = stop
         self.settings = settings
-        self._responses.configure(self.site_log, settings)
+        self.site_log.log_all = settings.log_all
         self._is_configured = True
 
     def _fail(self, error: Exception) -> None:
@@ -148,31 +149,63 @@ class Unbake:
     def requestheaders(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
         self._halt_if_dashboard(flow)
         self._tunnels.refuse_if_closing(flow)
-        return uploads.stream_if_large(flow) if self.settings.stream else None
+        if self.settings.stream and flow.request.data.method != b"GET" and self._site(flow).mode != "observe":
+            return uploads.stream_if_large(flow)
+        return None
 
     def request(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
         if self.dashboard.serves(flow):
             return self.dashboard.answer(flow)
-        if self.site_log.refetch.is_active:
-            self._responses.ask_afresh(flow)
+        if (
+            self.site_log.refetch.is_active
+            and (site := self._site(flow)).mode != "observe"
+            and not site.is_bypassed
+        ):
+            self.site_log.refetch.drop_conditions(flow, site.name)
         return None
 
     def responseheaders(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
         self._halt_if_dashboard(flow)
-        return self._responses.on_headers(flow)
+        # A saved flow, or an answer from an addon, has its body already.
+        is_arriving = flow.live and flow.response and flow.response.data.content is None
+        return self._guarded(flow, Response.on_headers) if is_arriving else None
 
     def response(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
         self._halt_if_dashboard(flow)
-        return self._responses.on_body(flow)
+        is_buffered = flow.response and not flow.response.stream and flow.response.data.content is not None
+        return self._guarded(flow, Response.on_body) if is_buffered else None
 
     def error(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
         self._halt_if_dashboard(flow)
         if self.settings.mode != "observe":
             dashboard_url = None if self.settings.dashboard == "off" else self.dashboard.url
             error_pages.explain(flow, self.site_log, dashboard_url)
-        return self._responses.on_error(flow)
+        return delay_error(flow)
+
+    def _site(self, flow: http.HTTPFlow) -> Site:
+        return Site(flow, self.site_log, self.settings)
+
+    def _guarded(
+        self, flow: http.HTTPFlow, step: Callable[[Response], Awaitable[None] | None]
+    ) -> Awaitable[None] | None:
+        async def finish(rest: Awaitable[None]) -> None:
+            with _passing_on_a_fault(flow):
+                await rest
+
+        with _passing_on_a_fault(flow):
+            if rest := step(Response(flow, self._site(flow))):
+                return finish(rest)
+        return None
 
     def _halt_if_dashboard(self, flow: http.HTTPFlow) -> None:
         """The dashboard's flows hold its secret, so mitmproxy must not list, print or save them."""
         if self.dashboard.serves(flow):
             raise exceptions.AddonHalt
+
+
+@contextlib.contextmanager
+def _passing_on_a_fault(flow: http.HTTPFlow) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        logger.warning(f"unbake: a fault let a response from {flow.request.host!a} pass unchanged: {error!a}")

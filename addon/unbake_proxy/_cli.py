@@ -19,7 +19,7 @@ _EPILOG = """\
 `unbake-proxy browse` is the quick way in. With no command, the proxy starts alone,
 for this machine only. Every other flag goes to mitmproxy:
 
-  unbake-proxy -p 8080 --set unbake_mode=repair
+  unbake-proxy -p 8080 --set unbake_mode=mend
 
 `unbake-proxy --options` lists the options, and `mitmproxy --help` the flags.
 The proxy's start line gives the link to the dashboard."""

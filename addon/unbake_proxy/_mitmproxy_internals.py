@@ -17,6 +17,8 @@ from mitmproxy import addons, connection, ctx, http, net, optmanager, proxy, tls
 from mitmproxy.proxy import layers
 from mitmproxy.proxy.context import Context
 
+from unbake._for_proxy import Body
+
 _http: Any = layers.http
 _NEEDED = (
     (_http, "RequestData RequestEndOfMessage RequestProtocolError"),
@@ -94,8 +96,9 @@ class Arrivals(deque[object]):
         """Seconds since the first byte or, until there is one, since the headers."""
         return time.monotonic() - self._since
 
-    def body(self) -> bytes:
-        return b"".join(event.data for event in self if isinstance(event, self._data_event))
+    def body(self) -> Body:
+        data = b"".join(event.data for event in self if isinstance(event, self._data_event))
+        return Body(data, "end" if self.is_whole else "damage" if self.has_failed else "unarrived")
 
     async def wait(self, patience: float | None = None) -> None:
         """Return once something has come since the last call, or when `waited` reaches `patience`."""

@@ -23,7 +23,7 @@ AUDIENCES = ("local", "all", "off")
 
 @dataclass(frozen=True, slots=True)
 class Settings:
-    mode: str = "fill"
+    mode: str = "repair"
     min_confidence: float = 0.3  # the highest of the values that leave the most pages right in Chromium
     stream: bool = False
     utf8: bool = False
@@ -41,8 +41,8 @@ _HELP = {
     "mode": "fill labels text that has no usable charset, repair also corrects false labels, mend also"
     " rewrites text that is wrong under every label, observe only logs.",
     "min_confidence": "From 0 to 1. Under this confidence, the guess is left to the browser.",
-    "stream": "Stream large uploads and whatever unbake would not change. Hold text that may need a label for"
-    " 3 s at most. When off, bodies are buffered or streamed as in bare mitmproxy.",
+    "stream": "Stream large uploads and whatever unbake would not change. Hold a page that may need a label"
+    " for up to 3 s, a script for 10 s, and text for unbake_utf8 for 30 s. When off, only events stream.",
     "utf8": "Deliver legacy text as UTF-8, for clients that ignore labels.",
     "header": "Add response headers that say what unbake decided.",
     "only": "Touch only these sites, such as example.com or *.example.com, and bypass all others.",

@@ -17,7 +17,6 @@ from benchmarks.proxy.setting import Setting, cpu_seconds, logged_rows
 from benchmarks.proxy.traffic import Exchange
 from tests.harness.rig import Proxy
 from unbake import detect
-from unbake_proxy._flow.sites import FIRST_PAGES
 
 _TITLES = {"today": "Today's web", "unlabelled": "Unlabelled pages"}
 MIXES = (*_TITLES, *traffic.KINDS)  # A kind is that part of today's web alone.
@@ -62,7 +61,7 @@ def _measure(proxies: dict[str, Proxy], mix: list[Exchange], rounds: int) -> dic
     with ThreadPoolExecutor(_CONNECTIONS) as pool:
         players = {name: _turns(proxy, exchanges, pool) for name, proxy in proxies.items()}
         turns: dict[str, list[Turn]] = {name: [] for name in proxies}
-        for seed in range(FIRST_PAGES + rounds):
+        for seed in range(rounds):
             for name in random.Random(seed).sample(list(proxies), len(proxies)):
                 turns[name].append(next(players[name]))
         for player in players.values():
@@ -101,22 +100,19 @@ def _ask(connection: HTTPConnection, exchanges: Iterator[Exchange]) -> int:
 
 
 def _show(title: str, turns: dict[str, list[Turn]]) -> None:
-    """Every site has a page in each round, so the first rounds hold the checks on all sites' first pages."""
     rows = []
-    for name, all_own in turns.items():
-        all_pairs = list(zip(turns[_BARE], all_own, strict=True))
-        own, pairs = all_own[FIRST_PAGES:], all_pairs[FIRST_PAGES:]
+    for name, own in turns.items():
+        pairs = list(zip(turns[_BARE], own, strict=True))
         rows.append((
             name,
             f"{_REQUESTS_A_TURN / statistics.mean(turn.seconds for turn in own):.0f}",
             _mean_ratio([bare.seconds / turn.seconds for bare, turn in pairs]),
             f"{1e6 * statistics.mean(turn.cpu_seconds for turn in own) / _REQUESTS_A_TURN:.0f}",
             _mean_ratio([bare.cpu_seconds / turn.cpu_seconds for bare, turn in pairs]),
-            _mean_ratio([bare.seconds / turn.seconds for bare, turn in all_pairs[:FIRST_PAGES]]),
             f"{own[-1].changed} of {_REQUESTS_A_TURN}",
         ))  # fmt: skip
     heading = ("Proxy", "Requests a second", "Ratio", "CPU µs a request", "Ratio by CPU time")
-    tables.show(f"Overhead: {title}", (*heading, "Ratio on new sites", "Changed"), rows)
+    tables.show(f"Overhead: {title}", (*heading, "Changed"), rows)
 
 
 def _mean_ratio(ratios: list[float]) -> str:

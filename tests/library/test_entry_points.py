@@ -15,9 +15,9 @@ from scrapy.utils.test import get_crawler
 import unbake
 from library.bodies import bodies, texts
 from library.support import RUSSIAN
-from unbake._response.evidence import SiteContext
 from unbake._response.exchange import read_exchange
-from unbake._response.plan import plan
+from unbake._response.rules import plan
+from unbake._response.site import SiteContext
 from unbake._web.content_codings import Body
 from unbake.integrations import aiohttp as for_aiohttp
 from unbake.integrations import httpx as for_httpx
@@ -126,4 +126,6 @@ def test_every_entry_point_learns_from_the_same_responses(
         memory = unbake.SiteMemory()
         fetch(url, memory)
         assert [name for site in memory.sites() for name in memory.counts(site)] == expected
-    assert by_plan(body, content_type, status, path).learned_encoding == ("IBM866" if is_learned else None)
+    # The proxy's record decides how forms are sent, so it takes only HTML.
+    is_recorded = is_learned and content_type == "text/html"
+    assert by_plan(body, content_type, status, path).entry == (("", "IBM866") if is_recorded else None)

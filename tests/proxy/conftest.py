@@ -37,7 +37,6 @@ def new_proxy(tmp_path_factory, origin, tls_origin):
 
     def start(*flags, ports=(), **options):
         options.setdefault("confdir", confdir)
-        options.setdefault("unbake_log_all", "true")  # Many tests read why a response was left alone.
         folder = tmp_path_factory.mktemp("proxy")
         return Proxy(folder, *flags, ports=(origin.port, tls_origin.port, *ports), **options)
 
@@ -104,7 +103,6 @@ def hooks(tmp_path):
         context.options.confdir = str(tmp_path / "mitmproxy")
         context.options.deferred["unbake_db"] = "off"
         context.master.addons.add(addon)
-        context.options.unbake_log_all = True
         addon.configure(set())
         yield Hooks(context, addon)
         addon.done()

@@ -21,7 +21,7 @@ PAGE = page(RUSSIAN, "koi8-r")
 def test_the_ready_line_and_version_name_the_engine(proxy):
     ready = eventually(lambda: [line for line in proxy.output().splitlines() if " ready: " in line])
     assert len(ready) == 1
-    assert f"unbake {unbake.__version__} ready: fill mode, {ENGINE_NAME}" in ready[0]
+    assert f"unbake {unbake.__version__} ready: repair mode, {ENGINE_NAME}" in ready[0]
     assert ENGINE_NAME in run_command("--version").stdout
 
 
@@ -97,7 +97,7 @@ def test_mitmproxys_commands(hooks):
     assert hooks.respond(reply(PAGE), host="old.test").metadata["unbake"]["encoding"] == "KOI8-R"
     commands.execute("unbake.forget old.test")
     assert commands.execute("unbake.log") == "No decisions yet."
-    assert hooks.addon.site_log.memory.counts("old.test:80") == {}
+    assert hooks.addon.site_log.history("old.test:80").record.counts == {}
     assert hooks.addon.site_log.previews.of_site("old.test:80") == {}
     with pytest.raises(exceptions.CommandError, match="windows-1251"):
         commands.execute("unbake.pin old.test windos-1251x")

@@ -9,10 +9,10 @@ from mitmproxy.flow import Flow
 from mitmproxy.log import ALERT
 
 import unbake
-from unbake._for_proxy import MAX_BODY_BYTES, by_name, read_body, read_exchange
+from unbake._for_proxy import MAX_BODY_BYTES, Body, by_name, read_body, read_exchange
 from unbake_proxy import _options
 from unbake_proxy._commands import reports
-from unbake_proxy._flow.sites import locate
+from unbake_proxy._flow.sites import Site
 from unbake_proxy._log import actions
 from unbake_proxy._log.decision import Decision
 from unbake_proxy._log.pins import BYPASS, Pattern, parse_choice
@@ -41,7 +41,7 @@ class Commands:
         """Show the latest decisions, newest first, for a site, for @focus's, or for all."""
         decisions: dict[int, Decision] = {}
         with self._store() as store:
-            for each in _sites(site):
+            for each in self._sites(site):
                 decisions |= store.decisions(Pattern.parse(each) if each else None, limit=_LOG_LINES)
         newest_first = [decisions[number] for number in sorted(decisions, reverse=True)]
         return "\n".join(reports.log_lines(newest_first[:_LOG_LINES])) or "No decisions yet."
@@ -49,19 +49,19 @@ class Commands:
     def pin(self, site: str, encoding: str) -> None:
         """Force an encoding, "leave", a mode or "bypass" on a site, such as that of @focus."""
         with self._store() as store:
-            for each in _sites(site, on_any_port=parse_choice(encoding) == BYPASS):
+            for each in self._sites(site, on_any_port=parse_choice(encoding) == BYPASS):
                 logger.log(ALERT, actions.pin(store, each, encoding, settings=_options.read()))
 
     def unpin(self, site: str, choice: str = "") -> None:
         """Remove a site's pins, or only that choice."""
         with self._store() as store:
-            for each in _sites(site, on_any_port=bool(choice) and parse_choice(choice) == BYPASS):
+            for each in self._sites(site, on_any_port=bool(choice) and parse_choice(choice) == BYPASS):
                 logger.log(ALERT, actions.unpin(store, each, choice or None))
 
     def forget(self, site: str) -> None:
         """Erase a site's decisions, totals, memory and pins. A bypass stays."""
         with self._store() as store:
-            for each in _sites(site):
+            for each in self._sites(site):
                 logger.log(ALERT, actions.forget(store, each))
 
     def explain(self, flow: Flow) -> str:
@@ -78,10 +78,24 @@ class Commands:
         content_type = headers.get("content-type")
         if decision and decision.changed_the_response:  # Our own label would only confirm itself.
             content_type = decision.type
-        url = locate(flow.request)[0]
-        explanation = unbake.explain(body, content_type=content_type, url=url, memory=self._site_log().memory)
+        site = Site(flow, self._site_log(), _options.read())
+        explanation = unbake.explain(
+            body, content_type=content_type, url=site.url, memory=site.log.memory_of(site.name)
+        )
         lines.append(str(explanation) if explanation.detection.encoding else "This response is not text.")
         return "\n\n".join(lines)
+
+    def _sites(self, typed: str, *, on_any_port: bool = False) -> list[str]:
+        """What was typed or, for flows such as @focus and @marked, their sites."""
+        if not typed.strip().startswith("@"):
+            return [typed]
+        if "view.flows.resolve" not in ctx.master.commands.commands:
+            raise ValueError(f"there is no flow list here for {typed!a}. Write the site")
+        flows = ctx.master.commands.call("view.flows.resolve", typed.strip())
+        log, settings = self._site_log(), _options.read()
+        if sites := [Site(flow, log, settings).name for flow in flows if isinstance(flow, http.HTTPFlow)]:
+            return list(dict.fromkeys(site.rpartition(":")[0] if on_any_port else site for site in sites))
+        raise ValueError(f"{typed!a} selects no HTTP flow")
 
     @contextlib.contextmanager
     def _store(self) -> Iterator[Store]:
@@ -99,16 +113,4 @@ def _inflated(response: http.Response) -> bytes:
     exchange = read_exchange(200, {b"content-type": b"text/plain", b"content-encoding": coding}, {})
     if exchange.exemption:
         return b""
-    return read_body(response.raw_content or b"", exchange.codings, MAX_BODY_BYTES, arrived=True).data
-
-
-def _sites(typed: str, *, on_any_port: bool = False) -> list[str]:
-    """What was typed or, for flows such as @focus and @marked, their sites."""
-    if not typed.strip().startswith("@"):
-        return [typed]
-    if "view.flows.resolve" not in ctx.master.commands.commands:
-        raise ValueError(f"there is no flow list here for {typed!a}. Write the site")
-    flows = ctx.master.commands.call("view.flows.resolve", typed.strip())
-    if sites := [locate(flow.request)[1] for flow in flows if isinstance(flow, http.HTTPFlow)]:
-        return list(dict.fromkeys(site.rpartition(":")[0] if on_any_port else site for site in sites))
-    raise ValueError(f"{typed!a} selects no HTTP flow")
+    return read_body(Body(response.raw_content or b"", "end"), exchange.codings, MAX_BODY_BYTES).data

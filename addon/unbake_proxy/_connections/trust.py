@@ -7,8 +7,7 @@ from mitmproxy.proxy.layers.quic import QuicTlsData
 from OpenSSL import SSL, crypto
 
 from unbake_proxy._connections.bypass import site_at
-from unbake_proxy._log.certificates import Refusal
-from unbake_proxy._log.site_log import SiteLog
+from unbake_proxy._log.site_log import Refusal, SiteLog
 from unbake_proxy._mitmproxy_internals import set_up_server_quic, set_up_server_tls
 
 # Sites whose refused certificate the dashboard can still offer to trust.

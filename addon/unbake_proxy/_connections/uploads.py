@@ -15,7 +15,7 @@ _WAIT_SECONDS = 1.0
 def stream_if_large(flow: http.HTTPFlow) -> Awaitable[None] | None:
     request = flow.request
     # mitmproxy cannot stream a request that an addon has answered, as with a demand for a password.
-    if request.data.method == b"GET" or request.stream or flow.response or flow.is_replay or not flow.live:
+    if request.stream or flow.response or flow.is_replay or not flow.live:
         return None
     length = request.headers.get("content-length", "")
     if length.isdecimal():

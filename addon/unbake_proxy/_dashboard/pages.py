@@ -184,7 +184,7 @@ def _site_page(name: str, log: SiteLog, settings: Settings) -> str:
         kept=kept,
         kept_paths={each for each, _ in kept},
         keeps_all=log.previews.is_asked_for(name),
-        cards=cards(body, log.memory, pinned) if body else [],
+        cards=cards(body, log.memory_of(body.decision.site), pinned) if body else [],
         pin=pin,
         scopes=scopes,
         scope=next(iter(scopes)) if is_about_one_page else name,

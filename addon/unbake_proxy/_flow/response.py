@@ -1,28 +1,20 @@
-"""One response on its way through the proxy. It is buffered, held or streamed, planned once, and logged."""
+"""One response on its way through the proxy: buffer, hold or stream it, and carry out its plan."""
 
 import asyncio
-import logging
 import math
 import time
+from collections.abc import Awaitable
 from concurrent.futures import ThreadPoolExecutor
+from weakref import WeakKeyDictionary
 
-from mitmproxy import http
+from mitmproxy import ctx, http
+from mitmproxy.utils import human
 
-from unbake._for_proxy import (
-    MAX_BODY_BYTES,
-    Exchange,
-    Plan,
-    edited_fields,
-    plan,
-    plan_if_plainly_utf8,
-    read_body,
-    with_added,
-)
+from unbake._for_proxy import MAX_BODY_BYTES, Body, Plan, by_name, plan, read_body, read_exchange, with_added
+from unbake_proxy._flow import trace_headers
 from unbake_proxy._flow.sites import Site
-from unbake_proxy._flow.trace_headers import trace_headers
-from unbake_proxy._mitmproxy_internals import Arrivals
-
-logger = logging.getLogger(__name__)
+from unbake_proxy._log.pins import clean_path
+from unbake_proxy._mitmproxy_internals import Arrivals, watch
 
 # Bytes of a body, after inflating, that are planned on the event loop. The worst such page takes some 20 ms.
 _QUICK_BYTES = 128 * 1024
@@ -32,137 +24,129 @@ _THREADS = ThreadPoolExecutor(2, "unbake plan")
 MAX_HELD_BYTES = 64 * 1024 * 1024
 # A page that trickles in is planned again and again, so we rest this many times as long as each plan took.
 _REST = 10
-_SAMPLE_SECONDS = 3.0  # an endless response is logged after this long
+_PARSING_SECONDS = 0.5  # for a browser to start a page and parse its text, on a busy machine
+
+_held: dict["Response", Arrivals] = {}
+_seconds_held: WeakKeyDictionary[http.HTTPFlow, float] = WeakKeyDictionary()
 
 
 class Response:
-    def __init__(self, flow: http.HTTPFlow, message: http.Response, site: Site, exchange: Exchange) -> None:
-        self._flow, self._message, self.site, self.exchange = flow, message, site, exchange
-        self._context = site.context_for(flow, exchange)
+    def __init__(self, flow: http.HTTPFlow, site: Site) -> None:
+        assert flow.response
+        self._flow, self._message, request = flow, flow.response, flow.request.data
+        self._site, settings, headers = site, site.settings, self._message.data.headers
+        if flow.live and not site.is_bypassed and (site.mode != "observe" or settings.header):
+            trace_headers.drop_forged(flow, headers)
+        path, is_head = clean_path(request.path), request.method == b"HEAD"
+        self._exchange = read_exchange(
+            self._message.status_code, by_name(headers.fields), site.request_headers, path, is_head
+        )._replace(has_other_editor=callable(self._message.stream))
+        self._has_work = (
+            self._exchange.media.is_text or self._exchange.may_name_a_file
+        ) and not site.is_bypassed
+        # An event stream never ends, so mitmproxy would buffer it for ever.
+        is_endless = self._exchange.media.essence == "text/event-stream"
+        self._may_stream = (settings.stream or is_endless) and site.mode != "observe"
+        if self._has_work:
+            self._context = site.context_for(self._exchange)
         self._seconds = 0.0  # spent on plans
-        self._sample: bytearray | None = None
-        self.held_bytes = 0
 
-    def finish_quickly(self, raw: bytes) -> bool:
-        """For a body that mitmproxy has buffered. False if it needs `finish_slowly`."""
+    def on_headers(self) -> Awaitable[None] | None:
+        """Choose to buffer, hold or stream."""
+        message, streams = self._message, bool(self._message.stream) or self._may_stream
+        if message.status_code == 101:
+            return None
+        if not (self._has_work and self._exchange.has_text) or self._site.mode == "observe":
+            if streams:
+                self._stream(self._quick_plan(Body(b"", "unarrived")) if self._has_work else None)
+            return None
+        # mitmproxy buffers a body of known length that it has not yet chosen to stream, and a replay.
+        limit = human.parse_size(ctx.options.stream_large_bodies)
+        may_grow_past_limit = limit is not None and "content-length" not in message.headers
+        if (streams or may_grow_past_limit) and not self._flow.is_replay:
+            return self._hold(watch(self._flow), streams, limit)
+        return None
+
+    def on_body(self) -> Awaitable[None] | None:
+        """For a body that mitmproxy has buffered."""
+        raw = Body(self._message.data.content or b"", "end")
+        if not self._has_work:
+            return None
         if made := self._quick_plan(raw):
             self._carry_out(made)
-        return made is not None
-
-    async def finish_slowly(self, raw: bytes) -> None:
-        self._carry_out(await self._slow_plan(raw))
-
-    async def hold(self, arrivals: Arrivals, held: set["Response"], buffer_limit: int) -> bool:
-        """Keep the headers back until there is a plan, then stream. Return whether it streams.
-
-        A response that ends meanwhile, within `buffer_limit` bytes, is left for mitmproxy to buffer.
-        """
-        while not (arrivals.is_whole and arrivals.size <= buffer_limit):
-            self.held_bytes, spent = arrivals.size, self._seconds
-            if sum(each.held_bytes for each in held) > MAX_HELD_BYTES:
-                self.stream(Plan("untouched", "too many bytes are held at once"))
-                return True
-            if not (deadline := await self._stream_if_planned(arrivals)):
-                return True
-            if (rest := min(_REST * (self._seconds - spent), deadline - arrivals.waited)) > 0.005:
-                await asyncio.sleep(rest)
-            await arrivals.wait(deadline)
-        return False
-
-    async def _stream_if_planned(self, arrivals: Arrivals) -> float:
-        """Return 0, or else how long to wait. The inflated body is not kept while we wait."""
-        waited = math.inf if arrivals.size > MAX_BODY_BYTES else arrivals.waited
-        state = (arrivals.body(), arrivals.is_whole, arrivals.has_failed, waited)
-        made = self._quick_plan(*state) or await self._slow_plan(*state)
-        if not made.wait_until:
-            self.stream(made)
-        return made.wait_until
-
-    def stream(self, made: Plan | None = None) -> None:
-        """Send the headers now. With no plan, they alone decide."""
-        made = made or self._plan(_QUICK_BYTES, b"", is_whole=False)
-        message, evidence = self._message, made.evidence
-        has_text_to_come = evidence and evidence.body.stop == "unarrived" and evidence.exchange.has_text
-        if made.action == "untouched" and has_text_to_come and not callable(message.stream):
-            self._edit_headers(made)
-            self._sample, message.stream = bytearray(), self._take_sample
-            asyncio.get_running_loop().call_later(_SAMPLE_SECONDS, self._log_sample, False)
-        else:
-            message.stream = message.stream or True
-            self._carry_out(made)
-
-    def _take_sample(self, chunk: bytes) -> bytes:
-        """The headers have left, but the log and the site's memory can still use the start of the text."""
-        if self._sample is not None:
-            self._sample += chunk
-            if not chunk or len(self._sample) > _QUICK_BYTES:
-                self._log_sample(is_whole=not chunk)
-        return chunk
-
-    def _log_sample(self, is_whole: bool) -> None:
-        sample, self._sample = self._sample, None
-        if sample is not None:
-            try:
-                self.exchange = self.exchange._replace(headers_are_sent=True)
-                self._log(self._plan(_QUICK_BYTES, bytes(sample), is_whole))
-            except Exception as error:  # Raising in a stream callable would hang the client.
-                report_fault(self._flow, error)
-
-    def _quick_plan(
-        self, raw: bytes, is_whole: bool = True, is_cut: bool = False, waited: float = math.inf
-    ) -> Plan | None:
-        """None where the work would hold up the event loop."""
-        exchange = self.exchange
-        if self.site.may_skip_text(exchange) and (made := plan_if_plainly_utf8(exchange, raw, self._context)):
-            return made
-        if self._context.mode == "mend" and raw and exchange.has_text:
             return None
-        made = self._plan(_QUICK_BYTES, raw, is_whole, is_cut, waited)
-        return None if made.evidence and made.evidence.body.stop == "limit" else made
+        return self._finish_slowly(raw)
 
-    async def _slow_plan(
-        self, raw: bytes, is_whole: bool = True, is_cut: bool = False, waited: float = math.inf
-    ) -> Plan:
+    async def _finish_slowly(self, raw: Body) -> None:
+        self._carry_out(await self._any_plan(raw))
+
+    async def _hold(self, arrivals: Arrivals, streams: bool, limit: int | None) -> None:
+        """Keep the headers back until there is a plan, then stream. A short, quick body is still buffered."""
+        if not arrivals:
+            await asyncio.sleep(0)  # What came in one packet with the headers is queued meanwhile.
+        # Past stream_large_bodies, mitmproxy would start to stream with no further hook.
+        while not streams and arrivals.size <= (limit or 0):
+            if arrivals.is_over:
+                return
+            await arrivals.wait()
+        buffer_limit = -1 if self._message.stream else min(MAX_BODY_BYTES, limit or MAX_BODY_BYTES)
+        _held[self] = arrivals
+        try:
+            while not (arrivals.is_whole and arrivals.size <= buffer_limit):
+                spent, held = self._seconds, sum(each.size for each in _held.values())
+                may_wait = arrivals.size <= MAX_BODY_BYTES and held <= MAX_HELD_BYTES
+                made = await self._any_plan(arrivals.body(), arrivals.waited if may_wait else math.inf)
+                if not made.wait_until:
+                    self._stream(made)
+                    if self._exchange.reader.name != "client":
+                        _seconds_held[self._flow] = arrivals.waited if arrivals.size else 0
+                    return
+                if (rest := min(_REST * (self._seconds - spent), made.wait_until - arrivals.waited)) > 0.005:
+                    await asyncio.sleep(rest)
+                await arrivals.wait(made.wait_until)
+        finally:
+            del _held[self]
+
+    async def _any_plan(self, raw: Body, waited: float = math.inf) -> Plan:
         loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(_THREADS, self._plan, MAX_BODY_BYTES, raw, is_whole, is_cut, waited)
+        made = self._quick_plan(raw, waited)
+        return made or await loop.run_in_executor(_THREADS, lambda: self._plan(self._inflated(raw), waited))
 
-    def _plan(
-        self, limit: int, raw: bytes, is_whole: bool, is_cut: bool = False, waited: float = math.inf
-    ) -> Plan:
-        started, exchange = time.perf_counter(), self.exchange
-        body = read_body(raw if exchange.has_text else b"", exchange.codings, limit, arrived=is_whole)
-        if is_cut and body.stop == "unarrived":
-            body = body._replace(stop="damage")
-        made = plan(exchange, body, self._context, waited)
+    def _quick_plan(self, raw: Body, waited: float = math.inf) -> Plan | None:
+        """None where the work would hold up the event loop."""
+        body = self._inflated(raw, _QUICK_BYTES)
+        is_slow = body.stop == "limit" or (body.data and self._site.mode == "mend")
+        return None if is_slow else self._plan(body, waited)
+
+    def _inflated(self, raw: Body, limit: int = MAX_BODY_BYTES) -> Body:
+        return read_body(raw, self._exchange.codings, limit) if self._exchange.has_text else Body(b"", "end")
+
+    def _plan(self, body: Body, waited: float) -> Plan:
+        started = time.perf_counter()
+        made = plan(self._exchange, body, self._context, waited)
         self._seconds += time.perf_counter() - started
         return made
 
+    def _stream(self, made: Plan | None) -> None:
+        self._message.stream = self._message.stream or True
+        if made:
+            self._carry_out(made)
+
     def _carry_out(self, made: Plan) -> None:
-        message = self._message
-        self._edit_headers(made)
-        if (body := made.body) is not None:
-            if message.stream:
-                message.stream = lambda chunk: [] if chunk else [body]  # b"" would end a chunked body.
-            else:
-                message.raw_content = body
-        if self.exchange.media.is_text or made.action != "untouched":
-            self._log(made)
-
-    def _edit_headers(self, made: Plan) -> None:
-        with_decision = self._context.reports_decision
-        if with_decision or made.action != "untouched":
-            headers = self._message.data.headers
-            added = trace_headers(self.exchange, made, with_decision=with_decision)
-            # A saved flow may have them from an earlier run, and those hold the server's values.
-            added = [field for field in added if field[0].lower() not in self.exchange.response_headers]
-            headers.fields = tuple(with_added(edited_fields(headers.fields, made), *added))
-        self.site.remember(self._flow.request.data.path, made)
-
-    def _log(self, made: Plan) -> None:
-        site = self.site
+        message, exchange, site = self._message, self._exchange, self._site
+        if made.action != "untouched" or site.settings.header:
+            added = trace_headers.to_add(exchange, made, with_decision=site.settings.header)
+            message.data.headers.fields = tuple(with_added(made.edited(message.data.headers.fields), *added))
+        if (body := made.body) is not None and message.stream:
+            message.stream = lambda chunk: [] if chunk else [body]  # b"" would end a chunked body.
+        elif body is not None:
+            message.raw_content = body
         site.learn(made)
-        site.site_log.record(self._flow, site.name, site.url, self.exchange, made, self._seconds)
+        if exchange.media.is_text or made.action != "untouched":
+            site.log.record(self._flow, site.name, site.url, exchange, made, self._seconds)
 
 
-def report_fault(flow: http.HTTPFlow, error: Exception) -> None:
-    logger.warning(f"unbake: a fault let a response from {flow.request.host!a} pass unchanged: {error!a}")
+def delay_error(flow: http.HTTPFlow) -> Awaitable[None] | None:
+    """Delay a broken connection as long as we held its text, or Chromium would drop that text unparsed."""
+    seconds = _seconds_held.pop(flow, None)
+    return None if seconds is None else asyncio.sleep(seconds + _PARSING_SECONDS)

@@ -1,20 +1,24 @@
 """The Unbake-* headers, which tell a client what the proxy changed and what it found."""
 
+from mitmproxy import http
+
 from unbake._for_proxy import Exchange, Plan
 
-PREFIX = b"unbake-"
+
+def drop_forged(flow: http.HTTPFlow, headers: http.Headers) -> None:
+    """A client must be able to trust that Unbake-* headers are ours."""
+    if "unbake" not in flow.metadata:
+        headers.fields = tuple(field for field in headers.fields if field[0][:7].lower() != b"unbake-")
 
 
-def trace_headers(exchange: Exchange, plan: Plan, *, with_decision: bool) -> list[tuple[bytes, bytes]]:
+def to_add(exchange: Exchange, plan: Plan, *, with_decision: bool) -> list[tuple[bytes, bytes]]:
     """The old value of each header that the plan changes. It is empty where the server sent none."""
-    original, added = exchange.response_headers, []
-    if plan.charset or plan.drops_content_type:
-        added.append((b"Unbake-Original-Content-Type", original.get(b"content-type", b"")))
-    if plan.disposition:
-        added.append((b"Unbake-Original-Content-Disposition", original.get(b"content-disposition", b"")))
+    original = exchange.response_headers
+    added = [(b"Unbake-Original-" + name, original.get(name.lower(), b"")) for name, _ in plan.headers]
     if with_decision and exchange.has_text:
         added.append((b"Unbake-Decision", _decision(plan)))
-    return added
+    # A saved flow may have them from an earlier run, and those hold the server's values.
+    return [field for field in added if field[0].lower() not in original]
 
 
 def _decision(plan: Plan) -> bytes:

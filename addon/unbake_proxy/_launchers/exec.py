@@ -26,7 +26,7 @@ _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
 # Each names a file of trusted authorities: for OpenSSL and Go, curl, requests, Node, Deno and git.
 _CA_VARIABLES = "SSL_CERT_FILE CURL_CA_BUNDLE REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS DENO_CERT GIT_SSL_CAINFO"
 _SIGNALS = ("SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
-_DEFAULTS = {"unbake_mode": "repair", "unbake_header": "true", "unbake_dashboard": "off"}
+_DEFAULTS = {"unbake_header": "true", "unbake_dashboard": "off"}
 _SITES_SHOWN = 20
 _NOTHING_CAME = "unbake: no text response came through the proxy. Does the command follow https_proxy?"
 

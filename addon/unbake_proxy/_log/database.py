@@ -14,14 +14,15 @@ import platformdirs
 
 from unbake_proxy._log.pins import Pattern, query_checksum, readable_site
 
-SCHEMA_VERSION = 3
+SCHEMA_VERSION = 4
 _APPLICATION_ID = int.from_bytes(b"unbk")
 # How long to wait for another writer. Ours hold the lock for milliseconds.
 _LOCK_SECONDS = 2.0
 # Empty stand-ins for the tables that each version added, for a file that cannot be upgraded.
 _STAND_INS = {
-    2: ("modes (pattern, mode)", "certificates (site, fingerprint)", "flags (site, time)"),
+    2: ("modes (pattern, mode)", "certificates (site, fingerprint)"),
     3: ("old_tls (site)",),
+    4: (),
 }
 
 

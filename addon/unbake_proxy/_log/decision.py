@@ -1,7 +1,7 @@
 """The record of one decision, as the log, the flow and the terminal show it."""
 
 import time
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 from unbake._for_proxy import Action, Exchange, Flag, Plan, written_label
 
@@ -67,31 +67,25 @@ class Entry(NamedTuple):
 
 
 def decision_of(site: str, exchange: Exchange, plan: Plan, seconds: float, *, is_row: bool) -> Decision:
-    evidence, role = plan.evidence, _role(exchange)
-    declared = label = language = confidence = method = None
-    if evidence and (declaration := evidence.label or evidence.ignored_label):
-        declared = declaration.encoding
-        label = written_label(evidence.body.data, exchange.media.value) if is_row else None
-    if evidence and evidence.body.data and (plan.encoding or not evidence.context.pin):
-        method = evidence.detection.method
-        if evidence.context.pin and method != "bom":
-            method = "pin"
-        else:
-            confidence = round(evidence.confidence, 4)
-        if is_row or role == "page":
-            language = plan.language
+    role, found = _role(exchange), plan.detection
+    label = written_label(plan.examined, exchange.media.value) if plan.declared and is_row else None
+    language = confidence = method = None
+    if found and plan.is_by_pin:
+        method = "pin" if plan.encoding else None
+    elif found:
+        method, confidence = found.method, round(found.confidence, 4)
+    if is_row or role == "page":
+        language = plan.language
     return Decision(
-        time.time(), site, exchange.path, exchange.media.essence, declared, plan.encoding, language,
+        time.time(), site, exchange.path, exchange.media.essence, plan.declared, plan.encoding, language,
         confidence, method, plan.action, plan.flag, plan.reason, round(seconds * 1000, 3), label, role,
     )  # fmt: skip
 
 
 def _role(exchange: Exchange) -> Role:
-    kind, reader = exchange.media.kind, exchange.reader
+    kind, reader = exchange.media.kind, exchange.reader.name
     if exchange.status >= 400:
         return "error"
     if reader == "download" or exchange.is_attachment or not exchange.media.is_text:
         return "download"
-    if kind == "page" and reader in ("script", "track", "fetch"):
-        return "script" if reader == "script" else "track" if reader == "track" else "data"
-    return kind
+    return cast(Role, reader) if kind == "page" and reader in ("script", "track", "data") else kind

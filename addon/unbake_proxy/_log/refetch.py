@@ -6,10 +6,13 @@ A 304 would leave the browser with the label that it has cached, and the dashboa
 import time
 from collections.abc import Iterable
 
-from unbake_proxy._log.pins import LEAVE, Pattern, Pin, PinSet
+from mitmproxy import http
+
+from unbake_proxy._log.pins import LEAVE, Pattern, Pin, PinSet, clean_path
 
 # How long the user has to act on the dashboard's "reload the page".
 _ASKED_SECONDS = 15 * 60
+_MEDIA = ("image/", "video/", "audio/", "font/")
 
 
 class Refetch:
@@ -17,6 +20,13 @@ class Refetch:
         self.is_active = False  # While this is false, no request needs to ask `covers`.
         self._ever_pinned = PinSet()
         self._asked_until: dict[str | None, float] = {}
+
+    def drop_conditions(self, flow: http.HTTPFlow, site: str) -> None:
+        request = flow.request
+        may_be_text = request.method == "GET" and not request.headers.get("accept", "").startswith(_MEDIA)
+        if flow.live and may_be_text and self.covers(site, clean_path(request.data.path)):
+            request.headers.pop("if-none-match", None)
+            request.headers.pop("if-modified-since", None)
 
     def covers(self, site: str, path: str) -> bool:
         patterns = (pin.pattern for pin in self._ever_pinned.on_site(site))

@@ -2,14 +2,17 @@
 
 import contextlib
 import json
+import threading
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
+from cachetools import LRUCache
 from mitmproxy import http
 
 import unbake
-from unbake._for_proxy import Exchange, Plan
-from unbake_proxy._log.certificates import Refusal
+from unbake._for_proxy import Exchange, Plan, Record
 from unbake_proxy._log.decision import Decision, Entry, decision_of
 from unbake_proxy._log.pins import BYPASS, PinSet
 from unbake_proxy._log.previews import Previews
@@ -24,6 +27,25 @@ _NOTE = "unbake: "
 _CHANGED_MARK, _FLAGGED_MARK = ":pencil2:", ":question:"
 
 
+class Refusal(NamedTuple):
+    """A server's certificate that failed its check, which the user may choose to trust."""
+
+    fingerprint: str  # SHA-256, in lower-case hex
+    reason: str  # such as "self-signed certificate"
+    subject: str
+    issuer: str
+    expires: str
+
+
+@dataclass(eq=False, slots=True)
+class History:
+    """What the proxy has seen of one site."""
+
+    record: Record
+    has_changed_labels: bool = False  # so a cache may hold labels of ours
+    is_stored: bool = False  # If the database lacks such a site, the user has had it forgotten.
+
+
 class SiteLog:
     def __init__(self, path: Path | None, max_decisions: int, *, replacing: "SiteLog | None" = None) -> None:
         """Raises StoreError if the pins cannot be read, or lack a bypass that `replacing` has."""
@@ -34,11 +56,11 @@ class SiteLog:
         self.trusted: dict[str, str] = {}  # the fingerprint that the user trusts for a site
         self.old_tls: frozenset[str] = frozenset()  # the sites that may use TLS 1.0 and 1.1
         self.refused: dict[str, Refusal] = {}  # by site, for the dashboard to offer trust
-        self.memory = unbake.SiteMemory(max_sites=MAX_REMEMBERED_SITES)
+        self._histories: LRUCache[str, History] = LRUCache(MAX_REMEMBERED_SITES)
+        self._histories_lock = threading.Lock()  # The writer and the dashboard have threads of their own.
         self.previews = Previews()
         self.refetch = Refetch()
         self.watchers: list[Callable[[Decision], None]] = replacing.watchers if replacing else []
-        self._flagged_sites: dict[str, None] = {}  # a set, oldest first
         self._revisions: tuple[object, object] = (None, None)
         try:
             self._read_at_start()
@@ -57,6 +79,16 @@ class SiteLog:
     def trouble(self) -> StoreError | None:
         return self.writer.trouble
 
+    def history(self, site: str) -> History:
+        with self._histories_lock:
+            return self._histories.get(site) or self._histories.setdefault(site, History(Record({})))
+
+    def memory_of(self, site: str) -> unbake.SiteMemory:
+        """The site's record, as `unbake.explain` takes it."""
+        memory = unbake.SiteMemory()
+        memory.restore(site, self.history(site).record.counts)
+        return memory
+
     def record(
         self, flow: http.HTTPFlow, site: str, url: str, exchange: Exchange, plan: Plan, seconds: float
     ) -> None:
@@ -65,32 +97,22 @@ class SiteLog:
             return
         is_row = self.log_all or plan.action != "untouched" or plan.flag is not None
         decision = decision_of(site, exchange, plan, seconds, is_row=is_row)
-        evidence = plan.evidence
-        query = flow.request.data.path.partition(b"?")[2].decode(errors="surrogateescape") if evidence else ""
+        query = flow.request.data.path.partition(b"?")[2].decode(errors="surrogateescape")
         self.writer.put(Entry(decision, query, is_row))
         for watcher in self.watchers:
             watcher(decision)
         if is_row:
             _write_on_flow(flow, decision)
-            if decision.needs_attention:
-                self._note_flagged(site)
-        if evidence and evidence.body.data and (is_row or self.previews.is_asked_for(site)):
+        if plan.examined and (is_row or self.previews.is_asked_for(site)):
             caching = exchange.response_headers.get(b"cache-control", b"").lower()
             self.previews.offer(
                 decision,
-                evidence.body.data,
+                plan.examined,
                 url=url,
                 query=query,
-                is_markup=exchange.media.kind not in ("script", "style") and evidence.essence != "text/plain",
+                is_markup=plan.is_markup,
                 is_private=not is_row or b"no-store" in caching or b"private" in caching,
             )
-
-    def wants_every_page(self, site: str) -> bool:
-        """Whether all of a site's pages must be examined: for their rows, their previews or their flags.
-
-        A flag clears only when its page is examined again.
-        """
-        return self.log_all or site in self._flagged_sites or self.previews.is_asked_for(site)
 
     @contextlib.contextmanager
     def current(self) -> Iterator[Store]:
@@ -107,12 +129,8 @@ class SiteLog:
         self.previews.forget(sites)
         for site in sites:
             self.refused.pop(site, None)
-
-    def _note_flagged(self, site: str) -> None:
-        sites = self._flagged_sites
-        sites[site] = sites.pop(site, None)
-        if len(sites) > MAX_REMEMBERED_SITES:
-            del sites[next(iter(sites))]
+            with self._histories_lock:
+                self._histories.pop(site, None)
 
     def _read_at_start(self) -> None:
         try:
@@ -141,8 +159,10 @@ class SiteLog:
                 pins_revision, memory_revision = revisions = self.store.revisions()
                 if pins_revision != self._revisions[0]:
                     self._read_pins()
-                if memory_revision != self._revisions[1]:
-                    self._read_sites()
+                if self._revisions[1] is None:
+                    self._read_records()
+                elif memory_revision != self._revisions[1]:
+                    self._drop_forgotten_sites()
             except (ValueError, TypeError, LookupError, AttributeError) as error:
                 cause = f"{self.store.path}: a row was changed by hand ({error})"
                 raise StoreError(cause, is_lasting=True) from error
@@ -154,16 +174,17 @@ class SiteLog:
         self.refetch.add_pinned([*(pin.pattern for pin in self.pins), *self.store.removed_pins()])
         self.previews.forget({site for site in self.previews.sites() if self.pins.bypasses(site)})
 
-    def _read_sites(self) -> None:
-        """At the start, and when a site has been forgotten."""
-        memory = unbake.SiteMemory(max_sites=MAX_REMEMBERED_SITES)
-        for site, counts in self.store.memory(MAX_REMEMBERED_SITES).items():
-            memory.restore(site, counts)
-        self._flagged_sites = dict.fromkeys(self.store.flagged_sites(MAX_REMEMBERED_SITES))
-        seen = self.previews.sites() | {site for site in [*self.refused] if self.memory.counts(site)}
+    def _read_records(self) -> None:
+        for site, record in self.store.records(MAX_REMEMBERED_SITES).items():
+            was_relabelled = any(encoding not in (None, declared) for declared, encoding in record.entries)
+            self._histories[site] = History(record, was_relabelled, is_stored=True)
+
+    def _drop_forgotten_sites(self) -> None:
+        with self._histories_lock:
+            stored = {site for site, history in self._histories.items() if history.is_stored}
+        seen = stored | self.previews.sites()
         known = self.store.rows(f"SELECT site FROM totals WHERE site {AMONG}", json.dumps([*seen]))
         self.drop(seen - {site for (site,) in known})
-        self.memory = memory
 
     def _write(self, entries: Sequence[Entry]) -> None:
         with self.store.writing():
@@ -171,11 +192,14 @@ class SiteLog:
             sites = {
                 site for site in {entry.decision.site for entry in entries} if not self.pins.bypasses(site)
             }
+            histories = {site: self.history(site) for site in sites}
             self.store.append(
                 [entry for entry in entries if entry.decision.site in sites],
-                {site: counts for site in sites if (counts := self.memory.counts(site))},
+                {site: history.record for site, history in histories.items() if history.record.pages},
                 self.max_decisions if self.store.path else min(self.max_decisions, _MAX_ROWS_IN_MEMORY),
             )
+        for history in histories.values():
+            history.is_stored = True
 
 
 def _write_on_flow(flow: http.HTTPFlow, decision: Decision) -> None:

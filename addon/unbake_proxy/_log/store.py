@@ -7,7 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from unbake._for_proxy import ENCODINGS, printable
+from unbake._for_proxy import ENCODINGS, Record, RecordEntry, printable
 from unbake_proxy._log.database import Database, StoreError, database_path
 from unbake_proxy._log.decision import Decision, Entry
 from unbake_proxy._log.pins import BYPASS, LEAVE, MODES, Pattern, Pin, query_checksum
@@ -45,10 +45,8 @@ _ANSWER_FLAGS = f"""
 
 
 class Store(Database):
-    def append(
-        self, entries: Sequence[Entry], memory: Mapping[str, Mapping[str, int]], max_decisions: int
-    ) -> None:
-        """Store the rows among these, add all of them to the totals, and save these sites' memory."""
+    def append(self, entries: Sequence[Entry], records: Mapping[str, Record], max_decisions: int) -> None:
+        """Store the rows among these, add all of them to the totals, and save these sites' records."""
         now = time.time()
         with self.writing() as db:
             if rows := [entry.decision for entry in entries if entry.is_row]:
@@ -56,8 +54,10 @@ class Store(Database):
                 db.execute("DELETE FROM decisions WHERE id <= last_insert_rowid() - ?", (max_decisions,))
             _add_to_totals(db, entries)
             _update_flags(db, entries)
-            counts = [(site, json.dumps(counts), now) for site, counts in memory.items()]
-            _execute_with_rows(db, "REPLACE INTO memory VALUES {}", counts)
+            memory = [
+                (site, json.dumps(each.counts), now, json.dumps(each.pages)) for site, each in records.items()
+            ]
+            _execute_with_rows(db, "REPLACE INTO memory VALUES {}", memory)
 
     def decisions(
         self, pattern: Pattern | None = None, *, limit: int = -1, after: int = 0
@@ -95,15 +95,10 @@ class Store(Database):
         query = f"SELECT encoding FROM totals WHERE site {AMONG} AND action = 'untouched' AND flag = ''"
         return {name for (name,) in self.rows(query, json.dumps(self.sites(pattern))) if name}
 
-    def memory(self, max_sites: int) -> dict[str, dict[str, int]]:
-        """The counts of the sites seen last, oldest first."""
-        rows = self.rows("SELECT site, counts FROM memory ORDER BY time DESC LIMIT ?", max_sites)
-        return {site: json.loads(counts) for site, counts in reversed(rows)}
-
-    def flagged_sites(self, max_sites: int) -> list[str]:
-        """The sites that were flagged last, oldest first."""
-        query = "SELECT site FROM flags WHERE time > ? GROUP BY site ORDER BY max(time) DESC LIMIT ?"
-        return [site for (site,) in reversed(self.rows(query, time.time() - FLAG_SECONDS, max_sites))]
+    def records(self, max_sites: int) -> dict[str, Record]:
+        """The records of the sites seen last, oldest first."""
+        rows = self.rows("SELECT * FROM memory ORDER BY time DESC LIMIT ?", max_sites)
+        return {site: _record(counts, *pages) for site, counts, _, *pages in reversed(rows)}
 
     def revisions(self) -> tuple[object, object]:
         """The first changes with the pins and certificates, and the second when a site is forgotten."""
@@ -186,6 +181,14 @@ class Store(Database):
                 db.execute(f"DELETE FROM {table} WHERE pattern {AMONG}", (among,))
             db.execute(f"DELETE FROM modes WHERE pattern {AMONG} AND mode != ?", (among, BYPASS))
             db.execute("UPDATE revisions SET pins = pins + 1, memory = memory + 1")
+
+
+def _record(counts: str, pages: str | None = None) -> Record:
+    if pages:
+        return Record({page: RecordEntry(*entry) for page, entry in json.loads(pages).items()})
+    # Before schema 4, text files counted too, and labels were not noted. So these only settle close calls.
+    encodings = Counter(json.loads(counts)).elements()
+    return Record({f"old {number}": RecordEntry(None, name) for number, name in enumerate(encodings)})
 
 
 def _execute_with_rows(db: sqlite3.Connection, statement: str, rows: Sequence[Sequence[object]]) -> None:

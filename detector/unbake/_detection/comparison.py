@@ -70,6 +70,12 @@ def is_thin(body: bytes, encoding: str) -> bool:
     return all(len(sample.translate(None, others)) < FIRM_LETTERS for sample in samples)
 
 
+def has_few_characters(body: bytes, encoding: str) -> bool:
+    """Whether so few characters are not ASCII that they may be stray signs in a footer."""
+    start = body.translate(None, ASCII_BYTES)[: 4 * FIRM_LETTERS]
+    return ENCODINGS[encoding].keeps_ascii and len(decode_as(start, encoding)) < FIRM_LETTERS
+
+
 @cache
 def _all_but_letters(encoding: str) -> bytes:
     """The bytes that are ASCII, or no letter in this single-byte encoding."""

@@ -29,7 +29,7 @@ _DOUBTED_MARGIN = 1 * BIT  # a confidence of 0.67, for a label that the bytes do
 
 def check_labels(body: bytes, survey: Survey, hints: Hints, labels: "tuple[Declaration, ...]") -> Detection:
     """`labels` are one or two, in order of precedence."""
-    first = labels[0]
+    first, whole = labels[0], body
     hints = _favouring(hints, labels)
     found = of_visible = detect_bytes(body, survey, hints)
     if _gives_same_text(body, first.encoding, found):
@@ -51,9 +51,8 @@ def check_labels(body: bytes, survey: Survey, hints: Hints, labels: "tuple[Decla
         if first.encoding == "UTF-8" and is_mostly_utf8:
             return Detection(first.encoding, first.source, _CONFIRMED_MARGIN)
     for label in labels[1:]:
-        if _gives_same_text(body, label.encoding, found) and not _gives_same_text(
-            body, first.encoding, of_visible
-        ):
+        # A true meta tag beats a header that only links refute, as in href="/część.html".
+        if _gives_same_text(whole, label.encoding, found):
             return _confirmed(label, found)
     if _allows(body, of_visible, first.encoding):
         return Detection(first.encoding, first.source, _DOUBTED_MARGIN, is_settled=of_visible._is_settled)

@@ -6,22 +6,33 @@ from typing import Literal, NamedTuple
 
 from unbake._encodings.labels import browser_encoding
 from unbake._web import content_codings, media_types
-from unbake._web.declarations import Declaration, header_declaration
 
 Fields = Sequence[tuple[bytes, bytes]]
 Headers = dict[bytes, bytes]  # by lower-case name, with repeated ones joined
 
-Reader = Literal[
-    "page",  # a browser's window, or a frame that inherits nothing
-    "frame",  # inherits its parent's encoding
-    "page or frame",  # Chromium does not say which on plain HTTP
-    "page or download",  # a link in Firefox, or a page or frame that a service worker passes on
-    "download",  # `<a download>` in Chromium on plain HTTP, or a crawler that poses as a browser
-    "script",  # or style
-    "track",
-    "fetch",  # a request by a script. On plain HTTP, scripts and tracks look the same
-    "client",  # not a browser
-]
+
+class Reader(NamedTuple):
+    """Who reads a response, and what it does with the body."""
+
+    name: str
+    navigates: bool = False  # a window or a frame loads it
+    displays: bool = False  # and surely does not save it
+    may_inherit: bool = False  # the encoding of the page that refers to it
+    assumes_utf8: bool = False
+
+
+PAGE = Reader("page", navigates=True, displays=True)
+# On plain HTTP, Chromium asks for a frame just as it does for a clicked link.
+FRAME = Reader("frame", navigates=True, displays=True, may_inherit=True)
+# A link in Firefox, or what a service worker passes on: a page, a frame or a download.
+LINK = Reader("link", navigates=True, may_inherit=True)
+DOWNLOAD = Reader("download", assumes_utf8=True)  # `<a download>`, or a crawler that poses as a browser
+SCRIPT = Reader("script", may_inherit=True)  # or a style sheet
+TRACK = Reader("track", assumes_utf8=True)
+# A request by a script. A service worker may store a page that it fetches, and show it in a frame later.
+FETCH = Reader("data", may_inherit=True, assumes_utf8=True)
+CLIENT = Reader("client")  # not a browser
+
 Kind = Literal["page", "script", "style", "feed", "data", "track"]
 
 # Characters. The longest real values, with a boundary or a profile URL, stay near 200.
@@ -30,9 +41,9 @@ _MAX_ESSENCE = 100
 _REDIRECTS = frozenset((301, 302, 303, 307, 308))
 _NO_WHOLE_BODY = frozenset((101, 204, 205, 206, 304))
 _READERS_BY_DESTINATION: dict[bytes, Reader] = {
-    **dict.fromkeys((b"script", b"style", b"worker", b"sharedworker", b"serviceworker"), "script"),
-    **dict.fromkeys((b"frame", b"iframe", b"object", b"embed"), "frame"),
-    b"track": "track",
+    **dict.fromkeys((b"script", b"style", b"worker", b"sharedworker", b"serviceworker"), SCRIPT),
+    **dict.fromkeys((b"frame", b"iframe", b"object", b"embed"), FRAME),
+    b"track": TRACK,
 }
 
 
@@ -43,7 +54,6 @@ class Media(NamedTuple):
     essence: str | None  # such as "text/html". None where browsers sniff the type
     kind: Kind
     is_text: bool
-    label: Declaration | None
     charset: str | None  # as a browser takes it, which may be "replacement" or "x-user-defined"
     exemption: str | None
 
@@ -58,7 +68,6 @@ class Exchange(NamedTuple):
     request_headers: Headers
     response_headers: Headers
     has_other_editor: bool = False  # another addon is changing the body as it streams
-    headers_are_sent: bool = False  # so the plan serves only the log
 
     @property
     def has_text(self) -> bool:
@@ -71,16 +80,15 @@ class Exchange(NamedTuple):
 
     @property
     def is_page(self) -> bool:
-        """Whether it is one of its site's own pages, and so shows what encoding the site uses."""
-        is_shown = self.reader not in ("script", "track", "fetch", "download")
+        """Whether it is one of its site's own pages, and not an error page or data."""
+        is_shown = self.reader.navigates or self.reader is CLIENT
         return is_shown and media_types.speaks_for_its_site(self.status, self.media.essence, self.path)
 
     @property
     def keeps_body(self) -> bool:
         request, response = self.request_headers, self.response_headers
         caching = response.get(b"cache-control", b"") + request.get(b"cache-control", b"")
-        is_too_late = self.has_other_editor or self.headers_are_sent
-        return is_too_late or b"no-transform" in caching.lower() or b"range" in request
+        return self.has_other_editor or b"no-transform" in caching.lower() or b"range" in request
 
     @property
     def is_attachment(self) -> bool:
@@ -88,28 +96,20 @@ class Exchange(NamedTuple):
 
 
 def by_name(fields: Fields) -> Headers:
-    headers = {name.lower(): value for name, value in fields}
-    if len(headers) < len(fields):
-        headers = {}
-        for name, value in fields:
-            key = name.lower()
-            headers[key] = headers[key] + b", " + value if key in headers else value
+    headers: Headers = {}
+    for name, value in fields:
+        key = name.lower()
+        headers[key] = headers[key] + b", " + value if key in headers else value
     return headers
 
 
 def read_exchange(
-    status: int,
-    response_headers: Headers,
-    request_headers: Headers,
-    path: str = "/",
-    *,
-    is_head: bool = False,
-    reader: Reader | None = None,
+    status: int, response_headers: Headers, request_headers: Headers, path: str = "/", is_head: bool = False
 ) -> Exchange:
-    """With no `reader`, the request's headers tell it."""
     media = _media(response_headers.get(b"content-type", b"")[: MAX_CONTENT_TYPE + 1])
-    reader = reader or _reader(request_headers, media.kind)
-    codings = _codings(response_headers.get(b"content-encoding", b"")[:MAX_CONTENT_TYPE])
+    reader = _reader(request_headers, media.kind)
+    coding = response_headers.get(b"content-encoding")
+    codings = content_codings.parse(coding[:MAX_CONTENT_TYPE].decode("latin-1")) if coding else ()
     exemption: str | None
     if codings is None:
         exemption = "unknown content coding, or too many"
@@ -136,9 +136,7 @@ def _why_not_sniffed(response_headers: Headers, reader: Reader) -> str | None:
     if b"nosniff" in response_headers.get(b"x-content-type-options", b"").lower():
         return "no Content-Type, and sniffing is forbidden"
     # A script would see the type that we made up, and XMLHttpRequest would stop reading the body as XML.
-    return (
-        "no Content-Type, and only pages are sniffed" if reader in ("script", "fetch", "download") else None
-    )
+    return "no Content-Type, and only pages are sniffed" if reader in (SCRIPT, FETCH, DOWNLOAD) else None
 
 
 def _reader(headers: Headers, kind: Kind) -> Reader:
@@ -146,50 +144,46 @@ def _reader(headers: Headers, kind: Kind) -> Reader:
     is_navigation = mode == b"navigate" or b"upgrade-insecure-requests" in headers
     # What a service worker passes on has an empty destination, but keeps its mode.
     if kind in ("script", "style") and not is_navigation and (destination != b"empty" or mode == b"no-cors"):
-        return "script"
+        return SCRIPT
     if destination:
         reader = _READERS_BY_DESTINATION.get(destination)
-        if reader == "frame" and headers.get(b"sec-fetch-site") != b"same-origin":
-            return "page"
+        if reader is FRAME and headers.get(b"sec-fetch-site") != b"same-origin":
+            return PAGE
         if destination == b"document":
             return _top_level(headers)
-        return reader or (
-            "page or download" if is_navigation else "page" if b"sec-purpose" in headers else "fetch"
-        )
+        return reader or (LINK if is_navigation else PAGE if b"sec-purpose" in headers else FETCH)
     # Browsers send no Sec-Fetch-* to plain HTTP sites. docs/proxy.md lists what they do send.
     accept = headers.get(b"accept")
     if accept and accept.startswith(b"text/css"):
-        return "script"
+        return SCRIPT
     if is_navigation:
         if b"Firefox/" in headers.get(b"user-agent", b""):
-            return "frame" if headers.get(b"priority", b"").startswith(b"u=4") else _top_level(headers)
-        return "page or frame" if b"referer" in headers else "page"
+            return FRAME if headers.get(b"priority", b"").startswith(b"u=4") else _top_level(headers)
+        return FRAME if b"referer" in headers else PAGE
     if not headers.get(b"user-agent", b"").startswith(b"Mozilla/") or (accept and b"xhtml" in accept):
-        return "client"
+        return CLIENT
     if accept is None:
-        return "download"
-    return "track" if kind == "track" else "fetch"
+        return DOWNLOAD
+    return TRACK if kind == "track" else FETCH
 
 
 def _top_level(headers: Headers) -> Reader:
     is_link = b"referer" in headers or headers.get(b"sec-fetch-site", b"none") != b"none"
-    return "page or download" if is_link and b"Firefox/" in headers.get(b"user-agent", b"") else "page"
+    return LINK if is_link and b"Firefox/" in headers.get(b"user-agent", b"") else PAGE
 
 
 @functools.lru_cache(maxsize=256)
 def _media(raw: bytes) -> Media:
     if len(raw) > MAX_CONTENT_TYPE:
         reason = f"Content-Type is past the limit of {MAX_CONTENT_TYPE} characters"
-        return Media(None, None, "page", True, None, None, reason)
+        return Media(None, None, "page", True, None, reason)
     value = raw.decode("utf-8", "surrogateescape") or None
     essence, charset = media_types.parse(value)
     essence = None if essence is None or essence in media_types.UNKNOWN else essence[:_MAX_ESSENCE]
     exemption = "event stream" if essence == "text/event-stream" else None
     is_text = essence is None or media_types.is_text(essence)
     browser_charset = browser_encoding(charset) if charset else None
-    return Media(
-        value, essence, _kind(essence), is_text, header_declaration(value), browser_charset, exemption
-    )
+    return Media(value, essence, _kind(essence), is_text, browser_charset, exemption)
 
 
 def _kind(essence: str | None) -> Kind:
@@ -200,8 +194,3 @@ def _kind(essence: str | None) -> Kind:
     if essence.endswith(("/rss+xml", "/atom+xml", "/rdf+xml")):
         return "feed"
     return "style" if essence == "text/css" else "track" if essence == "text/vtt" else "data"
-
-
-@functools.lru_cache(maxsize=32)
-def _codings(raw: bytes) -> tuple[str, ...] | None:
-    return content_codings.parse(raw.decode("latin-1"))

@@ -8,8 +8,8 @@ from unbake._detection.comparison import is_utf8
 from unbake._detection.precedence import examine
 from unbake._encodings.decoders import decode_as
 from unbake._encodings.table import ENCODINGS
-from unbake._response.evidence import LEAVE, SiteContext
 from unbake._response.exchange import Exchange
+from unbake._response.site import LEAVE, SiteContext
 
 # Bytes. File systems stop at 255 for a name, which is three times that with percent escapes.
 _MAX_HEADER_BYTES = 1024
@@ -50,11 +50,10 @@ def readable_file_name(exchange: Exchange, context: SiteContext) -> tuple[bytes,
 
 def _name_in_url(exchange: Exchange) -> bytes:
     """The non-ASCII name that a browser would take from a link's URL, if any."""
-    is_link = exchange.reader in ("page", "frame", "page or frame", "page or download")
     is_file = exchange.is_attachment or exchange.media.essence not in (None, "text/html")
     # A name of ours would overrule `<a download="name">`, for which Chromium sends an empty destination.
     may_be_named = exchange.request_headers.get(b"sec-fetch-dest") == b"empty"
-    if not (is_link and is_file and exchange.status == 200) or may_be_named:
+    if not (exchange.reader.navigates and is_file and exchange.status == 200) or may_be_named:
         return b""
     name = unquote_to_bytes(exchange.path.rpartition("/")[2])
     return b"" if name.isascii() or b"/" in name else name
@@ -64,7 +63,7 @@ def _encoding_of(raw: bytes, context: SiteContext, *, is_escaped: bool) -> str |
     if context.pin:
         return context.pin
     line = raw + b"\n"  # The line end says that the last character is whole.
-    found = examine(line, None, context.hints, context.counts, context.referrer)
+    found = examine(line, None, context.hints, context.record.counts, context.referrer)
     # Browsers have no codec for the others, so no web server would have put them in a header.
     chances = {
         name: chance

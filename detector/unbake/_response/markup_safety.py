@@ -17,7 +17,6 @@ _SHIFTED_CHARACTERS_PER_ERROR = 50
 
 # The two-byte runs of ISO-2022-JP, of ISO-2022-KR and -CN, and of HZ.
 _SHIFTED_RUN = re.compile(r"(\x1b\$[@B(][^\x1b]*+|\x0e[^\x0f]*+|~\{(?:[^~][\s\S])*+)")
-_CLOSED_KANJI_RUN = re.compile(r"\x1b\$[@B]((?:[!-~][!-~])+)\x1b\(B")
 _WHOLE_TAG = re.compile(r"</[a-zA-Z]++[1-6]?>")
 # Every branch matches to the end of the input if it must, so nothing is scanned twice.
 _ATTRIBUTES = r"""[^>=]*+(?:=\s*+(?:"[^"]*+"?|'[^']*+'?)?[^>=]*+)*+"""
@@ -42,7 +41,7 @@ def stays_inert(body: bytes, encoding: str) -> bool:
     if len(body) > MAX_CHECKED_BYTES:
         return False
     plain = body.decode(errors="replace")
-    text = _as_shown(plain, body, encoding)
+    text = decode_as(body, encoding)
     match ENCODINGS[encoding].family:
         case "multi-byte":
             return text.encode("ascii", "ignore") == plain.encode("ascii", "ignore")
@@ -53,17 +52,6 @@ def stays_inert(body: bytes, encoding: str) -> bool:
             return text.lstrip("\ufeff \t\r\n").startswith("<") and not re.search(
                 "<[a-zA-Z!]{2}", plain[:1024]
             )
-
-
-def _as_shown(plain: str, body: bytes, encoding: str) -> str:
-    """Decoding ISO-2022-JP costs more than a whole request, and which kanji a run holds does not matter."""
-    if encoding == "ISO-2022-JP" and plain.isascii():
-        pieces = _CLOSED_KANJI_RUN.split(plain)
-        pieces[1::2] = ["字" * (len(run) // 2) for run in pieces[1::2]]
-        text = "".join(pieces)
-        if not any(control in text for control in "\x0e\x0f\x1b"):
-            return text
-    return decode_as(body, encoding)
 
 
 def _is_clean_shifting(plain: str, text: str) -> bool:

@@ -1,43 +1,84 @@
-"""`plan()`: what to do with one response. The proxy and the WARC corrector carry it out."""
+"""A `Plan` says what to do with one response, what to log, and what its site learns."""
 
-import math
+from typing import Literal, NamedTuple
 
-from unbake._response.delivery import Plan, wait_until
-from unbake._response.evidence import SiteContext, gather_evidence
-from unbake._response.exchange import Exchange
-from unbake._response.rules import decide
-from unbake._web.content_codings import Body, read_body
-from unbake._web.declarations import document_declaration
+from unbake._detection.precedence import detect
+from unbake._detection.result import Detection
+from unbake._encodings.decoders import decode_as
+from unbake._response.exchange import Fields
+from unbake._response.site import Parent, RecordEntry
 
-__all__ = ["Plan", "plan", "plan_if_plainly_utf8"]
+Action = Literal[
+    "labelled", "corrected", "transcoded", "mended", "renamed", "pinned", "observed", "untouched"
+]
+Flag = Literal["unsure", "suspect", "mendable"]
 
-# Bytes. HTML requires a meta tag's charset to stand this early.
-_START_BYTES = 1024
-# Seconds for which a body that is to become UTF-8 is held. Most crawlers wait a minute or more.
-_UTF8_HOLD = 30.0
-_PLAINLY_UTF8 = Plan("untouched", "it is read as UTF-8, like all of its site", "UTF-8")
+_LANGUAGE_BYTES = 128 * 1024  # Only this much of a body is read for its language, to bound the time.
+# They describe the server's bytes. The last three would also let a range of those be joined to ours.
+_STALE = frozenset(
+    (
+        *(b"content-encoding", b"content-length", b"transfer-encoding"),
+        *(b"content-digest", b"content-md5", b"digest", b"repr-digest", b"unencoded-digest"),
+        *(b"accept-ranges", b"etag", b"last-modified"),
+    )
+)
+# A cache must not hand a body that was changed for display to a download of the same URL.
+_VARY = (b"Vary", b"Accept, Sec-Fetch-Dest")
 
 
-def plan(exchange: Exchange, body: Body, context: SiteContext, waited: float = math.inf) -> Plan:
-    """`waited` is in seconds since the body's first byte or, until there is one, since the headers."""
-    if context.to_utf8 and body.stop == "unarrived" and exchange.has_text:
-        is_believed_utf8 = exchange.media.charset == "UTF-8" and context.mode == "fill"
-        if not is_believed_utf8 and (waiting := wait_until(_UTF8_HOLD, waited)):
-            return waiting
-    return decide(gather_evidence(exchange, body, context, waited))
+class Plan(NamedTuple):
+    action: Action
+    reason: str
+    wait_until: float = 0  # seconds. If not 0, ask again when more has come, or once `waited` reaches this
+    # What changes
+    headers: Fields = ()  # Each replaces those of its name, and an empty value removes them.
+    body: bytes | None = None
+    charset: str | None = None  # the label in the new Content-Type
+    # What is logged
+    encoding: str | None = None  # what the server's body is in, as far as we can tell
+    flag: Flag | None = None
+    declared: str | None = None  # the encoding that its label names, even a mistyped label
+    detection: Detection | None = None  # None where no text was examined
+    examined: bytes = b""  # the body or its start, inflated
+    is_markup: bool = False
+    is_by_pin: bool = False
+    # What the site learns from a page
+    as_parent: Parent | None = None
+    entry: RecordEntry | None = None
+
+    @property
+    def language(self) -> str | None:
+        """The language of the text that the reader gets."""
+        if not (self.detection and self.encoding):
+            return None
+        is_short = len(self.examined) <= _LANGUAGE_BYTES
+        if is_short and self.action != "mended" and self.encoding == self.detection.encoding:
+            return self.detection.language
+        if self.body is None:
+            text = decode_as(self.examined[:_LANGUAGE_BYTES], self.encoding)
+        else:
+            text = decode_as(self.body[:_LANGUAGE_BYTES], self.charset or self.encoding)
+        return detect(text.encode("utf-8-sig", "replace")).language
+
+    def edited(self, fields: Fields) -> Fields:
+        """The response's header fields, once the plan is carried out. Others keep their bytes and order."""
+        for name, value in self.headers:
+            fields = _replaced(fields, name, value)
+        if self.body is not None:
+            kept = [field for field in fields if field[0].lower() not in _STALE]
+            fields = with_added(kept, (b"Content-Length", b"%d" % len(self.body)), _VARY)
+        return fields
 
 
-def plan_if_plainly_utf8(exchange: Exchange, raw: bytes, context: SiteContext) -> Plan | None:
-    """For a site that has shown only sound UTF-8: settles most responses with no look at their text."""
-    media = exchange.media
-    if not exchange.has_text or b"content-disposition" in exchange.response_headers:
-        return None
-    if media.charset:
-        is_utf8 = media.charset == "UTF-8"
-    elif media.essence == "text/html":
-        start = read_body(raw, exchange.codings, _START_BYTES, arrived=True)
-        label = document_declaration(start.data, media.essence)
-        is_utf8 = label is not None and label.honoured and label.encoding == "UTF-8"
-    else:
-        is_utf8 = exchange.reader == "fetch" or (exchange.reader == "script" and context.referrer == "UTF-8")
-    return _PLAINLY_UTF8 if is_utf8 else None
+def with_added(fields: Fields, *added: tuple[bytes, bytes]) -> Fields:
+    is_lower_case = fields and all(name == name.lower() for name, _ in fields)  # as HTTP/2 demands
+    return (*fields, *((name.lower() if is_lower_case else name, value) for name, value in added))
+
+
+def _replaced(fields: Fields, name: bytes, value: bytes) -> Fields:
+    names = [each.lower() for each, _ in fields]
+    if name.lower() not in names:
+        return with_added(fields, (name, value))
+    place = names.index(name.lower())
+    others = [field for field in fields if field[0].lower() != name.lower()]
+    return (*others[:place], (fields[place][0], value), *others[place:]) if value else others

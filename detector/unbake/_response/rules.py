@@ -1,168 +1,319 @@
-"""Which encoding a reader should use. `decide` tries the rules in order; docs/proxy.md has the same table."""
+"""`plan()`: which encoding a response's reader should use, or how long to wait for more of its text.
 
+A label also sets how a page's forms are sent. So the right label is the encoding of the site's own template,
+whatever is pasted into the page. docs/proxy.md gives these rules with examples.
+"""
+
+import math
 import re
 
-from unbake._detection.precedence import SURE
+from unbake._detection import comparison
+from unbake._detection.precedence import SURE, examine
 from unbake._encodings.decoders import decode_as
-from unbake._encodings.table import ENCODINGS
+from unbake._encodings.table import ASCII_BYTES, ENCODINGS
+from unbake._methods.engine import load_engine
 from unbake._response import markup_safety
-from unbake._response.delivery import BRIEF_HOLD, Plan, deliver, keep, keep_cached_label, wait
-from unbake._response.evidence import LEAVE, LIKELY, Evidence
+from unbake._response.change import Verdict, change, ignores_labels, leave, needs_whole_body
+from unbake._response.exchange import CLIENT, DOWNLOAD, FETCH, SCRIPT, Exchange
+from unbake._response.plan import Flag, Plan
+from unbake._response.reading import BROWSER_DEFAULT, LIKELY, Reading, Shows
+from unbake._response.site import LEAVE, RecordEntry, SiteContext
+from unbake._web import markup, media_types
 from unbake._web.byte_order_marks import BROWSER_BOMS, bom_encoding
-from unbake._web.declarations import Declaration
+from unbake._web.content_codings import Body
+from unbake._web.declarations import Declaration, head_is_over
+
+# Seconds for which a response may be held, from its first byte.
+_STREAM_HOLD = 0.02  # where the reader may be waiting for each piece
+_BRIEF_HOLD = 0.25  # a round trip, in which the rest of a quick response arrives
+_HOLD = 3.0  # past most servers' pause between a head and its text; longer looks like a dead site
+_FREE_HOLD = 10.0  # where a browser can use nothing yet: before the first byte, or the end of a script
+_UTF8_HOLD = 30.0  # for a body that is to become UTF-8. Most crawlers wait a minute or more.
 
 _C1 = re.compile("[\x80-\x9f]")
 
 
-def decide(evidence: Evidence) -> Plan:
-    exchange, context, encoding = evidence.exchange, evidence.context, evidence.encoding
+def plan(exchange: Exchange, body: Body, context: SiteContext, waited: float = math.inf) -> Plan:
+    """`waited` is in seconds since the body's first byte or, until there is one, since the headers."""
+    reading = Reading(exchange, body if exchange.has_text else Body(b"", "end"), context)
+    verdict = _decide(reading)
+    if reading.body.stop == "unarrived" and waited < (seconds := _patience(reading, verdict)):
+        return Plan("untouched", "more is to come", wait_until=seconds)
+    return change(reading, verdict)
+
+
+def _decide(reading: Reading) -> Verdict:
+    exchange, context, encoding = reading.exchange, reading.context, reading.encoding
     if context.pin == LEAVE:
-        return keep(evidence, f"pin {context.pin_pattern} says to leave it alone")
-    if evidence.would_undo_a_cached_label:
-        return keep_cached_label(evidence)
+        return leave(f"pin {context.pin_pattern} says to leave it alone")
     if not exchange.has_text:
-        return keep(evidence, exchange.exemption or "not text")
-    if not evidence.body.data and evidence.body.stop != "unarrived":
-        return keep(evidence, f"no text, since {evidence.why_not_whole}")
-    if context.reports_decision and (waiting := wait(evidence)):
-        return waiting
-    if evidence.has_bom and encoding:
-        return _marked(evidence, encoding)
+        return leave(exchange.exemption or "not text")
+    if not reading.body.data:
+        return leave(f"no text, since {reading.why_not_whole}")
+    if encoding and reading.detection.method == "bom":
+        if bom_encoding(reading.body.data, BROWSER_BOMS) == encoding:
+            return Verdict("untouched", encoding, "has a byte order mark")
+        return Verdict("labelled", encoding, "browsers do not know this byte order mark")
     if context.pin:
-        return wait(evidence, BRIEF_HOLD) or _pinned(evidence, context.pin)  # A byte order mark may come.
+        return _pinned(reading, context.pin)
     if encoding is None:
-        return keep(evidence, "binary")
+        return leave("binary")
     if exchange.media.charset == "x-user-defined":
-        return keep(evidence, "the header asks for raw bytes")
-    if evidence.label and not evidence.reader_ignores_labels:
-        return _labelled(evidence, evidence.label, encoding)
-    if evidence.is_ascii:
-        return wait(evidence) or _ascii(evidence)
-    return _wait_for_sure_text(evidence, encoding) or _unlabelled(evidence, encoding)
+        return leave("the header asks for raw bytes")
+    if reading.label and not ignores_labels(reading):
+        return _labelled(reading, reading.label, encoding)
+    return _ascii(reading) if reading.shows == Shows.NOTHING else _unlabelled(reading, encoding)
 
 
-def _marked(evidence: Evidence, encoding: str) -> Plan:
-    if bom_encoding(evidence.body.data, BROWSER_BOMS) == encoding:
-        return deliver(evidence, encoding, "untouched", "has a byte order mark")
-    return deliver(evidence, encoding, "labelled", "browsers do not know this byte order mark")
+def _pinned(reading: Reading, pin: str) -> Verdict:
+    reason, found = f"pin {reading.context.pin_pattern}", reading.encoding
+    is_sound = reading.found.sure_encoding == "UTF-8" or reading.declared == found
+    if is_sound and not reading.reads_alike_in(pin):
+        return Verdict("pinned", pin, f"{reason}, though it reads well as {found}", "suspect")
+    return Verdict("pinned", pin, reason)
 
 
-def _pinned(evidence: Evidence, pin: str) -> Plan:
-    reason, found = f"pin {evidence.context.pin_pattern}", evidence.encoding
-    is_sound = evidence.sure_encoding == "UTF-8" or (evidence.label and evidence.label.encoding == found)
-    if is_sound and not evidence.reads_alike_in(pin):
-        return deliver(evidence, pin, "pinned", f"{reason}, though it reads well as {found}", "suspect")
-    return deliver(evidence, pin, "pinned", reason)
-
-
-def _labelled(evidence: Evidence, label: Declaration, encoding: str) -> Plan:
-    """A label is overruled only when the page as a whole is garbled under it."""
-    may_correct, said = evidence.context.mode in ("repair", "mend"), label.encoding
-    is_overlooked = label.source == "document" and evidence.reader_overlooks_the_documents_label
-    if evidence.reads_alike_in(said):
-        if (may_correct or is_overlooked) and (waiting := _wait_for_sure_text(evidence, said)):
-            return waiting
-        if is_overlooked and not evidence.is_ascii and not _doubt(evidence, said, 0):
-            return deliver(evidence, said, "labelled", "its reader does not look at the document's label")
-        return deliver(evidence, said, "untouched", f"the {label.source}'s label fits")
-    if may_correct and (waiting := wait(evidence)):  # The rest may be right under the label.
-        return waiting
+def _labelled(reading: Reading, label: Declaration, encoding: str) -> Verdict:
+    said, usual = label.encoding, reading.usual
+    if usual and usual != said and _can_follow(reading, usual):
+        # An ASCII form under "ISO-8859-1", on a site whose other pages with that label are UTF-8.
+        return _corrected(reading, usual, f"the {label.source} says {said}, but its site is in {usual}")
+    if reading.reads_alike_in(said):
+        if _is_overlooked(reading, label) and reading.shows and not _doubt(reading, said, 0):
+            return Verdict("labelled", said, "its reader does not look at the document's label")
+        return Verdict("untouched", said, f"the {label.source}'s label fits")
     encoding = "UTF-8" if encoding == "US-ASCII" else encoding  # Browsers read US-ASCII as windows-1252.
     dispute = f"the {label.source} says {said}, but it reads as {encoding}"
-    if evidence.is_partly_right_in(said) or evidence.starts_in_another_encoding:
-        return deliver(evidence, said, "untouched", f"{dispute} in part", "mendable")
-    if evidence.has_few_characters and evidence.has_forms_or_frames:
-        return deliver(evidence, said, "untouched", f"{dispute} in a few characters", "unsure")
-    if doubt := _doubt(evidence, encoding, LIKELY):
-        return deliver(evidence, said, "untouched", f"{dispute}; {doubt}", "unsure")
-    if may_correct:
-        return deliver(evidence, encoding, "corrected", dispute, "suspect")
-    if evidence.context.to_utf8:
-        return deliver(evidence, said, "untouched", dispute, "suspect")
-    return keep(evidence, f"{dispute}; --set unbake_mode=repair corrects that", encoding, "suspect")
+    speaks_for_itself = reading.has_template and reading.shows == Shows.ITS_OWN_TEXT
+    if not (speaks_for_itself or reading.context.to_utf8) and reading.is_partly_as_declared():
+        # A UTF-8 text with a long footer in windows-1252: another label would garble what is right now.
+        return Verdict("untouched", said, f"{dispute} in part", "mendable")
+    if doubt := _risk_to_forms(reading) or _doubt(reading, encoding, LIKELY):
+        return Verdict("untouched", said, f"{dispute}; {doubt}", "unsure")
+    return _corrected(reading, encoding, dispute)
 
 
-def _ascii(evidence: Evidence) -> Plan:
+def _corrected(reading: Reading, encoding: str, dispute: str) -> Verdict:
+    if reading.context.mode != "fill":
+        return Verdict("corrected", encoding, dispute, "suspect")
+    if reading.context.to_utf8:
+        return Verdict("untouched", reading.declared, dispute, "suspect")
+    return leave(f"{dispute}; the mode is fill, which keeps a label", encoding, "suspect")
+
+
+def _is_overlooked(reading: Reading, label: Declaration) -> bool:
+    """Chromium shows a feed as plain text, and a script reads a fragment as UTF-8 despite its meta tag."""
+    if reading.exchange.reader is FETCH:
+        return label.source == "document" and reading.essence == "text/html" and label.encoding != "UTF-8"
+    return label.source == "document" and reading.exchange.media.kind == "feed"
+
+
+def _can_follow(reading: Reading, usual: str) -> bool:
+    """Whether a page may be in the encoding that its site's record gives."""
+    row, is_whole = ENCODINGS[usual], reading.body.stop == "end"
+    if not (row.in_browsers and row.keeps_ascii and reading.exchange.is_page) or _danger(reading, usual):
+        return False
+    if reading.reads_alike_in(usual):
+        return is_whole or _has_sure_start(reading)
+    if not (reading.label and is_whole) or reading.shows == Shows.ITS_OWN_TEXT:
+        return False
+    # The false label may have won the detection, as ISO-8859-1 does on a page whose one letter is "ł".
+    found = examine(reading.text, f"text/html; charset={usual}").detection
+    return found.encoding == usual and not comparison.error_share(reading.text, usual)
+
+
+def _risk_to_forms(reading: Reading) -> str | None:
+    """The reason why a page with forms or frames keeps what it has, although its text reads otherwise."""
+    if not reading.has_forms_or_frames:
+        return None
+    if reading.declared in reading.context.record.readings_under(reading.declared):
+        # A French page with a search form, on a site that is truly UTF-8, only loses its accents.
+        visible = load_engine().visible_bytes(reading.body.data).replace(b" ", b"")
+        is_unreadable = 2 * len(visible.translate(None, ASCII_BYTES)) > len(visible)
+        is_worth_it = is_unreadable and reading.shows == Shows.ITS_OWN_TEXT
+        return None if is_worth_it else "its site bears the label out, and its forms need it"
+    if reading.shows == Shows.ITS_OWN_TEXT or reading.detection.method in ("header", "document"):
+        return None  # Its template shows the encoding, or a second label names it: a true meta tag.
+    return "that says too little of what its forms need"
+
+
+def _ascii(reading: Reading) -> Verdict:
     """The label of an ASCII page still decides how its forms are sent."""
-    if evidence.body.stop != "end":
-        return keep(evidence, f"ASCII so far, but {evidence.why_not_whole}", "US-ASCII")
-    if evidence.essence == "text/html" and evidence.exchange.is_page:
-        mistyped = None if evidence.may_inherit_a_label else evidence.ignored_label
+    if reading.body.stop != "end":
+        return leave(f"ASCII so far, but {reading.why_not_whole}", "US-ASCII")
+    if reading.has_template and reading.exchange.is_page:
+        mistyped = None if _may_inherit_a_declaration(reading) else reading.ignored_label
         if mistyped and ENCODINGS[mistyped.encoding].in_browsers and ENCODINGS[mistyped.encoding].keeps_ascii:
-            return deliver(evidence, mistyped.encoding, "labelled", "ASCII, so it follows its mistyped label")
-        # With no form, a label would only be forced on frames, which are better judged by themselves.
-        if (site_encoding := evidence.context.legacy_encoding) and not evidence.has_frames_but_no_form:
-            return deliver(evidence, site_encoding, "labelled", "ASCII, so it follows its site")
-        if evidence.may_inherit_our_utf8 and evidence.has_forms_or_frames:
-            return deliver(evidence, "windows-1252", "labelled", "ASCII, so it keeps the browser's default")
-    return deliver(evidence, "US-ASCII", "untouched", "ASCII only")
+            return Verdict("labelled", mistyped.encoding, "ASCII, so it follows its mistyped label")
+        # It was written for its readers' default encoding, which is never UTF-8.
+        usual = reading.usual if reading.context.referrer in (None, reading.usual) else None
+        # A bare frameset needs no label, and would force it on frames that are better judged by themselves.
+        is_frameset = reading.has_forms_or_frames and not markup.has_tag(reading.body.data, "form")
+        if usual and ENCODINGS[usual].is_legacy and not is_frameset and _can_follow(reading, usual):
+            return Verdict("labelled", usual, "ASCII, so it follows its site")
+        if reading.has_forms_or_frames and _label_of_ours(reading) == "UTF-8":
+            return Verdict("labelled", BROWSER_DEFAULT, "ASCII, so it keeps the browser's default")
+    return Verdict("untouched", "US-ASCII", "ASCII only")
 
 
-def _unlabelled(evidence: Evidence, encoding: str) -> Plan:
-    context, ignored = evidence.context, evidence.ignored_label
-    if context.referrer and evidence.reads_alike_in(context.referrer):
-        encoding = context.referrer
-    if encoding == "UTF-8" and evidence.reader_assumes_utf8:
-        return keep(evidence, "it is read as UTF-8 anyway", encoding)
-    if encoding == context.referrer and evidence.is_left_to_inherit:
-        return deliver(evidence, encoding, "untouched", "it inherits the right encoding")
-    if encoding != context.referrer and evidence.may_inherit_a_label and not evidence.refutes_its_parent:
-        return keep(evidence, "weak evidence, and it may inherit its page's label", encoding, "unsure")
-    is_backed = context.referrer or encoding == context.legacy_encoding
-    if not is_backed and evidence.has_only_common_symbols and evidence.has_forms_or_frames:
-        return keep(evidence, "only symbols, which say nothing of its forms", "windows-1252")
-    is_browsers_form = evidence.exchange.reader != "client" and evidence.has_forms_or_frames
-    if is_browsers_form and evidence.starts_in_another_encoding:
-        return _mixed(evidence, encoding)
-    # A wrong label would break these, where the browser's own guess may be right.
-    needs_more = (
-        is_browsers_form or evidence.exchange.reader == "script"
-    ) and not evidence.is_under_our_label
-    if doubt := _doubt(evidence, encoding, LIKELY if needs_more else 0):
-        return keep(evidence, doubt, encoding, "unsure")
-    if ignored:
+def _unlabelled(reading: Reading, encoding: str) -> Verdict:
+    reader, parent, usual = reading.exchange.reader, reading.context.referrer, reading.usual
+    if parent and reading.reads_alike_in(parent):
+        encoding = parent
+    elif usual and reading.reads_alike_in(usual):
+        encoding = usual
+    if encoding == "UTF-8" and _assumes_utf8(reading):
+        return leave("it is read as UTF-8 anyway", encoding)
+    follows_site = encoding == usual and _can_follow(reading, encoding)
+    # A script's element may have a charset attribute, which our label would overrule.
+    is_clear = reading.shows > Shows.A_HINT and (reader is not SCRIPT or reading.confidence >= SURE)
+    may_inherit, ours = _may_inherit_a_declaration(reading), _label_of_ours(reading)
+    if encoding == parent and reader is SCRIPT and (may_inherit or (ours and not is_clear)):
+        return Verdict("untouched", encoding, "it inherits the right encoding")
+    may_be_like_parent = not (parent and comparison.error_share(reading.text, parent))
+    if may_inherit and encoding != parent and may_be_like_parent and not (is_clear or follows_site):
+        return leave("weak evidence, and it may inherit its page's label", encoding, "unsure")
+    if not follows_site and (risk := _risk_to_forms(reading)):
+        # Direct, the browser would guess, and never UTF-8. As a frame it would now inherit our label.
+        guess = encoding if ENCODINGS[encoding].is_legacy else BROWSER_DEFAULT
+        if ours not in (None, guess) and not _doubt(reading, guess, 0):
+            return Verdict("labelled", guess, "it must not inherit the label that we gave its page", "unsure")
+        return leave(f"it reads as {encoding}; {risk}", encoding, "unsure")
+    is_at_stake = reader is SCRIPT or reading.has_forms_or_frames
+    if doubt := _doubt(reading, encoding, LIKELY if is_at_stake and not ours else 0):
+        return leave(doubt, encoding, "unsure")
+    if ignored := reading.ignored_label:
         is_suspect = ENCODINGS[ignored.encoding].in_browsers or ignored.encoding != encoding
         reason = f"browsers cannot use the {ignored.source}'s label"
-        return deliver(evidence, encoding, "labelled", reason, "suspect" if is_suspect else None)
-    reason = "no label in header or document"
-    return deliver(evidence, encoding, "labelled", reason, "unsure" if evidence.confidence < LIKELY else None)
+        return Verdict("labelled", encoding, reason, "suspect" if is_suspect else None)
+    flag: Flag | None = "unsure" if reading.confidence < LIKELY else None
+    return Verdict("labelled", encoding, "no label in header or document", flag)
 
 
-def _mixed(evidence: Evidence, most: str) -> Plan:
-    """A page's forms expect the encoding of its own text, which comes before what is pasted into it."""
-    own = evidence.context.legacy_encoding
-    if own and evidence.first_line_fits(own) and not _doubt(evidence, own, 0):
-        return deliver(
-            evidence, own, "labelled", f"it is mostly {most}, but starts like its site", "mendable"
-        )
-    return keep(evidence, f"it is mostly {most}, but starts in another encoding", most, "unsure")
+def _assumes_utf8(reading: Reading) -> bool:
+    """Then a label gains nothing, and breaks Next.js, which compares the whole Content-Type."""
+    reader, kind, essence = reading.exchange.reader, reading.exchange.media.kind, reading.essence or ""
+    if reader.assumes_utf8 or kind == "track":
+        return not reading.context.to_utf8 or kind == "data"
+    is_private_type = reader is CLIENT and "/x-" in essence
+    return kind == "data" and (media_types.is_json(essence) or media_types.is_xml(essence) or is_private_type)
 
 
-def _wait_for_sure_text(evidence: Evidence, encoding: str) -> Plan | None:
-    if evidence.body.stop != "unarrived":
+def _inherits(reading: Reading) -> bool:
+    reader = reading.exchange.reader
+    is_exempt = reading.context.to_utf8 or ignores_labels(reading)
+    return (
+        reader.may_inherit and not is_exempt and (reader is SCRIPT or reading.exchange.media.kind == "page")
+    )
+
+
+def _may_inherit_a_declaration(reading: Reading) -> bool:
+    """Whether the browser may read it in an encoding that the author of its page declared."""
+    parent = reading.context.parent
+    return _inherits(reading) and (parent.may_be_declared if parent else reading.exchange.reader is SCRIPT)
+
+
+def _label_of_ours(reading: Reading) -> str | None:
+    """The label that we gave its page, if it may inherit that."""
+    parent, exchange = reading.context.parent, reading.exchange
+    if not parent or parent.may_be_declared or not _inherits(reading):
         return None
-    if evidence.label and encoding == "UTF-8":  # Modern sites stream a page's shell long before its text.
-        return wait(evidence, is_stream=True) if evidence.is_ascii else None
-    if not evidence.has_sure_start or evidence.is_risky_in(encoding):
-        return wait(evidence)
-    # The rest of a quick page may show an encoding that differs in a few letters, as KOI8-U does from KOI8-R.
-    return wait(evidence, BRIEF_HOLD) if ENCODINGS[encoding].is_single_byte else None
+    # On plain HTTP, a page that has no frames can only have linked to this one.
+    is_link = exchange.reader.navigates and not (
+        parent.has_frames or b"sec-fetch-dest" in exchange.request_headers
+    )
+    return None if is_link else parent.encoding
 
 
-def _doubt(evidence: Evidence, encoding: str, least_confidence: float) -> str | None:
+def _doubt(reading: Reading, encoding: str, least_confidence: float) -> str | None:
     """The reason not to give this label, if there is one."""
-    row, is_risky = ENCODINGS[encoding], evidence.is_risky_in(encoding)
-    needed = SURE if is_risky or row.recodes_ascii else least_confidence if row.in_browsers else LIKELY
-    needed = max(needed, evidence.context.min_confidence)
-    if evidence.body.stop == "unarrived" and not evidence.has_sure_start:
+    row = ENCODINGS[encoding]
+    if row.recodes_ascii or _may_add_markup(reading, encoding):
+        least_confidence = SURE
+    elif not row.in_browsers:
+        least_confidence = LIKELY
+    needed = max(least_confidence, reading.context.min_confidence)
+    if reading.body.stop == "unarrived" and not _has_sure_start(reading):
         return "it is slow, and its start is not sure"
-    if evidence.confidence < needed:
+    if reading.confidence < needed:
         return f"confidence is under {needed:g}"
-    if evidence.is_thin and _C1.search(decode_as(evidence.judged, encoding)):
+    if reading.shows == Shows.A_HINT and _C1.search(decode_as(reading.text, encoding)):
         return f"its few characters include a control in {encoding}"
-    if is_risky and evidence.essence != "text/plain":
-        if evidence.body.stop != "end":
-            return f"{encoding} must be checked for added markup, but {evidence.why_not_whole}"
-        if not markup_safety.stays_inert(evidence.body.data, encoding):
-            return f"reading it as {encoding} could make markup of text"
-    return None
+    return _danger(reading, encoding)
+
+
+def _may_add_markup(reading: Reading, encoding: str) -> bool:
+    """Whether the body is valid UTF-8 or ASCII, and this encoding may read its ASCII otherwise."""
+    if not reading.found.may_be_utf8 or ENCODINGS[encoding].family in ("utf-8", "ascii", "single-byte"):
+        return False
+    return comparison.is_utf8(reading.body.data, may_be_cut=True)
+
+
+def _danger(reading: Reading, encoding: str) -> str | None:
+    if reading.essence == "text/plain" or not _may_add_markup(reading, encoding):
+        return None
+    if reading.body.stop != "end":
+        return f"{encoding} must be checked for added markup, but {reading.why_not_whole}"
+    is_inert = markup_safety.stays_inert(reading.body.data, encoding)
+    return None if is_inert else f"reading it as {encoding} could make markup of text"
+
+
+def _has_sure_start(reading: Reading) -> bool:
+    """Whether what has arrived is enough for a label, which cannot be taken back."""
+    if not (reading.essence and reading.encoding) or reading.shows <= Shows.A_HINT:
+        return False
+    if not ENCODINGS[reading.encoding].is_single_byte:
+        return reading.confidence >= SURE
+    may_yet_declare = reading.essence == "text/html" and not (
+        reading.label or head_is_over(reading.body.data)
+    )
+    return reading.found.sure_encoding == reading.encoding and not may_yet_declare
+
+
+def _patience(reading: Reading, verdict: Verdict) -> float:
+    """Seconds for which the headers are held back while the body arrives, since they cannot be taken back."""
+    exchange, context, data = reading.exchange, reading.context, reading.body.data
+    if context.pin == LEAVE:
+        return 0
+    if context.to_utf8 and not (context.mode == "fill" and exchange.media.charset == "UTF-8"):
+        return _UTF8_HOLD
+    seconds = _HOLD
+    if data and not (context.reports_decision or needs_whole_body(reading, verdict)):
+        if reading.encoding is None or reading.detection.method == "bom":
+            return 0
+        if context.pin or (_has_sure_start(reading) and verdict.flag != "unsure"):
+            if not ENCODINGS[reading.encoding].is_single_byte and len(data) > 3:  # past any byte order mark
+                return 0
+            seconds = _BRIEF_HOLD  # The rest may differ in a few letters, as KOI8-U does from KOI8-R.
+    is_read_as_it_comes = _is_read_as_it_comes(reading)
+    if (exchange.reader is SCRIPT and _label_of_ours(reading)) or not (data or is_read_as_it_comes):
+        return _FREE_HOLD
+    if is_read_as_it_comes or _is_likely_sound(reading):
+        return _BRIEF_HOLD if b"content-length" in exchange.response_headers else _STREAM_HOLD
+    return seconds
+
+
+def _is_likely_sound(reading: Reading) -> bool:
+    """Then a wait would only delay the page, and could change the browser's own guess."""
+    label, context = reading.label, reading.context
+    if label and context.mode == "fill":
+        return not _is_overlooked(reading, label)
+    if context.reports_decision or reading.usual not in (None, reading.declared):
+        return False
+    if reading.declared == "UTF-8":  # Modern sites stream a page's shell long before its text.
+        return reading.reads_alike_in("UTF-8")
+    is_plain_english = context.record.entries == {RecordEntry(reading.declared, None)}
+    return is_plain_english and not reading.shows and head_is_over(reading.body.data)
+
+
+def _is_read_as_it_comes(reading: Reading) -> bool:
+    """Whether a program, which may be waiting for each piece, asked for the response."""
+    exchange = reading.exchange
+    if exchange.reader is CLIENT:
+        return exchange.request_headers.get(b"accept") == b"*/*" and reading.essence not in (
+            None,
+            "text/html",
+        )
+    if exchange.reader is FETCH:
+        return reading.shows == Shows.NOTHING or reading.context.mode != "mend"
+    return exchange.reader is DOWNLOAD

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from unbake._detection import priors
 from unbake._detection.site_memory import site_of
-from unbake._response.edits import edited_fields
-from unbake._response.evidence import SiteContext
 from unbake._response.exchange import by_name, read_exchange
-from unbake._response.plan import plan
+from unbake._response.rules import plan
+from unbake._response.site import SiteContext
 from unbake._warc import digests, heads
 from unbake._warc.archive import Record
 from unbake._warc.responses import MAX_BODY_BYTES, BrokenRecordError, HttpHead, Response, unchunked
@@ -47,13 +46,13 @@ def planned(head: bytes, status: int | None, response: Response, min_confidence:
     path = _PATH.match(record.url)
     assert path
     exchange = read_exchange(
-        status or 200, by_name(heads.raw_fields(head)), {}, path[1] or "/", reader="page"
+        status or 200, by_name(heads.raw_fields(head)), {b"sec-fetch-dest": b"document"}, path[1] or "/"
     )
     context = SiteContext("repair", min_confidence, priors.gather(site_of(record.url), None, None))
     decided = plan(exchange, Body(response.body, "end" if response.is_whole else "damage"), context)
     if decided.action == "untouched":
         return None
-    head = heads.edited(head, lambda fields: edited_fields(fields, decided))
+    head = heads.edited(head, decided.edited)
     if decided.body is None:
         return Correction(head)
     return Correction(

@@ -119,7 +119,7 @@ def _body(payload: bytes, fields: dict[str, str]) -> tuple[bytes, bool]:
     codings = content_codings.parse(named)
     if codings == ():
         return payload, is_whole
-    inflated = content_codings.read_body(payload, codings or (), MAX_BODY_BYTES, arrived=True)
+    inflated = content_codings.read_body(content_codings.Body(payload, "end"), codings or (), MAX_BODY_BYTES)
     if codings and inflated.stop != "damage":
         return inflated.data, inflated.stop == "end"
     # Crawlers inflate a body and keep its headers, and servers name codings such as "utf-8" and "none".

@@ -23,7 +23,7 @@ _ERRORS: tuple[type[Exception], ...] = (_zlib.error, *brotli_zstd.ERRORS)
 
 
 class Body(NamedTuple):
-    """A body or its start, with its codings undone, and what it stops at."""
+    """A body or its start, and what it stops at."""
 
     data: bytes
     stop: Literal["end", "limit", "damage", "unarrived"]
@@ -82,9 +82,8 @@ def parse(header: str) -> tuple[str, ...] | None:
     return codings if len(codings) <= MAX_CODINGS and all(name in _CODINGS for name in codings) else None
 
 
-def read_body(raw: bytes, codings: Sequence[str], limit: int, *, arrived: bool) -> Body:
-    """Up to `limit` bytes of a body, of which `raw` is all (`arrived`) or the start."""
-    body = Body(raw, "end" if arrived else "unarrived")
+def read_body(body: Body, codings: Sequence[str], limit: int) -> Body:
+    """Up to `limit` bytes of a body, with its codings undone."""
     for name in reversed(codings):
         body = _undo(_CODINGS[name], body, limit)
     return Body(body.data[:limit], "limit") if len(body.data) > limit else body

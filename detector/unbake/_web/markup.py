@@ -22,7 +22,6 @@ _HTML_START = (
     rb"[\s/>])"
 )
 _FORM_OR_FRAME = rf"<(?i:form|i?frame){syntax.NAME_END}".encode()
-_FORM = rf"<(?i:form){syntax.NAME_END}".encode()
 _NON_ASCII_TAG = rb"<[A-Za-z][^<>\x80-\xff]*+[\x80-\xff][^<>]*+>"
 _VALUE = rb"""\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]*+))"""
 _VISIBLE_ATTRIBUTE = rb"(?i)\s(?:alt|title|value|placeholder|label)" + _VALUE
@@ -31,6 +30,27 @@ _PREVIEW_TAG = (
     rb"""(?i)<meta(?=[^<>]*?\s(?:name|property)=["']?(?:og:|twitter:)?(?:title|description)\b)[^<>]*+>"""
 )
 _PREVIEW_BYTES = 1 << 15  # Link previews read little more of a page.
+
+_TITLE = rb"(?i)<title[^<>]*+>([^<]*+)"
+# A link's non-ASCII query, or the text of a title, a main heading, a link or a form's control.
+# Old pages wrap that text, as in <a><b><font>.
+_TEMPLATE_TEXT = (
+    rb"""(?i)<a\s[^<>?]*+\?([^"'<>\x80-\xff]*+[\x80-\xff][^"'<>]*+)"""
+    rb"|<(?:title|h[12]|a|label|button|legend|option)(?:\s[^<>]*+)?>"
+    rb"(?:\s*+<(?:b|i|u|em|strong|font|span|big|small)(?:\s[^<>]*+)?>){0,4}([^<]*+)"
+    rb"""|<input\s[^<>]*?(?:value|placeholder)=["']?([^"'<>]*+)"""
+)
+
+# What may hold "//" or "/*" in a script or a style sheet without starting a comment.
+_STRING = "|".join(quote + syntax.any_of(rf"[^{quote}\\\n]++", r"\\.") + f"{quote}?" for quote in "\"'")
+_TEMPLATE_STRING = "`" + syntax.any_of(r"[^`\\]++", r"\\.") + "`?"
+_CHARACTER_CLASS = r"\[" + syntax.any_of(r"[^\]\\\n]++", r"\\.")
+# A slash starts a regular expression only where a value is due: in `s.split(/[/*]/)`, but not in `a / b`.
+_VALUE_IS_DUE = r"(?:[(,=:\[!&|?{};]|\breturn)\s*+"
+_REGEX = _VALUE_IS_DUE + "/(?![*/])" + syntax.any_of(r"[^/\[\\\n]++", r"\\.", _CHARACTER_CLASS) + "/?"
+_BLOCK_COMMENT = r"/\*.*?(?:\*/|\Z)"
+_IN_SCRIPT = rf"(?s)({_STRING}|{_TEMPLATE_STRING}|{_REGEX})|{_BLOCK_COMMENT}|//[^\r\n]*+".encode()
+_IN_STYLE = rf"(?s)({_STRING})|{_BLOCK_COMMENT}".encode()
 
 
 def visible_text(text: str, limit: int) -> str:
@@ -73,6 +93,21 @@ def visible_runs(body: bytes, reach: int) -> Iterator[bytes]:
     return (run.encode("latin-1") for run in runs if run)
 
 
+def title(page: bytes) -> bytes:
+    found = re.search(_TITLE, page)
+    return found[1].strip() if found else b""
+
+
+def template_runs(page: bytes) -> Iterator[bytes]:
+    """The text that a site writes itself, whatever is posted on it: its title, headings, menus and forms."""
+    runs = (b"".join(found.groups(b"")).strip() for found in re.finditer(_TEMPLATE_TEXT, page))
+    return filter(None, runs)
+
+
+def without_code_comments(source: bytes, *, is_style: bool) -> bytes:
+    return re.sub(_IN_STYLE if is_style else _IN_SCRIPT, rb"\1 ", source)
+
+
 def without_hidden_text(body: bytes) -> bytes:
     """A page less its comments, scripts, styles and unseen attributes. If all are ASCII, `body` itself."""
     if not re.search(_HTML_START, body[:1024]):
@@ -111,8 +146,8 @@ def has_forms_or_frames(page: bytes) -> bool:
     return re.search(_FORM_OR_FRAME, page) is not None
 
 
-def has_forms(page: bytes) -> bool:
-    return re.search(_FORM, page) is not None
+def has_tag(page: bytes, name: str) -> bool:
+    return re.search(f"<(?i:{name}){syntax.NAME_END}".encode(), page) is not None
 
 
 def preview_text(body: bytes) -> bytes:

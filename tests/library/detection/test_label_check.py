@@ -84,3 +84,9 @@ def test_a_link_preview_refutes_a_label_where_it_is_all_the_text(preview, label,
 @pytest.mark.parametrize("label", ["UTF-8", "windows-1252"])
 def test_a_link_preview_does_not_outweigh_the_page(label):
     assert answer(b"<head>" + PREVIEWS[0] % RUSSIAN + "</head>The café opens".encode(label), label) == label
+
+
+def test_a_meta_tag_that_fits_beats_a_header_that_only_a_link_refutes():
+    link = '<html><meta charset="iso-8859-2"><a href="/książki/część.html">Books</a>'
+    assert answer(link.encode("iso8859-2"), "UTF-8") == "ISO-8859-2"
+    assert answer(link.encode(), "UTF-8") == "UTF-8"

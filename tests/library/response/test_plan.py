@@ -8,11 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unbake._response.edits import edited_fields
-from unbake._response.evidence import SiteContext
 from unbake._response.exchange import by_name, read_exchange
-from unbake._response.plan import plan
-from unbake._web.content_codings import read_body
+from unbake._response.rules import plan
+from unbake._response.site import Parent, Record, RecordEntry, SiteContext
+from unbake._web.content_codings import Body, read_body
 
 RUSSIAN = "Летом паром ходит через реку каждый час, а зимой жители добираются до города по льду."
 JAPANESE = "図書館は毎週月曜日がお休みで、夏の間は夜の八時まで開いています。"
@@ -39,15 +38,29 @@ def planned(
     status=200,
     path="/",
     waited=None,
-    mode="fill",
+    mode="repair",
+    counts=(),
+    referrer=None,
+    referrer_may_declare=None,
     **known,
 ):
-    """The plan and the headers that go out. With `waited`, more of the body is to come."""
+    """The plan and the headers that go out. With `waited`, more of the body is to come.
+
+    `counts` are the site's pages with no label, by encoding.
+    """
+    pages = {f"{name}{n}": RecordEntry("", name) for name in counts for n in range(counts[name])}
+    known.setdefault("record", Record(pages))
+    if referrer or referrer_may_declare is not None:
+        known["parent"] = Parent(referrer, bool(referrer_may_declare))
     fields = fields_of({"Content-Type": content_type, **dict(sent)})
     exchange = read_exchange(status, by_name(fields), by_name(fields_of(dict(asked))), path)
-    read = read_body(body, exchange.codings, 8 << 20, arrived=waited is None)
+    read = read_body(Body(body, "end" if waited is None else "unarrived"), exchange.codings, 8 << 20)
     made = plan(exchange, read, SiteContext(mode, 0.3, **known), math.inf if waited is None else waited)
-    return made, {name.decode(): value.decode("latin-1") for name, value in edited_fields(fields, made)}
+    return made, {name.decode(): value.decode("latin-1") for name, value in made.edited(fields)}
+
+
+def record(*entries):
+    return Record({str(number): RecordEntry(*entry) for number, entry in enumerate(entries)})
 
 
 def charset(*arguments, **keywords):
@@ -82,8 +95,8 @@ def test_only_what_is_about_to_be_shown_is_transcoded(asked, content_type, is_tr
 @pytest.mark.parametrize(
     ("start", "content_type", "mode", "asked", "patience"),
     [
-        (b"", "text/html; charset=utf-8", "fill", {}, 0),
-        (b"<meta charset=gbk>", "text/html", "fill", {}, 0),
+        (b"", "text/html; charset=utf-8", "fill", {}, 10),
+        (b"<meta charset=gbk>", "text/html", "fill", {}, 0.02),
         (b"<p>" + JAPANESE.encode("sjis"), "text/html", "fill", {}, 0),
         (b"<html><head>", "text/html", "fill", {}, 3),
         (b"<body>Top \xbb Links \xa9 2004", "text/html", "fill", {}, 3),
@@ -115,12 +128,12 @@ def test_a_page_that_runs_out_of_time_with_no_sure_text_goes_untouched(start, en
 def test_an_ascii_page_follows_its_site_only_into_a_legacy_encoding_that_all_its_pages_have():
     form, site = b"<form></form>", {"Shift_JIS": 1}
     assert charset(form, counts=site) == charset(form, counts=site, asked=FRAME) == "Shift_JIS"
-    assert charset(form, page_encodings=frozenset(["EUC-JP"])) == "EUC-JP"
+    assert charset(form, record=record(("EUC-JP", "EUC-JP"))) == "EUC-JP"
     declared = {"referrer": "UTF-8", "referrer_may_declare": True}
     assert charset(form, counts={"UTF-8": 9}, asked=CHROMIUM | LINK, **declared) is None
     assert charset(form, counts={"ISO-2022-JP": 9}) is None
     assert charset(form, counts={"Shift_JIS": 9, "EUC-JP": 1}, referrer="Shift_JIS") is None
-    assert charset(form, counts=site, page_encodings=frozenset(["UTF-8"])) is None
+    assert charset(form, record=record(("", "Shift_JIS"), ("UTF-8", None))) is None
     assert charset(form, counts=site, asked=FETCH) is None
     assert charset(form, "application/xhtml+xml", counts=site) is None
 
@@ -141,26 +154,25 @@ def test_symbols_alone_do_not_decide_how_forms_and_frames_are_read():
         ("text/html", {"asked": FETCH}, False),
         ("application/rss+xml", {}, False),
         ("application/json", {}, False),
+        ("text/plain", {}, False),
     ],
 )
 def test_only_pages_teach_their_site(content_type, details, teaches):
-    assert planned(JAPANESE.encode("sjis"), content_type, **details)[0].learned_encoding == (
-        "Shift_JIS" if teaches else None
+    assert planned(JAPANESE.encode("sjis"), content_type, **details)[0].entry == (
+        ("", "Shift_JIS") if teaches else None
     )
 
 
 def test_a_few_symbols_teach_a_site_nothing_new():
-    assert (
-        planned(b"<p>Copyright \xa9 2004 by the owners of this site", counts={"windows-1251": 3})[
-            0
-        ].learned_encoding
-        is None
-    )
+    page = b"<p>Copyright \xa9 2004 by the owners of this site"
+    assert planned(page, counts={"windows-1251": 3})[0].entry is None
+    assert planned(page)[0].entry == ("", None)
 
 
 def test_a_frame_leaves_its_parents_declaration_only_on_good_evidence():
     frame = {"asked": FRAME, "referrer": "KOI8-R", "referrer_may_declare": True}
-    assert charset("<p>© 2004".encode("koi8-r"), **frame) is None
+    assert charset("<p>© 2004".encode("koi8-r"), **frame) == "KOI8-R"
+    assert charset("<p>Да<form>".encode("cp1251"), **frame) is None
     assert charset(RUSSIAN.encode("cp1251"), **frame) == "windows-1251"
     assert charset(b"<p>A visit to the caf\xe9 is nice", **frame | {"referrer": "UTF-8"}) == "windows-1252"
 
@@ -209,18 +221,14 @@ def test_a_pages_comments_only_choose_among_the_encodings_that_its_text_leaves_o
     assert charset(comment.encode() + "<p>Schöne Grüße".encode("cp1252")) == "windows-1252"
     assert charset(comment.encode("koi8-r") + "<p>Schöne Grüße".encode()) == "UTF-8"
     assert charset(comment.encode() + b"<form></form>") is None
-    assert charset(f'<script><!--\nsay("{RUSSIAN}")//--></script><form>'.encode("koi8-r")) == "KOI8-R"
+    assert charset(f'<script><!--\nsay("{RUSSIAN}")//--></script>'.encode("koi8-r")) == "KOI8-R"
 
 
-def test_an_unlabelled_page_that_starts_in_another_encoding_is_left_to_the_browser():
+@pytest.mark.parametrize("counts", [{}, {"windows-1251": 2}, {"KOI8-R": 2}])
+def test_a_mixed_page_gets_the_encoding_of_its_template(counts):
     page = "<h1>Отзывы читателей</h1><form></form>".encode("cp1251") + f"<p>{RUSSIAN}".encode() * 9
-    assert planned(page, asked=CHROMIUM | LINK)[0][::3][:2] == ("untouched", "unsure")
-
-
-def test_an_unlabelled_page_that_starts_like_its_site_gets_the_sites_encoding():
-    page = "<h1>Отзывы читателей</h1><form></form>".encode("cp1251") + f"<p>{RUSSIAN}".encode() * 9
-    assert charset(page, asked=CHROMIUM | LINK, counts={"windows-1251": 2}) == "windows-1251"
-    assert charset(page, asked=CHROMIUM | LINK, counts={"KOI8-R": 2}) is None
+    made, _ = planned(page, asked=CHROMIUM | LINK, counts=counts)
+    assert (made.charset, made.flag, made.entry) == ("windows-1251", "mendable", ("", "windows-1251"))
 
 
 @pytest.mark.parametrize(
@@ -241,11 +249,10 @@ def test_an_ascii_form_does_not_follow_a_site_that_its_parent_disagrees_with():
     assert charset(b"<form></form>", **frame, referrer="windows-1250") is None
 
 
-def test_a_doubtful_label_is_kept_from_a_browsers_form_but_not_from_text_or_a_program():
+def test_a_doubtful_label_is_kept_from_a_form_but_not_from_text():
     text = "<p>Şu an".encode("cp1254")
     made, _ = planned(text, asked=CHROMIUM | LINK)
     assert (made.action, made.flag) == ("labelled", "unsure")
-    assert charset(text + b"<form></form>") == made.charset
     assert charset(text + b"<form></form>", asked=CHROMIUM | LINK) is None
 
 
@@ -335,7 +342,10 @@ def test_a_page_that_is_partly_right_keeps_the_encoding_of_its_forms(mode, label
     start = f"<h1>{own}</h1><form></form>".encode(label)
     made, _ = planned(start + foreign, f"text/html; charset={label}", mode=mode, asked=CHROMIUM | LINK)
     assert made.charset is None
-    assert (made.body or start).startswith(start)
+    if made.body:
+        assert made.body.startswith(start)
+    else:
+        assert (made.action, made.encoding) == ("untouched", label)
 
 
 def test_a_304_loses_a_content_type_that_would_undo_our_label():
@@ -344,7 +354,10 @@ def test_a_304_loses_a_content_type_that_would_undo_our_label():
 
     assert sent_type("text/html", has_changed_labels=True) is None
     assert sent_type("text/html; charset=latin1", has_changed_labels=True, mode="repair") is None
-    assert sent_type("text/html; charset=latin1", has_changed_labels=True) == "text/html; charset=latin1"
+    assert (
+        sent_type("text/html; charset=latin1", has_changed_labels=True, mode="fill")
+        == "text/html; charset=latin1"
+    )
     assert sent_type("text/html") == "text/html"
 
 
@@ -389,7 +402,7 @@ def test_with_utf8_the_mode_says_which_labels_are_believed_and_some_bodies_keep_
     def delivered(data=body, content_type="text/plain", **details):
         return planned(data, content_type, to_utf8=True, **details)[0].body
 
-    assert delivered(content_type="text/plain; charset=koi8-r") == body.decode("koi8-r").encode()
+    assert delivered(content_type="text/plain; charset=koi8-r", mode="fill") == body.decode("koi8-r").encode()
     assert delivered(content_type="text/plain; charset=koi8-r", mode="repair") == RUSSIAN.encode()
     assert delivered(sent={"Content-Disposition": "attachment"}) is None
     assert delivered(asked={"Range": "bytes=0-"}) is None

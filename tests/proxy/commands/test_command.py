@@ -14,7 +14,7 @@ from unbake_proxy._log.store import Store
 
 @pytest.fixture
 def db(hooks, tmp_path):
-    hooks.configure(unbake_db=str(tmp_path / "db"))
+    hooks.configure(unbake_db=str(tmp_path / "db"), unbake_mode="fill")
     hooks.respond(reply(page(RUSSIAN, "cp1251"), "text/html; charset=latin1"), host="liar.test")
     for path in ("/a", "/old/b"):
         hooks.respond(reply(page(CHINESE, "gbk")), host="bbs.good.test", path=path)

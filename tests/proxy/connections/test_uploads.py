@@ -3,6 +3,7 @@
 import socket
 
 import pytest
+from mitmproxy.test import tflow
 
 from tests.harness.rig import UNBAKE_PROXY
 
@@ -45,3 +46,12 @@ def test_what_the_server_gets(proxy, server, header, sent, expected):
             while expected not in received:
                 received += (more := connection.recv(65536))
                 assert more
+
+
+@pytest.mark.parametrize(("mode", "streams"), [("repair", True), ("observe", False)])
+def test_observe_buffers_an_upload_as_bare_mitmproxy_does(hooks, mode, streams):
+    hooks.configure(unbake_mode=mode, unbake_stream=True)
+    flow = tflow.tflow()
+    flow.request.method, flow.request.headers["content-length"] = "POST", "500000000"
+    hooks.addon.requestheaders(flow)
+    assert flow.request.stream == streams

@@ -13,6 +13,6 @@ def own(hooks):
 @pytest.fixture(scope="package")
 def proxy(new_proxy):
     """As users run it, so a site that needs nothing has only totals."""
-    with new_proxy(unbake_stream="true", unbake_log_all="false") as running:
+    with new_proxy(unbake_stream="true") as running:
         yield running
     assert "Traceback" not in running.output()

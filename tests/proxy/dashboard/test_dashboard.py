@@ -16,7 +16,7 @@ from proxy.log.decisions import SUSPECT, decided, log
 from tests.harness.rig import free_port
 from unbake_proxy._dashboard.display import readable_path
 from unbake_proxy._log import actions
-from unbake_proxy._log.certificates import Refusal
+from unbake_proxy._log.site_log import Refusal
 from unbake_proxy._log.store import HISTORY_TABLES
 
 
@@ -170,6 +170,7 @@ def test_a_pin_on_a_page_with_a_query_can_be_changed_with_no_preview(hooks, own)
 
 
 def test_repair_is_offered_only_where_it_would_act(hooks, own):
+    hooks.configure(unbake_mode="fill")
     offers = []
     for number, text in enumerate((RUSSIAN, "да", "№", "Привет", "я и ты")):
         host, liar = f"liar{number}.test", reply(page(text, "cp1251"), "text/html; charset=utf-8")

@@ -20,6 +20,15 @@ PAGE = page(" ".join(f"{RUSSIAN} {number}" for number in range(40)), "cp1251")
 LABELLED = "text/html; charset=windows-1251"
 
 
+@pytest.fixture(scope="module")
+def proxy(new_proxy):
+    """These tests read why a response was left alone."""
+    with new_proxy(unbake_stream="true", unbake_log_all="true") as running:
+        yield running
+    assert "Traceback" not in running.output()
+    assert "a fault" not in running.output()
+
+
 def assert_untouched(proxy, url, reason, method="GET"):
     assert fetch(proxy, url, method).on_the_wire() == fetch(None, url, method).on_the_wire()
     assert reason in logged(proxy, url)

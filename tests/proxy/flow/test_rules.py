@@ -17,7 +17,8 @@ with_hooks = settings(suppress_health_check=[HealthCheck.function_scoped_fixture
 
 
 def outcome(flow):
-    note = flow.metadata["unbake"]
+    """A response that is neither changed nor flagged has no note."""
+    note = flow.metadata.get("unbake", {"action": "untouched", "flag": None})
     return note["action"], note["flag"], flow.response.headers.get("content-type")
 
 
@@ -87,6 +88,7 @@ def test_what_is_not_text_is_not_even_logged(hooks):
     ],
 )
 def test_a_false_label_is_suspect_in_fill_and_corrected_in_repair(hooks, sent, right):
+    hooks.configure(unbake_mode="fill")
     flow = hooks.respond(sent)
     assert is_untouched(flow, sent)
     assert outcome(flow)[:2] == ("untouched", "suspect")
@@ -131,7 +133,7 @@ def test_sure_scripts_and_styles_are_labelled(hooks, host, essence, asked):
     flow = hooks.respond(sent, host=host, **asked)
     assert outcome(flow) == ("labelled", None, f"{essence}; charset=GBK")
     assert flow.response.raw_content == sent.body
-    assert hooks.addon.site_log.memory.counts(f"{host}:80") == {}
+    assert hooks.addon.site_log.history(f"{host}:80").record.counts == {}
     weak = reply('a = "© 2004";'.encode("cp1251"), essence)
     assert is_untouched(hooks.respond(weak, **asked), weak)
 
@@ -139,7 +141,7 @@ def test_sure_scripts_and_styles_are_labelled(hooks, host, essence, asked):
 def test_json_that_is_not_utf8_is_labelled_but_teaches_nothing(hooks, host):
     flow = hooks.respond(reply(f'["{CHINESE}"]'.encode("gbk"), "application/json"), host=host)
     assert outcome(flow)[2] == "application/json; charset=GBK"
-    assert hooks.addon.site_log.memory.counts(f"{host}:80") == {}
+    assert hooks.addon.site_log.history(f"{host}:80").record.counts == {}
 
 
 @pytest.mark.parametrize(
@@ -233,7 +235,7 @@ def test_a_pin_can_leave_alone_or_transcode(hooks, host):
 
 
 def test_a_fault_lets_the_response_pass_with_one_line(hooks, monkeypatch, caplog):
-    monkeypatch.setattr("unbake_proxy._flow.response.edited_fields", lambda *_: 1 / 0)
+    monkeypatch.setattr("unbake_proxy._flow.response.with_added", lambda *_: 1 / 0)
     sent = reply(page(CHINESE, "hz"), ETag='"a"')
     assert is_untouched(hooks.respond(sent), sent)
     assert ["ZeroDivisionError" in message for message in caplog.messages] == [True]
@@ -242,7 +244,7 @@ def test_a_fault_lets_the_response_pass_with_one_line(hooks, monkeypatch, caplog
 def test_a_large_compressed_page_teaches_its_site_once(hooks, host):
     body = gzip.compress(page(RUSSIAN * 2000, "cp855"))
     assert outcome(hooks.respond(reply(body, Content_Encoding="gzip"), host=host, **SHOWN))[0] == "transcoded"
-    assert hooks.addon.site_log.memory.counts(f"{host}:80") == {"IBM855": 1}
+    assert hooks.addon.site_log.history(f"{host}:80").record.counts == {"IBM855": 1}
 
 
 def test_changed_and_doubtful_flows_are_marked(hooks):
@@ -384,14 +386,3 @@ def test_every_garbled_page_of_a_burst_is_flagged_and_has_its_language(hooks, ho
     twice = reply(page(POLISH.encode().decode("latin-1"), "utf-8", "<meta charset=utf-8>"))
     assert {outcome(hooks.respond(twice, host=host))[1] for _ in range(60)} == {"mendable"}
     assert {hooks.respond(reply(CP1251)).metadata["unbake"]["language"] for _ in range(60)} == {"ru"}
-
-
-@pytest.mark.parametrize(("mode", "false_label_is_seen"), [("fill", False), ("repair", True)])
-def test_a_site_of_sound_utf8_is_taken_at_its_word(hooks, host, mode, false_label_is_seen):
-    hooks.configure(unbake_mode=mode, unbake_log_all=False)
-    for _ in range(16):
-        hooks.respond(reply(page(RUSSIAN, "utf-8", "<meta charset=utf-8>")), host=host)
-    false = hooks.respond(reply(CP1251, "text/html; charset=utf-8"), host=host)
-    assert bool(false.metadata) == false_label_is_seen
-    for sent in (reply(CP1251), reply(gzip.compress(CP1251), Content_Encoding="gzip")):
-        assert outcome(hooks.respond(sent, host=host))[2] == "text/html; charset=windows-1251"

@@ -113,16 +113,16 @@ def test_once_its_time_is_up_a_page_goes_untouched(origin, proxy, host):
     assert (headers["Content-Type"], got) == ("text/html", body.first + body.second)
 
 
-@pytest.mark.parametrize(
-    ("start", "content_type"),
-    [(b"<meta charset=koi8-r>", "text/html"), (b"<p>", "text/html; charset=koi8-r")],
-)
-def test_a_labelled_page_streams_and_is_still_logged_by_its_text(origin, proxy, host, start, content_type):
-    body = TwoParts(start, REST.encode("cp1251"))
-    url = origin.serve(reply(body, content_type), host=host)
-    headers, got = receive(proxy, url, body, len(start))
-    assert (headers["Content-Type"], got) == (content_type, body.first + body.second)
-    assert "suspect" in logged(proxy, url)
+def test_a_page_that_declares_utf8_streams_before_its_text(origin, proxy, host):
+    body = TwoParts(start := b"<meta charset=utf-8><div id=app>", REST.encode())
+    headers, got = receive(proxy, origin.serve(reply(body), host=host), body, len(start))
+    assert (headers["Content-Type"], got) == ("text/html", body.first + body.second)
+
+
+def test_a_false_label_is_corrected_although_the_text_comes_late(origin, proxy, host):
+    parts = b"<p>", REST.encode("cp1251")
+    got = fetch(proxy, origin.serve(reply(paused(*parts), "text/html; charset=koi8-r"), host=host))
+    assert (got.type, got.body) == ("text/html; charset=windows-1251", b"".join(parts))
 
 
 @pytest.mark.parametrize("options", [{}, {"unbake_stream": "true", "unbake_mode": "observe"}])

@@ -10,6 +10,7 @@ from mitmproxy.addons.view import View
 
 from proxy.kit import RUSSIAN, page, reply
 from proxy.log.decisions import SOUND, SUSPECT, decided, log
+from unbake._response.site import Record, RecordEntry
 from unbake_proxy._log import actions
 from unbake_proxy._log.decision import Entry
 from unbake_proxy._log.pins import Pattern, PinSet
@@ -95,7 +96,7 @@ def test_forgetting_leaves_nothing_in_the_file_or_its_write_ahead_log(store):
             for n in range(20)
             for site in ("bank.test:443", "kept.test:80")
         ]
-        store.append(batch, {"bank.test:443": {"GBK": 1}}, 50)
+        store.append(batch, {"bank.test:443": Record({"7": RecordEntry("", "GBK")})}, 50)
     for site, choice in (("bank.test/diary/", "gbk"), ("=bank.test/x?id=7", "gbk"), ("bank.test", "mend")):
         actions.pin(store, site, choice)
     actions.unpin(store, "bank.test/diary/")

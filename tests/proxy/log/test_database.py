@@ -61,7 +61,7 @@ def test_memory_outlasts_a_kill(origin, new_proxy, host):
 def test_unsure_guesses_teach_nothing(hooks, host):
     for _ in range(5):
         hooks.respond(reply(b"<p>\xb1</p>"), host=host)
-    assert hooks.addon.site_log.memory.counts(f"{host}:80") == {}
+    assert hooks.addon.site_log.history(f"{host}:80").record.counts == {}
 
 
 def test_the_cap_drops_old_decisions_but_not_pins_or_totals(hooks, tmp_path):
@@ -85,8 +85,8 @@ def test_forgetting_leaves_no_trace_in_the_files_or_the_memory(hooks, tmp_path):
     flush(hooks)
     contents = b"".join(file.read_bytes() for file in tmp_path.glob("db*"))
     assert (b"private.test" in contents, b"kept.test" in contents) == (False, True)
-    assert hooks.addon.site_log.memory.counts("private.test:80") == {}
-    assert hooks.addon.site_log.memory.counts("kept.test:80") == {"KOI8-R": 1}
+    assert hooks.addon.site_log.history("private.test:80").record.counts == {}
+    assert hooks.addon.site_log.history("kept.test:80").record.counts == {"KOI8-R": 1}
 
 
 def on_disk(hooks, tmp_path):
@@ -96,7 +96,7 @@ def on_disk(hooks, tmp_path):
 
 def test_a_response_that_we_leave_alone_only_adds_to_its_sites_totals(hooks, tmp_path, caplog):
     caplog.set_level(logging.INFO)
-    hooks.configure(unbake_db=str(tmp_path / "db"), unbake_log_all=False)
+    hooks.configure(unbake_db=str(tmp_path / "db"))
     site_log, sound = hooks.addon.site_log, reply(page(RUSSIAN, "utf-8"), "text/html; charset=utf-8")
     hooks.respond(sound, host="a.test", path="/reset/TOKEN/")
     hooks.respond(reply(PAGE), host="a.test", path="/old")
@@ -127,7 +127,7 @@ def test_a_flag_clears_on_a_busy_site_after_a_restart_though_no_row_is_added(hoo
     def browse(label, path):
         hooks.respond(reply(PAGE, f"text/html; charset={label}"), host="a.test", path=path)
 
-    hooks.configure(unbake_db=str(tmp_path / "db"), unbake_log_all=False)
+    hooks.configure(unbake_db=str(tmp_path / "db"), unbake_mode="fill")
     browse("latin1", "/news?id=1")
     hooks.configure(unbake_db="off")
     hooks.configure(unbake_db=str(tmp_path / "db"))

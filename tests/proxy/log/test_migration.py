@@ -84,7 +84,7 @@ def assert_whole(store):
         "bbs.test/t/1 Big5",
         "pinned.test windows-1251",
     ]
-    assert {"GBK": 3} in store.memory(10).values()
+    assert {"GBK": 3} in [record.counts for record in store.records(10).values()]
 
 
 def test_it_opens_whole_and_its_prefixes_stay_prefixes(store):
@@ -148,7 +148,7 @@ def test_schema_2_opens_whole_and_counts_each_new_response_once(path, store):
         {"printer.test:443": "ab" * 32},
         "old.test",
     )
-    assert {"GBK": 3} in store.memory(10).values()
+    assert {"GBK": 3} in [record.counts for record in store.records(10).values()]
     assert store.rows("SELECT name FROM sqlite_master WHERE type = 'trigger'") == []
     log(store, decided(Search("bbs").sites(store, 1)[0]))
     assert figures(store) == (3, 7, 4, 1)
@@ -169,8 +169,17 @@ def test_schema_3_opens_whole_and_takes_new_responses(path, store):
     assert [pattern.host for pattern in store.removed_pins(1e10)] == ["old.test"]
     assert store.certificates() == {"printer.test:443": "ab" * 32}
     assert store.old_tls() == {"router.test:8443"}
-    assert {"GBK": 3} in store.memory(10).values()
+    assert {"GBK": 3} in [record.counts for record in store.records(10).values()]
     (liar,) = Search("", only_flagged=True).sites(store, 10)
     assert [page.path for page in flagged_pages(store, liar, 10)] == ["/news"]
     log(store, decided(Search("bbs").sites(store, 1)[0]))
     assert figures(store) == (5, 8, 6, 1)
+
+
+def test_the_memory_of_an_older_release_is_a_prior_but_leads_no_form(path, store):
+    """It also counted text files, and did not note the server's label."""
+    shutil.copy(RELEASED.with_name("schema-3") / "sites.sqlite", path)
+    (record,) = [each for each in store.records(10).values() if each.counts == {"GBK": 3}]
+    assert record.stands_for("") is None
+    store.append([], {"again.test:80": record}, 10)
+    assert store.records(10)["again.test:80"].pages == record.pages

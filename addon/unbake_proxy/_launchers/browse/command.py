@@ -65,7 +65,7 @@ def browse(options: BrowseOptions) -> None:
 
 
 def _proxy_defaults(options: BrowseOptions) -> dict[str, str]:
-    defaults = {"confdir": str(options.folder / "mitmproxy"), "unbake_mode": "repair"}
+    defaults = {"confdir": str(options.folder / "mitmproxy")}
     if not options.browser.is_firefox:
         defaults["ignore_hosts"] = chromium.SERVICE_HOSTS
     # The profile has a confdir of its own, but shares the pins of the user's other proxies.
