@@ -143,23 +143,27 @@ def main() -> int:
     except (OSError, OverflowError) as error:
         parser.error(f"cannot listen on port {port}: {error}")
     site.club = _Site((_LOOPBACK, 0), _Pages)
-    ports = _free_ports("fill", "mend", "club")
-    site.proxy_ports = {"fill": ports["fill"], "mend": ports["mend"]}
-    site.club.proxy_ports = {"fill": ports["club"]}
+    ports = _free_ports("repair", "mend", "club")
+    site.proxy_ports = {"repair": ports["repair"], "mend": ports["mend"]}
+    site.club.proxy_ports = {"repair": ports["club"]}
     for each in (site, site.club):
         threading.Thread(target=each.serve_forever, daemon=True).start()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
-    with contextlib.suppress(KeyboardInterrupt), _proxy(site, "fill") as fill, _proxy(site, "mend") as mend:
+    with (
+        contextlib.suppress(KeyboardInterrupt),
+        _proxy(site, "repair") as repair,
+        _proxy(site, "mend") as mend,
+    ):
         is_ready = False
-        while fill.poll() is None and mend.poll() is None:
+        while repair.poll() is None and mend.poll() is None:
             if not is_ready and (is_ready := all(map(_is_listening, ports.values()))):
                 # A frame of the same origin would inherit this page's encoding, so the two names differ.
                 print(
                     f"\nOpen http://localhost:{site.server_port}/ in a browser. Ctrl-C stops.\n", flush=True
                 )
             time.sleep(0.1)
-        return fill.returncode or mend.returncode or 0
+        return repair.returncode or mend.returncode or 0
     return 0
 
 

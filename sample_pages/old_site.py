@@ -18,7 +18,7 @@ class Exhibit(NamedTuple):
     name: str
     title: str
     note: str
-    mode: str = "fill"  # the least that puts it right
+    mode: str = "repair"  # the default, unless it takes more to put it right
 
 
 EXHIBITS = {

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from unbake._text.relabel import to_utf8
     from unbake._web.declarations import declared_encoding
 
-__version__ = "2.0.0"
+__version__ = "3.0.0"
 # `open` is public too, but `from unbake import *` must not hide the built-in.
 __all__ = [
     "Candidate",

@@ -3,10 +3,24 @@
 import base64
 import json
 import threading
+from urllib.parse import unquote_to_bytes
 
 import pytest
+from playwright.sync_api import expect
 
-from proxy.kit import CHINESE, COMPRESS, POLISH, RUSSIAN, SAMPLES, fetch, logged, page, reply, run_command
+from proxy.kit import (
+    CHINESE,
+    COMPRESS,
+    JAPANESE,
+    POLISH,
+    RUSSIAN,
+    SAMPLES,
+    fetch,
+    logged,
+    page,
+    reply,
+    run_command,
+)
 from tests.harness.rig import ROOT
 
 
@@ -68,6 +82,33 @@ def test_a_form_is_still_sent_in_the_pages_encoding(origin, proxy, new_tab, host
     tab.click("button")
     tab.wait_for_url("**q=*")
     assert tab.url.endswith("q=%D6%D0")
+
+
+def test_with_no_options_a_falsely_labelled_board_reads_right_and_stores_a_post_right(
+    origin, new_proxy, new_tab
+):
+    posts, lie = (
+        [JAPANESE.encode("cp932"), "写真をありがとうございました。".encode()],
+        "text/html; charset=UTF-8",
+    )
+
+    def board(asked):
+        if query := asked[":path"].partition("?text=")[2]:
+            posts.append(unquote_to_bytes(query))
+        top = "<title>山の掲示板</title><form><input name=text><button>書き込む</button></form>".encode(
+            "cp932"
+        )
+        return reply(top + b"".join(b"<p>%b</p>" % post for post in posts), lie)
+
+    url = origin.serve(board)
+    assert JAPANESE not in shown(new_tab(), url)
+    with new_proxy() as proxy:
+        tab = new_tab(proxy.url)
+        assert JAPANESE in shown(tab, url)
+        tab.fill("input", "来週も登ります")
+        tab.click("button")
+        expect(tab.locator("body")).to_contain_text("来週も登ります")
+    assert posts[-1] == "来週も登ります".encode("cp932")
 
 
 def test_a_slow_page_renders_as_it_comes(origin, proxy, new_tab, host):
