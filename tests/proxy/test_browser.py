@@ -84,9 +84,7 @@ def test_a_form_is_still_sent_in_the_pages_encoding(origin, proxy, new_tab, host
     assert tab.url.endswith("q=%D6%D0")
 
 
-def test_with_no_options_a_falsely_labelled_board_reads_right_and_stores_a_post_right(
-    origin, new_proxy, new_tab
-):
+def test_by_default_a_mislabelled_board_reads_right_and_stores_a_post_right(origin, new_proxy, new_tab):
     posts, lie = (
         [JAPANESE.encode("cp932"), "写真をありがとうございました。".encode()],
         "text/html; charset=UTF-8",
