@@ -18,15 +18,12 @@ from unbake_proxy._mitmproxy_internals import Arrivals, watch
 
 # Bytes of a body, after inflating, that are planned on the event loop. The worst such page takes some 20 ms.
 _QUICK_BYTES = 128 * 1024
-# Larger bodies are planned in these threads. Each may inflate MAX_BODY_BYTES, so there are few.
-_THREADS = ThreadPoolExecutor(2, "unbake plan")
-# Bytes of all held responses together: eight at the limit for one, or thousands of ordinary pages.
-MAX_HELD_BYTES = 64 * 1024 * 1024
+# Mending or transcoding megabytes takes seconds. It has its own threads, so no other response waits for it.
+_REWRITERS = ThreadPoolExecutor(2, "unbake rewrite")
 # A page that trickles in is planned again and again, so we rest this many times as long as each plan took.
 _REST = 10
 _PARSING_SECONDS = 0.5  # for a browser to start a page and parse its text, on a busy machine
 
-_held: dict["Response", Arrivals] = {}
 _seconds_held: WeakKeyDictionary[http.HTTPFlow, float] = WeakKeyDictionary()
 
 
@@ -41,9 +38,10 @@ class Response:
         self._exchange = read_exchange(
             self._message.status_code, by_name(headers.fields), site.request_headers, path, is_head
         )._replace(has_other_editor=callable(self._message.stream))
-        self._has_work = (
-            self._exchange.media.is_text or self._exchange.may_name_a_file
-        ) and not site.is_bypassed
+        may_change = (
+            self._exchange.media.is_text or self._exchange.may_name_a_file or self._exchange.status == 416
+        )
+        self._has_work = may_change and not site.is_bypassed
         # An event stream never ends, so mitmproxy would buffer it for ever.
         is_endless = self._exchange.media.essence == "text/event-stream"
         self._may_stream = (settings.stream or is_endless) and site.mode != "observe"
@@ -78,7 +76,7 @@ class Response:
         return self._finish_slowly(raw)
 
     async def _finish_slowly(self, raw: Body) -> None:
-        self._carry_out(await self._any_plan(raw))
+        self._carry_out(await self._slow_plan(raw))
 
     async def _hold(self, arrivals: Arrivals, streams: bool, limit: int | None) -> None:
         """Keep the headers back until there is a plan, then stream. A short, quick body is still buffered."""
@@ -90,32 +88,34 @@ class Response:
                 return
             await arrivals.wait()
         buffer_limit = -1 if self._message.stream else min(MAX_BODY_BYTES, limit or MAX_BODY_BYTES)
-        _held[self] = arrivals
-        try:
-            while not (arrivals.is_whole and arrivals.size <= buffer_limit):
-                spent, held = self._seconds, sum(each.size for each in _held.values())
-                may_wait = arrivals.size <= MAX_BODY_BYTES and held <= MAX_HELD_BYTES
-                made = await self._any_plan(arrivals.body(), arrivals.waited if may_wait else math.inf)
-                if not made.wait_until:
-                    self._stream(made)
-                    if self._exchange.reader.name != "client":
-                        _seconds_held[self._flow] = arrivals.waited if arrivals.size else 0
-                    return
-                if (rest := min(_REST * (self._seconds - spent), made.wait_until - arrivals.waited)) > 0.005:
-                    await asyncio.sleep(rest)
-                await arrivals.wait(made.wait_until)
-        finally:
-            del _held[self]
+        while not (arrivals.is_whole and arrivals.size <= buffer_limit):
+            spent, waited = self._seconds, arrivals.waited if arrivals.size <= MAX_BODY_BYTES else math.inf
+            raw = arrivals.body()
+            made = self._quick_plan(raw, waited) or await self._slow_plan(raw, waited)
+            if not made.wait_until:
+                self._stream(made)
+                if self._exchange.reader.name != "client":
+                    _seconds_held[self._flow] = arrivals.waited if arrivals.size else 0
+                return
+            if (rest := min(_REST * (self._seconds - spent), made.wait_until - arrivals.waited)) > 0.005:
+                await asyncio.sleep(rest)
+            await arrivals.wait(made.wait_until)
 
-    async def _any_plan(self, raw: Body, waited: float = math.inf) -> Plan:
-        loop = asyncio.get_running_loop()
-        made = self._quick_plan(raw, waited)
-        return made or await loop.run_in_executor(_THREADS, lambda: self._plan(self._inflated(raw), waited))
+    async def _slow_plan(self, raw: Body, waited: float = math.inf) -> Plan:
+        def work() -> Plan:
+            if self._flow.live and not self._flow.is_replay and not self._flow.client_conn.state:
+                return Plan("untouched", "its client has left")
+            return self._plan(self._inflated(raw), waited)
+
+        may_rewrite = raw.stop == "end" and (self._site.mode == "mend" or self._site.settings.utf8)
+        is_long_work = may_rewrite and self._inflated(raw, _QUICK_BYTES).stop == "limit"
+        return await asyncio.get_running_loop().run_in_executor(_REWRITERS if is_long_work else None, work)
 
     def _quick_plan(self, raw: Body, waited: float = math.inf) -> Plan | None:
         """None where the work would hold up the event loop."""
         body = self._inflated(raw, _QUICK_BYTES)
-        is_slow = body.stop == "limit" or (body.data and self._site.mode == "mend")
+        may_have_escapes = b"\x1b$" in body.data  # ISO-2022 is decoded in Python, at about 1 ms a kilobyte.
+        is_slow = body.stop == "limit" or may_have_escapes or (body.data and self._site.mode == "mend")
         return None if is_slow else self._plan(body, waited)
 
     def _inflated(self, raw: Body, limit: int = MAX_BODY_BYTES) -> Body:
@@ -134,9 +134,11 @@ class Response:
 
     def _carry_out(self, made: Plan) -> None:
         message, exchange, site = self._message, self._exchange, self._site
-        if made.action != "untouched" or site.settings.header:
+        if made.action != "untouched" or made.varies or site.settings.header:
             added = trace_headers.to_add(exchange, made, with_decision=site.settings.header)
             message.data.headers.fields = tuple(with_added(made.edited(message.data.headers.fields), *added))
+        if made.status:
+            message.status_code, message.reason = made.status, ""
         if (body := made.body) is not None and message.stream:
             message.stream = lambda chunk: [] if chunk else [body]  # b"" would end a chunked body.
         elif body is not None:

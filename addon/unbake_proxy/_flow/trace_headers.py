@@ -29,7 +29,7 @@ def _decision(plan: Plan) -> bytes:
         "encoding": plan.encoding and f'"{plan.encoding}"',
         "confidence": found and is_detected and f"{found.confidence:.3f}",
         "language": (language := plan.language) and f'"{language}"',
-        "declared": found and found.declared and f'"{found.declared}"',
+        "declared": plan.declared and f'"{plan.declared}"',
         "action": f'"{plan.action}"',
         "flag": plan.flag and f'"{plan.flag}"',
     }

@@ -33,11 +33,18 @@ TRACK = Reader("track", assumes_utf8=True)
 FETCH = Reader("data", may_inherit=True, assumes_utf8=True)
 CLIENT = Reader("client")  # not a browser
 
+# All that `_reader` and `keeps_body` go by. A cache must not hand one reader what was rewritten for another.
+VARY = (
+    b"Accept, Cache-Control, Priority, Range, Referer, Sec-Fetch-Dest, Sec-Fetch-Mode, Sec-Fetch-Site,"
+    b" Sec-Purpose, Upgrade-Insecure-Requests, User-Agent"
+)
+
 Kind = Literal["page", "script", "style", "feed", "data", "track"]
 
 # Characters. The longest real values, with a boundary or a profile URL, stay near 200.
 MAX_CONTENT_TYPE = 1024
 _MAX_ESSENCE = 100
+HEAD = "HEAD request"
 _REDIRECTS = frozenset((301, 302, 303, 307, 308))
 _NO_WHOLE_BODY = frozenset((101, 204, 205, 206, 304))
 _READERS_BY_DESTINATION: dict[bytes, Reader] = {
@@ -85,10 +92,21 @@ class Exchange(NamedTuple):
         return is_shown and media_types.speaks_for_its_site(self.status, self.media.essence, self.path)
 
     @property
+    def is_loaded_as_code(self) -> bool:
+        """Whether a browser asks for it as a script or style, and may check its bytes against a hash."""
+        return self.reader is SCRIPT and (
+            b"sec-fetch-dest" in self.request_headers or _is_browser(self.request_headers)
+        )
+
+    @property
+    def forbids_rewriting(self) -> bool:
+        caching = self.response_headers.get(b"cache-control", b"").lower()
+        return self.has_other_editor or b"no-transform" in caching or self.is_attachment
+
+    @property
     def keeps_body(self) -> bool:
-        request, response = self.request_headers, self.response_headers
-        caching = response.get(b"cache-control", b"") + request.get(b"cache-control", b"")
-        return self.has_other_editor or b"no-transform" in caching.lower() or b"range" in request
+        caching = self.request_headers.get(b"cache-control", b"").lower()
+        return self.forbids_rewriting or b"no-transform" in caching or b"range" in self.request_headers
 
     @property
     def is_attachment(self) -> bool:
@@ -114,7 +132,7 @@ def read_exchange(
     if codings is None:
         exemption = "unknown content coding, or too many"
     elif is_head:
-        exemption = "HEAD request"
+        exemption = HEAD
     elif status in _NO_WHOLE_BODY:
         exemption = f"status {status}"
     elif status in _REDIRECTS and b"location" in response_headers:
@@ -160,11 +178,18 @@ def _reader(headers: Headers, kind: Kind) -> Reader:
         if b"Firefox/" in headers.get(b"user-agent", b""):
             return FRAME if headers.get(b"priority", b"").startswith(b"u=4") else _top_level(headers)
         return FRAME if b"referer" in headers else PAGE
-    if not headers.get(b"user-agent", b"").startswith(b"Mozilla/") or (accept and b"xhtml" in accept):
+    if not _is_browser(headers):
         return CLIENT
     if accept is None:
         return DOWNLOAD
     return TRACK if kind == "track" else FETCH
+
+
+def _is_browser(headers: Headers) -> bool:
+    """For a request that is no navigation. A crawler that poses as a browser asks for HTML every time."""
+    return headers.get(b"user-agent", b"").startswith(b"Mozilla/") and b"xhtml" not in headers.get(
+        b"accept", b""
+    )
 
 
 def _top_level(headers: Headers) -> Reader:

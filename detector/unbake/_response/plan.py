@@ -5,11 +5,11 @@ from typing import Literal, NamedTuple
 from unbake._detection.precedence import detect
 from unbake._detection.result import Detection
 from unbake._encodings.decoders import decode_as
-from unbake._response.exchange import Fields
+from unbake._response.exchange import VARY, Fields
 from unbake._response.site import Parent, RecordEntry
 
 Action = Literal[
-    "labelled", "corrected", "transcoded", "mended", "renamed", "pinned", "observed", "untouched"
+    "labelled", "corrected", "transcoded", "mended", "renamed", "pinned", "refused", "observed", "untouched"
 ]
 Flag = Literal["unsure", "suspect", "mendable"]
 
@@ -17,13 +17,29 @@ _LANGUAGE_BYTES = 128 * 1024  # Only this much of a body is read for its languag
 # They describe the server's bytes. The last three would also let a range of those be joined to ours.
 _STALE = frozenset(
     (
-        *(b"content-encoding", b"content-length", b"transfer-encoding"),
+        *(b"content-encoding", b"content-length", b"content-range", b"transfer-encoding"),
         *(b"content-digest", b"content-md5", b"digest", b"repr-digest", b"unencoded-digest"),
         *(b"accept-ranges", b"etag", b"last-modified"),
     )
 )
-# A cache must not hand a body that was changed for display to a download of the same URL.
-_VARY = (b"Vary", b"Accept, Sec-Fetch-Dest")
+
+
+class Verdict(NamedTuple):
+    """What the rules say of a body's encoding."""
+
+    action: Action | None  # "untouched" where the reader takes it in `encoding` already. None to abstain
+    encoding: str | None
+    reason: str
+    flag: Flag | None = None
+
+    @property
+    def charset(self) -> str | None:
+        return None if self.action in (None, "untouched") else self.encoding
+
+
+def leave(reason: str, encoding: str | None = None, flag: Flag | None = None) -> Verdict:
+    """Abstain: the body is not labelled, transcoded or mended."""
+    return Verdict(None, encoding, reason, flag)
 
 
 class Plan(NamedTuple):
@@ -33,6 +49,9 @@ class Plan(NamedTuple):
     # What changes
     headers: Fields = ()  # Each replaces those of its name, and an empty value removes them.
     body: bytes | None = None
+    status: int | None = None
+    describes_other_bytes: bool = False  # The server's length and validators go, as they do with a new body.
+    varies: bool = False  # Some readers get a rewritten body.
     charset: str | None = None  # the label in the new Content-Type
     # What is logged
     encoding: str | None = None  # what the server's body is in, as far as we can tell
@@ -64,10 +83,12 @@ class Plan(NamedTuple):
         """The response's header fields, once the plan is carried out. Others keep their bytes and order."""
         for name, value in self.headers:
             fields = _replaced(fields, name, value)
+        if self.body is not None or self.describes_other_bytes:
+            fields = [field for field in fields if field[0].lower() not in _STALE]
         if self.body is not None:
-            kept = [field for field in fields if field[0].lower() not in _STALE]
-            fields = with_added(kept, (b"Content-Length", b"%d" % len(self.body)), _VARY)
-        return fields
+            fields = with_added(fields, (b"Content-Length", b"%d" % len(self.body)))
+        lacks_vary = self.varies and all(value != VARY for _, value in fields)
+        return with_added(fields, (b"Vary", VARY)) if lacks_vary else fields
 
 
 def with_added(fields: Fields, *added: tuple[bytes, bytes]) -> Fields:

@@ -13,11 +13,13 @@ from unbake._encodings.decoders import decode_as
 from unbake._encodings.table import ASCII_BYTES, ENCODINGS
 from unbake._methods.engine import load_engine
 from unbake._response import markup_safety
-from unbake._response.change import Verdict, change, ignores_labels, leave, needs_whole_body
+from unbake._response.change import change
 from unbake._response.exchange import CLIENT, DOWNLOAD, FETCH, SCRIPT, Exchange
-from unbake._response.plan import Flag, Plan
+from unbake._response.partial import plan_without_the_whole
+from unbake._response.plan import Flag, Plan, Verdict, leave
 from unbake._response.reading import BROWSER_DEFAULT, LIKELY, Reading, Shows
-from unbake._response.site import LEAVE, RecordEntry, SiteContext
+from unbake._response.rewrite import ignores_labels, needs_whole_body, would_mend
+from unbake._response.site import LEAVE, Parent, RecordEntry, SiteContext
 from unbake._web import markup, media_types
 from unbake._web.byte_order_marks import BROWSER_BOMS, bom_encoding
 from unbake._web.content_codings import Body
@@ -35,6 +37,10 @@ _C1 = re.compile("[\x80-\x9f]")
 
 def plan(exchange: Exchange, body: Body, context: SiteContext, waited: float = math.inf) -> Plan:
     """`waited` is in seconds since the body's first byte or, until there is one, since the headers."""
+    if partial := plan_without_the_whole(exchange, context):
+        return partial
+    if context.to_utf8 and exchange.is_loaded_as_code:  # A label is enough, and keeps its `integrity` true.
+        context = context._replace(to_utf8=False, parent=Parent("UTF-8", may_be_declared=False))
     reading = Reading(exchange, body if exchange.has_text else Body(b"", "end"), context)
     verdict = _decide(reading)
     if reading.body.stop == "unarrived" and waited < (seconds := _patience(reading, verdict)):
@@ -60,6 +66,8 @@ def _decide(reading: Reading) -> Verdict:
         return leave("binary")
     if exchange.media.charset == "x-user-defined":
         return leave("the header asks for raw bytes")
+    if context.to_utf8 and reading.body.stop == "end":
+        return _for_utf8(reading, encoding)
     if reading.label and not ignores_labels(reading):
         return _labelled(reading, reading.label, encoding)
     return _ascii(reading) if reading.shows == Shows.NOTHING else _unlabelled(reading, encoding)
@@ -71,6 +79,23 @@ def _pinned(reading: Reading, pin: str) -> Verdict:
     if is_sound and not reading.reads_alike_in(pin):
         return Verdict("pinned", pin, f"{reason}, though it reads well as {found}", "suspect")
     return Verdict("pinned", pin, reason)
+
+
+def _for_utf8(reading: Reading, encoding: str) -> Verdict:
+    """The program wants the text, so it gets what `unbake.decode` gives, however unsure that is."""
+    said = reading.declared
+    encoding = "UTF-8" if said and encoding == "US-ASCII" else encoding
+    if said and (reading.reads_alike_in(said) or reading.context.mode == "fill"):
+        return Verdict(
+            "untouched", said, f"it says {said}", None if reading.reads_alike_in(said) else "suspect"
+        )
+    if danger := _danger(reading, encoding):
+        return leave(danger, encoding, "unsure")
+    if said:
+        return Verdict("corrected", encoding, f"it says {said}, but reads as {encoding}", "suspect")
+    if encoding == "US-ASCII" or (encoding == "UTF-8" and _assumes_utf8(reading)):
+        return Verdict("untouched", encoding, "it is read as UTF-8 anyway")
+    return Verdict("labelled", encoding, "no label", "unsure" if reading.confidence < LIKELY else None)
 
 
 def _labelled(reading: Reading, label: Declaration, encoding: str) -> Verdict:
@@ -85,7 +110,7 @@ def _labelled(reading: Reading, label: Declaration, encoding: str) -> Verdict:
     encoding = "UTF-8" if encoding == "US-ASCII" else encoding  # Browsers read US-ASCII as windows-1252.
     dispute = f"the {label.source} says {said}, but it reads as {encoding}"
     speaks_for_itself = reading.has_template and reading.shows == Shows.ITS_OWN_TEXT
-    if not (speaks_for_itself or reading.context.to_utf8) and reading.is_partly_as_declared():
+    if not speaks_for_itself and reading.is_partly_as_declared():
         # A UTF-8 text with a long footer in windows-1252: another label would garble what is right now.
         return Verdict("untouched", said, f"{dispute} in part", "mendable")
     if doubt := _risk_to_forms(reading) or _doubt(reading, encoding, LIKELY):
@@ -96,8 +121,6 @@ def _labelled(reading: Reading, label: Declaration, encoding: str) -> Verdict:
 def _corrected(reading: Reading, encoding: str, dispute: str) -> Verdict:
     if reading.context.mode != "fill":
         return Verdict("corrected", encoding, dispute, "suspect")
-    if reading.context.to_utf8:
-        return Verdict("untouched", reading.declared, dispute, "suspect")
     return leave(f"{dispute}; the mode is fill, which keeps a label", encoding, "suspect")
 
 
@@ -140,7 +163,7 @@ def _risk_to_forms(reading: Reading) -> str | None:
 def _ascii(reading: Reading) -> Verdict:
     """The label of an ASCII page still decides how its forms are sent."""
     if reading.body.stop != "end":
-        return leave(f"ASCII so far, but {reading.why_not_whole}", "US-ASCII")
+        return leave(f"ASCII so far, but {reading.why_not_whole}")
     if reading.has_template and reading.exchange.is_page:
         mistyped = None if _may_inherit_a_declaration(reading) else reading.ignored_label
         if mistyped and ENCODINGS[mistyped.encoding].in_browsers and ENCODINGS[mistyped.encoding].keeps_ascii:
@@ -278,7 +301,7 @@ def _patience(reading: Reading, verdict: Verdict) -> float:
     if context.to_utf8 and not (context.mode == "fill" and exchange.media.charset == "UTF-8"):
         return _UTF8_HOLD
     seconds = _HOLD
-    if data and not (context.reports_decision or needs_whole_body(reading, verdict)):
+    if data and not needs_whole_body(reading, verdict):
         if reading.encoding is None or reading.detection.method == "bom":
             return 0
         if context.pin or (_has_sure_start(reading) and verdict.flag != "unsure"):
@@ -301,7 +324,9 @@ def _is_likely_sound(reading: Reading) -> bool:
     if context.reports_decision or reading.usual not in (None, reading.declared):
         return False
     if reading.declared == "UTF-8":  # Modern sites stream a page's shell long before its text.
-        return reading.reads_alike_in("UTF-8")
+        return reading.reads_alike_in("UTF-8") and not (
+            context.mode == "mend" and would_mend(reading, "UTF-8")
+        )
     is_plain_english = context.record.entries == {RecordEntry(reading.declared, None)}
     return is_plain_english and not reading.shows and head_is_over(reading.body.data)
 

@@ -20,6 +20,11 @@ _DISPUTED = re.compile(
 _BINARY = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 
 
+def looks_binary(body: bytes) -> bool:
+    """Browsers save such a body, even where its type is text/plain."""
+    return _BINARY.search(body, 0, _RESOURCE_HEADER_BYTES) is not None
+
+
 def sniffed_type(body: bytes, path: str, *, is_whole: bool) -> str | None:
     start = body[:_RESOURCE_HEADER_BYTES]
     if _HTML.match(start[:_MARKUP_BYTES]):
@@ -32,6 +37,4 @@ def sniffed_type(body: bytes, path: str, *, is_whole: bool) -> str | None:
     # Firefox goes by the file's extension before it settles for plain text.
     name = path.rpartition("/")[2].lower()
     has_plain_name = "." not in name or name.endswith(".txt")
-    return (
-        "text/plain" if has_plain_name and not _DISPUTED.match(start) and not _BINARY.search(start) else None
-    )
+    return "text/plain" if has_plain_name and not _DISPUTED.match(start) and not looks_binary(start) else None

@@ -106,6 +106,7 @@ def test_only_what_is_about_to_be_shown_is_transcoded(asked, content_type, is_tr
         (b"<div id=app>", "text/html; charset=utf-8", "repair", CHROMIUM | LINK, 0.02),
         (b"<meta charset=utf-8><div id=app>", "text/html", "mend", CHROMIUM | LINK, 0.02),
         (b"<p>" + RUSSIAN.encode(), "text/html; charset=utf-8", "repair", {}, 0),
+        (f"<meta charset=utf-8><p>{RUSSIAN.encode().decode('latin-1')}".encode(), "text/html", "mend", {}, 3),
         (b"var a;", "text/javascript", "fill", {}, 3),
         (b"token", "text/plain", "fill", FETCH, 0.02),
         (b'{"token": ', "application/json", "fill", {"User-Agent": "curl/8", "Accept": "*/*"}, 0.02),
@@ -389,6 +390,7 @@ def test_a_legacy_name_in_a_links_url_is_given_to_the_browser(path, asked, dispo
     ],
 )
 def test_with_utf8_every_client_gets_utf8(asked, content_type, document):
+    asked = {} if content_type == "text/css" else asked  # A browser gets a label for it.
     made, headers = planned(
         document.format("koi8-r", RUSSIAN).encode("koi8-r"), content_type, asked=asked, to_utf8=True
     )
@@ -406,7 +408,8 @@ def test_with_utf8_the_mode_says_which_labels_are_believed_and_some_bodies_keep_
     assert delivered(content_type="text/plain; charset=koi8-r", mode="repair") == RUSSIAN.encode()
     assert delivered(sent={"Content-Disposition": "attachment"}) is None
     assert delivered(asked={"Range": "bytes=0-"}) is None
-    assert delivered(b"\x89PNG\r\n\x1a\n" + body) is delivered(b"\xb9") is delivered(body * 100_000) is None
+    assert delivered(b"\x89PNG\r\n\x1a\n" + body) is delivered(body * 100_000) is None
+    assert delivered(b"#!/bin/sh\n" + body * 40 + gzip.compress(body)) is None
     assert planned(body, "text/plain", to_utf8=True, asked=FETCH, waited=5)[0].wait_until == 30
     assert planned(body, "text/plain", to_utf8=True, waited=30)[0].charset == "windows-1251"
 

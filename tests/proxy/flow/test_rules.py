@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from proxy.kit import CHINESE, JAPANESE, POLISH, RUSSIAN, page, reply
+from unbake._response.exchange import VARY
 from unbake._web import media_types
 from unbake_proxy._log import actions
 
@@ -172,7 +173,7 @@ def test_transcoding_keeps_the_headers_true(hooks, content_type):
     assert dict(flow.response.headers) == {
         "Content-Type": "text/html; charset=UTF-8",
         "Content-Length": str(len(utf8)),
-        "Vary": "Accept, Sec-Fetch-Dest",
+        "Vary": VARY.decode(),
         "Unbake-Original-Content-Type": content_type,
     }
 
@@ -364,6 +365,7 @@ def test_a_response_changes_only_as_its_decision_says(hooks, sent, mode):
     hooks.configure(unbake_mode=mode)
     flow = hooks.respond(sent, **SHOWN)
     action = outcome(flow)[0]
+    flow.response.headers.pop("vary", None)
     assert is_untouched(flow, sent) == (action == "untouched")
     if action in ("labelled", "corrected"):
         assert flow.response.raw_content == sent.body

@@ -27,7 +27,7 @@ from proxy.kit import (
     reply,
     trusting_anyone,
 )
-from tests.harness.rig import MITMDUMP, UNBAKE_PROXY, tls_context
+from tests.harness.rig import UNBAKE_PROXY, tls_context
 
 ASCII_START = "<!doctype html><body><p>Loading</p>"
 TELLING_START = f"<!doctype html><body><p>{RUSSIAN}</p>"
@@ -177,21 +177,6 @@ def test_the_command_streams_a_download_at_once_in_no_memory(origin, new_proxy):
         size += sum(map(len, iter(lambda: response.read(1 << 20), b"")))
         assert size == count << 20
         assert proxy.peak_megabytes() < 200
-
-
-def test_past_the_bound_on_held_bytes_a_response_passes_untouched(origin, new_proxy, tmp_path):
-    script = tmp_path / "small_bound.py"
-    script.write_text(
-        "from unbake_proxy import _addon\n"
-        "from unbake_proxy._flow import response\n"
-        "response.MAX_HELD_BYTES = 1000\n"
-        "addons = [_addon.Unbake()]\n"
-    )
-    with new_proxy(command=(*MITMDUMP, "-s", str(script)), unbake_stream="true") as proxy:
-        for repeats, content_type in ((100, "text/html"), (1, "text/html; charset=windows-1251")):
-            parts = ASCII_START.encode() * repeats, REST.encode("cp1251")
-            got = fetch(proxy, origin.serve(reply(paused(*parts))))
-            assert (got.type, got.body) == (content_type, b"".join(parts))
 
 
 class Http2Peer(NamedTuple):
