@@ -35,16 +35,13 @@ class Response:
         if flow.live and not site.is_bypassed and (site.mode != "observe" or settings.header):
             trace_headers.drop_forged(flow, headers)
         path, is_head = clean_path(request.path), request.method == b"HEAD"
-        self._exchange = read_exchange(
-            self._message.status_code, by_name(headers.fields), site.request_headers, path, is_head
-        )._replace(has_other_editor=callable(self._message.stream))
-        may_change = (
-            self._exchange.media.is_text or self._exchange.may_name_a_file or self._exchange.status == 416
-        )
+        status, sent = self._message.status_code, by_name(headers.fields)
+        exchange = read_exchange(status, sent, site.request_headers, path, is_head)
+        self._exchange = exchange._replace(has_other_editor=callable(self._message.stream))
+        may_change = exchange.media.is_text or exchange.may_name_a_file or status == 416
         self._has_work = may_change and not site.is_bypassed
-        # An event stream never ends, so mitmproxy would buffer it for ever.
-        is_endless = self._exchange.media.essence == "text/event-stream"
-        self._may_stream = (settings.stream or is_endless) and site.mode != "observe"
+        is_endless = exchange.media.essence == "text/event-stream"  # mitmproxy would buffer it for ever.
+        self._may_stream = (settings.stream or is_endless) and site.mode != "observe" and status != 101
         if self._has_work:
             self._context = site.context_for(self._exchange)
         self._seconds = 0.0  # spent on plans
@@ -52,8 +49,6 @@ class Response:
     def on_headers(self) -> Awaitable[None] | None:
         """Choose to buffer, hold or stream."""
         message, streams = self._message, bool(self._message.stream) or self._may_stream
-        if message.status_code == 101:
-            return None
         if not (self._has_work and self._exchange.has_text) or self._site.mode == "observe":
             if streams:
                 self._stream(self._quick_plan(Body(b"", "unarrived")) if self._has_work else None)

@@ -3,18 +3,11 @@
 from unbake._detection.comparison import is_thin
 from unbake._detection.precedence import SURE
 from unbake._encodings.table import ENCODINGS
+from unbake._response import rewrite
 from unbake._response.exchange import CLIENT
 from unbake._response.file_names import readable_file_name
 from unbake._response.plan import Plan, Verdict, leave
 from unbake._response.reading import Reading, Shows
-from unbake._response.rewrite import (
-    MARKUP,
-    Delivery,
-    is_rewritten_for_some,
-    needs_whole_body,
-    rewritten,
-    would_mend,
-)
 from unbake._response.site import LEAVE, Parent, RecordEntry
 from unbake._web import media_types
 from unbake._web.markup import has_tag
@@ -22,7 +15,7 @@ from unbake._web.markup import has_tag
 
 def change(reading: Reading, verdict: Verdict) -> Plan:
     exchange, context = reading.exchange, reading.context
-    varies = is_rewritten_for_some(reading, verdict)
+    varies = rewrite.is_rewritten_for_some(reading, verdict)
     verdict, charset, body = _delivered(reading, verdict)
     action, reason, headers = verdict.action or "untouched", verdict.reason, []
     if charset:
@@ -40,9 +33,7 @@ def change(reading: Reading, verdict: Verdict) -> Plan:
     if action != "untouched" and context.mode == "observe":
         action, reason, headers, charset, body = "observed", f"would be {action}: {reason}", [], None, None
     label, data = reading.label or reading.ignored_label, reading.body.data
-    is_examined = data and (
-        reading.body.stop == "end" or not reading.found.is_ascii
-    )  # ASCII so far says nothing.
+    is_ascii_start = reading.found.is_ascii and reading.body.stop != "end"  # It says nothing of the rest.
     is_page = exchange.is_page and exchange.has_text and not context.pin
     return Plan(
         action,
@@ -54,12 +45,12 @@ def change(reading: Reading, verdict: Verdict) -> Plan:
         encoding=verdict.encoding,
         flag=verdict.flag,
         declared=label.encoding if label else None,
-        detection=reading.detection if is_examined else None,
+        detection=reading.detection if data and not is_ascii_start else None,
         examined=data,
         is_markup=exchange.media.kind not in ("script", "style") and reading.essence != "text/plain",
         is_by_pin=bool(context.pin) and reading.detection.method != "bom",
         as_parent=_as_parent(reading, charset) if is_page else None,
-        entry=_entry(reading) if is_page and reading.essence in MARKUP else None,
+        entry=_entry(reading) if is_page and reading.essence in rewrite.MARKUP else None,
     )
 
 
@@ -91,21 +82,19 @@ def _entry(reading: Reading) -> RecordEntry | None:
     return RecordEntry(reading.declared, None) if is_quiet else None
 
 
-def _delivered(reading: Reading, verdict: Verdict) -> Delivery:
+def _delivered(reading: Reading, verdict: Verdict) -> rewrite.Delivery:
     encoding, charset = verdict.encoding, verdict.charset
     if not (verdict.action and encoding):
         return verdict, None, None
     if reading.essence is None:
         return leave("no Content-Type, and browsers differ on what it is", encoding), None, None
-    if needs_whole_body(reading, verdict):
+    if rewrite.needs_whole_body(reading, verdict):
         if reading.body.stop != "end":
-            verdict = verdict._replace(
-                reason=f"{verdict.reason}; not rewritten, since {reading.why_not_whole}"
-            )
-        elif delivery := rewritten(reading, verdict, encoding):
+            verdict = verdict._replace(reason=f"{verdict.reason}; not rewritten: {reading.why_not_whole}")
+        elif delivery := rewrite.rewritten(reading, verdict, encoding):
             return delivery
     if charset and not ENCODINGS[charset].in_browsers and reading.exchange.reader is not CLIENT:
         return leave(f"{verdict.reason}; no label helps with {encoding}", encoding), None, None
-    if reading.context.mode != "mend" and not verdict.flag and would_mend(reading, encoding):
+    if reading.context.mode != "mend" and not verdict.flag and rewrite.would_mend(reading, encoding):
         verdict = verdict._replace(flag="mendable")
     return verdict, charset, None

@@ -9,6 +9,7 @@ from collections import Counter
 
 from unbake._encodings.decoders import decode_as
 from unbake._encodings.table import ENCODINGS
+from unbake._web import html_syntax as syntax
 
 # Fewer characters than this can be typed into any form field, so they say little about the page.
 _MIN_SHIFTED_CHARACTERS = 4
@@ -18,19 +19,11 @@ _SHIFTED_CHARACTERS_PER_ERROR = 50
 # The two-byte runs of ISO-2022-JP, of ISO-2022-KR and -CN, and of HZ.
 _SHIFTED_RUN = re.compile(r"(\x1b\$[@B(][^\x1b]*+|\x0e[^\x0f]*+|~\{(?:[^~][\s\S])*+)")
 _WHOLE_TAG = re.compile(r"</[a-zA-Z]++[1-6]?>")
-# Every branch matches to the end of the input if it must, so nothing is scanned twice.
-_ATTRIBUTES = r"""[^>=]*+(?:=\s*+(?:"[^"]*+"?|'[^']*+'?)?[^>=]*+)*+"""
-_RAW_TEXT = "|".join(
-    rf"{name}(?=[\s/>]){_ATTRIBUTES}.*?(?:</{name}[\s/>]|\Z)"
-    for name in ("script", "style", "textarea", "title", "xmp")
-)
-# A comment, an element whose content is not markup, or a start tag. It has no groups, which would be slow.
-_MARKUP = re.compile(
-    rf"<(?:!--.*?(?:-->|\Z)|(?=[sStTxX])(?i:{_RAW_TEXT})|[a-zA-Z][^\s/>]*+{_ATTRIBUTES})",
-    re.DOTALL | re.ASCII,
-)
-_START_TAG = re.compile(rf"(<[a-z][^\s/>]*+)({_ATTRIBUTES})", re.ASCII)
-_ATTRIBUTE = re.compile(r"""([^\s/=]++)(?:\s*+=\s*+("[^"]*+"?|'[^']*+'?|\S*+))?""", re.ASCII)
+# A comment, an element whose content is not markup, or a tag. It has no groups, which would be slow.
+_RAW_TEXT = syntax.raw_text("script style textarea title xmp")
+_MARKUP = re.compile(f"{syntax.COMMENT}|(?=<[stx])(?:{_RAW_TEXT})|{syntax.TAG}", syntax.FLAGS)
+_START_TAG = re.compile(f"(<[a-z][^{syntax.SPACE}/>]*+)({syntax.ATTRIBUTES})", syntax.FLAGS)
+_ATTRIBUTE = re.compile(f"({syntax.ATTRIBUTE_NAME})(?:{syntax.EQUALS}({syntax.ATTRIBUTE_VALUE}))?")
 
 # Bytes. The check holds the GIL for some 50 ms a megabyte, and few pages pass this.
 MAX_CHECKED_BYTES = 2 * 1024 * 1024
@@ -49,9 +42,8 @@ def stays_inert(body: bytes, encoding: str) -> bool:
             return _is_clean_shifting(plain, text) and not _adds_live_parts(text, _defused(plain))
         case _:
             # UTF-16 and -32. A page that starts as ASCII markup cannot start as markup in these too.
-            return text.lstrip("\ufeff \t\r\n").startswith("<") and not re.search(
-                "<[a-zA-Z!]{2}", plain[:1024]
-            )
+            starts_as_markup = text.lstrip("\ufeff \t\r\n").startswith("<")
+            return starts_as_markup and not re.search("<[a-zA-Z!]{2}", plain[:1024])
 
 
 def _is_clean_shifting(plain: str, text: str) -> bool:

@@ -45,22 +45,15 @@ def needs_whole_body(reading: Reading, verdict: Verdict) -> bool:
 def is_rewritten_for_some(reading: Reading, verdict: Verdict) -> bool:
     """Whether another request for the same body could get it rewritten."""
     encoding, exchange, context = verdict.encoding, reading.exchange, reading.context
-    if (
-        not (encoding and reading.shows)
-        or exchange.forbids_rewriting
-        or reading.body.stop in ("limit", "damage")
-    ):
+    is_rewritable = not exchange.forbids_rewriting and reading.body.stop in ("end", "unarrived")
+    if not (is_rewritable and encoding and reading.shows):
         return False
-    is_mended_for_some = context.mode == "mend" and reading.essence in _DISPLAYED
+    is_mendable = context.mode == "mend" and reading.essence in _DISPLAYED
     if encoding == "UTF-8":
-        return (
-            is_mended_for_some
-            and not needs_whole_body(reading, verdict)
-            and _looks_garbled(reading, encoding)
-        )
+        return is_mendable and not needs_whole_body(reading, verdict) and _looks_garbled(reading, encoding)
     is_unreadable = not ENCODINGS[encoding].in_browsers and reading.essence in _DISPLAYED
-    is_legacy_track = exchange.media.kind == "track"
-    return is_unreadable or is_legacy_track or is_mended_for_some or context.to_utf8
+    is_transcoded = is_unreadable or exchange.media.kind == "track" or context.to_utf8
+    return verdict.action is not None and (is_transcoded or is_mendable)
 
 
 def rewritten(reading: Reading, verdict: Verdict, encoding: str) -> Delivery | None:
@@ -85,10 +78,7 @@ def rewritten(reading: Reading, verdict: Verdict, encoding: str) -> Delivery | N
     if body == data:
         return verdict._replace(action=verdict.action if verdict.charset else "labelled"), "UTF-8", None
     if why:
-        is_for_a_script = reading.exchange.reader is FETCH and not context.to_utf8
-        action: Action = (
-            "pinned" if verdict.action == "pinned" else "mended" if is_for_a_script else "transcoded"
-        )
+        action: Action = "pinned" if verdict.action == "pinned" else "transcoded"
         verdict = verdict._replace(action=action, reason=f"{verdict.reason}; {why}")
     return verdict, "UTF-8", body
 
@@ -108,7 +98,8 @@ def _why_transcode(reading: Reading, verdict: Verdict) -> str | None:
 
 
 def _is_to_mend(reading: Reading) -> bool:
-    return reading.context.mode == "mend" and _may_mend(reading)
+    wants_text = reading.context.to_utf8 and not reading.exchange.keeps_body
+    return reading.context.mode == "mend" and (wants_text or _may_mend(reading))
 
 
 def _may_mend(reading: Reading) -> bool:
@@ -118,7 +109,7 @@ def _may_mend(reading: Reading) -> bool:
         is_read = reader not in (SCRIPT, DOWNLOAD)
     else:
         is_read = reading.essence in (*MARKUP, "text/plain") and reader.displays
-    return (is_read or reading.context.to_utf8) and not reading.exchange.keeps_body
+    return is_read and not reading.exchange.keeps_body
 
 
 def would_mend(reading: Reading, encoding: str) -> bool:

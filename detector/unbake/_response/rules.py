@@ -224,10 +224,8 @@ def _assumes_utf8(reading: Reading) -> bool:
 
 def _inherits(reading: Reading) -> bool:
     reader = reading.exchange.reader
-    is_exempt = reading.context.to_utf8 or ignores_labels(reading)
-    return (
-        reader.may_inherit and not is_exempt and (reader is SCRIPT or reading.exchange.media.kind == "page")
-    )
+    is_frame = reader.may_inherit and reading.exchange.media.kind == "page"
+    return (reader is SCRIPT or is_frame) and not (reading.context.to_utf8 or ignores_labels(reading))
 
 
 def _may_inherit_a_declaration(reading: Reading) -> bool:
@@ -242,10 +240,8 @@ def _label_of_ours(reading: Reading) -> str | None:
     if not parent or parent.may_be_declared or not _inherits(reading):
         return None
     # On plain HTTP, a page that has no frames can only have linked to this one.
-    is_link = exchange.reader.navigates and not (
-        parent.has_frames or b"sec-fetch-dest" in exchange.request_headers
-    )
-    return None if is_link else parent.encoding
+    may_be_a_frame = parent.has_frames or b"sec-fetch-dest" in exchange.request_headers
+    return parent.encoding if may_be_a_frame or not exchange.reader.navigates else None
 
 
 def _doubt(reading: Reading, encoding: str, least_confidence: float) -> str | None:
@@ -287,10 +283,8 @@ def _has_sure_start(reading: Reading) -> bool:
         return False
     if not ENCODINGS[reading.encoding].is_single_byte:
         return reading.confidence >= SURE
-    may_yet_declare = reading.essence == "text/html" and not (
-        reading.label or head_is_over(reading.body.data)
-    )
-    return reading.found.sure_encoding == reading.encoding and not may_yet_declare
+    is_past_any_meta_tag = reading.essence != "text/html" or reading.label or head_is_over(reading.body.data)
+    return reading.found.sure_encoding == reading.encoding and bool(is_past_any_meta_tag)
 
 
 def _patience(reading: Reading, verdict: Verdict) -> float:
@@ -324,9 +318,8 @@ def _is_likely_sound(reading: Reading) -> bool:
     if context.reports_decision or reading.usual not in (None, reading.declared):
         return False
     if reading.declared == "UTF-8":  # Modern sites stream a page's shell long before its text.
-        return reading.reads_alike_in("UTF-8") and not (
-            context.mode == "mend" and would_mend(reading, "UTF-8")
-        )
+        is_to_mend = context.mode == "mend" and would_mend(reading, "UTF-8")
+        return reading.reads_alike_in("UTF-8") and not is_to_mend
     is_plain_english = context.record.entries == {RecordEntry(reading.declared, None)}
     return is_plain_english and not reading.shows and head_is_over(reading.body.data)
 
@@ -335,10 +328,8 @@ def _is_read_as_it_comes(reading: Reading) -> bool:
     """Whether a program, which may be waiting for each piece, asked for the response."""
     exchange = reading.exchange
     if exchange.reader is CLIENT:
-        return exchange.request_headers.get(b"accept") == b"*/*" and reading.essence not in (
-            None,
-            "text/html",
-        )
+        takes_anything = exchange.request_headers.get(b"accept") == b"*/*"
+        return takes_anything and reading.essence not in (None, "text/html")
     if exchange.reader is FETCH:
         return reading.shows == Shows.NOTHING or reading.context.mode != "mend"
     return exchange.reader is DOWNLOAD

@@ -129,8 +129,8 @@ def test_other_content_types_pass_untouched(origin, proxy, values, reason):
         ("GET", reply(PAGE, Content_Disposition="attachment"), "download"),
     ],
 )
-def test_responses_that_are_not_shown_as_pages_pass_untouched(origin, proxy, method, sent, reason):
-    assert_untouched(proxy, origin.serve(sent), reason, method)
+def test_responses_that_are_not_shown_as_pages_pass_untouched(origin, proxy, host, method, sent, reason):
+    assert_untouched(proxy, origin.serve(sent, host=host), reason, method)
 
 
 def test_an_error_page_is_a_page(origin, proxy):
