@@ -15,8 +15,15 @@ _NEGLIGIBLE = 24 * BIT  # after the curve: odds of one in 16 million count as no
 # The chance of a code page that the model lacks grows with the sample's misfit to its own language.
 PLAUSIBLE_LETTER = 1.5  # times the language's letter cost: its own rare words stay under this
 HARMLESS_MISFIT = 4 * BIT
-MISFIT_PER_ODDS = 400 * BIT  # so one impossible word leaves a confidence of 0.99, and six leave 0.9
-MOST_MISFIT_ODDS = 0.5  # a list of foreign names misfits as badly as a wrong code page
+HARMLESS_PER_WORD = BIT // 4  # one word in 30 may be a foreign name
+MISFIT_PER_ODDS = 400 * BIT  # so one impossible word more leaves a confidence of 0.98, and six leave 0.9
+
+# windows-1252 is what Western editors write unasked, so its files hold names from anywhere, and ASCII art.
+WESTERN_HARMLESS_PER_WORD = 6 * BIT  # three words in four may be such
+# People choose another encoding for its own letters. So in a long German text, one stray "VCD´s" is no
+# reason to think of ISO-8859-15, which reads all else alike and has "VCDŽs" there.
+WESTERN_LEAD = 2.5  # times its lead in bits, so a close call such as "Milo¨" or "Miloš" stays in doubt
+LONG_TEXT_WORDS = 8  # distinct ones with non-ASCII bytes. Fewer may be a few Turkish names in English text
 
 
 class Curve(NamedTuple):
@@ -39,21 +46,16 @@ def _odds(behind: int, curve: Curve) -> float:
     return math.exp2(-cost / BIT) if cost < _NEGLIGIBLE else 0.0
 
 
-def _odds_of_unknown_page(best: RawAnswer, sample: bytes) -> float:
+def _odds_of_unknown_page(best: RawAnswer, sample: bytes, harmless: int) -> float:
     _, encoding, likeliest, _ = best
-    model = load_model()
-
-    def misfit(language: int) -> int:
-        letter_cost = round(PLAUSIBLE_LETTER * model.letter_costs[language])
-        return load_engine().misfit(sample, encoding, language, letter_cost)
-
-    if (lowest := misfit(likeliest)) <= HARMLESS_MISFIT:
-        return 0.0
+    model, misfits = load_model(), []
     # The ranking stops once the encoding is clear, which can be before the language is.
-    for language in model.priors_of(encoding):
-        if language != likeliest and (lowest := min(lowest, misfit(language))) <= HARMLESS_MISFIT:
+    for language in (likeliest, *model.priors_of(encoding)):
+        letter_cost = round(PLAUSIBLE_LETTER * model.letter_costs[language])
+        misfits.append(load_engine().misfit(sample, encoding, language, letter_cost))
+        if misfits[-1] <= harmless:
             return 0.0
-    return min((lowest - HARMLESS_MISFIT) / MISFIT_PER_ODDS, MOST_MISFIT_ODDS)
+    return (min(misfits) - harmless) / MISFIT_PER_ODDS
 
 
 def probabilities(
@@ -67,6 +69,11 @@ def probabilities(
     weights = [_odds(behind, curve) for behind, _, _, _ in answers] or [1.0]
     none_of_these = _odds(max(margin + curve.noise_bonus, curve.lowest_margin), curve)
     if sample:
-        none_of_these = max(none_of_these, _odds_of_unknown_page(answers[0], sample))
+        words = sample.count(b" ") + 1
+        is_western = load_model().encodings[answers[0][1]] == "windows-1252"
+        harmless = HARMLESS_MISFIT + words * (WESTERN_HARMLESS_PER_WORD if is_western else HARMLESS_PER_WORD)
+        none_of_these = max(none_of_these, _odds_of_unknown_page(answers[0], sample, harmless))
+        if is_western and words >= LONG_TEXT_WORDS:
+            weights[1:] = [weight**WESTERN_LEAD for weight in weights[1:]]
     total = sum(weights) + none_of_these
     return [weight / total for weight in weights]

@@ -62,7 +62,8 @@ def check_labels(body: bytes, survey: Survey, hints: Hints, labels: "tuple[Decla
 @lru_cache(maxsize=1024)
 def _favouring(hints: Hints, labels: "tuple[Declaration, ...]") -> Hints:
     """The labels as priors. The second, which a browser passes over, counts half."""
-    return hints.favouring(
+    siblings = ((name, priors.SIBLING_BITS) for name in priors.siblings_of(labels[0].encoding))
+    return hints.favouring(siblings).favouring(
         (label.encoding, priors.label_bits(label.encoding) >> place) for place, label in enumerate(labels)
     )
 

@@ -15,6 +15,8 @@ CANDIDATE_BITS = 6
 MAX_SITE_BITS = 7  # reached at four sure pages
 LABEL_BITS = 10  # more saves no true label on real pages, and lets false ones stand
 DEFAULT_LABEL_BITS = 7  # servers and editors write Latin-1 and UTF-8 unasked
+SIBLING_BITS = 2  # a false label often has the language right, as ISO-8859-7 has on windows-1253 text
+USUAL_GAP = 2 * BIT  # a sibling is at least a quarter as common as its language's commonest encoding
 SOUND_UTF8_BITS = 8  # short real UTF-8 is far commoner than legacy bytes that pass for it
 
 NO_HINTS = bytes(2 * (MAX_ENCODINGS + MAX_LANGUAGES))
@@ -82,6 +84,18 @@ def site_bits(counts: dict[str, int]) -> list[tuple[str, int]]:
 
 def label_bits(encoding: str) -> int:
     return DEFAULT_LABEL_BITS if encoding in ("windows-1252", "UTF-8") else LABEL_BITS
+
+
+def siblings_of(label: str) -> list[str]:
+    """The usual encodings of the label's main language: for ISO-8859-7, itself and windows-1253."""
+    model = load_model()
+    if not (number := model.encoding_numbers.get(label)):  # UTF-8, which is 0, has no main language.
+        return []
+    own = model.priors_of(number)
+    language = min(own, key=own.__getitem__)
+    costs = {name: model.priors_of(each).get(language) for name, each in model.encoding_numbers.items()}
+    legacy = {name: cost for name, cost in costs.items() if cost is not None and name != "UTF-8"}
+    return [name for name, cost in legacy.items() if cost <= min(legacy.values()) + USUAL_GAP]
 
 
 def meant_languages(tag: str, known: list[str]) -> list[str]:

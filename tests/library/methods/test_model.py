@@ -205,3 +205,23 @@ def test_words_that_their_language_cannot_have_lower_the_confidence():
     sound, odd = unbake.detect(text.encode("cp1251")), unbake.detect(garbled.encode("cp1251"))
     assert sound.encoding == odd.encoding == "windows-1251"
     assert sound.confidence > 0.99 > odd.confidence
+
+
+@pytest.mark.parametrize("odd", ["Þórður, Ødegård, Muñoz, João et Jyväskylä", "les CD´s", "ØØØØÞ ¶ØØ"])
+def test_a_long_western_text_is_sure_despite_names_and_strays(odd):
+    text = f"Nous étions déjà très fatigués après la journée, et le dîner était prêt à côté. Voici {odd}."
+    found = unbake.detect(text.encode("cp1252"))
+    assert found.encoding == "windows-1252" and found.confidence >= 0.99
+
+
+@pytest.mark.parametrize("place", ["Άνδρο", "Άμφισσα", "Άλιμο"])
+@pytest.mark.parametrize("label", ["windows-1253", "ISO-8859-7"])
+@pytest.mark.parametrize("codec", ["cp1253", "iso8859-7"])
+def test_a_siblings_label_does_not_beat_an_impossible_word(codec, label, place):
+    text = f"Αύριο το πρωί θα πάμε για {place} με το λεωφορείο."
+    assert unbake.decode(text.encode(codec), content_type=f"text/plain; charset={label}") == text
+
+
+def test_a_true_label_keeps_a_greek_elision():
+    text = "Πού ’ναι το πλοίο; Θα ’ρθει στις οκτώ."
+    assert unbake.decode(text.encode("iso8859-7"), content_type="text/plain; charset=ISO-8859-7") == text
