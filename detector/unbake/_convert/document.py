@@ -20,6 +20,7 @@ from unbake._web import media_types
 
 _START_BYTES = 64 * 1024  # enough to recognise a binary file
 _UTF16_LINE_END = "\r\n".encode("utf-16-le")
+_IF_MEANT = "to convert it anyway, give its own path, with --force"
 _TOP_CANDIDATES = 3  # the others have almost no confidence between them
 
 
@@ -83,18 +84,20 @@ class Converter:
         if result == body and encoding == found.encoding:
             return Checked(encoding, result, None)
 
-        # --force for a whole folder, or for `*`, is not meant for the pictures and databases in it.
-        is_said_to_be_text = arguments.force and arguments.encoding and not source.in_folder
+        # `convert --force site/` is meant for unsure text, not for the databases, mail and UTF-8 in site/.
+        is_forced_by_name = arguments.force and not source.in_folder
         why_binary = "it is binary" if is_binary else text_checks.control_character(text)
+        # `convert -i --force *` names the pictures too, so binary data also needs --from.
+        is_said_to_be_text = is_forced_by_name and arguments.encoding
         if why_binary and (self._replaces_originals or source.in_folder) and not is_said_to_be_text:
             raise RefusedError(f"{why_binary}; if it is text, give its own path, with --from and --force")
-        # --force --from for a whole folder is not meant for the files in it that are UTF-8 already.
-        is_forced = arguments.force and not (source.in_folder and found.encoding == "UTF-8" != encoding)
-        if not is_forced and (doubt := self._doubt(body, found, encoding, text)):
+        if self._is_utf8_already(body, found, encoding) and not is_forced_by_name:
+            raise RefusedError(f"it is UTF-8 already, not {encoding}; {_IF_MEANT}")
+        if not arguments.force and (doubt := self._doubt(body, found, encoding, text)):
             raise RefusedError(f"{doubt}, or use --force")
         harm = formats.harm(source.relative, body, text, result, encoding) if result != body else None
-        if harm and self.writes_files and (source.in_folder or not arguments.force):
-            raise RefusedError(f"{harm}; if that does not matter, give its own path, with --force")
+        if harm and self.writes_files and not is_forced_by_name:
+            raise RefusedError(f"{harm}; {_IF_MEANT}")
         return Checked(encoding, result, harm)
 
     def text(self, body: bytes, encoding: str) -> str:
@@ -113,25 +116,24 @@ class Converter:
             return codecs.BOM_UTF8 + result
         return kept_bom(body) + result
 
+    def _is_utf8_already(self, body: bytes, found: Detection, encoding: str) -> bool:
+        """A second `convert -i --from cp1251` would garble what the first one converted."""
+        if encoding == "UTF-8" or body.isascii():
+            return False
+        is_surely_utf8 = found.encoding == "UTF-8" and self.is_sure(found)
+        return is_surely_utf8 or (self._replaces_originals and is_utf8(body))
+
     def _doubt(self, body: bytes, found: Detection, encoding: str, text: str) -> str | None:
         """Why `text` may not be the file's true text."""
         is_named = self._arguments.encoding and found.method != "bom"
         if loss := text_checks.lost_text(body, encoding, text):
             return loss
-        is_surely_utf8 = found.encoding == "UTF-8" and self.is_sure(found)
-        may_be_utf8 = self._replaces_originals and is_utf8(body)
-        if encoding != "UTF-8" and not body.isascii() and (is_surely_utf8 or may_be_utf8):
-            # Without this, a second run would garble what the first one converted.
-            return f"it is UTF-8 already, not {encoding}; leave {'out --from' if is_named else 'it'}"
         if is_named and not self._replaces_originals:
             return None
         if mixture := text_checks.other_encoding(body, encoding, text, is_mended=self._arguments.mend):
             return mixture
         if not (is_named or self.is_sure(found) or self._is_sure_once_mended(body, found, encoding, text)):
-            odds = ", ".join(
-                f"{name} {confidence:.1%}" for name, confidence in found.candidates[:_TOP_CANDIDATES]
-            )
-            return f"unsure of its encoding ({odds}); name it with --from"
+            return f"unsure of its encoding ({text_checks.why_unsure(body, found)}); name it with --from"
         return None
 
     def _is_sure_once_mended(self, body: bytes, found: Detection, encoding: str, text: str) -> bool:

@@ -38,6 +38,7 @@ class Backups:
             backup.parent.mkdir(parents=True, exist_ok=True)
             with replacing(backup, 0o600) as file:
                 file.write(body)
+            backup.chmod(status.st_mode & 0o777)  # Not setuid, since the backup may have another owner.
             os.utime(backup, ns=(status.st_mtime_ns, status.st_mtime_ns))
         except OSError as error:
             raise RefusedError(

@@ -5,25 +5,24 @@ import re
 from collections.abc import Iterator
 
 from unbake._detection.comparison import is_utf8
-from unbake._detection.precedence import SURE, detect
+from unbake._detection.precedence import detect
+from unbake._detection.result import Detection
+from unbake._detection.whole_text import text_cost
 from unbake._encodings.decoders import decode_as
 from unbake._encodings.table import ASCII_BYTES, ENCODINGS
-from unbake._text.decode import text_encoding, text_of
+from unbake._methods.model import BIT
 
-# A file has many lines, so each line needs a far higher confidence than a whole file does.
-_SURE_OF_A_PART = 0.9999
-_LEAST_LEGACY_BYTES = 12  # non-ASCII ones, about two words: a part with fewer is mostly names and symbols
+# When a piece counts as another encoding. "Zoë" for "Zoл" has a confidence of 0.93, and saves 19 bits.
+# Each non-ASCII byte raises the bar, since a line of ASCII art reaches those figures by chance.
+_MOST_DOUBT = 0.1  # divided by the number of such bytes
+_LEAST_SAVING, _SAVING_PER_BYTE = 15 * BIT, 2 * BIT
+_LEAST_UTF8_SAVING = 5 * BIT  # in a single-byte encoding, whose words are seldom valid UTF-8 by chance
 # Not white space, ESC, bell, backspace, or the Ctrl-Z of DOS.
 _CONTROL = re.compile("[\0-\x06\x0e-\x19\x1c-\x1f]")
 # A line, or text between tags: what comes from one source. A long one is cut at a space.
 _PART = r"[^<>\r\n]{1,2048}+[^<>\r\n ]*+"
 # No encoding uses the bytes that end a word here as the second byte of a character.
 _NON_ASCII_WORD = re.compile(rb"(?<![^\0-/:-?])[^\0-/:-?\x80-\xff]*+[\x80-\xff][^\0-/:-?]*+")
-# Quotes, dashes, the euro, emoji, and an accented letter in a Latin word.
-_USUAL_ANYWHERE = re.compile("[‐-…€™\ufeff\U0001f300-\U0001faff]|(?<=[A-Za-z])[À-ž]|[À-ž](?=[a-z])")
-_WORD_BYTES = 6  # two Chinese characters
-# Two Shift_JIS kanji can be valid UTF-8 as one character and an ASCII letter, which says nothing.
-_CHANCE_PAIR = re.compile("(?<![^\0-\x7f])[\u0800-\uffff][@-~]")
 
 
 def control_character(text: str) -> str | None:
@@ -48,64 +47,72 @@ def lost_text(body: bytes, encoding: str, text: str) -> str | None:
     return None
 
 
+def why_unsure(body: bytes, found: Detection) -> str:
+    """The largest part of the doubt: a rival encoding, a doubted label, control bytes, or odd words."""
+    (encoding, chance), *rivals = found.candidates
+    rival, rival_chance = rivals[0] if rivals else (None, 0)
+    if encoding and rival and 2 * sum(each.confidence for each in rivals) > 1 - chance:
+        return f"{encoding} {chance:.1%}, {rival} {rival_chance:.1%}: {difference(body, encoding, rival)}"
+    if found.method in ("header", "document"):
+        return f"it declares {encoding}, but reads better in another encoding"
+    if _CONTROL.search(decode_as(body, encoding or "UTF-8")):
+        return f"{encoding} {chance:.1%}: it has control bytes"
+    return f"{encoding} {chance:.1%}: too few of its non-ASCII words fit a language"
+
+
 def other_encoding(body: bytes, encoding: str, text: str, *, is_mended: bool) -> str | None:
     """A message about the first part of the file that is in another encoding, and was not mended."""
     if ENCODINGS[encoding].is_wide:
         return _eight_bit_tail(body, encoding)
     if not ENCODINGS[encoding].is_legacy:
         return None
-    left = set(re.findall(_PART, text)) if is_mended else None
-    parts = itertools.filterfalse(bytes.isascii, re.findall(_PART.encode(), body))
-    kinds: dict[bytes, bytes] = {}
-    for part in parts:  # Parts that differ only in their digits, as a log's lines do, are checked once.
-        kinds.setdefault(part.translate(None, b"0123456789"), part)
-    for part in kinds.values():
-        if left is not None and decode_as(part, encoding) not in left:
-            continue
-        if other := _encoding_of_part(part, encoding):
-            line = body.count(b"\n", 0, body.index(part)) + 1
-            advice = "correct that line" if is_mended else "try --mend"
-            return f"it is {encoding}, but line {line} reads as {other}; {advice}"
+    advice = "correct that line" if is_mended else "try --mend"
+    parts = list(itertools.filterfalse(bytes.isascii, re.findall(_PART.encode(), body)))
+    if is_mended:
+        unchanged = set(re.findall(_PART, text))
+        parts = [part for part in parts if decode_as(part, encoding) in unchanged]
+    # Pieces that differ only in their digits, as a log's lines do, are checked once.
+    checked = set()
+    for piece in _pieces(parts):
+        kind = piece.translate(None, b"0123456789")
+        if kind not in checked and (other := _encoding_of_piece(piece, encoding)):
+            line = body.count(b"\n", 0, body.index(piece)) + 1
+            example = difference(piece, other, encoding)
+            return f"it is {encoding}, but line {line} reads as {other} ({example}); {advice}"
+        checked.add(kind)
+    if unused := re.search("[\x80-\x9f]", text):  # The ü of DOS is such a control in windows-1252.
+        return f"it is {encoding}, but line {_line(text, unused.start())} has a byte that it lacks; {advice}"
     return None
 
 
-def _encoding_of_part(part: bytes, encoding: str) -> str | None:
-    if any(_is_meant_as_utf8(run, encoding) for run in _utf8_runs(part)):
-        return "UTF-8"
-    if len(part.translate(None, ASCII_BYTES)) < _LEAST_LEGACY_BYTES:
+def difference(body: bytes, one: str, other: str) -> str:
+    """The first word that two encodings read differently."""
+    pairs = ((decode_as(word[0], one), decode_as(word[0], other)) for word in _NON_ASCII_WORD.finditer(body))
+    return next((f"{a[:20]!r} or {b[:20]!r}" for a, b in pairs if a != b), "the same letters")
+
+
+def _pieces(parts: list[bytes]) -> Iterator[bytes]:
+    """Each part, and each word that may have been pasted into it: UTF-8, or a Latin name such as Müller."""
+    seen: set[bytes] = set()
+    for part in parts:
+        yield part
+        words = set(_NON_ASCII_WORD.findall(part)) - seen
+        seen |= words
+        for word in sorted(words):
+            if is_utf8(word) or 2 * len(word.translate(None, ASCII_BYTES)) < len(word):
+                yield word
+
+
+def _encoding_of_piece(piece: bytes, encoding: str) -> str | None:
+    """Another encoding than the file's, if the piece reads far better in it."""
+    found = detect(piece + b"\n", candidates=encoding)  # The line end says that no character is cut.
+    other, size = found.encoding, len(piece.translate(None, ASCII_BYTES))
+    if other is None or other == encoding or 1 - found.confidence > _MOST_DOUBT / size:
         return None
-    found = detect(part + b"\n", candidates=encoding)
-    if found.encoding in (None, "UTF-8", encoding) or found.confidence < _SURE_OF_A_PART:
-        return None
-    reading = decode_as(part, text_encoding(found))
-    return None if "\ufffd" in reading or reading == decode_as(part, encoding) else found.encoding
-
-
-def _is_meant_as_utf8(run: bytes, encoding: str) -> bool:
-    """Some legacy words are valid UTF-8 by chance, such as GBK 学习 and IBM866 чем, but as nonsense."""
-    text, row = run.decode(), ENCODINGS[encoding]
-    foreign = {each for each in _USUAL_ANYWHERE.sub("", text) if not each.encode(row.codec, "ignore")}
-    telling = text if row.is_single_byte else _CHANCE_PAIR.sub("", text)
-    letters = {each for each in telling if not each.isascii()}
-    if not foreign and row.is_single_byte:
-        # One letter can be chance: IBM855 "ли" is UTF-8 "з". Two letters, a Latin one or a dash cannot.
-        return len(letters) > 1 or not "\u0250" <= max(letters) < "\u0800"
-    if len(letters) <= 1 and not _USUAL_ANYWHERE.search(text):  # GBK 谢谢 is UTF-8 "лл"
-        return False
-    found = detect(run + b"\n", candidates=encoding)
-    if found.encoding != "UTF-8" or found.confidence < (_SURE_OF_A_PART if len(run) < _WORD_BYTES else SURE):
-        return False
-    # Characters that the file's encoding lacks count only if mending finds them the likelier text.
-    return not foreign or text_of(run, encoding, mend=True) != decode_as(run, encoding)
-
-
-def _utf8_runs(part: bytes) -> Iterator[bytes]:
-    """Words that could be UTF-8, with only ASCII between them."""
-    if part.decode(errors="ignore").isascii():
-        return
-    for could_be, words in itertools.groupby(_NON_ASCII_WORD.findall(part), is_utf8):
-        if could_be:
-            yield b" ".join(words)
+    reading = decode_as(piece, other)
+    saving = text_cost(decode_as(piece, encoding)) - text_cost(reading)
+    least = _LEAST_UTF8_SAVING if other == "UTF-8" and ENCODINGS[encoding].is_single_byte else _LEAST_SAVING
+    return other if saving >= least + _SAVING_PER_BYTE * size and "\ufffd" not in reading else None
 
 
 def _eight_bit_tail(body: bytes, encoding: str) -> str | None:

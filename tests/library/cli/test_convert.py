@@ -237,6 +237,48 @@ def test_words_that_are_valid_utf8_by_chance_are_no_reason_to_refuse(command, co
     assert chance.encode() in command("convert", stdin=page.encode(codec)).out
 
 
+@pytest.mark.parametrize("options", [[], ["-i"]])
+@pytest.mark.parametrize(
+    ("codec", "text", "name", "its_codec"),
+    [
+        ("cp1251", RUSSIAN, "Müller", "cp1252"),
+        ("cp1251", RUSSIAN, "Zoë", "cp1252"),
+        ("cp1251", RUSSIAN, "Иван", "koi8-r"),
+        ("cp1251", RUSSIAN, "à", "utf-8"),
+        ("gbk", CHINESE, "Björk", "cp1252"),
+        ("cp1252", FRENCH, "Dvořák", "cp1250"),
+        ("cp1252", FRENCH, "東京都", "shift_jis"),
+        ("cp1252", FRENCH, "Müller", "cp850"),
+    ],
+    ids=lambda value: value[:8],
+)
+def test_a_name_in_a_second_encoding_is_never_garbled(command, options, codec, text, name, its_codec):
+    rows = "".join(f"{number};{text}\n" for number in range(200))
+    path = write("a.csv", body := rows.encode(codec) + f"200;{name}\n".encode(its_codec))
+    result = command("convert", *options, path)
+    assert (result.code, result.out, path.read_bytes()) == (1, b"", body) and "line 201" in result.err
+    mended = command("convert", "--mend", path)
+    assert mended.out == (b"" if mended.code else f"{rows}200;{name}\n".encode())
+
+
+def test_a_latin_name_within_a_russian_row_is_found(command):
+    row = LEGACY + b";M\xfcller;" + LEGACY
+    assert "('Müller' or 'Mьller')" in command("convert", stdin=LEGACY + b"\n" + row).err
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (b"<meta charset=iso-8859-2><p>tr\xe8s", "'très' or 'trčs'"),
+        ("¯¸¸ ·´¯ ¤§¤ ¹¹ ØØÞ".encode("cp1252"), "words fit a language"),
+        (b"<meta charset=iso-8859-2><p>o\xf9", "it declares ISO-8859-2"),
+    ],
+    ids=["rival", "words", "label"],
+)
+def test_a_refusal_names_the_doubt(command, body, cause):
+    assert cause in command("convert", stdin=body).err
+
+
 def test_a_log_that_went_over_to_utf8_is_mended(command):
     lines = [f"{number} {RUSSIAN}\n" for number in range(2200)]
     path = write("a.log", "".join(lines[:2000]).encode("cp1251") + "".join(lines[2000:]).encode())

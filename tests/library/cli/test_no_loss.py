@@ -124,11 +124,12 @@ def test_in_place_keeps_each_original_in_a_private_folder(command):
     folders = []
     for body in (LEGACY, RUSSIAN.encode("koi8-r")):
         path = write("in/a.txt", body)
+        path.chmod(0o755)
         folders.append(Path(command("convert", "-i", "in").err.partition("originals are in ")[2].strip()))
         assert path.read_bytes() == RUSSIAN.encode()
     first, second = (folder / path.resolve().relative_to("/") for folder in folders)
     assert (first.read_bytes(), second.read_bytes()) == (LEGACY, RUSSIAN.encode("koi8-r"))
-    assert (mode(folders[0]), mode(first)) == (0o700, 0o600)
+    assert (mode(folders[0]), mode(first)) == (0o700, 0o755)
     assert "0 converted" in command("convert", "-i", folders[0].parent.parent).err
 
 
