@@ -8,6 +8,7 @@ import random
 import re
 import statistics
 import time
+import unicodedata
 from collections.abc import Callable, Iterator
 from functools import partial
 from html.entities import codepoint2name
@@ -21,7 +22,7 @@ from unbake._mend import looks_garbled, mend_page
 Choice = TypeVar("Choice")
 
 SETS = ("pages", "wild", "sparse", "classic", "sentences", "titles", "wild-2", "code-pages")
-REPORTED_SETS = ("reports", "reports-2", "reports-3", "ftfy")
+REPORTED_SETS = ("reports", "reports-2", "reports-3", "reports-4", "ftfy")
 PARTS = ("reports", "faults", "pages", "sound", "speed")
 SHOWN_CHARACTERS = 40
 MEGABYTE = 1_000_000
@@ -134,6 +135,11 @@ def lost_a0(sentence: Sentence) -> tuple[bytes, str] | None:
     return (garbled.replace("\xa0", " ").encode(), sentence.text) if "\xa0" in garbled else None
 
 
+def then_changed(change: Callable[[str], str], sentence: Sentence) -> tuple[bytes, str] | None:
+    garbled = misread(sentence.text.encode(), "cp1252")
+    return None if change(garbled) == garbled else alone(change(garbled), sentence)
+
+
 def as_json_escapes(sentence: Sentence) -> tuple[bytes, str]:
     return json.dumps(sentence.text.encode().decode("latin-1")).encode(), json.dumps(
         sentence.text, ensure_ascii=False
@@ -189,6 +195,13 @@ FAULTS: dict[str, Fault] = {
     "A CESU-8 emoji": cesu8,
     "windows-1252 read as Latin-1": controls,
     "UTF-8 read as a code page, with A0 lost": lost_a0,
+    "UTF-8 read as windows-1252, undefined bytes dropped": partial(
+        then_changed, partial(re.sub, "[\x80-\x9f]", "")
+    ),
+    "The same, but quotes straightened": partial(
+        then_changed, lambda text: re.sub("[‘’‚]", "'", re.sub("[“”„]", '"', text))
+    ),
+    "The same, but normalized to NFKC": partial(then_changed, partial(unicodedata.normalize, "NFKC")),
     "UTF-8 bytes as JSON escapes": as_json_escapes,
     "A UTF-16 tail": utf16_tail,
     "UTF-7": lambda each: (each.text.encode("utf-7"), each.text),
@@ -261,10 +274,12 @@ def report_pages(pages: list[corpus.Case], sentences: list[Sentence]) -> None:
 
 
 def is_mended_right(case: corpus.Case) -> bool:
-    """For a case that gives its right `text`, which may be the text as it stands."""
+    """The right `text` may be the text as it stands."""
     readers: dict[str, Callable[[str], object]] = {"json": json.loads, "unescaped": html.unescape}
     read = readers.get(case.fields.get("compare", ""), str)
     mended = unbake.decode(case.body, content_type=case.fields.get("content_type"), mend=True)
+    if "text" not in case.fields:
+        return all(part in mended for part in case.fields["text_contains"])
     return read(mended) == read(case.fields["text"])
 
 

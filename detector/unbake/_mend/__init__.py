@@ -7,7 +7,7 @@ language model. `undo` then applies those misreadings in reverse. `visible` says
 import codecs
 import re
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from unbake._detection.precedence import detect
@@ -77,10 +77,9 @@ def mend_page(body: bytes, encoding: str, *, is_markup: bool) -> bytes | None:
         return None
     first = len(codecs.BOM_UTF8) * body.startswith(codecs.BOM_UTF8)
     spans = visible_spans(body, first, is_markup=is_markup)
-    encoder = _Encoder(encoding)
     parts, done = [], 0
     for run, text in _mended_runs(page, faults, spans, detect):
-        if written := encoder.encode(text, run.takes_references):
+        if written := _encoded(text, encoding, run.takes_references):
             parts += [body[done : run.start], written]
             done = run.end
     return b"".join([*parts, body[done:]]) if parts else None
@@ -129,25 +128,16 @@ def _mend_wide_page(body: bytes, encoding: str, is_markup: bool) -> bytes | None
         return None
 
 
-class _Encoder(dict[int, str]):
-    """A table for `str.translate`: a character's bytes in an encoding, as Latin-1, or else a reference."""
+def _encoded(text: str, encoding: str, takes_references: bool) -> bytes | None:
+    if encoding == "UTF-8":
+        return text.encode()
+    written = b"".join([_bytes_or_reference(character, encoding) for character in text])
+    return written if takes_references or written.count(b"&") == text.count("&") else None
 
-    def __init__(self, encoding: str) -> None:
-        super().__init__({code: chr(code) for code in range(0x80)})
-        self._encoding = encoding
 
-    def __missing__(self, code: int) -> str:
-        encoding, character = self._encoding, chr(code)
-        data = b"" if encoding == "US-ASCII" else browser_codec(encoding).encode(character, "ignore")[0]
-        # Some codecs substitute: Shift_JIS writes ¥ as a backslash.
-        is_exact = not data[:1].isascii() and decode_as(data, encoding) == character
-        self[code] = data.decode("latin-1") if is_exact else f"&#{code};"
-        return self[code]
-
-    def encode(self, text: str, takes_references: bool) -> bytes | None:
-        if self._encoding == "UTF-8":
-            return text.encode()
-        written = text.translate(self)
-        if takes_references or written.count("&") == text.count("&"):
-            return written.encode("latin-1")
-        return None
+@lru_cache(maxsize=1 << 14)
+def _bytes_or_reference(character: str, encoding: str) -> bytes:
+    data = browser_codec(encoding).encode(character, "ignore")[0] if encoding != "US-ASCII" else b""
+    # Some codecs substitute: Shift_JIS writes ¥ as a backslash.
+    is_exact = not data[:1].isascii() and decode_as(data, encoding) == character
+    return data if is_exact else character.encode("ascii", "xmlcharrefreplace")

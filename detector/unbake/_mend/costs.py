@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from functools import cache
-from itertools import pairwise
 from operator import add
 
 from unbake._mend.escapes import unescaped
@@ -15,9 +14,9 @@ Costs = Sequence[int]  # one for each language
 
 PRICED = 160  # characters of a text that are scored. The start of a longer text is evidence enough.
 
-LOST = 22 * BIT  # a bad byte, a control or a private character: nobody means to show one
-# Art, tables of symbols and languages that we do not know cost a lot, yet are sound. So text is never taken
-# to cost more than random characters would, and a misreading must give language, not just other nonsense.
+LOST = 22 * BIT  # a bad byte, a control or a private character, such as the \x92 of it\x92s
+# The cost of random characters. Faroese or a row of ¤º° costs the model more than this, yet is sound, so the
+# search caps a text's cost here before it asks what a misreading gains.
 NOISE_LETTER = 5 * BIT
 NOISE_BYTE = 9 * BIT
 NOISE_UTF8_BYTE = 15 * BIT  # noise must also happen to keep to UTF-8's rules
@@ -28,17 +27,16 @@ TYPICAL_LETTER = 3 * BIT
 TYPICAL_SYLLABLE = 7 * BIT  # kana and Hangul
 TYPICAL_IDEOGRAPH = 11 * BIT
 FIT = 1.5  # times the typical cost: the most that a mended text may cost without other evidence
-# Line drawing: a piece that joins the one before it, one that starts a figure, and an arm that meets nothing.
-JOINED, APART, LOOSE_END = 1 * BIT, 10 * BIT, 8 * BIT
+JOINED, APART = 1 * BIT, 10 * BIT  # a piece of line drawing that joins the one before it, and any other
 
 _LOST = re.compile("[\x80-\x9f\ud800-\uf8ff\ufffd]")
-_DRAWING = re.compile("[\u2500-\u25a0]+")
+_DRAWING = re.compile("[\u2500-\u25a0]")
+_JOINT = re.compile("(?=[─┌└├┬┴┼╓╙╟╥╨╫][─┐┘┤┬┴┼╖╜╢╥╨╫]|[═╔╚╠╦╩╬╒╘╞╤╧╪][═╗╝╣╦╩╬╕╛╡╤╧╪]|░▒|▒[░▓]|▓[▒█]|█▓)")
 _FIGURE = re.compile("[─═][\u2500-\u257f]|[\u2500-\u257f][─═]|░▒|▒[░▓]|▓▒")
 _ROWS = re.compile(r"([^\0-\x7f\ufffd])\1\1+")
 _REPEATS = re.compile(r"([^\ufffd\udc80-\udcff].??)\1\1+")
 _IDEOGRAPH = re.compile("[\u3400-\u9fff\uf900-\ufaff]")
 _SYLLABLE = re.compile("[\u3000-\u30ff\uac00-\ud7a3\uff01-\uff5e]")
-_SHADES = "░▒▓█▓▒░"
 _TWO_BYTES = re.compile("[\u3400-\ud7a3\uf900-\ufaff]+")
 _GAPS = bytes(byte if byte >= 0x80 or bytes([byte]).isalnum() else 0x20 for byte in range(256))
 _ALL_BUT_LETTERS = bytes(byte for byte in range(256) if not bytes([byte]).isalnum())
@@ -60,8 +58,9 @@ def normalized(text: str, share: float = 1) -> str:
 def language_costs(text: str) -> tuple[Costs, int]:
     """For normalized text: its cost in each language, and a cost that all of them share."""
     text, lost = _LOST.subn("", text)
-    shared = LOST * lost + sum(map(_drawing_cost, _DRAWING.findall(text)))
-    text = _DRAWING.sub(" ", text)
+    joints = len(_JOINT.findall(text))
+    text, pieces = _DRAWING.subn(" ", text)
+    shared = LOST * lost + JOINED * joints + APART * (pieces - joints)
     words = unicodedata.normalize("NFC", text).encode().translate(_GAPS).split()
     return load_engine().text_costs(b" ".join(words))[0], shared
 
@@ -88,13 +87,23 @@ def is_damaged(text: str) -> bool:
     return bool(_LOST.search(text))
 
 
+def is_lone_oddity(text: str) -> bool:
+    """Whether the text is one character that makes no sense alone, as chance gives: “×” is UTF-8 for “ה."""
+    if len(text) != 1:
+        return False
+    kind = unicodedata.category(text)
+    if kind[0] == "L":  # Latin letters fit in with ASCII, but not those of the phonetic alphabet.
+        return not (text < "\u0250" or "\u1e00" <= text < "\u1f00" or "\ufb00" <= text < "\ufb07")
+    return kind[0] == "M" or kind in ("Sk", "Cc", "Co", "Cn") or text in "«»\ufffd"
+
+
 def has_art(text: str) -> bool:
-    """Whether the text has lines or shading. Art in other styles turns into rows of crossings or blocks."""
+    """Whether the text has lines or shading, as in ╔══ or ░▒. Rows such as ╪╪╪ come from misread ØØØ."""
     return bool(_FIGURE.search(text))
 
 
 def is_pattern(text: str) -> bool:
-    """Whether the text is largely rows of one character, as art is, and language is not."""
+    """Whether over a quarter of the text is rows of one character, as in ØØØØ."""
     start = text[:PRICED]
     return 4 * sum(len(row[0]) for row in _ROWS.finditer(start)) > len(start)
 
@@ -133,29 +142,3 @@ def web_priors() -> Costs:
 def relative(costs: Costs) -> Costs:
     least = min(costs)
     return [each - least for each in costs]
-
-
-def _drawing_cost(figure: str) -> int:
-    total = APART
-    for before, character in pairwise(figure):
-        arm = _arms(before)[1]
-        if arm:
-            total += JOINED if arm == _arms(character)[0] else APART + LOOSE_END
-        else:
-            total += JOINED if before + character in _SHADES else APART
-    return total
-
-
-@cache
-def _arms(character: str) -> tuple[str, str]:
-    """The kind of line that leaves a character to the left and to the right, from its Unicode name."""
-    name = unicodedata.name(character)
-    if not name.startswith("BOX"):
-        return "", ""
-
-    def arm(side: str) -> str:
-        part = next((part for part in name.split(" AND ") if side in part or "HORIZONTAL" in part), "")
-        is_double = "DOUBLE" in part or ("DOUBLE" in name and "SINGLE" not in name)
-        return part and ("double" if is_double else "single")
-
-    return arm("LEFT"), arm("RIGHT")

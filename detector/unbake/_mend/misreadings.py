@@ -2,14 +2,14 @@
 
 import codecs
 import re
-import unicodedata
 from functools import cache
 from typing import NamedTuple
 
 from unbake._encodings.decoders import decode_as
 from unbake._encodings.table import ENCODINGS
-from unbake._mend import costs
+from unbake._mend import costs, lost_bytes
 from unbake._mend.escapes import unescaped
+from unbake._mend.page import Page
 from unbake._methods.model import BIT, load_model
 
 # The encodings that software takes other text for, each with how many bits rarer that is than Latin-1.
@@ -29,19 +29,6 @@ LEGACY_IN_UTF8 = 1 * BIT
 PART_OF_A_LINE = 8 * BIT  # the cost of starting or stopping in the middle of a line
 PROOF_OF_UTF8 = 4  # continuation bytes: chance does not give this many
 
-_LOST_BYTE = b"\x1a"  # stands for a byte that the misreader had no character for
-# Editors turn the byte A0, which most code pages show as a no-break space, into a space.
-_UTF8_CHARACTER = re.compile(
-    rb"\xed[\xa0-\xaf][\x80-\xbf]\xed[\xb0-\xbf][\x80-\xbf]"  # CESU-8
-    rb"|[\xc2-\xdf][\x80-\xbf\x1a ]|[\xe0-\xef](?!  )[\x80-\xbf\x1a ]{2}"
-    rb"|[\xf0-\xf4][\x80-\xbf\x1a][\x80-\xbf\x1a ]{2}"
-)
-_UTF8_RUN = re.compile(rb"(?:%b)+" % _UTF8_CHARACTER.pattern)
-# The characters that most often lose a byte: ” ends in 9D, which windows-1252 lacks, and à and Š end in A0.
-_LOST_QUOTE = re.compile("â€(?:[?\ufffd]|(?![^\0-\x7f]))")
-_LOST_A0 = re.compile("([ÃÅ]) (?![ ,.])")
-_MAYBE_SPACE = re.compile(r"\b(\w++)\uffff(?=(\w*+))")
-
 
 class Misreading(NamedTuple):
     """Text was written in one encoding, read as another, and saved."""
@@ -57,7 +44,7 @@ class Misreading(NamedTuple):
     def prior(self, page_encoding: str, *, is_art: bool) -> int:
         """The cost of the misreading, and of the encoding that the text was written in."""
         if self in _SUBSTITUTIONS:
-            return 0  # Their characters are out of place in any text.
+            return 0  # The \x92 of it\x92s and the ¹ of don¹t are evidence enough.
         is_pasted_in_utf8 = self.read_as is None and page_encoding == "UTF-8"
         cost = LEGACY_IN_UTF8 if is_pasted_in_utf8 else UTF8_MISREAD if self.is_utf8 else LEGACY_MISREAD
         if self.read_as:
@@ -96,20 +83,33 @@ class Misreading(NamedTuple):
         written = decode_as(data, self.written_in)
         return None if re.search("[\x80-\x9f\ufffd]", written) else written
 
-    def undo_in_part(self, data: bytes, text: str, page_encoding: str) -> str | None:
-        """The same, but single characters of UTF-8 may stand among sound ones, or have lost a byte."""
-        if (whole := self.undo(data, text)) is not None or not self.is_utf8:
+    def undo_in_part(self, data: bytes, text: str, page: Page, priors: costs.Costs) -> str | None:
+        """The same, but misread characters may stand among sound ones, or have lost a byte."""
+        if (whole := self.undo(data, text)) is not None:
             return whole
-        read_as = self.read_as or page_encoding
-        if self.escaped:
-            text = unescaped(text)
-        if not ENCODINGS[read_as].is_single_byte:
+        if code_page := self._windows_code_page(page.encoding):
+            text = unescaped(text) if self.escaped else text
+            written = lost_bytes.undo_utf8(text, code_page, page.has_controls, priors)
+            return None if written == text else written
+        if self.is_utf8:
             return _with_lost_bytes(text, self.read_as) if self.read_as else None
-        # Outside Windows' code pages, capitals pass for UTF-8 all the time.
-        return _utf8_in_part(text, read_as) if read_as.startswith("windows") else None
+        # A site may add a mark to a misread headline, as in `°í·Á…`.
+        head = text.rstrip("… ")
+        start = self.undo(b"", head) if self.read_as and "…" in text else None
+        return start and start + text[len(head) :]
+
+    def may_explain(self, text: str, page_encoding: str) -> bool:
+        """False where we would have to assume a lost byte in every character."""
+        code_page = self._windows_code_page(page_encoding)
+        return not code_page or lost_bytes.shows_utf8(unescaped(text), code_page)
+
+    def _windows_code_page(self, page_encoding: str) -> str | None:
+        """The one that misread UTF-8, if any. In other code pages, sound capitals often pass for UTF-8."""
+        read_as = self.read_as or page_encoding
+        return read_as if self.is_utf8 and read_as.startswith("windows") else None
 
     def innermost(self, written: str) -> str:
-        """Text that was misread twice is still nonsense when half mended, so it is priced fully mended."""
+        """The text to price. One step mends cafÃƒÂ© only to cafÃ©, so it is priced as café."""
         if self.is_utf8:
             again = Misreading("UTF-8", self.read_as or "windows-1252")
             while (under := again.undo(b"", written)) and under != written:
@@ -124,16 +124,6 @@ _SUBSTITUTIONS = {
     CONTROLS: {byte: decode_as(bytes([byte]), "windows-1252") for byte in range(0x80, 0xA0)},
     MAC_MAIL: str.maketrans(dict(zip("¹³²Œ‹Š\xad", "’“”‘—…–", strict=True))),
 }
-
-
-def is_lone_oddity(text: str) -> bool:
-    """Whether the text is one character that makes no sense alone, as chance gives: “×” is UTF-8 for “ה."""
-    if len(text) != 1:
-        return False
-    kind = unicodedata.category(text)
-    if kind[0] == "L":  # Latin letters fit in with ASCII, but not those of the phonetic alphabet.
-        return not (text < "\u0250" or "\u1e00" <= text < "\u1f00" or "\ufb00" <= text < "\ufb07")
-    return kind[0] == "M" or kind in ("Sk", "Cc", "Co", "Cn") or text in "«»\ufffd"
 
 
 def utf8_text(data: bytes) -> str | None:
@@ -179,33 +169,6 @@ def _byte_values(encoding: str) -> dict[int, int]:
 def _uses_a0(encoding: str) -> bool:
     """Whether the byte A0 is part of a letter. If not, `&nbsp;` is the page's own."""
     return encoding in ("UTF-8", "Shift_JIS") or decode_as(b"\xa0", encoding).isalpha()
-
-
-def _utf8_in_part(text: str, read_as: str) -> str | None:
-    """The text with each run of misread UTF-8 decoded. None if it has none."""
-    if read_as == "windows-1252":
-        text = _LOST_QUOTE.sub("â€\x9d", text)
-        text = re.sub("([ÂÃÅ]) ", "\\1\xa0", _LOST_A0.sub("\\1\xa0\uffff", text))
-    # There is one byte for each character, so an offset is the same in both.
-    data = codecs.charmap_encode(
-        text.replace("\ufffd", _LOST_BYTE.decode()), "replace", _byte_values(read_as)
-    )[0]
-    parts, done = [], 0
-    for run in _UTF8_RUN.finditer(data):
-        codes = _UTF8_CHARACTER.findall(run[0])
-        written = "".join(utf8_text(code.replace(b" ", b"\xa0")) or "\ufffd" for code in codes)
-        # Any letter before a space or a lost byte looks like a damaged character, so there must be more.
-        is_long = read_as == "windows-1252" and len(codes[0]) > 2 and _LOST_BYTE not in run[0]
-        if is_long or (any(map(utf8_text, codes)) and not is_lone_oddity(written)):
-            parts += [text[done : run.start()], written]
-            done = run.end()
-    return _MAYBE_SPACE.sub(_with_likely_space, "".join(parts) + text[done:]) if parts else None
-
-
-def _with_likely_space(found: re.Match[str]) -> str:
-    """A lost A0 may have taken a real space with it, as after French à. The model decides."""
-    before, after = found.groups()
-    return before + min(" ", "", key=lambda gap: costs.cost(before + gap + after, costs.web_priors()))
 
 
 def _with_lost_bytes(text: str, read_as: str) -> str | None:

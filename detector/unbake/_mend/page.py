@@ -11,10 +11,11 @@ from unbake._mend.escapes import has_escapes, unescaped
 
 BLOCK = 1 << 16  # bytes looked over at a time, so that no call into C holds the interpreter for long
 
-# No encoding has the bytes that separate words inside a character. A space or a question mark may stand for
-# a lost byte. So a word includes those that follow it, and goes on past a space after a likely lead byte.
+# No encoding has the bytes that separate words inside a character. But a mark or a space may stand for a lost
+# byte, so a word goes on past one that follows a likely part of a character, as in `ESPAÃ'A` and `Å koda`.
 WORD = re.compile(
     rb"((?:[^\0-/:-?]|&#?\w{2,8};"
+    rb"|(?:(?<=[\x80-\xff])|(?<=[\x80-\xff]\d))(?:[\"'?-]{1,2}|\.\.\.| (?=\xcc[\x81-\xa7]))"
     rb"|(?:(?<=[\xc3\xc5\xd0])|(?<=\xc3[\x83\x85\x8e\x90\x97]|\xd0\xa0)) [,.]?"
     rb"|(?<=\xc3[\xa0-\xaf]) (?=[\xc2\xc5\xcb\xe2])|(?!))++[ ?]*+)"  # See `html_syntax.any_of`.
 )
@@ -57,11 +58,16 @@ class Page:
             return True
         return self.escapes and not unescaped(word.decode(), keep_nbsp=True).isascii()
 
+    @cached_property
+    def has_controls(self) -> bool:
+        """Whether the bytes that a misreader had no character for were kept, as in `Ã\\x81frica`."""
+        return any(re.search("[\x80-\x9f]", unescaped(block)) for block in self.blocks())
+
     def is_cut(self, word: bytes) -> bool:
         """Whether the word was cut inside a character, as the last word of an excerpt often is."""
         if self.is_utf8:
             try:
-                word.rstrip(b" ?").decode()
+                word.rstrip(b" ?.\"'-").decode()
             except UnicodeDecodeError as error:
                 return error.reason == "unexpected end of data" and word[error.start] in self._utf8_bytes
         return False

@@ -1,8 +1,12 @@
 """The search: undo each plausible misreading, and keep those whose text the model finds far more probable.
 
-A misreading's gain is the cost of the text as it stands, less the cost of the mended text and the
-misreading's prior. The prior is charged once, on a passage that shows the misreading clearly. From then on
-it is known to have happened to the page, and `undo` may apply it to any word at a small cost.
+A misreading is kept if it passes two tests:
+
+1. It gains: cost before - cost after - its prior > 0. So a lower prior mends shorter texts. The cost before
+   is capped at that of random characters, or else a language that we lack would gain by any change.
+2. It is believable. `_is_believable` gives an example for each reason. The first reason that applies decides.
+
+The prior is charged once. From then on `undo` may apply the misreading to any word at a small cost.
 """
 
 import re
@@ -24,7 +28,6 @@ from unbake._mend.misreadings import (
     PART_OF_A_LINE,
     Misreading,
     bytes_of,
-    is_lone_oddity,
     utf8_text,
 )
 from unbake._mend.page import WORD, Page
@@ -108,49 +111,33 @@ class _Search:
                 if overall and (not finding or overall.written.startswith(finding.written)):
                     self._learn(overall, is_everywhere=self._spares_sound_words(overall.misreading, sample))
                     continue
-            if not finding and suspect.is_very_odd:
-                finding = self._best_for_part(words, context, word)
+            alone = [each for each in words if word in each]  # The rest of the line may be sound.
+            if not finding and suspect.is_very_odd and 0 < len(alone) < len(words):
+                finding = self._best(alone, context, PART_OF_A_LINE)
             failures += not self._learn(finding)
 
-    def _best_for_part(self, words: list[bytes], context: Costs, suspect: bytes) -> _Finding | None:
-        """For a line that is sound in part: try its odd words, and then the suspect alone."""
-        odd = [word for word in words if costs.excess(self._page.decode(word), context) > 0]
-        for part in dict.fromkeys([tuple(odd), tuple(word for word in odd if suspect in word)]):
-            if 0 < len(part) < len(words) and (finding := self._best(list(part), context, is_part=True)):
-                return finding
-        return None
-
-    def _best(self, words: list[bytes], context: Costs, *, is_part: bool = False) -> _Finding | None:
-        """The misreading of these words that gains most, if any pays its prior."""
+    def _best(self, words: list[bytes], context: Costs, min_gain: int = 0) -> _Finding | None:
+        """Of the believable misreadings of these words, the one that gains most."""
         data = b" ".join(words) + b" "
-        text = self._page.decode(data)
+        text, encoding = self._page.decode(data), self._page.encoding
         share = costs.priced_share(text)
         shown = costs.normalized(text, share)
         as_it_stands = costs.cost(shown, context)
-        best = None
+        findings = []
         for misreading in self._misreadings(data, text, as_it_stands - costs.typical_cost(shown)):
-            written = misreading.undo_in_part(data, text, self._page.encoding)
+            if not misreading.may_explain(text, encoding):
+                continue
+            written = misreading.undo_in_part(data, text, self._page, context)
             if written is None or written == text:
                 continue
             mended = costs.normalized(misreading.innermost(written), share)
-            cost = costs.cost(mended, context)
-            noise = costs.noise_cost(shown, as_utf8=misreading.is_utf8)
             is_art = costs.has_art(written)
-            if not (misreading.is_utf8 or is_art):
-                if _changes_a_pattern(text, written):
-                    continue
-                noise += NOISE_PRIOR[ENCODINGS[misreading.written_in].family]
-            prior = self._known.get(misreading, misreading.prior(self._page.encoding, is_art=is_art))
-            gain = min(as_it_stands, noise) - cost - prior - is_part * PART_OF_A_LINE
-            # Damaged text needs no other evidence, unless it stays nonsense, as binary data does.
-            is_readable = cost - costs.LOST * mended.count("\ufffd") < 2 * costs.typical_cost(mended)
-            if gain > (best.gain if best else 0) and (
-                (costs.is_damaged(text) and is_readable)
-                or misreading.is_evident(data, text)
-                or _is_language(mended, cost, misreading, shown)
-            ):
-                best = _Finding(gain, misreading, written)
-        return best
+            before = min(as_it_stands, _noise_cost(shown, misreading, is_art))
+            after = costs.cost(mended, context)
+            gain = before - after - self._known.get(misreading, misreading.prior(encoding, is_art=is_art))
+            if gain > min_gain and _is_believable(misreading, data, text, written, mended, after):
+                findings.append(_Finding(gain, misreading, written))
+        return max(findings, key=lambda finding: finding.gain, default=None)
 
     def _misreadings(self, data: bytes, text: str, excess: int) -> Iterator[Misreading]:
         """Those worth trying on a text that costs `excess` more than a typical one."""
@@ -167,8 +154,10 @@ class _Search:
             tried.add(misread)
             if read_as is None or read_as in _MISREAD_IN_PART or (misread and utf8_text(misread)):
                 yield Misreading("UTF-8", read_as, escaped)
-            # Only text that was read as a sibling of its own code page can look typical for the most part.
-            if misread and (read_as in (None, "windows-1252") or excess > BIT * MISREADERS[read_as or ""]):
+            # Polish read as windows-1252 (ksi¹¿kê) is mostly right, so that misreader is always tried.
+            # A rarer one spoils every letter (оПХБЕР for Привет), so it is tried only on text that odd.
+            is_worth_trying = read_as in (None, "windows-1252") or excess > BIT * MISREADERS[read_as or ""]
+            if misread and is_worth_trying and not _is_mostly_utf8(misread):
                 candidates = self._detect(misread + b"\n").candidates  # A line end says that nothing is cut.
                 legacy = [name for name, _ in candidates if name and ENCODINGS[name].is_legacy]
                 yield from (Misreading(name, read_as, escaped) for name in legacy[:1] if name != read_as)
@@ -219,13 +208,19 @@ class _Search:
         return [word for word in alike if page.may_change(word) and self._is_evidence(word)]
 
     def _is_evidence(self, word: bytes) -> bool:
-        """False for a word that reads as well in one encoding as in another, such as an alphabet."""
+        """False for a word such as àáâãä, which is no likelier than the абвгд that it could be."""
         page = self._page
-        text = unescaped(page.decode(word))
+        text = unescaped(page.decode(word)).rstrip(".\"'-")
         if page.is_cut(word) or _SOUND_ODDITY.fullmatch(text) or _is_alphabet(text):
             return False
         is_pasted_utf8 = is_utf8(word) and not (page.is_utf8 or word.isascii())
         return len(text) > 1 or costs.is_damaged(text) or is_pasted_utf8
+
+
+def _is_mostly_utf8(data: bytes) -> bool:
+    """Chinese in UTF-8 that has lost a few bytes could otherwise pass for GBK."""
+    text = data.decode(errors="ignore")
+    return len(re.findall("[\u0800-\uffff]", text)) > 3 + len(data) - len(text.encode())
 
 
 def _is_alphabet(word: str) -> bool:
@@ -234,22 +229,26 @@ def _is_alphabet(word: str) -> bool:
     return len(word) > 3 and 2 * sum(ord(b) - ord(a) in steps for a, b in pairwise(word)) > len(word)
 
 
-def _changes_a_pattern(text: str, written: str) -> bool:
-    """Whether the words that change are art, before or after."""
-    before, after = text.split(" "), written.split(" ")
-    kept = set(before) & set(after)
-    changed = (" ".join(word for word in side if word not in kept) for side in (before, after))
-    return any(map(costs.is_pattern, changed))
+def _noise_cost(shown: str, misreading: Misreading, is_art: bool) -> int:
+    """The cost of the text as random characters, which is the rival explanation to a misreading."""
+    prior = 0 if misreading.is_utf8 or is_art else NOISE_PRIOR[ENCODINGS[misreading.written_in].family]
+    return prior + costs.noise_cost(shown, as_utf8=misreading.is_utf8)
 
 
-def _is_language(text: str, cost: int, misreading: Misreading, before: str) -> bool:
-    """Whether a misreading gives words or a drawing, and not just other symbols or other nonsense."""
-    new = "".join(set(text) - set(before))
-    if before.strip().isalpha() and len(text.strip()) == 1 and unicodedata.category(text[0])[0] == "S":
-        return False  # Chance turns a word into one symbol: Ôôô is UTF-8 for ⓓ on a Mac.
-    if cost > costs.FIT * costs.typical_cost(text) or is_lone_oddity(new):
-        return False
-    return misreading.is_utf8 or bool(_LETTER.search(new)) or costs.has_art(text)
+def _is_believable(how: Misreading, data: bytes, text: str, written: str, priced: str, cost: int) -> bool:
+    """Whether `written` is more than other nonsense. `priced` is the part of it that has this `cost`."""
+    is_words = not (how.is_utf8 or costs.has_art(written))
+    typical, new = costs.typical_cost(priced), "".join(set(written) - set(text))
+    if is_words and (costs.is_pattern(text) or costs.is_pattern(written)):
+        return False  # ØØØØ is art, though it could be ШШШШ.
+    if how.is_evident(data, text):
+        return True  # ðŸ˜Š is UTF-8 by its form, though 😊 is no word.
+    if costs.is_damaged(text) and cost - costs.LOST * priced.count("\ufffd") < 2 * typical:
+        return True  # Soci�t� is surely wrong, so a rare word will do. Binary data costs more than this.
+    if text.strip().isalpha() and len(written.strip()) == 1 and unicodedata.category(written[0])[0] == "S":
+        return False  # Ôôô is UTF-8 for ⓓ on a Mac, by chance.
+    has_letters = not is_words or bool(_LETTER.search(new))
+    return has_letters and cost <= costs.FIT * typical and not costs.is_lone_oddity(new)
 
 
 def _language_priors(passage: str) -> Costs:

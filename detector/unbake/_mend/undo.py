@@ -34,13 +34,16 @@ class Undoer:
         page = self._page
         if len(run) > BLOCK:
             return None
-        pieces = WORD.split(run)
+        pieces, text = WORD.split(run), page.decode(run)
+        ruled_out = [each for each in self._faults.misreadings if not each.may_explain(text, page.encoding)]
         cheapest: dict[Misreading | None, tuple[int, _Path]] = {}  # the best path that ends in each state
         for index in range(1, len(pieces), 2):
             if not page.may_change(pieces[index]):
                 continue
             previous, cheapest = cheapest, {}
             for state, (cost, written) in self._options(pieces[index]).items():
+                if state in ruled_out:
+                    continue
                 steps = [
                     (total + self._change_cost(last, state), path) for last, (total, path) in previous.items()
                 ]
@@ -51,7 +54,7 @@ class Undoer:
         while path:
             index, texts[index], path = path
         mended = "".join(texts)
-        return None if mended == page.decode(run) else mended
+        return None if mended == text else mended
 
     def _options(self, word: bytes) -> _Options:
         if word not in self._word_options:
@@ -60,7 +63,7 @@ class Undoer:
             discount = costs.LOST - CUT if self._page.is_cut(word) else 0
             options: _Options = {None: (self._cost(text, share) - discount, text)}
             for misreading in self._faults.misreadings:
-                written = misreading.undo_in_part(word, text, self._page.encoding)
+                written = misreading.undo_in_part(word, text, self._page, self._priors)
                 if written == text:
                     options[misreading] = options[None]
                 elif written is not None:

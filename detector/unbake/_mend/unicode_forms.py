@@ -8,7 +8,7 @@ from unbake._detection.comparison import is_utf8
 from unbake._encodings.decoders import decode_as
 from unbake._encodings.table import ENCODINGS
 from unbake._mend import costs
-from unbake._mend.misreadings import utf8_text
+from unbake._mend.misreadings import MISREADERS, bytes_of, utf8_text
 from unbake._methods.model import BIT
 
 UTF7_PRIOR = 12 * BIT  # what UTF-7 must gain over the ASCII as it stands
@@ -21,6 +21,8 @@ def in_usual_form(body: bytes, encoding: str, *, for_browser: bool) -> tuple[byt
 
     UTF-7 and stretches of UTF-16 are not decoded for a browser, since that can turn inert text into markup.
     """
+    if not for_browser and (resaved := _as_resaved_utf16(body, encoding)):
+        return resaved.encode(), "UTF-8"
     if encoding == "UTF-16LE" and body.endswith(b"\n") and _UTF16_LINE_END in body and not for_browser:
         encoding = "UTF-8"  # Another program has appended lines of its own.
     if not ENCODINGS[encoding].keeps_ascii:
@@ -34,6 +36,17 @@ def in_usual_form(body: bytes, encoding: str, *, for_browser: bool) -> tuple[byt
     else:
         text = None if is_utf8(body) else utf8_text(body)  # CESU-8
     return (text.encode(errors="surrogateescape"), "UTF-8") if text else (body, encoding)
+
+
+def _as_resaved_utf16(body: bytes, encoding: str) -> str | None:
+    """UTF-16 that was read as a code page and saved as UTF-8, so that its BOM shows as ÿþ."""
+    if b"\0" not in body or body.isascii() or not (shown := utf8_text(body.removeprefix(codecs.BOM_UTF8))):
+        return None
+    data = next(filter(None, (bytes_of(shown, read_as) for read_as in MISREADERS)), b"")
+    texts = filter(_is_text, (decode_as(data, form) for form in ("UTF-16LE", "UTF-16BE")))
+    best = min(texts, key=_cost, default="")
+    rivals = decode_as(body, encoding), "".join(_parts_with_utf16(body, "UTF-8"))
+    return best if _cost(best) <= min(map(_cost, rivals)) else None
 
 
 def _parts_with_utf16(body: bytes, encoding: str) -> Iterator[str]:
@@ -78,4 +91,4 @@ def _is_text(text: str) -> bool:
 
 def _cost(text: str) -> int:
     start = text[: 4 * costs.PRICED]
-    return costs.cost(start, costs.web_priors()) + costs.LOST * len(re.findall("[\1-\b\16-\37]", start))
+    return costs.cost(start, costs.web_priors()) + costs.LOST * len(re.findall("[\0-\b\16-\37]", start))

@@ -105,11 +105,11 @@ def test_one_misreading_upon_another(layers):
         ("Vamos Ã s compras amanhÃ£", "Vamos às compras amanhã"),
         ("Å koda, Å¾e prÅ¡Ã\xad", "Škoda, že prší"),
         ("Р РµРєР° С€РёСЂРѕРєР°СЏ", "Река широкая"),
-        ("Ð¼Ð°Ñ\ufffdÑ\ufffdÐ¸Ð² Ð´Ð°Ð½Ð½Ñ‹Ñ…", "ма\ufffd\ufffdив данных"),
+        ("Ð¼Ð°Ñ\ufffdÑ\ufffdÐ¸Ð² Ð´Ð°Ð½Ð½Ñ‹Ñ…", "массив данных"),
         ("鎴戜滑鏄庡ぉ瑙?", "我们明天\ufffd"),
         ("The owner\x92s \x93best\x94 room \x96 80 \x80", "The owner’s “best” room – 80 €"),
         ("I can¹t find the ³blue² folder", "I can’t find the “blue” folder"),
-        ("Ð¿Ð°Ñ\ufffdÑ\ufffdÐ°Ð¶Ð¸Ñ€Ñ‹", "па\ufffd\ufffdажиры"),
+        ("Ð¿Ð°Ñ\ufffdÑ\ufffdÐ°Ð¶Ð¸Ñ€Ñ‹", "пассажиры"),
         ("Çèìà", "Зима"),
         ("ÍõÐ¡»ª", "王小华"),
         (
