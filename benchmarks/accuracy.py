@@ -37,7 +37,7 @@ FLOORS = {
     "reports-3": 85,
 }
 # These sets give the text that `decode` should return, with mending where the case calls for it.
-TEXT_FLOORS = {"ftfy": 97, "reports-3": 91}
+TEXT_FLOORS = {"ftfy": 97, "reports-3": 91, "reports-4": 89}
 NOT_SURE_AND_WRONG_FLOOR = 99.75  # percent of code-pages: one case at most
 LANGUAGE_FLOOR = 99.45
 TRUSTED, SURE = 0.9, 0.99
