@@ -62,7 +62,10 @@ def shows_utf8(text: str, read_as: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _readings(piece: str, read_as: str, has_controls: bool) -> list[tuple[int, str]]:
-    """What a first byte and the characters after it may have been, each with the cost of its losses."""
+    """What a first byte and the characters after it may have been, each with the cost of its losses.
+
+    Two losses in one character would be guesswork, unless both left a look-alike.
+    """
     first = _first_bytes(read_as)[piece[0]]
     paths = [(0, bytes([first]), piece[1:])]
     for _ in range(1 + (first >= 0xE0) + (first >= 0xF0)):
@@ -70,7 +73,7 @@ def _readings(piece: str, read_as: str, has_controls: bool) -> list[tuple[int, s
             (total + cost, data + bytes([byte]), rest.removeprefix(trace))
             for total, data, rest in paths
             for trace, byte, cost in _traces(read_as, has_controls)
-            if rest.startswith(trace) and (not cost or total <= LOOK_ALIKE)  # More would be guesswork.
+            if rest.startswith(trace) and (not (total and cost) or total == cost == LOOK_ALIKE)
         ]
     found: dict[str, int] = {}
     for cost, data, rest in sorted(paths):

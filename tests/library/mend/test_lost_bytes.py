@@ -93,3 +93,8 @@ def test_utf16_that_was_resaved_as_utf8(text, form):
 def test_an_ellipsis_added_to_a_misread_headline():
     headline = "내일 아침 전국에 많은 비가 내린다"
     assert mended(headline.encode("cp949").decode("latin-1") + "…") == headline + "…"
+
+
+def test_two_losses_in_one_character_are_not_guessed():
+    damaged = "毛の根元は白い".encode().decode("cp1251").replace("\xa0", " ")
+    assert set(mended(damaged)) <= set(damaged + "毛の根元は白い")

@@ -128,6 +128,8 @@ FAULTS = [
     b"&#208;&#177;&#208;&#190;&#208;&#187;",
     b"\xc0\xbcb\xc0\xbe",  # `<b>` in overlong UTF-8
     b"\xed\xa0\xbd\xed\xb8\x8e",
+    "ESPAÃ'A".encode(),
+    "â€".encode(),
     b"\x83",
     b"\xe3\x81",
 ]

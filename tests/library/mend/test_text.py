@@ -111,6 +111,13 @@ def test_one_misreading_upon_another(layers):
         ("I can¹t find the ³blue² folder", "I can’t find the “blue” folder"),
         ("Ð¿Ð°Ñ\ufffdÑ\ufffdÐ°Ð¶Ð¸Ñ€Ñ‹", "пассажиры"),
         ("Çèìà", "Зима"),
+        ("ðŸŽ‰ Release notes âœ¨", "🎉 Release notes ✨"),
+        ("build ΓåÆ test ΓåÆ ship Γ£ö", "build → test → ship ✔"),
+        (
+            "<title>Ã–ppettider</title><p>Vi har öppet på lördag",
+            "<title>Öppettider</title><p>Vi har öppet på lördag",
+        ),
+        ("Το αρχ\ufffd\ufffdίο είναι έτοιμο", "Το αρχ\ufffd\ufffdίο είναι έτοιμο"),
         ("ÍõÐ¡»ª", "王小华"),
         (
             r'{"city": "K\u00c3\u00b6ln", "sound": "\u00e9t\u00e9"}',
