@@ -150,3 +150,14 @@ def test_the_names_that_programs_import():
     assert UniversalDetector is compat.UniversalDetector
     assert compat.MINIMUM_THRESHOLD == UniversalDetector.MINIMUM_THRESHOLD == chardet.MINIMUM_THRESHOLD
     assert len([int(part) for part in compat.__version__.split(".")]) == 3
+
+
+def test_empty_input_and_the_result_class_are_as_in_chardet():
+    for call in (
+        lambda module: module.detect(b""),
+        lambda module: module.detect_all(b""),
+        lambda module: module.UniversalDetector().close(),
+        lambda module: module.DetectionResult("KOI8-R", 0.5, "ru").to_dict(),
+        lambda module: module.DEFAULT_MAX_BYTES,
+    ):
+        assert call(compat) == call(chardet)

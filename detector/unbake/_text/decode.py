@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from urllib.parse import unquote_to_bytes
 
+from unbake._detection.comparison import is_utf8
 from unbake._detection.precedence import detect
 from unbake._detection.result import Detection
 from unbake._detection.site_memory import SiteMemory
@@ -44,6 +45,8 @@ def text_of(
     language: str | None = None,
 ) -> str:
     """The text of a body in this encoding, which is None for binary data. The hints serve mending."""
+    if mend and not encoding and is_utf8(bytes(body)):
+        encoding = "UTF-8"  # UTF-16 that was saved again as UTF-8 has so many NULs that it seems binary.
     if not (mend and encoding):
         return decode_as(body, encoding or _LAST_RESORT)
     from unbake._mend import mend_text  # slow to import, and most callers never mend

@@ -5,12 +5,14 @@ from collections.abc import Iterable
 from unbake._detection import precedence
 from unbake._encodings.decoders import Bytes
 from unbake.compat import universaldetector
-from unbake.compat._results import MINIMUM_THRESHOLD, AllowedCodecs, DetectionDict
+from unbake.compat._results import MINIMUM_THRESHOLD, AllowedCodecs, DetectionDict, DetectionResult
 from unbake.compat.universaldetector import UniversalDetector
 
 __all__ = [
+    "DEFAULT_MAX_BYTES",
     "MINIMUM_THRESHOLD",
     "DetectionDict",
+    "DetectionResult",
     "UniversalDetector",
     "__version__",
     "detect",
@@ -19,6 +21,7 @@ __all__ = [
 ]
 # That of the chardet whose interface this is, since programs look at it to learn what they can call.
 __version__ = "7.8.0"
+DEFAULT_MAX_BYTES = 200_000  # Programs read this much of a file before they call `detect`.
 
 
 def detect(

@@ -2,7 +2,8 @@
 
 import codecs
 from collections.abc import Iterable, Iterator
-from typing import TypedDict
+from dataclasses import asdict, dataclass
+from typing import TypedDict, cast
 
 from unbake._detection.result import Detection
 from unbake._encodings.decoders import FORGIVING_SUFFIX, codec_for, decode_as
@@ -35,6 +36,17 @@ class DetectionDict(TypedDict):
     mime_type: str | None
 
 
+@dataclass(frozen=True)
+class DetectionResult:
+    encoding: str | None
+    confidence: float
+    language: str | None
+    mime_type: str | None = None
+
+    def to_dict(self) -> DetectionDict:
+        return cast(DetectionDict, asdict(self))
+
+
 def no_answer() -> DetectionDict:
     return {"encoding": None, "confidence": 0.0, "language": None, "mime_type": None}
 
@@ -55,7 +67,7 @@ class AllowedCodecs:
             yield {**no_answer(), "confidence": 1.0, "mime_type": "application/octet-stream"}
             return
         body, is_answered = detection._body, False
-        for encoding, confidence in detection.candidates:
+        for encoding, confidence in detection.candidates if body else [("UTF-8", NO_MATCH_CONFIDENCE)]:
             is_best = encoding == detection.encoding
             if encoding and (codec := self._codec_that_shows(body, encoding, may_be_damaged=is_best)):
                 is_answered = True

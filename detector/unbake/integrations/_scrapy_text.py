@@ -33,8 +33,8 @@ def read_as(response: Response, encoding: str) -> TextResponse:
         codec = "utf-8"
     if issubclass(kind, HtmlResponse):
         codec = next((name for name, read in _WRITING_UTF8.items() if read == encoding), codec)
-    labelled = _rebuilt(response, kind, codec)
-    if row.in_browsers and codec not in _WRITING_UTF8 and labelled.text == text:
+    is_known_to_scrapy = row.in_browsers and codec not in _WRITING_UTF8
+    if is_known_to_scrapy and (labelled := _rebuilt(response, kind, codec)).text == text:
         return labelled
     return _rebuilt(response, _with_our_decoder(cast(Any, kind), codec, encoding), codec)
 
@@ -46,22 +46,26 @@ def _rebuilt(response: Response, kind: type[TextResponse], codec: str) -> TextRe
 
 
 @functools.cache
-def _with_our_decoder(kind: Any, codec: str, encoding: str) -> type[TextResponse]:
+def _with_our_decoder(kind: Any, codec: str, read_in: str) -> type[TextResponse]:
     """For an encoding that Scrapy does not know, or a body that it reads differently from a browser."""
 
     class Decoded(kind):  # type: ignore[misc]
-        _decoded: str | None = None
+        def __init__(self, *arguments: Any, encoding: str | None = codec, **keywords: Any) -> None:
+            # Scrapy's `encoding` argument takes only what browsers have, so ours stays out of it.
+            self._is_ours = encoding == codec
+            if self._is_ours and isinstance(keywords.get("body"), str):
+                keywords["body"] = keywords["body"].encode(codec)
+            super().__init__(*arguments, encoding=None if self._is_ours else encoding, **keywords)
 
         @property
+        def encoding(self) -> str:
+            return codec if self._is_ours else str(super().encoding)
+
+        @functools.cached_property
         def text(self) -> str:
-            if self._decoded is None:
-                if self.encoding != codec:  # after `replace(encoding=...)`
-                    self._decoded = super().text
-                elif codec in _WRITING_UTF8:
-                    self._decoded = self.body.decode(codec)
-                else:
-                    self._decoded = decode_as(self.body, encoding)
-            return self._decoded
+            if not self._is_ours:
+                return str(super().text)
+            return str(self.body.decode(codec)) if codec in _WRITING_UTF8 else decode_as(self.body, read_in)
 
     Decoded.__name__ = Decoded.__qualname__ = kind.__name__
     return Decoded

@@ -5,8 +5,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from scrapy.http import HtmlResponse
 
 from library.support import CHINESE, ENGLISH, FRENCH, PAGES, RUSSIAN, html, sample
+from unbake._encodings.table import ENCODINGS
+from unbake.integrations._scrapy_text import read_as
 
 ADDONS = {"unbake.integrations.scrapy.Addon": 0}
 FEEDS = {
@@ -182,3 +185,13 @@ def test_a_short_page_borrows_from_its_site(origin):
         link = f"<a class=next href={f'/page{number + 1}' if number < 4 else '/short'}>"
         origin.add(f"/page{number}", sample("iso-8859-2.html").replace(b"<body>", link.encode()))
     assert crawl([(f"{origin.url}/page0", {})])["pages"]["short"]["text"] == "<p>č"
+
+
+@pytest.mark.filterwarnings("error::scrapy.exceptions.ScrapyDeprecationWarning")
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_no_encoding_draws_a_warning_from_scrapy(encoding):
+    text = "<title>Ferry times</title>"
+    response = read_as(HtmlResponse("http://a.test/", body=text.encode(ENCODINGS[encoding].codec)), encoding)
+    for each in (response, response.replace(status=201), response.replace(body=text), response.copy()):
+        assert (each.text, each.css("title::text").get()) == (text, "Ferry times")
+    assert response.replace(body="ü".encode(), encoding="utf-8").text == "ü"

@@ -261,3 +261,8 @@ def test_every_reported_fault(shared):
     assert cases
     for case in cases:
         assert mended(b64decode(case["body_b64"]), content_type=case["content_type"]) == case["text"]
+
+
+def test_utf16_that_was_saved_again_as_utf8_is_mended_although_it_seems_binary():
+    text = "id;name\r\n1;Müller\r\n2;Zoë\r\n"
+    assert unbake.decode(text.encode("utf-16-le").decode("latin-1").encode(), mend=True) == text
