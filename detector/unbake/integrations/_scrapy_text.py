@@ -33,7 +33,7 @@ def read_as(response: Response, encoding: str) -> TextResponse:
         codec = "utf-8"
     if issubclass(kind, HtmlResponse):
         codec = next((name for name, read in _WRITING_UTF8.items() if read == encoding), codec)
-    is_known_to_scrapy = row.in_browsers and codec not in _WRITING_UTF8
+    is_known_to_scrapy = row.in_browsers and row.family != "escape" and codec not in _WRITING_UTF8
     if is_known_to_scrapy and (labelled := _rebuilt(response, kind, codec)).text == text:
         return labelled
     return _rebuilt(response, _with_our_decoder(cast(Any, kind), codec, encoding), codec)
