@@ -95,7 +95,8 @@ class Model:
             if file.readline() != MAGIC:
                 raise ValueError(f"{path} is not a model file that this version of unbake reads")
             header = json.loads(file.readline())
-            body = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))[file.tell() :]
+            header_bytes = file.tell()  # On Windows, mapping a file rewinds it.
+            body = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))[header_bytes:]
         places = header["sections"]
         if any(start + size > len(body) for start, size in places.values()):
             raise ValueError(f"{path} is cut short; install unbake again")
