@@ -15,34 +15,3 @@ from unbake._text.output import printable
 from unbake._web import html_syntax
 from unbake._web.content_codings import Body, read_body
 from unbake._web.declarations import written_label
-
-__all__ = [
-    "ENCODINGS",
-    "ENGINE_NAME",
-    "LEAVE",
-    "MAX_BODY_BYTES",
-    "Action",
-    "Body",
-    "Exchange",
-    "Flag",
-    "Headers",
-    "Mode",
-    "Parent",
-    "Plan",
-    "Record",
-    "RecordEntry",
-    "SiteContext",
-    "by_name",
-    "decode_as",
-    "gather",
-    "html_syntax",
-    "intended_encoding",
-    "plan",
-    "printable",
-    "read_body",
-    "read_exchange",
-    "require_encoding",
-    "site_of",
-    "with_added",
-    "written_label",
-]

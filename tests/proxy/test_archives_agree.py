@@ -1,6 +1,7 @@
 """The proxy in repair mode and `unbake warc --corrected` give a browser the same response."""
 
 import io
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, example, given, settings
@@ -10,6 +11,7 @@ from library.warc.archives import raw_record
 from proxy.kit import CHINESE, COMPRESS, JAPANESE, POLISH, RUSSIAN, page
 from tests.harness.rig import Reply
 from unbake._warc.archive import Archive
+from unbake._warc.captures import _was_transcoded
 from unbake._warc.responses import ORIGINAL_MARK
 from unbake._warc.scan import Options, Scan
 
@@ -110,3 +112,12 @@ def test_on_any_response(repairing, reply):
 @pytest.mark.parametrize(("reply", "charset"), [(GB18030_BOM, b"gb18030"), (HZ_OVER_GBK, b"GBK")])
 def test_on_labels_that_browsers_cannot_use(repairing, reply, charset):
     assert all(b"text/html; charset=%b\r\n" % charset in each for each in both(repairing, reply))
+
+
+def test_an_archive_of_a_crawl_tells_a_transcoded_page_from_a_labelled_one(hooks):
+    def was_transcoded(**asked):
+        headers = hooks.respond(Reply(page(RUSSIAN, "cp855")), **asked).response.headers
+        http = SimpleNamespace(fields={name.lower(): value for name, value in headers.items()})
+        return _was_transcoded(SimpleNamespace(http=http, content_type=headers["content-type"]))
+
+    assert (was_transcoded(Sec_Fetch_Dest="document"), was_transcoded()) == (True, False)

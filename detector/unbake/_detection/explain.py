@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any
 
 from unbake._detection.precedence import Body, as_bytes, detect
 from unbake._detection.priors import NO_HINTS
@@ -22,15 +22,6 @@ WHOLE_PREVIEW_BYTES = 1 << 16  # from the start, where words cannot be found in 
 PREVIEW_CHARACTERS = 40
 
 _CUT_TAG = re.compile(r"<[A-Za-z/][^<>]*\Z")
-
-
-class _Scores(NamedTuple):
-    language: str | None = None
-    illegal_at: int | None = None
-    coding_scheme_bits: float | None = None
-    distribution_bits: float | None = None
-    sequence_bits: float | None = None
-    top_512_ratio: float | None = None
 
 
 @dataclass(frozen=True)
@@ -116,7 +107,7 @@ def _likeliest_language(model: Model, encoding: int, words: list[Word]) -> int:
     return group.answer(0).language
 
 
-def _scores(model: Model, encoding: int, words: list[Word], language: int | None) -> _Scores:
+def _scored(row: Row, model: Model, encoding: int, words: list[Word], language: int | None = None) -> Row:
     """Each method's own part. The ranking adds priors, and allows for common, foreign and repeated words."""
     if language is None:
         language = _likeliest_language(model, encoding, words)
@@ -134,12 +125,17 @@ def _scores(model: Model, encoding: int, words: list[Word], language: int | None
         sequence += sum(sequences.triple_cost(model, language, run) for run in runs)
     offsets = ((word.start, coding_scheme.first_illegal(model, encoding, word.data)) for word in words)
     illegal_at = min((start + offset for start, offset in offsets if offset is not None), default=None)
-    ratio = distribution.top_512_ratio(model, language, text)
-    return _Scores(model.languages[language], illegal_at, scheme / BIT, spread / BIT, sequence / BIT, ratio)
-
-
-def _reason(scores: _Scores, otherwise: str) -> str:
-    return otherwise if scores.illegal_at is None else f"coding scheme: illegal at byte {scores.illegal_at}"
+    is_illegal = row.ruled_out and illegal_at is not None
+    return replace(
+        row,
+        ruled_out=f"coding scheme: illegal at byte {illegal_at}" if is_illegal else row.ruled_out,
+        language=model.languages[language],
+        illegal_at=illegal_at,
+        coding_scheme_bits=scheme / BIT,
+        distribution_bits=spread / BIT,
+        sequence_bits=sequence / BIT,
+        top_512_ratio=distribution.top_512_ratio(model, language, text),
+    )
 
 
 def _rows(body: bytes, detection: Detection) -> Iterable[Row]:
@@ -155,29 +151,25 @@ def _rows(body: bytes, detection: Detection) -> Iterable[Row]:
         name = model.encodings[number] if place else detection.encoding
         group = [each for each, bit in model.encoding_numbers.items() if members >> bit & 1]
         unranked = {each: bit for each, bit in unranked.items() if each not in group}
-        scores = _scores(model, number, words, language)
-        is_out = place and not chances[place]
-        reason = _reason(scores, f"final: {behind / BIT:.0f} bits behind") if is_out else None
+        reason = f"final: {behind / BIT:.0f} bits behind" if place and not chances[place] else None
         same_text = tuple(each for each in group if each != name)
-        yield Row(name, chances[place], reason, _preview(body, start, name), same_text, *scores)
+        row = Row(name, chances[place], reason, _preview(body, start, name), same_text)
+        yield _scored(row, model, number, words, language)
     if not detection._answers:
         own = unranked.pop(detection.encoding or "", None)
-        scores = _scores(model, own, words, None) if words and own is not None else _Scores()
-        yield Row(
-            detection.encoding, chances[0], None, _preview(body, start, detection.encoding), (), *scores
-        )
+        row = Row(detection.encoding, chances[0], None, _preview(body, start, detection.encoding))
+        yield _scored(row, model, own, words) if words and own is not None else row
 
     if not words or detection.encoding is None:
         return
     pairs = composite.read_pairs(model, TUNING, words).costs
     lowest = min(pairs)
     for name, number in sorted(unranked.items(), key=lambda item: pairs[item[1]]):
-        scores = _scores(model, number, words, None)
         if detection._answers:
             reason = f"byte pairs: {(pairs[number] - lowest) / BIT:.0f} bits behind"
         else:
             reason = f"{detection.method} had decided"
-        yield Row(name, 0.0, _reason(scores, reason), _preview(body, start, name), (), *scores)
+        yield _scored(Row(name, 0.0, reason, _preview(body, start, name)), model, number, words)
 
 
 def explain(

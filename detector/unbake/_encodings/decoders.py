@@ -30,18 +30,8 @@ def decode_as(body: Bytes, encoding: str) -> str:
         return str(body, ENCODINGS[encoding].codec, "replace").removeprefix("\ufeff")
     if len(body) <= STEP:
         return browser_codec(encoding).decode(bytes(body), "replace")[0]
-    return _decode_in_steps(body, incremental_decoder(encoding))
-
-
-def _decode_in_steps(body: Bytes, decoder: codecs.IncrementalDecoder) -> str:
-    steps = range(0, len(body), STEP)
+    decoder, steps = browser_codec(encoding).incrementaldecoder("replace"), range(0, len(body), STEP)
     return "".join([decoder.decode(bytes(body[at : at + STEP]), final=at == steps[-1]) for at in steps])
-
-
-def incremental_decoder(encoding: str) -> codecs.IncrementalDecoder:
-    """A decoder that gives the text of `decode_as`, however the body is cut into chunks."""
-    decoder = browser_codec(encoding).incrementaldecoder("replace")
-    return _BomDropper(decoder) if encoding in _BOM_DROPPING_CODEC else decoder
 
 
 def codec_for(body: Bytes, encoding: str) -> str:
@@ -53,24 +43,6 @@ def codec_for(body: Bytes, encoding: str) -> str:
     if encoding in MISSING_FROM_PYTHON or str(body, standard, "replace") == decode_as(body, encoding):
         return standard
     return browser_codec(encoding).name
-
-
-class _BomDropper(codecs.IncrementalDecoder):
-    def __init__(self, decoder: codecs.IncrementalDecoder) -> None:
-        super().__init__(decoder.errors)
-        self._decoder = decoder
-        self._at_start = True
-
-    def decode(self, input: Bytes, final: bool = False) -> str:  # type: ignore[override]
-        text = self._decoder.decode(input, final)
-        if self._at_start and text:
-            self._at_start = False
-            return text.removeprefix("\ufeff")
-        return text
-
-    def reset(self) -> None:
-        self._decoder.reset()
-        self._at_start = True
 
 
 @functools.cache

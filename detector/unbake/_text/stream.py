@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator
 from unbake._detection.pieces import BLOCK, Detector
 from unbake._detection.precedence import SURE
 from unbake._detection.result import Detection
-from unbake._encodings.decoders import incremental_decoder
 from unbake._encodings.table import ASCII_BYTES, ENCODINGS
 from unbake._text.decode import codec_for_the_rest, text_encoding
 
@@ -40,13 +39,13 @@ class StreamDecoder:
     def __init__(
         self,
         detector: Detector,
-        encoding: str | None = None,
         *,
+        is_utf8: bool = False,
         is_page: bool = False,
         errors: str = "replace",
         on_close: Callable[[Detection], object] | None = None,
     ) -> None:
-        """With an `encoding`, nothing is held. `on_close` is told the detector's last answer.
+        """With `is_utf8`, nothing is held. `on_close` is told the detector's last answer.
 
         A page waits for more evidence than a stream of messages can.
         """
@@ -54,9 +53,9 @@ class StreamDecoder:
         self._on_close = on_close
         self._detector = detector
         self._errors = errors
-        self._encoding = encoding or "US-ASCII"
-        self._decoder = incremental_decoder(self._encoding)
-        self._is_final = encoding is not None  # The encoding can no longer change.
+        self._encoding = "UTF-8" if is_utf8 else "US-ASCII"
+        self._decoder = codecs.getincrementaldecoder("utf-8-sig" if is_utf8 else "ascii")("replace")
+        self._is_final = is_utf8  # The encoding can no longer change.
         self._is_opening = True  # Nothing has been given out yet, so even ASCII bytes may be UTF-16.
         self._is_holding = True
         self._known = ASCII_BYTES  # the byte values that have been given out

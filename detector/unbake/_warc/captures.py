@@ -101,9 +101,10 @@ def as_the_server_sent_it(response: Response, found: Detection) -> Detection:
 
 
 def _was_transcoded(response: Response) -> bool:
-    """The proxy adds this Vary header only to a body that it has changed."""
+    """The proxy names Sec-Fetch-Dest in Vary only for a body that it rewrites for some readers."""
     fields = response.http.fields
-    return _ORIGINAL_TYPE in fields and fields.get("vary", "").endswith("Accept, Sec-Fetch-Dest")
+    varies = _ORIGINAL_TYPE in fields and "Sec-Fetch-Dest" in fields.get("vary", "")
+    return varies and _label_in(response.content_type) == "UTF-8"
 
 
 def _label_in(content_type: str | None) -> str | None:

@@ -60,10 +60,9 @@ class LazyDetection:
             self.detect(body)
 
     def stream_decoder(self) -> StreamDecoder:
-        # Events are UTF-8 by the HTML standard, whatever the label.
-        encoding = "UTF-8" if self._essence == "text/event-stream" else None
-        is_page = self._essence == "text/html"
-        return StreamDecoder(Detector(**self._hints()), encoding, is_page=is_page, on_close=self._record)
+        is_utf8 = self._essence == "text/event-stream"  # by the HTML standard, whatever the label
+        detector, is_page = Detector(**self._hints()), self._essence == "text/html"
+        return StreamDecoder(detector, is_utf8=is_utf8, is_page=is_page, on_close=self._record)
 
     def _hints(self) -> dict[str, Any]:
         language, candidates, memory, _ = self._crawl
