@@ -10,12 +10,15 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-if sys.platform != "win32":
+if sys.platform == "win32":
+    import ctypes
+else:
     import fcntl
 
-_DRAFT_NAME = re.compile(r"\.unbake-[0-9a-f]{32}")
+DRAFT_NAME = re.compile(r"\.unbake-[0-9a-f]{32}")
 # The kernel derives these attributes from a file's content, so they must not be copied.
 _DERIVED_ATTRIBUTES = ("security.ima", "security.evm")
+_DACL, _MAX_ACL_BYTES = 4, 1 << 17  # for Windows, where an ACL and its header take just over 64 KB at most
 
 
 @contextlib.contextmanager
@@ -29,7 +32,11 @@ def replacing(
         yield draft
         if old:
             draft.flush()  # a later write would clear the setuid bit
-            _copy_permissions(target, old, Path(draft.name))
+            try:
+                _copy_permissions(target, old, Path(draft.name))
+            except OSError as error:
+                loss = f"left as it is, since its group, ACL or attributes would be lost: {error.strerror}"
+                raise OSError(error.errno, loss) from None
         publish(draft, target, last_check)
 
 
@@ -39,7 +46,8 @@ def drafting(folder: Path, mode: int) -> Iterator[BinaryIO]:
     path = folder / f".unbake-{os.urandom(16).hex()}"
     try:
         with open(path, "xb+", opener=lambda name, flags: os.open(name, flags, mode)) as draft:
-            _lock(draft.fileno())
+            with contextlib.suppress(OSError):  # Some file systems have no locks.
+                _lock(draft)
             yield draft
     finally:
         path.unlink(missing_ok=True)
@@ -67,72 +75,57 @@ def check_replaceable(path: str | os.PathLike[str]) -> os.stat_result | None:
     return status
 
 
-def is_draft(name: str) -> bool:
-    return _DRAFT_NAME.fullmatch(name) is not None
-
-
 def clear_dead_drafts(folder: Path) -> None:
     """Remove the drafts that a killed process left. A running process holds a lock on its draft."""
     with contextlib.suppress(OSError):
-        for draft in [path for path in folder.iterdir() if is_draft(path.name) and path.is_file()]:
+        for draft in [
+            path for path in folder.iterdir() if DRAFT_NAME.fullmatch(path.name) and path.is_file()
+        ]:
             with contextlib.suppress(OSError):
                 with draft.open("rb") as file:
-                    is_dead = _lock(file.fileno())
-                if is_dead:
-                    draft.unlink()
+                    _lock(file)
+                draft.unlink()
 
 
-def _lock(descriptor: int) -> bool:
+def _lock(file: BinaryIO) -> None:
     if sys.platform != "win32":  # Windows does not let anyone remove an open file
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError:
-            return False
-    return True
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
 def _copy_permissions(original: Path, status: os.stat_result, draft: Path) -> None:
-    if sys.platform != "win32":
+    if sys.platform == "win32":
+        api, size = ctypes.windll.advapi32, ctypes.byref(ctypes.c_ulong())
+        old, new = (ctypes.create_string_buffer(_MAX_ACL_BYTES) for _ in range(2))
+        for path, acl in ((original, old), (draft, new)):  # Both stay empty on a disk that has no ACLs.
+            api.GetFileSecurityW(str(path), _DACL, acl, len(acl), size)
+        if old.raw != new.raw and not api.SetFileSecurityW(str(draft), _DACL, old):
+            raise ctypes.WinError()
+    else:
         with contextlib.suppress(PermissionError):  # only root may give a file away
             os.chown(draft, status.st_uid, -1)
         if draft.stat().st_gid != status.st_gid:
-            with _keeping("group"):
-                os.chown(draft, -1, status.st_gid)
+            os.chown(draft, -1, status.st_gid)
     if sys.platform == "linux":
         # ACLs are among these, and the draft may have inherited one from its folder.
-        with _keeping("ACL or extended attributes"):
-            wanted, inherited = _attribute_values(original), _attribute_values(draft)
-            for name in inherited.keys() - wanted.keys():
-                os.removexattr(draft, name)
-            # The ACL comes last, since it may take away our right to set the others.
-            for name, value in sorted(wanted.items() - inherited.items(), reverse=True):
-                os.setxattr(draft, name, value)
+        wanted, inherited = extended_attributes(original), extended_attributes(draft)
+        for name in inherited.keys() - wanted.keys():
+            os.removexattr(draft, name)
+        # The ACL comes last, since it may take away our right to set the others.
+        for name, value in sorted(wanted.items() - inherited.items(), reverse=True):
+            os.setxattr(draft, name, value)
     draft.chmod(stat.S_IMODE(status.st_mode))
 
 
-def extended_attributes(path: Path) -> list[str]:
-    """Their names. Python reads them only on Linux."""
+def extended_attributes(path: Path) -> dict[str, bytes]:
+    """Python reads them only on Linux."""
     if sys.platform == "linux":
         try:
-            return os.listxattr(path)
+            return {
+                name: os.getxattr(path, name)
+                for name in os.listxattr(path)
+                if name not in _DERIVED_ATTRIBUTES
+            }
         except OSError as error:
             if error.errno != errno.ENOTSUP:
                 raise
-    return []
-
-
-def _attribute_values(path: Path) -> dict[str, bytes]:
-    assert sys.platform == "linux"
-    return {
-        name: os.getxattr(path, name) for name in extended_attributes(path) if name not in _DERIVED_ATTRIBUTES
-    }
-
-
-@contextlib.contextmanager
-def _keeping(what: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise OSError(
-            error.errno, f"left as it is, since its {what} would be lost: {error.strerror}"
-        ) from None
+    return {}

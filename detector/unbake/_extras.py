@@ -4,10 +4,6 @@ import contextlib
 from collections.abc import Iterator
 
 
-class MissingExtraError(ModuleNotFoundError):
-    pass
-
-
 @contextlib.contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
     """Wraps the imports that an extra provides."""
@@ -19,4 +15,4 @@ def needs_extra(extra: str) -> Iterator[None]:
             f"install unbake's {extra} extra. In its source folder, run `pip install '.[{extra}]'`, "
             f"or `pip install './detector[{extra}]'` for the library without the proxy"
         )
-        raise MissingExtraError(f"{module} is missing: {advice}", name=error.name) from error
+        raise ModuleNotFoundError(f"{module} is missing: {advice}", name=error.name) from error

@@ -1,5 +1,6 @@
 """All that the proxy may use of the library beyond its public names. It changes with the proxy."""
 
+from unbake._command.report import standard_streams
 from unbake._detection.priors import gather
 from unbake._detection.site_memory import site_of
 from unbake._encodings.decoders import decode_as

@@ -2,17 +2,18 @@
 
 import contextlib
 import os
-import pty
-import termios
 import threading
 from typing import Self
+
+import pytest
 
 
 class Terminal:
     """Give `device` to a process. All that it draws is read at once, so that it never blocks."""
 
     def __init__(self) -> None:
-        self._screen, self.device = pty.openpty()
+        termios = pytest.importorskip("termios", reason="Windows has no pseudo-terminals")
+        self._screen, self.device = os.openpty()
         termios.tcsetwinsize(self.device, (40, 160))
         self._drawn = bytearray()
         self._reader = threading.Thread(target=self._read, daemon=True)

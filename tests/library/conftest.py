@@ -65,6 +65,7 @@ def command(capsysbinary, monkeypatch, tmp_path, tmp_path_factory):
     home = tmp_path_factory.mktemp("home")  # for the backups
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("XDG_DATA_HOME", str(home))
+    monkeypatch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", str(home))
 
     def run(*arguments, stdin=b""):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))

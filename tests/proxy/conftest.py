@@ -16,6 +16,7 @@ _site_numbers = itertools.count()
 @pytest.fixture(autouse=True)
 def _away_from_home(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    monkeypatch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", str(tmp_path / "data"))
 
 
 @pytest.fixture(scope="package")

@@ -4,12 +4,12 @@ import argparse
 import contextlib
 import json
 import re
-import sys
 import time
 from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 
+from unbake._for_proxy import standard_streams
 from unbake_proxy._commands import reports
 from unbake_proxy._log import actions
 from unbake_proxy._log.pins import Pattern
@@ -63,9 +63,8 @@ def add_parsers(command: Callable[[str, str], argparse.ArgumentParser]) -> None:
 
 def run(options: argparse.Namespace, path: Path | None) -> None:
     """Run `options.command` on the database at `path`, which is None if it is off."""
-    with contextlib.closing(_store(options, path)) as store:
+    with standard_streams(), contextlib.closing(_store(options, path)) as store:
         _run(options, store)
-    sys.stdout.flush()
 
 
 def _time(text: str) -> float:

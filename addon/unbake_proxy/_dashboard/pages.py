@@ -80,6 +80,8 @@ def create_app(
     @app.after_request
     def add_headers(response: flask.Response) -> flask.Response:
         response.headers.update(_HEADERS)
+        if request.endpoint == "static" and request.path.endswith(".js"):
+            response.mimetype = "text/javascript"  # Windows' registry may say text/plain, which is not run.
         return response
 
     @app.errorhandler(StoreError)

@@ -1,17 +1,15 @@
 """The `unbake` command."""
 
 import argparse
-import io
-import os
+import glob
 import signal
 import sys
 from collections.abc import Sequence
 
 import unbake
 from unbake._cli import detect
-from unbake._command.report import Report, UsageError, reason
+from unbake._command.report import Report, UsageError, reason, standard_streams
 from unbake._convert import command as convert
-from unbake._extras import MissingExtraError
 from unbake._methods.engine import ENGINE_NAME
 from unbake._text.output import printable
 from unbake._warc import command as warc
@@ -23,45 +21,27 @@ _COMMANDS = (
     ("convert", convert.add_arguments, convert.run, "rewrite files in UTF-8, with their own declarations"),
     ("warc", warc.add_arguments, warc.run, "print a JSON line for each text response in web archives"),
 )
-# What a shell reports for a program that SIGINT, SIGPIPE or SIGTERM ended.
-_INTERRUPTED, _PIPE_CLOSED, _TERMINATED = 130, 141, 143
+# What a shell reports for a program that SIGINT or SIGTERM ended.
+_INTERRUPTED, _TERMINATED = 130, 143
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parse_arguments(argv)
-    # Python leaves a closed stream as None. Scripts close them, as in `unbake convert -i x <&- >&-`.
-    for name, mode in (("stdin", "r"), ("stdout", "w")):
-        if getattr(sys, name) is None:
-            setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: PTH123, SIM115
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     report = Report()
     # SIGTERM becomes an exception, so that drafts and temporary files are removed.
     on_terminate = signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
     try:
-        arguments.run(arguments, report)
-        sys.stdout.flush()
+        with standard_streams():
+            arguments.run(arguments, report)
     except UsageError as error:
         arguments.parser.error(str(error))
     except KeyboardInterrupt:
         return _INTERRUPTED
-    except BrokenPipeError:
-        _discard_output()
-        return _PIPE_CLOSED
-    except (OSError, MemoryError, MissingExtraError) as error:
+    except (OSError, MemoryError, ModuleNotFoundError) as error:
         report.fail(getattr(error, "filename", None), reason(error))
-        try:
-            sys.stdout.flush()
-        except OSError:
-            _discard_output()
     finally:
         signal.signal(signal.SIGTERM, on_terminate)
     return report.exit_code
-
-
-def _discard_output() -> None:
-    """Python flushes standard output at exit, and would report the same error again."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -71,6 +51,9 @@ def _parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     if unknown := [word for word in rest[:end] if word.startswith("-") and word != "-"]:
         arguments.parser.error(f"unrecognized arguments: {printable(' '.join(unknown))}")
     arguments.paths += rest[:end] + rest[end + 1 :]
+    if sys.platform == "win32":  # Its shells leave * and ? to the program, and [ is a plain character.
+        matches = (sorted(glob.glob(path.replace("[", "[[]"))) or [path] for path in arguments.paths)  # noqa: PTH207
+        arguments.paths = [path for paths in matches for path in paths]
     return arguments
 
 

@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import os
+import stat
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -75,7 +76,7 @@ def _walk(folder: str, report: Report, skip: str | None, everything: bool) -> It
     stack = listing(folder, Path())
     while stack:
         entry, relative = stack.pop()
-        if entry.is_dir(follow_symlinks=False):
+        if entry.is_dir(follow_symlinks=False) and not is_link(entry):
             if skip and os.path.realpath(entry.path) == skip:
                 report.tell(entry.path, "not read, since this command writes to it")
                 continue
@@ -83,6 +84,13 @@ def _walk(folder: str, report: Report, skip: str | None, everything: bool) -> It
         is_extra = not entry.is_file(follow_symlinks=False) or any(part[0] == "." for part in relative.parts)
         if everything or not is_extra:
             yield Input(entry.path, relative, True, is_extra)
+
+
+def is_link(path: Path | os.DirEntry[str]) -> bool:
+    """A symbolic link, or one of Windows' junctions, which Python takes for a plain folder."""
+    return path.is_symlink() or (
+        sys.platform == "win32" and os.lstat(path).st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT
+    )
 
 
 def refuse_clashes(inputs: Sequence[Input]) -> None:

@@ -1,7 +1,11 @@
-"""Messages and the exit code."""
+"""The standard streams, messages and the exit code."""
 
+import contextlib
+import errno
+import io
+import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TypeVar, TypeVarTuple
 
 from unbake._text.output import printable
@@ -41,12 +45,41 @@ class Report:
         """Do some work on one file. If that fails, say why and return None."""
         try:
             return work(*arguments)
-        except BrokenPipeError:
-            raise
         except (OSError, MemoryError, RefusedError) as error:
+            if is_closed_pipe(error):
+                raise
             self.failed_files.add(name)
             self.fail(name, reason(error))
             return None
+
+
+@contextlib.contextmanager
+def standard_streams() -> Iterator[None]:
+    """Makes them fit for any text, and ends the command quietly if its reader has gone."""
+    # Python leaves a closed stream as None. Scripts close them, as in `unbake convert -i x <&- >&-`.
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if (stream := getattr(sys, name)) is None:
+            setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: PTH123, SIM115
+        elif mode == "w" and isinstance(stream, io.TextIOWrapper):
+            # Windows would write to a pipe in its ANSI code page, which holds few scripts.
+            stream.reconfigure(encoding="utf-8" if os.name == "nt" else None, errors="backslashreplace")
+    try:
+        yield
+        sys.stdout.flush()
+    except OSError as error:
+        try:
+            sys.stdout.flush()
+        except OSError:  # Python flushes it again at exit, and would report that too.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if is_closed_pipe(error):
+            sys.exit(141)  # as for a program that SIGPIPE ended
+        raise
+
+
+def is_closed_pipe(error: Exception) -> bool:
+    """On Windows, a write to one gives a bare EINVAL."""
+    is_bare = isinstance(error, OSError) and error.errno == errno.EINVAL and not error.filename
+    return isinstance(error, BrokenPipeError) or (os.name == "nt" and is_bare)
 
 
 def reason(error: BaseException) -> str:

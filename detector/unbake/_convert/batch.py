@@ -9,8 +9,8 @@ import shutil
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from unbake._atomic_write import check_replaceable, clear_dead_drafts, is_draft, replacing
-from unbake._command.inputs import Input
+from unbake._atomic_write import DRAFT_NAME, check_replaceable, clear_dead_drafts, replacing
+from unbake._command.inputs import Input, is_link
 from unbake._command.outputs import Output, OverwritePolicy
 from unbake._command.report import RefusedError, Report
 from unbake._convert import in_place
@@ -60,7 +60,7 @@ class Batch:
                 self._report.tell(None, f"stopped; the originals are in {self._backups.folder}")
             raise
         for source in mirrored:
-            if source not in self._accepted and not is_draft(source.relative.name):
+            if source not in self._accepted and not DRAFT_NAME.fullmatch(source.relative.name):
                 self._report.attempt(source.name, self._copy, source)
         self._report_totals()
         return len(self._accepted)
@@ -173,7 +173,7 @@ class Batch:
     def _copy(self, source: Input) -> None:
         """Copy a file, link or folder for --mirror. Pipes, sockets and devices are left out."""
         path, is_dry = Path(source.name), self._arguments.dry_run
-        if source.in_folder and path.is_symlink():
+        if source.in_folder and is_link(path):
             self._output(source).link(path.readlink(), is_dry=is_dry)
             self._copied += 1
         elif source.is_file:

@@ -1,5 +1,6 @@
 """Replacing a file in place: its original is kept, and nobody else may be writing to it."""
 
+import contextlib
 import operator
 import os
 import signal
@@ -7,6 +8,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import BinaryIO
 
 import platformdirs
 
@@ -50,37 +52,25 @@ def check_unchanged(name: str, before: os.stat_result) -> None:
     fields = operator.attrgetter("st_ino", "st_size", "st_mtime_ns", "st_mode")
     if fields(Path(name).stat()) != fields(before):
         raise RefusedError("it changed while it was being converted")
-    if _is_open_for_writing(name):
+    if sys.platform == "linux" and _is_open_for_writing(name):
         raise RefusedError("a program has it open for writing, and what that writes next would be lost")
 
 
 def _is_open_for_writing(name: str) -> bool:
-    """Linux refuses a read lease on such a file: see fcntl(2)."""
-    if sys.platform != "linux":
-        return False
-    try:
-        _take_lease(name, os.O_RDONLY, fcntl.F_RDLCK)
-    except OSError as error:
-        return isinstance(error, BlockingIOError) and _grants_leases(Path(os.path.realpath(name)).parent)
+    """Linux refuses a read lease on such a file: see fcntl(2). Network file systems refuse every lease."""
+    with contextlib.suppress(OSError), Path(name).open("rb") as file:
+        if _is_lease_refused(file):
+            with tempfile.TemporaryFile(dir=Path(os.path.realpath(name)).parent) as new:
+                return not _is_lease_refused(new, to_write=True)
     return False
 
 
-def _grants_leases(folder: Path) -> bool:
-    """Network file systems refuse every lease, so there a refusal means nothing."""
+def _is_lease_refused(file: BinaryIO, *, to_write: bool = False) -> bool:
     assert sys.platform == "linux"
+    # We get a signal if a writer comes during the lease. The default, SIGIO, would end this process.
+    fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
     try:
-        _take_lease(folder, os.O_TMPFILE | os.O_WRONLY, fcntl.F_WRLCK)
-    except OSError:
-        return False
-    return True
-
-
-def _take_lease(path: str | Path, flags: int, kind: int) -> None:
-    assert sys.platform == "linux"
-    descriptor = os.open(path, flags, 0o600)
-    try:
-        # We get a signal if a writer comes during the lease. The default, SIGIO, would end this process.
-        fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
-        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, kind)
-    finally:
-        os.close(descriptor)
+        fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_WRLCK if to_write else fcntl.F_RDLCK)
+    except BlockingIOError:
+        return True
+    return False

@@ -14,7 +14,7 @@ from tqdm import tqdm
 from unbake._atomic_write import clear_dead_drafts
 from unbake._command.inputs import STDIN, Input, find_inputs, refuse_clashes, text_filter
 from unbake._command.outputs import Output, OverwritePolicy
-from unbake._command.report import Report, UsageError, reason
+from unbake._command.report import Report, UsageError, is_closed_pipe, reason
 from unbake._summary import CrawlSummary
 from unbake._text.output import json_line
 from unbake._warc import storage
@@ -162,13 +162,13 @@ class Run:
     def _reporting_failure(self, name: str) -> Iterator[None]:
         try:
             yield
-        except BrokenPipeError:
-            raise
         except BrokenExecutor:
             raise OSError("a worker process was killed, perhaps for lack of memory") from None
         except CancelledError:  # Dask cancels every task when it loses the scheduler.
             raise OSError("lost the scheduler; the same command will go on from what is finished") from None
         except Exception as error:  # each of fsspec's back ends has errors of its own
+            if is_closed_pipe(error):
+                raise
             self._fail(name, reason(error))
 
 

@@ -5,7 +5,6 @@ import errno
 import os
 import re
 import shutil
-import sys
 import tempfile
 import uuid
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO, NamedTuple
 from urllib.parse import urlsplit
 
-from unbake._command.inputs import STDIN
+from unbake._command.inputs import STDIN, Input
 from unbake._command.outputs import has_same_bytes
 from unbake._extras import needs_extra
 
@@ -88,20 +87,14 @@ def local_file(place: str) -> Iterator[Path]:
         return
     with tempfile.TemporaryDirectory(prefix="unbake-") as folder:
         local = Path(folder, "archive")
-        if is_url(place):
-            filesystem, path = _locate(place)
-            if _split_chain(place)[0] == place:
-                filesystem.get_file(path, str(local))
-            else:  # In a chain, `get_file` would take the path for a folder.
-                _save(filesystem.open(path, "rb"), local)
-        else:
-            _save(sys.stdin.buffer if place == STDIN else Path(place).open("rb"), local)  # noqa: SIM115
+        filesystem, path = _locate(place) if is_url(place) else (None, place)
+        if filesystem and _split_chain(place)[0] == place:
+            filesystem.get_file(path, str(local))
+        else:  # In a chain, `get_file` would take the path for a folder.
+            opened = filesystem.open(path, "rb") if filesystem else Input(place, Path(), False).open()
+            with opened as source, local.open("wb") as file:
+                shutil.copyfileobj(source, file)
         yield local
-
-
-def _save(source: BinaryIO, path: Path) -> None:
-    with source, path.open("wb") as file:
-        shutil.copyfileobj(source, file)
 
 
 class RemoteOutput(NamedTuple):

@@ -121,9 +121,9 @@ class Repacking:
         for resource in resources:
             if draft := self._drafts.get(resource.get("path")):
                 resource.update(hash=_hash_of(draft, resource.get("hash", "")), bytes=draft.stat().st_size)
-        self._draft(_PACKAGE).write_text(json.dumps(package, indent=2))
+        self._draft(_PACKAGE).write_bytes(json.dumps(package, indent=2).encode())
         digest = {"path": _PACKAGE, "hash": _hash_of(self._drafts[_PACKAGE], "")}
-        self._draft(_PACKAGE_DIGEST).write_text(json.dumps(digest, indent=2))
+        self._draft(_PACKAGE_DIGEST).write_bytes(json.dumps(digest, indent=2).encode())
         return added
 
     def _copy(self, member: zipfile.ZipInfo, old: zipfile.ZipFile, new: zipfile.ZipFile) -> None:

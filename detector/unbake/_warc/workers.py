@@ -10,8 +10,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, wait
-from multiprocessing import get_context
-from multiprocessing.connection import Connection
+from multiprocessing import connection, get_context
 from typing import Any, NamedTuple, TypeVar
 
 from unbake._command.report import reason
@@ -37,7 +36,8 @@ class Pool(NamedTuple):
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    # Python's pools take at most 61 processes on Windows.
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else min(os.cpu_count() or 1, 61)
 
 
 @contextlib.contextmanager
@@ -59,9 +59,9 @@ def processes(count: int) -> Iterator[Pool]:
             raise
 
 
-def _start_worker(parent_pipe: Connection, scratch: str) -> None:
+def _start_worker(parent_pipe: connection.Connection, scratch: str) -> None:
     def exit_with_parent() -> None:
-        parent_pipe.poll(None)
+        connection.wait([parent_pipe])  # On Windows, `poll` raises if the pipe is closed already.
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is left to the parent

@@ -19,6 +19,7 @@ from library.support import (
     run_process,
     write,
 )
+from tests.harness.platforms import WINDOWS, not_on_windows, only_on_windows
 from unbake._methods.engine import ENGINE_NAME
 
 
@@ -83,6 +84,7 @@ def test_an_unreadable_file_does_not_stop_the_rest(command, name):
     assert (RUSSIAN if name == "convert" else "IBM866") in result.out.decode()
 
 
+@not_on_windows("file names with control characters")
 def test_file_names_stay_text(command):
     name = os.fsdecode(b"a\x1b[2J\xff\n.txt")
     write(name, b"plain")
@@ -110,7 +112,7 @@ def test_filters(command, options, expected):
         write(f"in/{name}", html(text).encode())
     write("in/image", PNG)
     result = command("detect", "--names", "in", *options)
-    assert result.out.decode().split() == [f"in/{name}" for name in expected.split()]
+    assert result.out.decode().split() == [str(Path("in", name)) for name in expected.split()]
     assert result.code == (0 if expected else 1)
 
 
@@ -126,6 +128,20 @@ def test_a_closed_pipe_ends_the_command_quietly():
     done = subprocess.run([*UNBAKE, "detect", SAMPLES], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (done.returncode, done.stderr) == (141, b"")
+
+
+@only_on_windows("an ANSI code page")
+def test_a_pipe_gets_utf8(tmp_path):
+    result = run_process("explain", write(tmp_path / "a.txt", CHINESE.encode("gbk")), "нет.txt")
+    assert CHINESE[:5] in result.out.decode() and "нет.txt" in result.err
+
+
+def test_wildcards_are_expanded_where_no_shell_does_that(command):
+    for name in ("b[1].txt", "b1.txt", "a.txt", ".c.txt", "d.html"):
+        write(name, b"plain")
+    result = command("detect", "--names", "*.txt", "b[1].t?t", "*.css")
+    assert result.out.decode().split() == (["a.txt", "b1.txt", "b[1].txt", "b[1].txt"] if WINDOWS else [])
+    assert result.code == 1 and "*.css: " in result.err
 
 
 def test_output_that_the_locale_cannot_show_is_escaped():
@@ -161,6 +177,7 @@ def test_options_may_stand_between_files(command):
     assert command("detect", "--names", "--", *names).out.decode().split() == names
 
 
+@not_on_windows("shell that closes a stream")
 def test_closed_streams_are_no_fault(tmp_path):
     path = write(tmp_path / "a.txt", RUSSIAN.encode("cp1251"))
     subprocess.run(

@@ -1,21 +1,21 @@
-import fcntl
 import os
 import pickle
 import struct
-import sys
+import subprocess
 from pathlib import Path
 
 import pytest
 
 import unbake
 from library.support import CHINESE, FRENCH, PAGES, PNG, RUSSIAN, SAMPLES, html, write
+from tests.harness.platforms import not_on_windows, only_on_linux, only_on_windows, symlink
+from unbake._atomic_write import drafting
 from unbake._command.inputs import Input
-from unbake._convert.in_place import _grants_leases
+from unbake._convert.in_place import _is_lease_refused
 
 JAPANESE = "次の列車は三番線から出ますので、お見送りの方は今すぐ降りてください。"
 UNSURE = b"\xe8 \xf8"
 LEGACY = RUSSIAN.encode("cp1251")
-on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has these calls")
 
 
 def test_convert_every_sample_page(command):
@@ -71,6 +71,7 @@ def test_convert_updates_the_declaration_and_nothing_else(command, name, before,
     assert path.read_bytes() == (before + RUSSIAN).encode("koi8-r")
 
 
+@not_on_windows("file modes")
 def test_in_place_keeps_modes_and_links_and_leaves_the_rest_alone(command):
     legacy = write("site/news/a.txt", RUSSIAN.encode("cp1251"))
     legacy.chmod(0o640)
@@ -307,7 +308,7 @@ def test_joined_iso_2022_jp_strings_lose_nothing(command):
 
 def test_a_file_reached_twice_or_already_done_is_not_converted_again(command):
     path, done = write("in/a.txt", LEGACY), write("in/b.txt", RUSSIAN.encode())
-    Path("link").symlink_to(path)
+    symlink("link", path)
     command("convert", "-i", "--force", "--from", "cp1251", "in", "link")
     assert path.read_bytes() == done.read_bytes() == RUSSIAN.encode()
 
@@ -317,7 +318,7 @@ def acl(user):
     return struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
 
 
-@on_linux
+@only_on_linux("these calls")
 def test_acls_and_extended_attributes_are_kept_and_none_is_gained(command):
     marked, plain = write("in/a.txt", LEGACY), write("in/b.txt", LEGACY)
     kept = {"user.origin": b"scanner", "system.posix_acl_access": acl(1234)}
@@ -332,6 +333,45 @@ def test_acls_and_extended_attributes_are_kept_and_none_is_gained(command):
     assert "system.posix_acl_access" not in os.listxattr(plain)
 
 
+@only_on_windows("these calls")
+def test_the_acl_is_kept_on_windows(command):
+    import ctypes
+
+    api, path = ctypes.windll.advapi32, write("a.txt", LEGACY)
+
+    def acl_now():
+        found = ctypes.create_string_buffer(4096)
+        assert api.GetFileSecurityW("a.txt", 4, found, len(found), ctypes.byref(ctypes.c_ulong()))
+        return found.raw
+
+    usual, open_to_all = acl_now(), ctypes.c_void_p()
+    parse = api.ConvertStringSecurityDescriptorToSecurityDescriptorW
+    assert parse("D:P(A;;FA;;;WD)", 1, ctypes.byref(open_to_all), None)
+    assert api.SetFileSecurityW("a.txt", 4, open_to_all)
+    before = acl_now()
+    assert command("convert", "-i", path).code == 0 and path.read_bytes() == RUSSIAN.encode()
+    assert acl_now() == before != usual
+
+
+@only_on_windows("junctions")
+def test_a_junction_is_not_followed(command):
+    far, near = write("far/a.txt", LEGACY), write("in/b.txt", LEGACY)
+    subprocess.run(["cmd", "/c", "mklink", "/J", r"in\joined", "far"], capture_output=True)
+    if not Path("in/joined/a.txt").exists():
+        pytest.skip("Wine has no junctions")
+    assert command("convert", "-i", "in").code == 0
+    assert (far.read_bytes(), near.read_bytes()) == (LEGACY, RUSSIAN.encode())
+
+
+@only_on_windows("this rule")
+def test_a_file_that_is_open_is_left_on_windows(command):
+    path = write("a.log", LEGACY)
+    with path.open("ab"):
+        assert command("convert", "-i", path).code == 1
+    assert contents(".") == {"a.log": LEGACY}
+
+
+@not_on_windows("groups of files")
 def test_the_group_is_kept_where_the_owner_cannot_be(command, monkeypatch):
     def chown(path, owner, group, real=os.chown):
         if owner != -1:
@@ -353,16 +393,18 @@ def test_a_file_that_grows_meanwhile_is_left(command, monkeypatch):
     assert "changed while" in command("convert", "-i", path).err and path.read_bytes() == LEGACY + b"more"
 
 
-@on_linux
+@only_on_linux("leases")
 def test_a_log_that_is_open_for_writing_is_left(command):
     path = write("a.log", LEGACY)
-    if not _grants_leases(Path()):
-        pytest.skip("this file system has no leases")
+    with path.open("rb") as file:
+        if _is_lease_refused(file):
+            pytest.skip("this file system has no leases")
     with path.open("ab"):
         assert "open for writing" in command("convert", "-i", path).err
     assert command("convert", "-i", path).code == 0
 
 
+@not_on_windows("pipes in folders")
 def test_trouble_with_one_file_does_not_stop_the_rest(command, monkeypatch):
     def read(source, real=Input.read):
         if source.name == "huge":
@@ -378,12 +420,11 @@ def test_trouble_with_one_file_does_not_stop_the_rest(command, monkeypatch):
 
 
 def test_dead_drafts_are_cleared(command):
-    dead, living, other = (write(f"in/.unbake-{end}", b"part") for end in ("a" * 32, "b" * 32, "notes"))
+    dead, other = (write(f"in/.unbake-{end}", b"part") for end in ("a" * 32, "notes"))
     write("in/a.txt", LEGACY)
-    with living.open() as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+    with drafting(Path("in"), 0o600) as living:
         command("convert", "-i", "in")
-    assert [path.exists() for path in (dead, living, other)] == [False, True, True]
+        assert [path.exists() for path in (dead, Path(living.name), other)] == [False, True, True]
 
 
 def contents(folder):
@@ -397,7 +438,7 @@ def test_a_dry_run_writes_nothing(command, place):
     for name, body in files.items():
         write(name, body)
     result = command("convert", "--dry-run", "in", *place)
-    assert result.out == b"in/a.txt: would convert from windows-1251\n"
+    assert result.out.decode() == f"in{os.sep}a.txt: would convert from windows-1251\n"
     assert "1 converted, 1 already UTF-8, 1 passed over" in result.err
     assert contents(".") == files and not Path("out").exists()
 
@@ -441,10 +482,11 @@ def test_pages_and_their_scripts_stay_in_step(command):
     after = contents("in")
     assert after["js/plain.js"] == script.encode() and RUSSIAN.encode() in after["plain.html"]
     assert after["js/labelled.js"] == after["js/shared.js"] == script.encode("utf-8-sig")
-    assert after["stuck.html"] == before["stuck.html"] and "it loads in/js/stuck.js" in result.err
-    assert "in/.htaccess: it has the server send windows-1251" in result.err
+    assert after["stuck.html"] == before["stuck.html"] and f"it loads {Path('in/js/stuck.js')}" in result.err
+    assert f"in{os.sep}.htaccess: it has the server send windows-1251" in result.err
 
 
+@not_on_windows("file modes")
 def test_a_mirror_is_whole_and_can_be_made_again(command):
     kept = {"img/a.png": PNG, ".well-known/b": LEGACY, "c.bat": LEGACY, "d.txt": b"plain"}
     for name, body in {**kept, "run": LEGACY}.items():

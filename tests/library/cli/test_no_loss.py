@@ -10,6 +10,7 @@ import pytest
 
 from library.support import FRENCH, PNG, RUSSIAN, write
 from library.warc.archives import page
+from tests.harness.platforms import WINDOWS, not_on_windows, symlink
 
 LEGACY = RUSSIAN.encode("cp1251")
 # A command, an input's name and content, and the name of its output.
@@ -52,9 +53,9 @@ def test_no_input_is_replaced_even_by_force(command, start, name, body, result, 
     older = write(f"in/older/{name}", body + b"\r\n")
     if way == "link":
         Path("out").mkdir()
-        Path("out", name).symlink_to(older.absolute())
+        symlink(Path("out", name), older.absolute())
     elif way == "linked folder":
-        Path("out").symlink_to("in/older")
+        symlink("out", "in/older")
     assert command(*start, "in/older" if way == "subfolder" else "out", "in", "--force").code in (1, 2)
     assert older.read_bytes() == body + b"\r\n"
 
@@ -71,7 +72,7 @@ def test_a_link_in_the_output_folder_is_not_written_through(command, start, name
     write(f"in/{name}", body)
     far = write("far", b"far")
     Path("out").mkdir()
-    (os.symlink if kind == "symbolic" else os.link)(far.absolute(), f"out/{result}")
+    (symlink if kind == "symbolic" else Path.hardlink_to)(Path("out", result), far.absolute())
     assert [command(*start, "out", "in", *more).code for more in ([], ["--overwrite"])] == [1, 0]
     assert far.read_bytes() == b"far"
 
@@ -92,6 +93,7 @@ def test_a_remote_file_is_replaced_only_by_force(command):
 
 
 @pytest.mark.parametrize(("start", "name", "body", "result"), [*JOBS.values(), RESULTS])
+@not_on_windows("file modes")
 def test_an_output_is_no_more_open_than_its_input(command, start, name, body, result):
     for folder in ("open", "private", "shut"):
         write(f"in/{folder}/{name}", body)
@@ -103,6 +105,7 @@ def test_an_output_is_no_more_open_than_its_input(command, start, name, body, re
     assert (modes, mode("out/open"), mode("out/shut")) == ([0o644, 0o600, 0o600], 0o755, 0o700)
 
 
+@not_on_windows("file modes")
 def test_an_archive_in_a_private_zip_or_a_pipe_stays_private(command):
     with zipfile.ZipFile("a.wacz", "w") as package:
         package.writestr("archive/b.warc", page("a"))
@@ -112,6 +115,7 @@ def test_an_archive_in_a_private_zip_or_a_pipe_stays_private(command):
     assert [mode(path) for path in Path("out").iterdir()] == [0o600] * 3
 
 
+@not_on_windows("file modes")
 def test_another_group_gains_no_access(command, monkeypatch):
     write("in/a.txt", LEGACY).chmod(0o640)
     command("convert", "in", "-o", "same")
@@ -127,9 +131,9 @@ def test_in_place_keeps_each_original_in_a_private_folder(command):
         path.chmod(0o755)
         folders.append(Path(command("convert", "-i", "in").err.partition("originals are in ")[2].strip()))
         assert path.read_bytes() == RUSSIAN.encode()
-    first, second = (folder / path.resolve().relative_to("/") for folder in folders)
+    first, second = (folder / str(path.resolve()).replace(":", "").lstrip("/") for folder in folders)
     assert (first.read_bytes(), second.read_bytes()) == (LEGACY, RUSSIAN.encode("koi8-r"))
-    assert (mode(folders[0]), mode(first)) == (0o700, 0o755)
+    assert WINDOWS or (mode(folders[0]), mode(first)) == (0o700, 0o755)
     assert "0 converted" in command("convert", "-i", folders[0].parent.parent).err
 
 

@@ -2,7 +2,6 @@ import gzip
 import io
 import os
 import random
-import signal
 import subprocess
 import threading
 import zipfile
@@ -32,6 +31,7 @@ from library.support import (
     warc_record,
 )
 from library.warc.archives import BODY, FORMS, archive, names, page, raw_record
+from tests.harness.platforms import WINDOWS
 from tests.harness.terminal import Terminal
 from unbake._warc import responses
 from unbake.integrations import warc
@@ -344,7 +344,7 @@ def test_fsspec_urls(command, origin):
     assert "Protocol not known" in command("warc", "wat://a.warc").err
 
 
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL], ids=lambda ending: ending.name)
+@pytest.mark.parametrize("ending", ["terminate", "kill"])
 @pytest.mark.slow
 def test_workers_end_with_the_command(origin, tmp_path, ending):
     downloading, over = threading.Semaphore(0), threading.Event()
@@ -361,11 +361,11 @@ def test_workers_end_with_the_command(origin, tmp_path, ending):
     ) as run:
         try:
             assert downloading.acquire(timeout=60) and downloading.acquire(timeout=60)
-            run.send_signal(ending)
+            getattr(run, ending)()
             _, err = run.communicate(timeout=60)  # the workers hold the pipe open while they live
         finally:
             over.set()
-    if ending == signal.SIGTERM:
+    if ending == "terminate" and not WINDOWS:  # There, both end a process outright.
         assert (run.returncode, err, list(tmp_path.rglob("*"))) == (143, b"", [tmp_path / "out"])
     assert not list(tmp_path.rglob("*.jsonl"))
 
