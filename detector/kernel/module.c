@@ -1,5 +1,4 @@
 /* unbake._kernel: the Python interface to the kernel. engine.py describes its methods. */
-#define Py_LIMITED_API 0x030B0000
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 #include <string.h>
@@ -228,6 +227,9 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "unbake._kerne
 PyMODINIT_FUNC PyInit__kernel(void) {
     if (!(survey_type = PyStructSequence_NewType(&survey_description))) return NULL;
     PyObject *module = PyModule_Create(&definition);
+#ifdef Py_GIL_DISABLED
+    if (module) PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED); /* A kernel never changes once it is made. */
+#endif
     PyObject *type = module ? PyType_FromSpec(&spec) : NULL;
     if (!type || PyModule_AddObjectRef(module, "Kernel", type) < 0 ||
         PyModule_AddStringConstant(module, "VECTORS", choose_scanner(true)->name) < 0)

@@ -146,6 +146,7 @@ class Proxy:
         arguments = [
             *command,
             *fence,
+            *(["-s", str(ROOT / "tests/harness/stop.py")] if sys.platform == "win32" else []),
             "--listen-host",
             "127.0.0.1",
             "-p",
@@ -183,11 +184,15 @@ class Proxy:
         raise RuntimeError(f"the proxy did not start:\n{self.output()}")
 
     def __exit__(self, *details: object) -> None:
-        self.process.terminate()
+        if sys.platform == "win32":
+            self._output.with_name(f"stop-{self.process.pid}").touch()
+        else:
+            self.process.terminate()
         try:
             self.process.wait(_START_SECONDS)
         finally:
             self.process.kill()
+            self._output.with_name(f"stop-{self.process.pid}").unlink(missing_ok=True)
 
     def get(self, url: str, headers: dict[str, str] | None = None) -> Reply:
         """Fetch an http URL through the proxy."""

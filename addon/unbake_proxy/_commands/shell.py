@@ -73,7 +73,7 @@ def _time(text: str) -> float:
         return time.time() - float(age[1]) * _SECONDS[age[2]]
     try:
         return datetime.fromisoformat(text.strip().upper()).timestamp()
-    except (ValueError, OverflowError):
+    except (ValueError, OverflowError, OSError):  # Windows has no local times before 1970.
         raise argparse.ArgumentTypeError(f"{text!a} is not like 30m, 2h or 2026-05-01T14:30") from None
 
 

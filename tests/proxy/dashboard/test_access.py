@@ -11,6 +11,7 @@ from mitmproxy import io
 
 from proxy.dashboard.visitor import HOME, Visitor, link_of
 from proxy.kit import RUSSIAN, fetch, page, reply
+from tests.harness.platforms import not_on_windows
 from tests.harness.rig import ROOT, Origin
 from unbake_proxy._dashboard.access import SECRET_FILE, load_secret
 from unbake_proxy._log.store import Store
@@ -57,6 +58,7 @@ def test_its_own_address_is_locked_too_and_can_be_turned_off(hooks, own):
     assert own.get().status == 404
 
 
+@not_on_windows("file modes")
 def test_the_secret_is_private_and_is_replaced_when_it_is_not(tmp_path):
     secret, file = load_secret(tmp_path), tmp_path / SECRET_FILE
     assert (file.stat().st_mode & 0o777, load_secret(tmp_path)) == (0o600, secret)

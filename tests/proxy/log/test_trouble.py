@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from proxy.log.decisions import decided
+from tests.harness.platforms import not_on_windows
 from unbake_proxy._log import actions
 from unbake_proxy._log.decision import Entry
 from unbake_proxy._log.site_log import SiteLog
@@ -155,6 +156,7 @@ def test_pins_that_become_unreadable_stay_in_force(tmp_path, caplog):
     assert "The pins still hold" in caplog.text
 
 
+@not_on_windows("way to replace an open file")
 def test_a_proxy_follows_a_new_file_in_the_place_of_its_own(tmp_path):
     with running(path := tmp_path / "data/db") as site_log:
         with site_log.store.lock:
