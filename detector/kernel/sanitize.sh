@@ -12,7 +12,7 @@ cp -r detector/unbake "$copy"
 rm -f "$copy"/unbake/*.so
 headers=$("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')
 gcc -O1 -g -Wall -Wextra -Werror -fsanitize=address,undefined -fno-sanitize-recover=all -shared -fPIC \
-    -isystem "$headers" detector/kernel/*.c -o "$copy/unbake/_kernel.abi3.so"
+    -DPy_LIMITED_API=0x030B0000 -isystem "$headers" detector/kernel/*.c -o "$copy/unbake/_kernel.abi3.so"
 
 # With malloc, the sanitizer sees the end of every body. Python keeps memory at exit by design.
 sanitized() {

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from library.support import ROOT, SAMPLES, pack, sample_records
+from tests.harness.platforms import WINDOWS
 
 # The code blocks in the docs of 1.1 (0edc20a) and 2.0 (ea7c2d2).
 RELEASED = sorted((Path(__file__).parent / "released_examples").iterdir())
@@ -35,6 +36,8 @@ def run_python(code, namespace, checker):
 
 def run_console(session):
     """Yields each command with the output that the page shows and the one that it gave."""
+    if WINDOWS:
+        pytest.skip("Windows has no POSIX shell, which the examples are written for")
     for command, expected in re.findall(r"(?m)^\$ (.*)\n((?:(?!\$ ).*\n)*)", session):
         done = subprocess.run(
             command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8"

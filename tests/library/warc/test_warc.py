@@ -325,7 +325,9 @@ def test_a_rerun_skips_what_is_finished(command):
         Path("crawl").mkdir(exist_ok=True)
         archive([page("x")], name=f"crawl/{name}")
     assert command("warc", "-j2", "crawl", "-o", "out [1]") == (0, b"", "")
-    assert Path("out [1]/old/a.warc.gz.jsonl").read_bytes() == command("warc", "crawl/old/a.warc.gz").out
+    assert (
+        Path("out [1]/old/a.warc.gz.jsonl").read_bytes() == command("warc", Path("crawl/old/a.warc.gz")).out
+    )
     Path("out [1]/b.warc.jsonl").write_text("kept")
     Path("out [1]/c.warc.jsonl").unlink()
     assert "skipped 3 of 4" in command("warc", "crawl", "-o", "out [1]").err
