@@ -48,7 +48,7 @@ def _run(arguments: list[str]) -> int:
         if unknown:
             rest = "the browser's flags" if options.command == "browse" else "the command"
             advice = f"Give mitmproxy's options as --set NAME=VALUE, and {rest} after --"
-            raise ValueError(f"{options.command} does not take {unknown[0]}. {advice}")
+            raise ValueError(f"{options.command} does not take {unknown[0].partition('=')[0]}. {advice}")
         del sys.argv[end + 1 :]  # mitmproxy looks for its own flags there.
         launch = _browse if options.command == "browse" else _exec
         return launch(options, [*db_settings, *options.set], arguments[end + 1 :])

@@ -2,50 +2,57 @@
 
 import asyncio
 import functools
-import operator
+import pkgutil
 import re
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextvars import ContextVar
 from typing import Any
 
-import aioquic.tls
-from cryptography import x509
 from hyperframe.frame import GoAwayFrame
-from mitmproxy import addons, connection, ctx, http, net, optmanager, proxy, tls, version
+from mitmproxy import ctx, http, net, optmanager, tls, version
+from mitmproxy.addons.upstream_auth import UpstreamAuth
 from mitmproxy.proxy import layers
 from mitmproxy.proxy.context import Context
 
 from unbake._for_proxy import Body
 
 _http: Any = layers.http
-_NEEDED = (
-    (_http, "RequestData RequestEndOfMessage RequestProtocolError"),
-    (_http, "ResponseData ResponseEndOfMessage ResponseProtocolError"),
-    (_http, "_base.format_error _http1.format_error _http2.format_error _http3.format_error"),
-    (_http, "Http1Client.read_headers _http2.BufferedH2Connection._prepare_for_sending"),
-    (net, "tls.create_proxy_server_context"),
-    (aioquic, "tls.verify_certificate"),
-    (proxy, "server.ConnectionHandler.close_connection"),
-    (addons, "tlsconfig.TlsConfig.tls_start_server upstream_auth.UpstreamAuth.requestheaders"),
-    (optmanager, "_UnconvertedStrings"),
-    (ctx, "options.deferred master.addons.chain"),
-)
+_NEEDED = {
+    "proxy.layers.http": "RequestData RequestEndOfMessage RequestProtocolError"
+    " ResponseData ResponseEndOfMessage ResponseProtocolError"
+    " _base.format_error _http1.format_error _http2.format_error _http3.format_error"
+    " HttpLayer.streams HttpLayer.connections HttpStream.child_layer HttpStream._paused_event_queue"
+    " Http1Client.read_headers Http1Client.buf _http1.ReceiveBuffer.maybe_extract_at_most"
+    " Http2Server.h2_conn _http2.BufferedH2Connection._prepare_for_sending",
+    "proxy.server": "ConnectionHandler.close_connection ConnectionHandler.transports ConnectionHandler.layer",
+    "addons": "proxyserver.Proxyserver.connections proxyserver.Proxyserver.listen_addrs"
+    " tlsconfig.TlsConfig.tls_start_server upstream_auth.UpstreamAuth.requestheaders",
+    "addonmanager": "AddonManager.chain",
+    "net.tls": "create_proxy_server_context",
+    "optmanager": "_UnconvertedStrings.val OptManager.deferred OptManager.errored",
+}
 
 
 def check() -> None:
-    """Raise ValueError if this mitmproxy lacks a part that we use."""
+    """Raise ValueError if this mitmproxy lacks a part that we use. It need not have started."""
+    for part in (f"{module}.{name}" for module, names in _NEEDED.items() for name in names.split()):
+        if not _exists(*f"mitmproxy.{part}".rsplit(".", 1)):
+            raise ValueError(
+                f"mitmproxy {version.VERSION} lacks a part that unbake needs ({part})."
+                " Install one that has it: pip install 'mitmproxy>=11,<13'"
+            )
+
+
+def _exists(owner_name: str, name: str) -> bool:
     try:
-        client = connection.Client(peername=("", 0), sockname=("", 0))
-        layer = _http.HttpLayer(Context(client, ctx.options), _http.HTTPMode.regular)
-        for owner, names in (*_NEEDED, (layer, "streams connections _paused_event_queue")):
-            operator.attrgetter(*names.split())(owner)
-    except (AttributeError, TypeError) as error:
-        raise ValueError(
-            f"mitmproxy {version.VERSION} lacks a part that unbake needs ({error})."
-            " Install one that has it: pip install 'mitmproxy>=11,<13'"
-        ) from None
+        owner = pkgutil.resolve_name(owner_name)
+    except (ImportError, AttributeError):
+        return False
+    # An instance's attributes show in its class only as names that a constructor uses.
+    constructors = (getattr(base.__init__, "__code__", None) for base in getattr(owner, "__mro__", ()))
+    return hasattr(owner, name) or any(name in code.co_names for code in constructors if code)
 
 
 def _addon(name: str) -> Any:
@@ -187,6 +194,18 @@ def add_upstream_credentials(flow: http.HTTPFlow) -> None:
     _addon("upstreamauth").requestheaders(flow)
 
 
+@functools.cache
+def keep_upstream_password_from_sites() -> None:
+    """mitmproxy adds it to plain HTTP inside a CONNECT tunnel too, and that request goes to the site."""
+    add_password = UpstreamAuth.requestheaders
+
+    def add_unless_tunnelled(addon: UpstreamAuth, flow: http.HTTPFlow) -> None:
+        if flow.request.authority or flow.client_conn.proxy_mode.type_name != "upstream":
+            add_password(addon, flow)
+
+    UpstreamAuth.requestheaders = add_unless_tunnelled  # type: ignore[assignment]
+
+
 # Connections to servers
 
 
@@ -203,25 +222,6 @@ def set_up_server_tls(start: tls.TlsData, **overrides: object) -> Any:
     finally:
         net.tls.create_proxy_server_context = create
     return start.ssl_conn
-
-
-def set_up_server_quic(start: Any, accepts: Callable[[x509.Certificate, str], bool]) -> None:
-    """The same for QUIC. `accepts` is asked about a certificate that fails the check, with the reason.
-
-    aioquic has no callback for its check. So we wrap the check, and `accepts` travels to it in `cafile`.
-    """
-    _addon("tlsconfig").quic_start_server(start)
-    start.settings.ca_file = (start.settings.ca_file, accepts)
-    aioquic.tls.verify_certificate = _verify_quic  # type: ignore[assignment]
-
-
-def _verify_quic(*, cafile: Any, _verify: Any = aioquic.tls.verify_certificate, **arguments: Any) -> None:
-    cafile, accepts = cafile if isinstance(cafile, tuple) else (cafile, None)
-    try:
-        _verify(cafile=cafile, **arguments)
-    except aioquic.tls.Alert as alert:
-        if not (accepts and accepts(arguments["certificate"], str(alert))):
-            raise type(alert)(f"Certificate verify failed: {alert}") from None  # as mitmproxy says for TLS
 
 
 # 101 is no interim response, since it ends HTTP on its connection.

@@ -3,9 +3,11 @@
 A client of the proxy can reach whatever this machine can, its loopback-only services included.
 """
 
+import contextlib
 import ipaddress
 import logging
 
+import psutil
 from mitmproxy import connection, ctx
 from mitmproxy.proxy.mode_specs import ProxyMode
 
@@ -23,6 +25,18 @@ def is_loopback_only(mode: ProxyMode) -> bool:
 def is_loopback(address: str) -> bool:
     # A dual-stack socket gives IPv4 clients as ::ffff:127.0.0.1.
     return ipaddress.ip_address(address.removeprefix("::ffff:").partition("%")[0]).is_loopback
+
+
+def is_own(client: connection.Client) -> bool:
+    """Whether a process of our own user holds the other end of a loopback connection."""
+    us, wanted = psutil.Process(), [client.peername[:2], client.sockname[:2]]
+    for process in (*us.children(recursive=True), *psutil.process_iter()):  # the likeliest first
+        with contextlib.suppress(psutil.Error):
+            for link in process.net_connections("tcp") if process.username() == us.username() else ():
+                ends = [(end[0].removeprefix("::ffff:"), end[1]) for end in (link.laddr, link.raddr) if end]
+                if ends == wanted:
+                    return True
+    return False
 
 
 def refuse_if_remote(client: connection.Client) -> None:

@@ -1,6 +1,7 @@
 """Starts mitmproxy with the addon, on loopback, and with flags that beat config.yaml."""
 
 import argparse
+import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from importlib import resources
@@ -11,7 +12,7 @@ from mitmproxy.proxy.mode_specs import ProxyMode
 from mitmproxy.tools import cmdline, dump, main
 
 from unbake_proxy._connections.clients import is_loopback_only
-from unbake_proxy._mitmproxy_internals import skip_interim_responses
+from unbake_proxy._mitmproxy_internals import check, keep_upstream_password_from_sites, skip_interim_responses
 from unbake_proxy._options import set_flags
 
 Master = TypeVar("Master", bound=master.Master)
@@ -47,7 +48,8 @@ def run(
     names = {_name(setting) for setting in given}
     default_flags = [f"--set={name}={value}" for name, value in defaults.items() if name not in names]
 
-    def parser_with_filter(known: options.Options) -> argparse.ArgumentParser:
+    def prepare(known: options.Options) -> argparse.ArgumentParser:
+        known.errored.connect(_hide_password)
         # mitmproxy reads `filter_args` before it calls `after_config_file`, but only mitmdump defines it.
         parser = make_parser(known)
         parser.set_defaults(filter_args=())
@@ -62,12 +64,22 @@ def run(
             updates |= dict.fromkeys(("save_stream_filter", "readfile_filter", "dumper_filter"), flow_filter)
         return updates
 
+    check()
+    keep_upstream_password_from_sites()
     skip_interim_responses()
     master_class: Any = make_master
     ended: Master = main.run(
-        master_class, parser_with_filter, ["-s", _SCRIPT, *default_flags, *flags], after_config_file
+        master_class, prepare, ["-s", _SCRIPT, *default_flags, *flags], after_config_file
     )
     return ended
+
+
+def _hide_password(exc: Exception) -> None:
+    """mitmproxy quotes a value that it refuses, such as upstream:http://user:password@host."""
+    if re.match(r"Invalid (upstream auth|proxy mode specification: \w+:.*@)", str(exc)):
+        exc.args = (
+            "write the mode as upstream:http://HOST:PORT, and a password as upstream_auth=USER:PASSWORD",
+        )
 
 
 def _name(setting: str) -> str:

@@ -13,11 +13,12 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mitmproxy import http, options, tcp
+from mitmproxy import connection, ctx, http, options, tcp
 from mitmproxy.net.http.validate import validate_headers
 from mitmproxy.proxy.mode_specs import ProxyMode
 from mitmproxy.tools import cmdline, dump
 
+from unbake_proxy._connections.clients import is_own
 from unbake_proxy._launchers import proxy
 from unbake_proxy._mitmproxy_internals import add_beside_scripts
 
@@ -130,6 +131,11 @@ class _Master(dump.DumpMaster):
 
 class SessionAddon:
     """Accepts the malformed responses of old devices safely, and keeps no WebSocket or TCP messages."""
+
+    async def client_connected(self, client: connection.Client) -> None:
+        # Other users must not borrow the upstream password. Java and Chromium could not give one of ours.
+        if ctx.options.upstream_auth and not await asyncio.to_thread(is_own, client):
+            client.error = "this proxy serves only the user who started it"
 
     def requestheaders(self, flow: http.HTTPFlow) -> None:
         if not _is_well_formed(flow.request) and flow.killable:  # No browser sends such a request.

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import subprocess
 
 import pytest
 
@@ -19,6 +20,12 @@ def example(start):
 def require(is_there, what):
     if not is_there:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+
+
+def run(*command, status=0):
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120)
+    assert done.returncode == status, done.stderr
+    return done
 
 
 def program(name):

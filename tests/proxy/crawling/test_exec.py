@@ -1,23 +1,24 @@
 """`unbake-proxy exec` with real clients."""
 
+import base64
 import contextlib
 import gzip
 import os
-import pty
 import signal
 import subprocess
 import sys
 
 import pytest
 
-from proxy.crawling.examples import example, program, require
-from proxy.devices import certify
+from proxy.crawling.examples import example, program, require, run
 from proxy.kit import JAPANESE, RUSSIAN, page, reply
-from tests.harness.rig import ROOT, UNBAKE_PROXY, Origin
+from tests.harness.platforms import not_on_windows
+from tests.harness.rig import Origin
 from unbake_proxy._cli import main
 
 URLLIB = """
 import sys, urllib.request
+sys.stdout.reconfigure(encoding="utf-8")
 for url in sys.argv[1:]:
     response = urllib.request.urlopen(url)
     print(response.read().decode(response.headers.get_content_charset()))
@@ -37,39 +38,6 @@ sys.exit(sum(got))
 """
 # Tests that run as a background job inherit an ignored SIGINT, which `exec` would leave ignored.
 WITH_SIGINT = ("env", "--default-signal=INT")
-
-
-@pytest.fixture
-def secure_origin(tmp_path, monkeypatch):
-    certificate = certify("crawl", "crawl.test", "bank.test")
-    (tmp_path / "root.pem").write_bytes(certificate.chain)
-    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "root.pem"))
-    with Origin(certificate.context(tmp_path)) as server:
-        yield server
-
-
-@pytest.fixture
-def command(tmp_path, monkeypatch, origin, secure_origin, tls_origin):
-    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
-        monkeypatch.delenv(name)
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.chdir(tmp_path)
-    fence = [f"--set=fence_ports={server.port}" for server in (origin, secure_origin, tls_origin)]
-    return [*UNBAKE_PROXY, "exec", "--db", "db", f"--set=scripts={ROOT}/tests/harness/fence.py", *fence]
-
-
-@pytest.fixture
-def urls(origin, secure_origin):
-    return [
-        origin.serve(reply(page(RUSSIAN, "koi8-r"))),
-        secure_origin.serve(reply(page(JAPANESE, "cp932"), "text/html; charset=latin1"), host="crawl.test"),
-    ]
-
-
-def run(*command, status=0):
-    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
-    assert done.returncode == status, done.stderr
-    return done
 
 
 def test_curl_gets_utf8_and_standard_output_is_its_own(command, urls, origin):
@@ -124,6 +92,7 @@ def test_nodes_fetch_gets_the_text_and_the_decision(command, urls, tmp_path, thr
 
 
 @pytest.mark.slow
+@not_on_windows("POSIX signals")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_reaches_the_command_and_the_proxy_outlasts_it(command, urls, number):
     waiting = [*WITH_SIGINT, *command, "--", sys.executable, "-c", WAITS_FOR_A_SIGNAL, urls[0]]
@@ -134,8 +103,9 @@ def test_a_signal_reaches_the_command_and_the_proxy_outlasts_it(command, urls, n
 
 
 @pytest.mark.slow
+@not_on_windows("POSIX signals")
 def test_ctrl_c_reaches_the_command_once(command, urls):
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     in_a_terminal = [*WITH_SIGINT, program("setsid"), "-wc"]
     waiting = [*in_a_terminal, *command, "--", sys.executable, "-c", WAITS_FOR_A_SIGNAL, urls[0]]
     with contextlib.ExitStack() as stack:
@@ -148,6 +118,7 @@ def test_ctrl_c_reaches_the_command_once(command, urls):
 
 
 @pytest.mark.slow
+@not_on_windows("POSIX signals")
 def test_a_command_that_a_signal_ends_and_a_misspelt_option(command):
     assert "no text response" in run(*command, "--", "sh", "-c", "kill -9 $$", "-R", status=137).stderr
     done = run(*command, "--set", "ssl_insecur=true", "--", "echo", "started", status=1)
@@ -159,9 +130,10 @@ def test_a_command_that_a_signal_ends_and_a_misspelt_option(command):
     [
         ([], 1, "needs a command"),
         (["curl", "-s"], 1, "command after --"),
+        (["--upstream-auth=me:secret"], 1, "take --upstream-auth. Give"),
         (["--", "no-such-crawler"], 127, "not found"),
         (["--", __file__], 126, "cannot be run"),
-        (["--", "echo"], 1, "HTTPS_PROXY names another proxy"),
+        (["--", sys.executable], 1, "names another proxy"),
     ],
 )
 def test_bad_usage_starts_nothing(command, tmp_path, monkeypatch, capsys, arguments, status, cause):
@@ -170,3 +142,53 @@ def test_bad_usage_starts_nothing(command, tmp_path, monkeypatch, capsys, argume
     assert main(["exec", "--db", "db", *arguments]) == status
     assert cause in capsys.readouterr().err
     assert not (tmp_path / "db").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "mode=upstream:http://me:secret@proxy.test:3128",
+        "mode=upstream:http://me:secret@proxy.test",
+        "upstream_auth=secret",
+    ],
+)
+def test_an_error_shows_no_password(command, setting):
+    done = run(*command, "--set", setting, "--", sys.executable, "-V", status=1)
+    assert ("upstream_auth=USER:PASSWORD" in done.stderr, "secret" in done.stderr) == (True, False)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux" or os.getuid() != 0, reason="only root can be another user")
+def test_only_the_runs_user_may_use_an_upstream_password(command):
+    def echo(headers):
+        return reply(headers["proxy-authorization"].encode() + b"\n", "text/plain")
+
+    with Origin() as upstream:
+        upstream.serve(echo, path="http://crawl.test/")
+        settings = [f"mode=upstream:http://127.0.0.1:{upstream.port}", "upstream_auth=me:secret"]
+        flags = [f"--set={each}" for each in (*settings, f"fence_ports={upstream.port}")]
+        get = f"{program('curl')} -q -s http://crawl.test/"
+        done = run(
+            *command,
+            *flags,
+            "--",
+            "sh",
+            "-c",
+            f"{program('setpriv')} --reuid=65534 {get} || echo refused; {get}",
+        )
+    assert done.stdout == f"refused\nBasic {base64.b64encode(b'me:secret').decode()}\n"
+
+
+@pytest.mark.slow
+def test_an_upstream_password_does_not_reach_a_site_through_a_tunnel(command, origin, new_proxy):
+    url = origin.serve(lambda headers: reply(" ".join(headers).encode(), "text/plain"))
+    with new_proxy(proxyauth="me:secret") as upstream:
+        settings = [
+            f"mode=upstream:{upstream.url}",
+            "upstream_auth=me:secret",
+            f"fence_ports={upstream.port}",
+        ]
+        flags = [f"--set={each}" for each in settings]
+        names = run(*command, *flags, "--", program("curl"), "-s", "--proxytunnel", url).stdout.split()
+    assert ("host" in names, "proxy-authorization" in names) == (True, False)

@@ -104,10 +104,15 @@ def test_haproxy_keeps_a_host_on_one_worker_and_a_crawl_outlasts_a_kill(
 
         assert get(urls[0], {}) == (407, False)
         assert set(crawler.map(get, urls)) == {(200, True)}
-        eventually(lambda: len(first.decisions() + second.decisions()) == len(urls) + 1)  # with the 407
+        eventually(lambda: len(first.decisions() + second.decisions()) == len(urls))
         shares = [{row.site.partition(":")[0] for row in worker.decisions()} for worker in workers]
         assert all(shares)
         assert sorted([*shares[0], *shares[1]]) == sorted(hosts)
+
+        with socket.create_connection(("127.0.0.1", port)) as raw, raw.makefile("rb") as answer:
+            head = f"GET {urls[0]}?паром HTTP/1.1\r\nHost: {urlsplit(urls[0]).netloc}\r\n"
+            raw.sendall(f"{head}Proxy-Authorization: {PASSWORD['Proxy-Authorization']}\r\n\r\n".encode())
+            assert answer.readline().split()[1] == b"200"
 
         def kill_the_worker(headers):  # while it waits for this answer
             first.process.kill()

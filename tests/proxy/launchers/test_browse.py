@@ -252,14 +252,17 @@ def test_a_failed_start_ends_with_its_cause(home, tmp_path, flags, ending):
         (["--browser", "Edge"], "found no Edge"),
         (["--browser", "safari"], "--browser takes chromium, chrome, edge, firefox or a path"),
         (["--headless"], "the browser's flags after --"),
-        (["--browser", sys.executable, "--direct", "a b"], "is not a site"),
-        (["--browser", sys.executable, "--profile", ".."], "holds other files"),
+        (["--browser", "../chromium", "--direct", "a b"], "is not a site"),
+        (["--browser", "../chromium", "--profile", ".."], "holds other files"),
+        (["--browser", "../librewolf"], "cannot set up ../librewolf"),
     ],
 )
 def test_mistakes_get_a_message(home, monkeypatch, capsys, arguments, message):
     monkeypatch.setenv("PATH", str(home))
     monkeypatch.setattr(sys, "platform", "linux")
     monkeypatch.chdir(home)
+    for name in ("chromium", "librewolf"):
+        stand_in(home.parent, "", name)
     assert main(["browse", *arguments]) == 1
     assert message in capsys.readouterr().err
     assert list(home.iterdir()) == []

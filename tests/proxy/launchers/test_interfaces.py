@@ -7,8 +7,9 @@ import pytest
 
 from proxy.devices import LABELLED, PAGE
 from proxy.kit import eventually, fetch, reply
+from tests.harness.platforms import not_on_windows
 from tests.harness.rig import ROOT, UNBAKE_PROXY, free_port
-from tests.harness.terminal import Terminal
+from unbake_proxy._cli import main
 
 MITMPROXY = (str(Path(sys.executable).with_name("mitmproxy")), "-s", str(ROOT / "addon.py"))
 
@@ -20,6 +21,9 @@ def url(origin):
 
 @pytest.mark.parametrize("command", [UNBAKE_PROXY, MITMPROXY], ids=["launcher", "addon"])
 def test_the_console_on_a_terminal(new_proxy, url, command):
+    pytest.importorskip("termios", reason="needs a pseudo-terminal")
+    from tests.harness.terminal import Terminal
+
     with Terminal() as terminal, new_proxy(command=command, terminal=terminal.device) as proxy:
         assert fetch(proxy, url).type == LABELLED
         eventually(lambda: "Flows" in terminal.text and "GET" in terminal.text)
@@ -32,6 +36,7 @@ def test_mitmweb(new_proxy, url):
         eventually(lambda: f"127.0.0.1:{port}" in proxy.output())
 
 
+@not_on_windows("sh")
 def test_mitmdump_takes_a_filter(new_proxy, origin, url):
     other = origin.serve(reply(PAGE), path="/chosen")
     with_filter_last = ("sh", "-c", 'exec "$@" "~u chosen"', "sh", *UNBAKE_PROXY)
@@ -39,3 +44,11 @@ def test_mitmdump_takes_a_filter(new_proxy, origin, url):
         assert [fetch(proxy, each).type for each in (url, other)] == [LABELLED, LABELLED]
         eventually(lambda: f"GET {other}" in proxy.output())
         assert f"GET {url}" not in proxy.output()
+
+
+@pytest.mark.parametrize("part", ["Http1Client", "_http1.ReceiveBuffer.maybe_extract_at_most"])
+def test_a_missing_private_part_is_named_before_it_is_used(monkeypatch, capsys, part):
+    monkeypatch.delattr(f"mitmproxy.proxy.layers.http.{part}")
+    monkeypatch.setattr("mitmproxy.tools.main.run", None)
+    assert main(["--ui=dump"]) == 1
+    assert part in capsys.readouterr().err
