@@ -47,7 +47,8 @@ def run(command: Sequence[str], settings: Sequence[str]) -> int:
             f"{in_use[0]} names another proxy. Add --set mode=upstream:URL to go on through it,"
             " or --set mode=regular to reach sites directly"
         )
-    ignored = [each for each in signal.valid_signals() if signal.getsignal(each) == signal.SIG_IGN]  # as by nohup
+    # nohup, for one, leaves signals ignored.
+    ignored = [each for each in signal.valid_signals() if signal.getsignal(each) == signal.SIG_IGN]
     sites: defaultdict[str, Counter[str]] = defaultdict(Counter)
 
     def count(decision: Decision) -> None:
