@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import mimetypes
 import re
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -36,6 +37,12 @@ def test_odd_requests_get_an_answer(proxy):
     ):
         assert visitor.get(path).status == status
     assert fetch(proxy, HOME, "HEAD", Cookie=visitor.cookie).status == 200
+
+
+def test_scripts_get_their_type_whatever_the_system_says(own, monkeypatch):
+    mimetypes.guess_type("a.js")  # which reads the system's table
+    monkeypatch.setitem(mimetypes.types_map, ".js", "text/plain")
+    assert own.get("static/forms.js").type == "text/javascript; charset=utf-8"
 
 
 def test_the_proxy_stops_while_the_dashboard_is_busy(new_proxy):
