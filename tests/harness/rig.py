@@ -166,7 +166,8 @@ class Proxy:
                 stdout=self._terminal or output,
                 stderr=subprocess.STDOUT,
                 cwd=self._output.parent,
-                env=os.environ | {"PYTHONUNBUFFERED": "1", "TERM": "xterm", "LANG": "C.UTF-8"},
+                env=os.environ
+                | {"PYTHONUNBUFFERED": "1", "PYTHONUTF8": "1", "TERM": "xterm", "LANG": "C.UTF-8"},
             )
 
     def restart(self) -> None:

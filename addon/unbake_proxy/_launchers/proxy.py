@@ -22,8 +22,8 @@ _SCRIPT = str(resources.files("unbake_proxy") / "_script.py")
 
 def run_alone(ui: str | None, flags: Sequence[str]) -> None:
     has_terminal = sys.stdin.isatty() and sys.stdout.isatty()
-    if not has_terminal:
-        sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    if not has_terminal:  # On Windows a log line about пример.рф would fail, and stall its connection.
+        sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")  # type: ignore[union-attr]
     match ui or ("console" if has_terminal else "dump"):
         case "console":
             from mitmproxy.tools.console.master import ConsoleMaster
