@@ -1,7 +1,7 @@
 """A mitmproxy script that lets a proxy under test reach the given loopback ports and nothing else.
 
 Browsers make requests of their own. Names under `.test` stand for 127.0.0.1. So do those under `scenes_test`
-in a country's domain, which no one can register.
+in a country's domain, which no one can register. `nowhere.test` has no address.
 """
 
 import re
@@ -26,6 +26,8 @@ def server_connect(data: server_hooks.ServerConnectionHookData) -> None:
 
 
 def _look_up(host: str, *details: Any, **more: Any) -> Any:
+    if host == "nowhere.test":
+        raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
     return _system_look_up("127.0.0.1" if _OURS.fullmatch(str(host)) else host, *details, **more)
 
 

@@ -4,16 +4,18 @@ import base64
 import contextlib
 import gzip
 import os
+import re
 import signal
 import subprocess
 import sys
+import urllib.request
 
 import pytest
 
 from proxy.crawling.examples import example, program, require, run
 from proxy.kit import JAPANESE, RUSSIAN, page, reply
-from tests.harness.platforms import not_on_windows
-from tests.harness.rig import Origin
+from tests.harness.platforms import not_on_windows, only_on_windows
+from tests.harness.rig import Origin, free_port
 from unbake_proxy._cli import main
 
 URLLIB = """
@@ -61,7 +63,9 @@ def test_urllib_gets_the_right_label_and_a_bypassed_site_keeps_its_own_certifica
 @pytest.mark.slow
 def test_a_certificate_that_fails_its_check_is_refused(command, tls_origin):
     url = tls_origin.serve(reply(b"forged"))
-    assert "502" in run(*command, "--", program("curl"), "-fsS", url, status=22).stderr
+    done = run(*command, "--", sys.executable, "-c", URLLIB, url, status=1)
+    assert "RemoteDisconnected" in done.stderr
+    assert re.search(rf"refused the certificate of '127.0.0.1:{tls_origin.port}'.*: \w{{64}}", done.stderr)
 
 
 @pytest.mark.slow
@@ -144,6 +148,40 @@ def test_bad_usage_starts_nothing(command, tmp_path, monkeypatch, capsys, argume
     assert not (tmp_path / "db").exists()
 
 
+def test_a_proxy_in_the_systems_settings_is_not_skipped(command, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["unbake-proxy"])
+    monkeypatch.setattr(urllib.request, "getproxies", lambda: {"https": "http://proxy.test:3128"})
+    assert main(["exec", "--db", "db", "--", sys.executable, "-V"]) == 1
+    assert "names another proxy" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_a_dead_host_leaves_no_response_in_wgets_warc(command, origin, secure_origin, urls, tmp_path):
+    def hang_up(headers):
+        raise ConnectionResetError
+
+    closed = free_port()
+    hosts = (f"crawl.test:{closed}", f"nowhere.test:{origin.port}")
+    dead = [f"{scheme}://{host}/" for scheme in ("http", "https") for host in hosts]
+    dead += [server.serve(hang_up, host="crawl.test") for server in (origin, secure_origin)]
+    dead.append(secure_origin.serve(reply(b""), host="other.test"))  # not in its certificate
+    wget = [program("wget"), "--tries=1", "--warc-file=site", *dead, urls[0]]
+    run(*command, f"--set=fence_ports={closed}", "--", *wget, status=4)  # "network failure"
+    warc = gzip.decompress((tmp_path / "site.warc.gz").read_bytes())
+    assert re.findall(rb"(?m)^HTTP/1.1 (\d+)", warc) == [b"200"]
+
+
+@pytest.mark.slow
+def test_the_command_is_given_the_proxys_password(command, urls):
+    script = f"""{URLLIB}
+import os
+os.environ["http_proxy"] = os.environ["http_proxy"].rpartition("@")[2]
+urllib.request.build_opener().open(sys.argv[1])"""
+    done = run(*command, "--set=proxyauth=me:s@cret/", "--", sys.executable, "-c", script, *urls, status=1)
+    assert (RUSSIAN in done.stdout, JAPANESE in done.stdout, "Error 407" in done.stderr) == (True, True, True)
+    assert "cret" not in done.stderr
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "setting",
@@ -192,3 +230,36 @@ def test_an_upstream_password_does_not_reach_a_site_through_a_tunnel(command, or
         flags = [f"--set={each}" for each in settings]
         names = run(*command, *flags, "--", program("curl"), "-s", "--proxytunnel", url).stdout.split()
     assert ("host" in names, "proxy-authorization" in names) == (True, False)
+
+
+@pytest.mark.slow
+def test_a_command_that_goes_direct_is_reported_while_it_runs(command):
+    waiting = [*command, "--", sys.executable, "-c", "import sys; sys.stdin.read()"]
+    with subprocess.Popen(waiting, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert any(b"nothing has come through" in line for line in process.stderr)
+        assert process.poll() is None
+        process.communicate()
+
+
+@pytest.mark.slow
+@only_on_windows("batch files")
+def test_a_batch_file_runs_by_its_bare_name_and_no_argument_becomes_a_command(command, tmp_path, monkeypatch):
+    (tmp_path / "crawl.cmd").write_text("@echo got %1\n@exit /b 3\n")
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    assert run(*command, "--", "crawl", "this", status=3).stdout == "got this\n"
+    assert run(*command, "--", "crawl", "a&echo", status=1).stdout == ""
+
+
+@pytest.mark.slow
+@only_on_windows("console events")
+def test_the_proxy_outlasts_a_consoles_ctrl_c(command, urls):
+    press = "import ctypes; k = ctypes.windll.kernel32; k.SetConsoleCtrlHandler(None, 0)\n"
+    press += "urllib.request.urlopen(sys.argv[1]); k.GenerateConsoleCtrlEvent(0, 0)"
+    script = WAITS_FOR_A_SIGNAL.replace("signal.alarm(60)", "").replace('print("ready", flush=True)', press)
+    done = subprocess.run(
+        [*command, "--", sys.executable, "-c", script, urls[0]],
+        capture_output=True,
+        creationflags=subprocess.CREATE_NO_WINDOW,  # a console of its own
+        timeout=60,
+    )
+    assert (done.stdout.strip(), done.returncode) == (b"text/html; charset=KOI8-R", signal.SIGINT)

@@ -19,7 +19,7 @@ def prepare(
     if _values(flags, "user-data-dir"):
         raise ValueError("give browse --profile FOLDER in place of the browser's --user-data-dir")
     for preferences in {profile / "Default/Preferences", *profile.glob("Profile */Preferences")}:
-        _trust(preferences, authority)
+        trust(preferences, authority)
     # Chromium tries an http:// link over HTTPS, and goes back if the handshake fails. Ours never fails.
     features = ["HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", *_values(flags, "disable-features")]
     unproxied = ["<-loopback>", *map(str, direct), *_values(flags, "proxy-bypass-list")]
@@ -40,7 +40,7 @@ def _values(flags: Sequence[str], name: str) -> list[str]:
     return [flag.partition("=")[2] for flag in flags if flag.lstrip("-").startswith(f"{name}=")]
 
 
-def _trust(file: Path, authority: Path) -> None:
+def trust(file: Path, authority: Path) -> None:
     """Set the preference behind the CACertificates policy. It holds for this profile alone."""
     wanted = [base64.b64encode(ssl.PEM_cert_to_DER_cert(authority.read_text("ascii"))).decode()]
     try:

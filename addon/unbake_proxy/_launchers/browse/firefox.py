@@ -22,7 +22,7 @@ _PROXY_SCRIPT = """function FindProxyForURL(url, host) {
 def prepare(program: Path, profile: Path, port: int, authority: Path, direct: Sequence[Pattern]) -> list[str]:
     """Make the profile use and trust the proxy, and return the browser's arguments. Raises ValueError."""
     _write_preferences(profile / "user.js", port, direct)
-    _trust(program, profile, authority)
+    trust(program, profile, authority)
     # On Windows, the process that we start would hand over to another and end.
     waiting = ["--wait-for-browser"] if sys.platform == "win32" else []
     return [*waiting, "--no-remote", "--profile", str(profile)]
@@ -48,7 +48,7 @@ def _write_preferences(file: Path, port: int, direct: Sequence[Pattern]) -> None
     file.write_bytes(b"\n".join([*map(str.encode, ours), *users, b""]))
 
 
-def _trust(program: Path, profile: Path, authority: Path) -> None:
+def trust(program: Path, profile: Path, authority: Path) -> None:
     # An authority is added only once, since we cannot write to the store after the user sets a password.
     already_added = profile / "unbake-trusted.pem"
     if (
