@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Iterator, Set
 
 from mitmproxy import addonmanager, connection, ctx, exceptions, http, tls
 from mitmproxy.log import ALERT
+from mitmproxy.proxy.layers.quic import QuicTlsData
 
 import unbake
 from unbake._for_proxy import ENGINE_NAME
@@ -131,12 +132,17 @@ class Unbake:
     def tls_start_server(self, start: tls.TlsData) -> None:
         trust.start_tls(start, self.site_log)
 
+    def quic_start_server(self, start: QuicTlsData) -> None:
+        trust.start_quic(start, self.site_log)
+
     def tls_failed_server(self, failure: tls.TlsData) -> None:
         if self.settings.mode != "observe":
             trust.allow_retry(failure)
 
     def tls_start_client(self, start: tls.TlsData) -> None:
         trust.drop_unchecked_names(start, self.site_log)
+
+    quic_start_client = tls_start_client
 
     # Flows. mitmproxy awaits what a hook returns, so only the few flows that must wait pay for a coroutine.
 

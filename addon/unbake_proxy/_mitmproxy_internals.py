@@ -6,10 +6,12 @@ import pkgutil
 import re
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, NamedTuple
 
+import aioquic.tls
+from cryptography import x509
 from hyperframe.frame import GoAwayFrame
 from mitmproxy import ctx, http, net, optmanager, tls, version
 from mitmproxy.addons.upstream_auth import UpstreamAuth
@@ -28,7 +30,8 @@ _NEEDED = {
     " Http2Server.h2_conn _http2.BufferedH2Connection._prepare_for_sending",
     "proxy.server": "ConnectionHandler.close_connection ConnectionHandler.transports ConnectionHandler.layer",
     "addons": "proxyserver.Proxyserver.connections proxyserver.Proxyserver.listen_addrs"
-    " tlsconfig.TlsConfig.tls_start_server upstream_auth.UpstreamAuth.requestheaders",
+    " tlsconfig.TlsConfig.tls_start_server tlsconfig.TlsConfig.quic_start_server"
+    " upstream_auth.UpstreamAuth.requestheaders",
     "addonmanager": "AddonManager.chain",
     "net.tls": "create_proxy_server_context",
     "optmanager": "_UnconvertedStrings.val OptManager.deferred OptManager.errored",
@@ -222,6 +225,29 @@ def set_up_server_tls(start: tls.TlsData, **overrides: object) -> Any:
     finally:
         net.tls.create_proxy_server_context = create
     return start.ssl_conn
+
+
+class _Authorities(NamedTuple):
+    """Stands in for a QUIC connection's `ca_file`, the only setting of ours that reaches aioquic's check."""
+
+    file: str | None
+    accepts: Callable[[x509.Certificate, str], bool]  # a certificate that failed the check, and the reason
+
+
+def set_up_server_quic(start: Any, accepts: Callable[[x509.Certificate, str], bool]) -> None:
+    """aioquic has no callback for a certificate that fails its check, so we wrap the check."""
+    _addon("tlsconfig").quic_start_server(start)
+    start.settings.ca_file = _Authorities(start.settings.ca_file, accepts)
+    aioquic.tls.verify_certificate = _verify_quic  # type: ignore[assignment]
+
+
+def _verify_quic(*, cafile: Any, _verify: Any = aioquic.tls.verify_certificate, **arguments: Any) -> None:
+    is_ours = isinstance(cafile, _Authorities)
+    try:
+        _verify(cafile=cafile.file if is_ours else cafile, **arguments)
+    except aioquic.tls.Alert as alert:
+        if not (is_ours and cafile.accepts(arguments["certificate"], str(alert))):
+            raise type(alert)(f"Certificate verify failed: {alert}") from None  # as mitmproxy says for TLS
 
 
 # 101 is no interim response, since it ends HTTP on its connection.

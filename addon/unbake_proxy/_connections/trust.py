@@ -1,12 +1,14 @@
 """Exceptions that the user has made for one site: a certificate that fails the check, or old TLS."""
 
+from cryptography import x509
 from mitmproxy import connection, ctx, tls
 from mitmproxy.net.tls import Version
+from mitmproxy.proxy.layers.quic import QuicTlsData
 from OpenSSL import SSL, crypto
 
 from unbake_proxy._connections.bypass import site_at
 from unbake_proxy._log.site_log import Refusal, SiteLog
-from unbake_proxy._mitmproxy_internals import set_up_server_tls
+from unbake_proxy._mitmproxy_internals import set_up_server_quic, set_up_server_tls
 
 # Sites whose refused certificate the dashboard can still offer to trust.
 _MAX_REFUSALS = 100
@@ -59,6 +61,20 @@ def start_tls(start: tls.TlsData, site_log: SiteLog) -> None:
 
     if not ctx.options.ssl_insecure:
         to_server.set_verify(SSL.VERIFY_PEER, verify)
+
+
+def start_quic(start: QuicTlsData, site_log: SiteLog) -> None:
+    """The same for HTTP/3."""
+    if start.settings is not None:
+        return
+    assert isinstance(start.conn, connection.Server)
+    site = certified_site(start.conn, start.context.client)
+
+    def accepts(certificate: x509.Certificate, cause: str) -> bool:
+        reason = f"it fails the check ({cause[:_MAX_NAME]})"
+        return _is_trusted(site_log, site, crypto.X509.from_cryptography(certificate), reason)
+
+    set_up_server_quic(start, accepts)
 
 
 def drop_unchecked_names(start: tls.TlsData, site_log: SiteLog) -> None:

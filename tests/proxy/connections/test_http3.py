@@ -1,7 +1,8 @@
-"""The check of a certificate over HTTP/3, between a real QUIC client and server."""
+"""A trusted certificate over HTTP/3, between a real QUIC client and server."""
 
 import asyncio
 import contextlib
+import re
 import ssl
 
 import pytest
@@ -11,7 +12,9 @@ from aioquic.h3.events import DataReceived, HeadersReceived
 from aioquic.quic.configuration import QuicConfiguration
 
 from proxy.devices import PAGE, certify
+from proxy.kit import eventually
 from tests.harness.rig import free_port
+from unbake_proxy._cli import main
 
 
 class Peer(QuicConnectionProtocol):
@@ -48,11 +51,19 @@ async def visit(proxy, port, certificate):
 
 
 @pytest.mark.slow
-def test_a_certificate_that_fails_its_check_is_refused(new_proxy, tmp_path):
+def test_only_the_trusted_certificate_is_accepted(new_proxy, tmp_path):
     port, certificate = free_port(), certify("NAS", "nas.test")
     script = tmp_path / "checking.py"  # The rig turns checking off.
     script.write_text("from mitmproxy import ctx\ndef load(loader): ctx.options.ssl_insecure = False\n")
     proxy = new_proxy("--mode", f"reverse:https://127.0.0.1:{port}", "-s", str(script))
+
+    def body(certificate):
+        return asyncio.run(visit(proxy, port, certificate))
+
     with proxy:
-        assert b"502 Bad Gateway" in asyncio.run(visit(proxy, port, certificate))
+        command = re.search(r"<pre>unbake-proxy (trust .*)</pre>", body(certificate).decode())[1].split()
+        assert command == ["trust", f"127.0.0.1:{port}", certificate.fingerprint]
+        assert main([*command, "--db", str(proxy.db)]) == 0
+        eventually(lambda: body(certificate) == PAGE)
+        assert b"not the certificate that you trusted" in body(certify("NAS", "nas.test"))
     assert "Traceback" not in proxy.output()
