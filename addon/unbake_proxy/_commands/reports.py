@@ -21,7 +21,7 @@ def sites_table(store: Store) -> str:
         (
             printable(site.site),
             *(site.responses, site.changed, site.flagged["unsure"], site.flagged["suspect"]),
-            *(_commonest(site.likely_encodings), _commonest(site.likely_languages)),
+            *(_commonest(site.encodings), _commonest(site.languages)),
             clock(site.last_seen),
         )
         for site in sites
