@@ -49,20 +49,15 @@ def cards(page: KeptBody, memory: unbake.SiteMemory, pinned: str | None = None) 
     most_errors = decode_as(page.body, ranked[0]).count("\ufffd") + _MORE_ERRORS
     found: list[Card] = []
     sources: set[str] = set()
-    texts: list[str] = []
     for encoding in list(dict.fromkeys([*named, *ranked]))[:_MAX_TRIES]:
         source = decode_as(page.body, encoding)
         if source in sources or (encoding not in named and source.count("\ufffd") > most_errors):
             continue
         sources.add(source)
         title, text = _title_and_text(source, page.is_markup)
-        shown = {(card.title, card.text) for card in found}
-        excerpt = _around(text, _first_non_ascii(text))
-        if (title, excerpt) in shown and text not in texts:  # Show where it differs from the nearest text.
-            excerpt = _around(text, max(_first_difference(text, other) for other in texts))
-        if (title, excerpt) not in shown or encoding in named:
+        excerpt = _from_first_non_ascii(text)
+        if encoding in named or (title, excerpt) not in {(card.title, card.text) for card in found}:
             found.append(Card(encoding, probabilities.get(encoding, 0), title, excerpt))
-            texts.append(text)
         if len(found) == _MAX_CARDS:
             break
     return sorted(found, key=lambda card: -card.probability)
@@ -97,12 +92,9 @@ def _stripped(markup: str) -> str:
     return " ".join(soup.get_text().split())
 
 
-def _first_difference(text: str, other: str) -> int:
-    return next((place for place, (a, b) in enumerate(zip(text, other, strict=False)) if a != b), 0)
-
-
-def _around(text: str, place: int) -> str:
-    """The text from a few words before a place."""
+def _from_first_non_ascii(text: str) -> str:
+    """With a few words before it."""
+    place = _first_non_ascii(text)
     earliest = max(place - 2 * _LEAD_CHARACTERS, 0)
     start = text.rfind(" ", earliest, max(place - _LEAD_CHARACTERS, 0)) + 1 or earliest
     return text[start : start + _TEXT_CHARACTERS]

@@ -45,8 +45,7 @@ def reach(pattern: Pattern) -> str:
 
 def readable_message(message: str, encoding: str | None) -> str:
     """Rewrite the patterns in an action's message as the dashboard shows them."""
-    words = (readable_path(readable_site(word), encoding) for word in message.split(" "))
-    return " ".join(words).replace(" =", " the page ")
+    return " ".join(readable_path(readable_site(word), encoding) for word in message.split(" "))
 
 
 def choice(name: str) -> str:

@@ -15,18 +15,17 @@ from unbake_proxy._connections.bypass import is_bypassed
 from unbake_proxy._dashboard import changes, display, site_page
 from unbake_proxy._dashboard.cards import cards
 from unbake_proxy._dashboard.site_page import Page
-from unbake_proxy._log.actions import OLD_TLS
+from unbake_proxy._log.actions import OLD_TLS, tls_site
 from unbake_proxy._log.pins import BYPASS, LEAVE, MODES, Pattern
-from unbake_proxy._log.search import Search, figures, lately_flagged
+from unbake_proxy._log.search import Search
 from unbake_proxy._log.site_log import SiteLog
-from unbake_proxy._log.store import StoreError
+from unbake_proxy._log.store import MAX_SITES, StoreError
 from unbake_proxy._log.summaries import flagged_pages, summaries
 from unbake_proxy._options import Settings
 
 _ROWS_A_PAGE = 100
 # The number of flagged sites listed first. It is small, so that the site just visited stays in sight.
 _FLAGGED_AHEAD = 5
-_FLAGGED_PAGES_READ = 200
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": (
@@ -98,19 +97,19 @@ def create_app(
     def index() -> str:
         text, only_flagged = request.args.get("q", "").strip(), "flagged" in request.args
         with site_log().current() as store:
-            totals = figures(store)
-            is_filtered = bool(text or only_flagged)
-            ahead = [] if is_filtered else lately_flagged(store, _FLAGGED_AHEAD)
-            search = Search(text, only_flagged=only_flagged, excluded=ahead)
-            paging = Paging.asked_for(search.count(store) if is_filtered else totals.sites - len(ahead))
+            flagged = list(dict.fromkeys(page.site for page in flagged_pages(store)))
+            ahead = [] if text or only_flagged else flagged[:_FLAGGED_AHEAD]
+            search = Search(text, among=flagged if only_flagged else None, excluded=ahead)
+            paging = Paging.asked_for(search.count(store))
             return flask.render_template(
                 "index.html",
-                figures=totals,
+                figures=store.figures(),
+                flagged=len(flagged),
+                max_sites=MAX_SITES,
                 ahead=summaries(store, ahead) if paging.number == 1 else [],
                 sites=summaries(store, search.sites(store, _ROWS_A_PAGE, paging.offset)),
                 paging=paging,
                 search=text,
-                tags=search.tags,
                 only_flagged=only_flagged,
                 refused=_refused(site_log()),
             )
@@ -128,21 +127,21 @@ def create_app(
             "pins.html", pins=pins, trusted=log.trusted, refused=_refused(log), old_tls=log.old_tls
         )
 
-    @app.get("/certificate")
-    def certificate() -> str:
-        name, log = _tls_site(), site_log()
+    @app.get("/certificate", endpoint="certificate")
+    @app.get("/old-tls", endpoint="old_tls")
+    def trust() -> str:
+        try:
+            name, log = tls_site(Pattern.parse(request.args.get("site", ""))), site_log()
+        except ValueError:
+            flask.abort(404)
         return flask.render_template(
-            "certificate.html",
+            f"{request.endpoint}.html",
             name=name,
             refusal=log.refused.get(name),
             trusted=log.trusted.get(name),
+            is_allowed=name in log.old_tls,
             is_bypassed=is_bypassed(name, log.pins, settings()),
         )
-
-    @app.get("/old-tls")
-    def old_tls() -> str:
-        name = _tls_site()
-        return flask.render_template("old_tls.html", name=name, is_allowed=name in site_log().old_tls)
 
     return app
 
@@ -150,20 +149,17 @@ def create_app(
 def _site_page(name: str, log: SiteLog, settings: Settings) -> str:
     with log.current() as store:
         summary = next(iter(summaries(store, [name])), None) or flask.abort(404)
-        paging = Paging.asked_for(store.count_decisions_of(name))
-        decisions = store.decisions_of(name, _ROWS_A_PAGE, paging.offset)
-        flags = flagged_pages(store, name, _FLAGGED_PAGES_READ)
-    kept = log.previews.of_site(name)
+        decisions = [*reversed(store.decisions(Pattern.parse(name), limit=_ROWS_A_PAGE).values())]
+        flags = flagged_pages(store, [name])
+    seen = log.previews.of_site(name)
+    kept = {key: each for key, each in seen.items() if each.body}
     # The log has no queries, so only a preview or a pin on one page can tell a page's query.
-    known = [Page(*key) for key in sorted(kept, key=lambda key: kept[key].decision.role != "page")]
+    known = [Page(*key) for key in sorted(seen, key=lambda key: seen[key].decision.role != "page")]
     known += [Page(each.path, each.query) for each, _ in summary.pins if each.query is not None]
     flagged = site_page.flagged_by_kind(flags, known)
-    overruled, all_flagged = flagged.get("overruled", []), [*chain(*flagged.values())]
-    page = site_page.page_to_show(request.args, known, all_flagged, decisions)
+    page = site_page.page_to_show(request.args, known, chain(*flagged.values()), decisions)
     path, query = (page.path, page.query or "") if page else ("/", "")
     body, pin = kept.get((path, query)), log.pins.find(name, path, query)
-    if body is None or any(each not in kept for each in all_flagged):
-        log.refetch.ask_for(name)  # The page will say "reload", and a 304 would bring no preview.
     pinned = pin.choice if pin and pin.choice != LEAVE else None
     # The encoding of the escapes in the site's paths, where they are not UTF-8.
     encoding = pinned or next(
@@ -171,16 +167,14 @@ def _site_page(name: str, log: SiteLog, settings: Settings) -> str:
     )
     scopes = site_page.scopes(name, page, pin, encoding)
     is_about_one_page = (
-        "path" in request.args or any(each.path == path for each in overruled) or (pin and pin.pattern.path)
+        "path" in request.args or page in flagged.get("overruled", []) or (pin and pin.pattern.path)
     )
     return flask.render_template(
         "site.html",
         site=summary,
         mode=log.pins.mode_of(name) or settings.mode,
         is_bypassed=is_bypassed(name, log.pins, settings),
-        mode_pins=[each for each in summary.pins if each.choice in MODES],
         flagged=flagged,
-        narrowing=site_page.narrowing(name, log.pins, overruled, decisions),
         page=page,
         body=body,
         kept=kept,
@@ -192,7 +186,6 @@ def _site_page(name: str, log: SiteLog, settings: Settings) -> str:
         scope=next(iter(scopes)) if is_about_one_page else name,
         encoding=encoding,
         decisions=decisions,
-        paging=paging,
         fingerprint=log.trusted.get(name),
         has_old_tls=name in log.old_tls,
     )
@@ -205,11 +198,3 @@ def _refused(log: SiteLog) -> list[str]:
         for site, refusal in log.refused.copy().items()
         if refusal.fingerprint != log.trusted.get(site) and not log.pins.bypasses(site)
     ]
-
-
-def _tls_site() -> str:
-    try:
-        pattern = Pattern.parse(request.args.get("site", ""))
-    except ValueError:
-        flask.abort(404)
-    return f"{pattern.host}:{pattern.port or 443}"

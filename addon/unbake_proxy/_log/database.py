@@ -1,7 +1,6 @@
 """The SQLite file: where it is, and how it is opened, checked, brought up to date and scrubbed."""
 
 import contextlib
-import functools
 import sqlite3
 import threading
 import time
@@ -12,7 +11,7 @@ from typing import Any
 
 import platformdirs
 
-from unbake_proxy._log.pins import Pattern, query_checksum, readable_site
+from unbake_proxy._log.pins import readable_site
 
 SCHEMA_VERSION = 4
 _APPLICATION_ID = int.from_bytes(b"unbk")
@@ -22,7 +21,7 @@ _LOCK_SECONDS = 2.0
 _STAND_INS = {
     2: ("modes (pattern, mode)", "certificates (site, fingerprint)"),
     3: ("old_tls (site)",),
-    4: (),
+    4: ("flags (site, path, query, flag, time, pin)",),
 }
 
 
@@ -197,7 +196,6 @@ def _new_connection(uri: str) -> Iterator[sqlite3.Connection]:
     db = sqlite3.connect(uri, timeout=_LOCK_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
     try:
         db.create_function("readable_site", 1, readable_site, deterministic=True)
-        db.create_function("covers", 4, _covers, deterministic=True)
         db.execute("PRAGMA temp_store = MEMORY")  # No history goes to a temporary file.
         yield db
     except BaseException:
@@ -230,14 +228,3 @@ def _start_file(db: sqlite3.Connection, path: Path) -> None:
             if error.sqlite_errorname != "SQLITE_BUSY" or time.monotonic() > deadline:
                 raise
             time.sleep(0.02)
-
-
-_parsed = functools.lru_cache(maxsize=4096)(Pattern.parse)
-
-
-def _covers(text: str, site: str, path: str, checksum: int) -> bool:
-    """Whether a stored pattern covers a flagged page."""
-    pattern = _parsed(text)
-    if pattern.query is None:
-        return path.startswith(pattern.path) and pattern.covers(site)
-    return (path, checksum) == (pattern.path, query_checksum(pattern.query)) and pattern.covers(site)

@@ -21,7 +21,7 @@ _SEVEN_BIT = frozenset(name for name, row in ENCODINGS.items() if row.family in 
 
 class KeptBody(NamedTuple):
     decision: Decision
-    body: bytes
+    body: bytes  # empty for a flagged page that has no preview, which is kept for its query
     url: str
     query: str
     is_markup: bool
@@ -45,10 +45,11 @@ class Previews:
         site, encoding = decision.site, decision.encoding
         # The label of a page that was left alone was not checked, so it may well be true.
         is_private = is_private or decision.had_a_sound_label or bool(decision.declared and not encoding)
-        if is_private and site not in self._asked_for:
-            return
-        if body.isascii() and encoding not in _SEVEN_BIT:
-            return
+        is_withheld = is_private and site not in self._asked_for
+        if is_withheld or (body.isascii() and encoding not in _SEVEN_BIT):
+            if not decision.needs_attention:
+                return
+            body = b""
         key = (site, decision.path, query)
         with self._lock:
             self._pages.pop(key, None)  # so that it is listed as the newest

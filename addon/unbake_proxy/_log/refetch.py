@@ -1,17 +1,14 @@
 """The pages that the proxy must fetch whole, with no If-None-Match or If-Modified-Since.
 
-A 304 would leave the browser with the label that it has cached, and the dashboard with no preview.
+A 304 would leave the browser with the label that it has cached.
 """
 
-import time
 from collections.abc import Iterable
 
 from mitmproxy import http
 
 from unbake_proxy._log.pins import LEAVE, Pattern, Pin, PinSet, clean_path
 
-# How long the user has to act on the dashboard's "reload the page".
-_ASKED_SECONDS = 15 * 60
 _MEDIA = ("image/", "video/", "audio/", "font/")
 
 
@@ -19,7 +16,6 @@ class Refetch:
     def __init__(self) -> None:
         self.is_active = False  # While this is false, no request needs to ask `covers`.
         self._ever_pinned = PinSet()
-        self._asked_until: dict[str | None, float] = {}
 
     def drop_conditions(self, flow: http.HTTPFlow, site: str) -> None:
         request = flow.request
@@ -30,19 +26,7 @@ class Refetch:
 
     def covers(self, site: str, path: str) -> bool:
         patterns = (pin.pattern for pin in self._ever_pinned.on_site(site))
-        return (
-            self.is_asked_for(site)
-            or self.is_asked_for(None)
-            or any(pattern.covers_page(path, pattern.query or "") for pattern in patterns)
-        )
-
-    def is_asked_for(self, site: str | None) -> bool:
-        return site in self._asked_until and self._asked_until[site] > time.monotonic()
-
-    def ask_for(self, site: str | None = None) -> None:
-        """Cover a site, or every site, for the next minutes."""
-        self._asked_until[site] = time.monotonic() + _ASKED_SECONDS
-        self.is_active = True
+        return any(pattern.covers_page(path, pattern.query or "") for pattern in patterns)
 
     def add_pinned(self, patterns: Iterable[Pattern]) -> None:
         """Cover these until the proxy stops. A browser's cache outlasts a pin that is removed."""

@@ -1,14 +1,12 @@
-"""Finding, counting and paging sites in SQL, so that 200,000 of them list as quickly as a few."""
+"""Finding, counting and paging sites in SQL."""
 
 import contextlib
 import json
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from unbake._for_proxy import ENCODINGS, intended_encoding
 from unbake_proxy._log.pins import Pattern
 from unbake_proxy._log.store import AMONG, Store
-from unbake_proxy._log.summaries import OPEN_FLAGS, flags_expired_at
 
 # The English names of the languages that the detector knows.
 LANGUAGE_NAMES = {
@@ -31,30 +29,18 @@ _MAX_WORDS = 8
 _SHORTEST_PART = 3
 
 
-class Figures(NamedTuple):
-    sites: int
-    responses: int
-    changed: int
-    flagged: int
-
-
 class Search:
-    """The sites that match every word, most recent first.
+    """The sites that match every word, most recent first."""
 
-    A word is a language, an encoding, a URL or a part of a name. One in quotes is a part of a name.
-    """
-
-    def __init__(self, text: str = "", *, only_flagged: bool = False, excluded: Sequence[str] = ()) -> None:
-        self.tags: list[str] = []  # the words that were taken for a language tag, and not looked for in names
-        self._values: list[object] = []
-        conditions = [self._condition(word) for word in _words(text)]
-        if only_flagged:
-            conditions.append(f"site IN (SELECT site FROM {OPEN_FLAGS})")
-            self._values.append(flags_expired_at())
-        if excluded:
-            conditions.append(f"site NOT {AMONG}")
-            self._values.append(json.dumps(excluded))
-        self._where = " AND ".join(conditions) or "true"
+    def __init__(
+        self, text: str = "", *, among: Sequence[str] | None = None, excluded: Sequence[str] = ()
+    ) -> None:
+        self._values = [json.dumps(excluded)]
+        conditions = [f"site NOT {AMONG}", *map(self._condition, text.lower().split()[:_MAX_WORDS])]
+        if among is not None:
+            conditions.append(f"site {AMONG}")
+            self._values.append(json.dumps(among))
+        self._where = " AND ".join(conditions)
 
     def count(self, store: Store) -> int:
         return int(store.rows(f"SELECT count(*) FROM sites WHERE {self._where}", *self._values)[0][0])
@@ -64,67 +50,19 @@ class Search:
         return [site for (site,) in store.rows(query, *self._values, limit, offset)]
 
     def _condition(self, word: str) -> str:
-        if (name := word.strip("\"'“”")) != word:
-            return self._any_of(name=name)
+        """A word is a part of a name, a URL, a language or an encoding."""
         if "/" in word:
             with contextlib.suppress(ValueError):
-                return self._host_condition(Pattern.parse(word))
-        wanted = _language_of(word)
-        if tags := [tag for tag in LANGUAGE_NAMES if wanted in (tag.lower(), tag.partition("-")[0])]:
-            self.tags.append(word)
-            return self._any_of(*tags)
-        terms = [tag for tag, name in LANGUAGE_NAMES.items() if word in name.lower().split()]
+                word = f"{Pattern.parse(word).host}:"
+        terms = [
+            tag
+            for tag, name in LANGUAGE_NAMES.items()
+            if word in (tag.lower(), tag.partition("-")[0], *name.lower().split())
+        ]
         if "." not in word and (encoding := intended_encoding(word)):
             terms.append(encoding)
         if len(word) >= _SHORTEST_PART:
             terms += [name for name in ENCODINGS if word in name.lower()]
-        return self._any_of(*terms, name=word.removeprefix("*"))
-
-    def _any_of(self, *terms: str, name: str | None = None) -> str:
-        tests = ["instr(terms, ?)"] * len(terms)
-        self._values += [f" {term} " for term in terms]
-        if name is not None:
-            in_its_script = "instr(site, 'xn--') AND instr(readable_site(site), ?)"
-            tests.append("instr(site, ?)" if name.isascii() else in_its_script)
-            self._values.append(name)
-        return f"({' OR '.join(tests)})"
-
-    def _host_condition(self, pattern: Pattern) -> str:
-        """A URL finds its host under either scheme."""
-        if pattern.port not in (None, 80, 443):
-            self._values.append(f"{pattern.host}:{pattern.port}")
-            return "site = ?"
-        self._values += [f"{pattern.host}:", f"{pattern.host};"]
-        return "site > ? AND site < ?"
-
-
-def _words(text: str) -> list[str]:
-    """Words that together name an encoding, as in "euc kr", count as one."""
-    words = text.lower().split()[:_MAX_WORDS]
-    for length in (4, 3, 2):
-        for start in range(len(words)):
-            name = "-".join(words[start : start + length])
-            if name.replace("-", "").isalnum() and intended_encoding(name):
-                words[start : start + length] = [name]
-    return words
-
-
-def _language_of(word: str) -> str:
-    """A tag without its region. For Chinese, the region gives the script."""
-    language, _, region = word.replace("_", "-").partition("-")
-    if len(region) != 2:
-        return word
-    return language if language != "zh" else "zh-hant" if region in ("tw", "hk", "mo") else "zh-hans"
-
-
-def figures(store: Store) -> Figures:
-    query = f"""
-        SELECT count(*), ifnull(sum(responses), 0), ifnull(sum(changed), 0),
-            (SELECT count(DISTINCT site) FROM {OPEN_FLAGS})
-        FROM sites"""
-    return Figures(*store.rows(query, flags_expired_at())[0])
-
-
-def lately_flagged(store: Store, limit: int) -> list[str]:
-    query = f"SELECT DISTINCT site FROM {OPEN_FLAGS} ORDER BY time DESC LIMIT ?"
-    return [site for (site,) in store.rows(query, flags_expired_at(), limit)]
+        self._values += [word.removeprefix("*"), *(f" {term} " for term in terms)]
+        in_name = "instr(site, ?)" if word.isascii() else "instr(readable_site(site), ?)"
+        return f"({in_name}{' OR instr(terms, ?)' * len(terms)})"

@@ -17,10 +17,9 @@ from unbake_proxy._log.decision import Decision, Entry, decision_of
 from unbake_proxy._log.pins import BYPASS, PinSet
 from unbake_proxy._log.previews import Previews
 from unbake_proxy._log.refetch import Refetch
-from unbake_proxy._log.store import AMONG, Store, StoreError
+from unbake_proxy._log.store import AMONG, MAX_SITES, Store, StoreError
 from unbake_proxy._log.writer import Writer
 
-MAX_REMEMBERED_SITES = 20_000
 # The log's size when the database is off and lives in memory: about 10 MB.
 _MAX_ROWS_IN_MEMORY = 50_000
 _NOTE = "unbake: "
@@ -56,7 +55,7 @@ class SiteLog:
         self.trusted: dict[str, str] = {}  # the fingerprint that the user trusts for a site
         self.old_tls: frozenset[str] = frozenset()  # the sites that may use TLS 1.0 and 1.1
         self.refused: dict[str, Refusal] = {}  # by site, for the dashboard to offer trust
-        self._histories: LRUCache[str, History] = LRUCache(MAX_REMEMBERED_SITES)
+        self._histories: LRUCache[str, History] = LRUCache(MAX_SITES)
         self._histories_lock = threading.Lock()  # The writer and the dashboard have threads of their own.
         self.previews = Previews()
         self.refetch = Refetch()
@@ -175,7 +174,7 @@ class SiteLog:
         self.previews.forget({site for site in self.previews.sites() if self.pins.bypasses(site)})
 
     def _read_records(self) -> None:
-        for site, record in self.store.records(MAX_REMEMBERED_SITES).items():
+        for site, record in self.store.records(MAX_SITES).items():
             was_relabelled = any(encoding not in (None, declared) for declared, encoding in record.entries)
             self._histories[site] = History(record, was_relabelled, is_stored=True)
 

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import sqlite3
 import time
 from collections import Counter
@@ -18,7 +19,11 @@ __all__ = ["Store", "StoreError", "database_path"]
 _REMOVED_PIN_SECONDS = 30 * 24 * 3600
 # A page that has not been opened for this long loses its flag.
 FLAG_SECONDS = 7 * 24 * 3600
-HISTORY_TABLES = ("decisions", "totals", "sites", "flags", "memory")
+# The sites seen last, which keep their totals and their record.
+MAX_SITES = 20_000
+# Finding the older ones takes a pass over all sites, so it waits for this many responses.
+_RESPONSES_BETWEEN_TRIMS = 1000
+_SITE_TABLES = ("totals", "sites", "flags", "memory")
 
 _COLUMNS = ", ".join(Decision._fields)
 # sqlite3 gives up and retakes the GIL for each statement, and for each row of an `executemany`.
@@ -36,15 +41,11 @@ _SUM_UP_SITES = f"""
     FROM totals WHERE site {AMONG} GROUP BY site"""
 _CLEAR_FLAGS = """
     DELETE FROM flags WHERE (site, path, query) IN (SELECT column1, column2, column3 FROM (VALUES {}))"""
-# When a pin changes, the flags that the old pin raised no longer apply.
-_DROP_FLAGS_BY_PIN = f"DELETE FROM flags WHERE site {AMONG} AND is_by_pin AND covers(?, site, path, query)"
-_ANSWER_FLAGS = f"""
-    UPDATE flags SET is_answered = NOT is_by_pin AND EXISTS (
-        SELECT 1 FROM pins WHERE pins.time >= flags.time AND covers(pattern, site, path, query)
-    ) WHERE site {AMONG}"""
 
 
 class Store(Database):
+    _responses_until_trim = 0
+
     def append(self, entries: Sequence[Entry], records: Mapping[str, Record], max_decisions: int) -> None:
         """Store the rows among these, add all of them to the totals, and save these sites' records."""
         now = time.time()
@@ -58,6 +59,10 @@ class Store(Database):
                 (site, json.dumps(each.counts), now, json.dumps(each.pages)) for site, each in records.items()
             ]
             _execute_with_rows(db, "REPLACE INTO memory VALUES {}", memory)
+            self._responses_until_trim -= len(entries)
+            if self._responses_until_trim < 0:
+                self._responses_until_trim = _RESPONSES_BETWEEN_TRIMS
+                _drop_old_sites(db)
 
     def decisions(
         self, pattern: Pattern | None = None, *, limit: int = -1, after: int = 0
@@ -72,14 +77,6 @@ class Store(Database):
         query = f"SELECT id, {_COLUMNS} FROM decisions WHERE id > ? {where} ORDER BY id DESC LIMIT ?"
         return {row[0]: Decision(*row[1:]) for row in reversed(self.rows(query, after, *values, limit))}
 
-    def decisions_of(self, site: str, limit: int, offset: int = 0) -> list[Decision]:
-        """One site's latest decisions, newest first."""
-        query = f"SELECT {_COLUMNS} FROM decisions WHERE site = ? ORDER BY id DESC LIMIT ? OFFSET ?"
-        return [Decision(*row) for row in self.rows(query, site, limit, offset)]
-
-    def count_decisions_of(self, site: str) -> int:
-        return int(self.rows("SELECT count(*) FROM decisions WHERE site = ?", site)[0][0])
-
     def sites(self, pattern: Pattern) -> list[str]:
         if pattern.host.startswith("*."):
             near = self.rows("SELECT DISTINCT site FROM totals WHERE instr(site, ? || ':')", pattern.host[2:])
@@ -90,10 +87,9 @@ class Store(Database):
             )
         return [site for (site,) in near if pattern.covers(site)]
 
-    def unflagged_encodings(self, pattern: Pattern) -> set[str]:
-        """The encodings of the pages on a pattern's sites that were neither changed nor flagged."""
-        query = f"SELECT encoding FROM totals WHERE site {AMONG} AND action = 'untouched' AND flag = ''"
-        return {name for (name,) in self.rows(query, json.dumps(self.sites(pattern))) if name}
+    def figures(self) -> list[int]:
+        """The numbers of sites, of their responses, and of those that were changed."""
+        return [*map(int, self.rows("SELECT count(*), total(responses), total(changed) FROM sites")[0])]
 
     def records(self, max_sites: int) -> dict[str, Record]:
         """The records of the sites seen last, oldest first."""
@@ -117,20 +113,20 @@ class Store(Database):
         rows = self.rows("SELECT pattern FROM removed_pins WHERE time > ?", time.time() - seconds)
         return [Pattern.parse(pattern) for (pattern,) in rows]
 
-    def pin(self, pattern: Pattern, choice: str, *, instead_of: Sequence[Pin] = ()) -> None:
-        self._change_pins([Pin(pattern, choice)], instead_of)
+    def pin(self, pattern: Pattern, choice: str) -> None:
+        self.change_pins([Pin(pattern, choice)], [])
 
     def unpin(self, pins: Sequence[Pin]) -> None:
-        self._change_pins([], pins)
+        self.change_pins([], pins)
 
-    def _change_pins(self, added: Sequence[Pin], removed: Sequence[Pin]) -> None:
+    def change_pins(self, added: Sequence[Pin], removed: Sequence[Pin]) -> None:
         now = time.time()
-        sites = {pin: json.dumps(self.sites(pin.pattern)) for pin in (*added, *removed)}
         with self.writing() as db:
             db.execute("DELETE FROM removed_pins WHERE time < ?", (now - _REMOVED_PIN_SECONDS,))
             for pin in removed:
                 db.execute(f"DELETE FROM {_table_of(pin)} WHERE pattern = ?", (str(pin.pattern),))
-                db.execute("REPLACE INTO removed_pins VALUES (?, ?)", (str(pin.pattern), now))
+                if self.sites(pin.pattern):  # Else it would keep the name of a site that was forgotten.
+                    db.execute("REPLACE INTO removed_pins VALUES (?, ?)", (str(pin.pattern), now))
             for pin in added:
                 # A mode and a bypass share a row, and only `unpin` may remove a bypass.
                 if pin.choice in MODES and Pin(pin.pattern, BYPASS) in self.pins():
@@ -138,12 +134,6 @@ class Store(Database):
                 db.execute(
                     f"REPLACE INTO {_table_of(pin)} VALUES (?, ?, ?)", (str(pin.pattern), pin.choice, now)
                 )
-            for pin, among in sites.items():
-                if pin.encoding:
-                    db.execute(_DROP_FLAGS_BY_PIN, (among, str(pin.pattern)))
-                    db.execute(_ANSWER_FLAGS, (among,))
-                elif pin.choice == BYPASS:
-                    db.execute(f"DELETE FROM flags WHERE site {AMONG}", (among,))
             db.execute("UPDATE revisions SET pins = pins + 1")
 
     def certificates(self) -> dict[str, str]:
@@ -171,16 +161,25 @@ class Store(Database):
             db.execute(statement, values)
             db.execute("UPDATE revisions SET pins = pins + 1")
 
-    def forget(self, sites: Sequence[str], patterns: Sequence[Pattern]) -> None:
-        """Delete every row about these. A bypass stays. The bytes last until `scrub`."""
+    def forget(self, sites: Sequence[str], pins: Sequence[Pin]) -> None:
+        """Delete every row about these, and the removed pins that cover no other site. Then call `scrub`."""
         with self.writing() as db:
-            for table in (*HISTORY_TABLES, "certificates", "old_tls"):
+            for table in ("decisions", *_SITE_TABLES, "certificates", "old_tls"):
                 db.execute(f"DELETE FROM {table} WHERE site {AMONG}", (json.dumps(sites),))
-            among = json.dumps([*map(str, patterns)])
-            for table in ("pins", "removed_pins"):
-                db.execute(f"DELETE FROM {table} WHERE pattern {AMONG}", (among,))
-            db.execute(f"DELETE FROM modes WHERE pattern {AMONG} AND mode != ?", (among, BYPASS))
-            db.execute("UPDATE revisions SET pins = pins + 1, memory = memory + 1")
+            self.unpin(pins)
+            unused = [str(pattern) for pattern in self.removed_pins(math.inf) if not self.sites(pattern)]
+            db.execute(f"DELETE FROM removed_pins WHERE pattern {AMONG}", (json.dumps(unused),))
+            db.execute("UPDATE revisions SET memory = memory + 1")
+
+
+def _drop_old_sites(db: sqlite3.Connection) -> None:
+    """An old site loses its record at once, and its totals when the log has no row of it left."""
+    old = f"SELECT site FROM sites ORDER BY last_seen DESC LIMIT -1 OFFSET {MAX_SITES}"
+    db.execute(f"DELETE FROM memory WHERE site IN ({old})")
+    query = f"SELECT json_group_array(site) FROM ({old}) WHERE site NOT IN (SELECT site FROM decisions)"
+    unlogged = db.execute(query).fetchone()
+    for table in _SITE_TABLES:
+        db.execute(f"DELETE FROM {table} WHERE site {AMONG}", unlogged)
 
 
 def _record(counts: str, pages: str | None = None) -> Record:
@@ -225,7 +224,7 @@ def _update_flags(db: sqlite3.Connection, entries: Sequence[Entry]) -> None:
     cleared = [page for page, decision in latest.items() if not decision.needs_attention]
     _execute_with_rows(db, _CLEAR_FLAGS, cleared)
     if raised := [
-        (*page, decision.flag, decision.time, decision.overruled_a_sound_page, False)
+        (*page, decision.flag, decision.time, decision.encoding if decision.method == "pin" else None)
         for page, decision in latest.items()
         if decision.needs_attention
     ]:

@@ -39,12 +39,6 @@ def test_text_that_only_a_script_holds_is_shown():
     assert CHINESE in cards(page("Hi", "gbk", f"<script>{script}</script>"), encoding="GBK")[0].text
 
 
-def test_cards_that_agree_at_the_start_show_where_they_differ():
-    body = page(f"{RUSSIAN * 6} Київ", "koi8-u")
-    shown = {card.encoding: card.text for card in cards(body, encoding="KOI8-U", declared="KOI8-R")}
-    assert "Ки╖в" in shown["KOI8-R"]
-
-
 def test_cards_follow_site_memory_and_the_decision():
     memory, short = unbake.SiteMemory(), "<p>ś</p>".encode("iso8859-2")
     for _ in range(5):

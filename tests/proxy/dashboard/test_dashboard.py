@@ -18,7 +18,6 @@ from tests.harness.rig import free_port
 from unbake_proxy._dashboard.display import readable_path
 from unbake_proxy._log import actions
 from unbake_proxy._log.site_log import Refusal
-from unbake_proxy._log.store import HISTORY_TABLES
 
 
 def test_odd_requests_get_an_answer(proxy):
@@ -83,7 +82,7 @@ def walk(visitor, start, pattern):
     return pages
 
 
-def test_every_site_and_decision_can_be_reached_and_flags_do_not_crowd_out_the_latest(hooks, own):
+def test_every_site_can_be_reached_and_flags_do_not_crowd_out_the_latest(hooks, own):
     flagged = [f"flagged{number}.test:80" for number in range(250)]
     store = hooks.addon.site_log.store
     log(store, *(decided(site, **SUSPECT) for site in flagged))
@@ -94,7 +93,7 @@ def test_every_site_and_decision_can_be_reached_and_flags_do_not_crowd_out_the_l
     for query in ("?flagged=1", "?q=flagged"):
         assert list(map(len, walk(own, query, r'title="(\S+:80)"'))) == [100, 100, 50]
     paths = walk(own, "site?name=latest.test:80", r'<a class="name" href="[^"]*path=/(\d+)">')
-    assert [int(path) for each in paths for path in each] == list(range(149, -1, -1))
+    assert [int(path) for each in paths for path in each] == list(range(149, 49, -1))
 
 
 @pytest.mark.parametrize(
@@ -112,46 +111,73 @@ def test_paths_are_shown_decoded_unless_that_would_mislead(path, encoding, shown
 
 
 def undo(visitor, answer):
-    return visitor.post("undo", key=json.loads(answer.body)["offers"][0]["key"])
+    (offer,) = json.loads(answer.body)["offers"]
+    return visitor.post(offer.pop("action"), **offer)
 
 
 @pytest.mark.parametrize(
     ("action", "fields"),
     [
-        ("pin", {"choice": "gbk", "name": "a.test:80", "path": "/old/1"}),
+        ("pin", {"choice": "gbk"}),
         ("pin", {"choice": "bypass"}),
-        ("narrow", {"choice": "KOI8-R", "to": "a.test:80/bbs/"}),
+        ("pin", {"choice": "repair"}),
         ("unpin", {"choice": "KOI8-R"}),
-        ("mode", {"choice": "repair"}),
-        ("mode", {}),
-        ("forget", {}),
-        ("forget", {"bypass": 1}),
-        ("trust", {"what": "cd" * 32}),
-        ("distrust", {"what": "old-tls"}),
+        ("unpin", {"choice": "mend"}),
     ],
 )
-def test_undo_puts_every_row_back(hooks, own, action, fields):
+def test_undo_puts_the_old_pins_back_once(hooks, own, action, fields):
     store = hooks.addon.site_log.store
     log(store, decided(**SUSPECT), decided("a.test:443", **SUSPECT))
     for site, choice in (("a.test:80", "koi8-r"), ("a.test:80/old/", "big5"), ("a.test:80", "mend")):
         actions.pin(store, site, choice)
-    for what in ("ab" * 32, "old-tls"):
-        actions.trust(store, "a.test:80", what)
-
-    def rows():
-        tables = (*HISTORY_TABLES, "pins", "modes", "certificates", "old_tls")
-        return {table: sorted(store.rows(f"SELECT * FROM {table}")) for table in tables}
-
-    before = rows()
+    before = store.pins()
     answer = own.post(action, site="a.test:80", **fields)
-    assert rows() != before
+    assert store.pins() != before
     assert undo(own, answer).status == 200
-    assert rows() == before
+    assert store.pins() == before
     assert undo(own, answer).status == 400
 
 
+def test_a_notice_goes_with_the_pin_that_caused_it(hooks, own):
+    pinned = own.post("pin", site="a.test:80", choice="cp1251")
+    hooks.respond(reply(page(RUSSIAN, "utf-8"), "text/html; charset=utf-8"), host="a.test")
+    assert b"A pin overrules" in own.get("site?name=a.test:80").body
+    undo(own, pinned)
+    assert b"A pin overrules" not in own.get("site?name=a.test:80").body
+
+
+def test_an_overruled_page_whose_query_is_not_known_has_no_link_to_another(hooks, own):
+    hooks.respond(reply(page(RUSSIAN, "cp1251")), host="a.test", path="/view?v=1")
+    own.post("pin", site="a.test:80", choice="cp1251")
+    overruled = decided(path="/view", method="pin", action="pinned", flag="suspect")
+    log(hooks.addon.site_log.store, overruled, queries=["v=2"])  # as before a restart
+    notice = re.search(r"(?s)notice overruled.*?</section>", own.get("site?name=a.test:80").body.decode())[0]
+    assert ("/view?…" in notice, "href" in notice) == (True, False)
+
+
+def test_a_bypassed_site_has_only_the_buttons_that_work(hooks, own):
+    hooks.respond(reply(page(RUSSIAN, "cp1251")), host="a.test")
+    own.post("pin", site="a.test", choice="bypass")
+    main = own.get("site?name=a.test:80").body.decode().partition("<main")[2].partition("</main")[0]
+    assert re.findall(r"([^>]+)</button>", main) == ["Unpin", "Forget this site"]
+
+
+def test_forgetting_has_no_undo(hooks, own):
+    log(hooks.addon.site_log.store, decided())
+    assert json.loads(own.post("forget", site="a.test:80").body)["offers"] == []
+
+
+def test_a_wrong_secret_gets_a_message(hooks, own):
+    for query, is_told in (("", False), ("?token=wrong", True)):
+        assert (b"not this proxy's secret" in fetch(None, hooks.addon.dashboard.url + query).body) == is_told
+
+
+def test_an_error_shows_an_international_name_as_people_write_it(own):
+    assert "пример.test" in json.loads(own.post("unpin", site="пример.test", choice="GBK").body)["message"]
+
+
 def test_a_stale_undo_or_unpin_spares_a_later_bypass(hooks, own):
-    first = own.post("mode", site="a.test", choice="mend")
+    first = own.post("pin", site="a.test", choice="mend")
     own.post("pin", site="a.test", choice="bypass")
     own.post("pin", site="b.test:443", choice="bypass")
     assert [undo(own, first).status, own.post("unpin", site="b.test", choice="bypass").status] == [400, 400]
@@ -183,6 +209,6 @@ def test_repair_is_offered_only_where_it_would_act(hooks, own):
         host, liar = f"liar{number}.test", reply(page(text, "cp1251"), "text/html; charset=utf-8")
         hooks.respond(liar, host=host)
         offers.append(b"Use repair mode here" in own.get(f"site?name={host}:80").body)
-        own.post("mode", site=host, choice="repair")
+        own.post("pin", site=host, choice="repair")
         assert offers[-1] == ("utf-8" not in hooks.respond(liar, host=host).response.headers["content-type"])
     assert set(offers) == {True, False}

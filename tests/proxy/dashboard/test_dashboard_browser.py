@@ -147,10 +147,15 @@ def test_a_pin_on_one_page_keeps_its_scope_until_it_is_widened(origin, proxy, ta
     assert (pins(proxy, host), charset(proxy, f"{url}?p=1")) == (["/t/1 leave"], "")
     press(tab, "Pin windows-1251")
     assert pins(proxy, host) == ["/t/1 windows-1251"]
+    tab.keyboard.press("Tab")
+    expect(tab.get_by_role("button", name="Undo")).to_be_focused()
+    expect(tab.get_by_role("button", name="Undo")).to_be_in_viewport(ratio=1)
+    tab.keyboard.press("Escape")
     expect(tab.get_by_role("button", name="Pin windows-1251")).to_be_focused()
+    press(tab, "Unpin")
 
     tab.get_by_label("Pin for").select_option(label="the whole site")
-    assert "replaces the pin" in press(tab, "Pin windows-1251")
+    press(tab, "Pin windows-1251")
     assert pins(proxy, host) == ["windows-1251"]
 
     tab.get_by_label("Another encoding").select_option("IBM866")
@@ -161,21 +166,23 @@ def test_a_pin_on_one_page_keeps_its_scope_until_it_is_widened(origin, proxy, ta
     assert pins(proxy, host) == ["IBM866"]
 
 
-def test_a_site_pin_that_overrules_a_sound_page_can_spare_it_or_be_narrowed(origin, proxy, tab, host):
-    sound = origin.serve(reply(page(RUSSIAN, "utf-8"), "text/html; charset=utf-8"), host=host, path="/new/1")
-    old = origin.serve(reply(PAGE), host=host, path="/old/bbs/1")
-    for url in (old, sound):
-        fetch(proxy, url)
-    assert "right as UTF-8" in press(open_site(tab, old), "Pin windows-1251")
-    assert charset(proxy, sound) == "windows-1251"
+def test_the_overruled_page_and_no_other_can_be_left_alone(origin, proxy, tab, host):
+    sound = reply(page(RUSSIAN, "utf-8"), "text/html; charset=utf-8")
+    replies = [reply(PAGE)]
+    url = origin.serve(lambda _: replies[-1], host=host, path="/index.php")
+    fetch(proxy, f"{url}?v=1")
+    press(open_site(tab, url), "Pin windows-1251")
+    replies.append(sound)
+    assert charset(proxy, f"{url}?v=2") == "windows-1251"
     tab.reload()
-    tab.locator(".notice.overruled").get_by_role("link", name="/new/1").click()
-    press(tab, "Leave alone")
-    assert (pins(proxy, host), charset(proxy, sound)) == (["/new/1 leave", "windows-1251"], "utf-8")
-    press(tab, "Undo")
-    assert "replaces the pin" in press(tab, "Narrow the pin to /old/")
-    assert (pins(proxy, host), charset(proxy, sound)) == (["/old/ windows-1251"], "utf-8")
+    tab.locator(".notice.overruled").get_by_role("link", name="/index.php").click()
+    assert "/index.php?v=2 to be left alone" in press(tab, "Leave alone")
     expect(tab.locator(".notice")).to_have_count(0)
+    assert charset(proxy, f"{url}?v=2") == "utf-8"
+    replies.pop()
+    assert charset(proxy, f"{url}?v=1") == "windows-1251"
+    press(tab, "Undo")
+    expect(tab.locator(".notice.overruled")).to_have_count(1)
 
 
 def test_under_a_domains_pin_a_card_pins_only_its_site(origin, proxy, tab, host):
@@ -189,8 +196,6 @@ def test_under_a_domains_pin_a_card_pins_only_its_site(origin, proxy, tab, host)
 def test_a_double_click_unpins_one_row(proxy, tab, host):
     add_pin(tab, host, "GBK")
     add_pin(tab, f"https://{host}.test/inbox?id=1", "bypass")
-    press(tab, f"Bypass *.{host}.test too")
-    assert pins(proxy, f"*.{host}.test") == ["bypass"]
     tab.get_by_role("button", name="Dismiss").click()
     tab.locator(".pins li", has_text=host).filter(has_text="GBK").get_by_role("button").hover()
     for count in (1, 2):  # The second click comes once the next row has moved up.
@@ -252,13 +257,13 @@ def test_a_private_page_gets_a_preview_once_asked_for_even_from_the_cache(origin
     open_site(tab, url)
     expect(tab.locator(".reading")).to_have_count(0)
     expect(tab.locator(".facts .chip")).to_have_text(["windows-1251 ×1", "Russian ×1"])
-    press(tab, "Keep previews of this site")
-    site.reload()
+    assert "Hold Shift" in press(tab, "Keep previews of this site")
+    with site.expect_navigation():
+        site.context.new_cdp_session(site).send("Page.reload", {"ignoreCache": True})
     tab.reload()
     expect(tab.locator(".reading").first).to_contain_text(RUSSIAN)
     press(tab, "Stop keeping them")
     expect(tab.locator(".reading")).to_have_count(0)
-    assert "now kept" in press(tab, "Undo")
 
 
 def test_a_site_whose_text_is_in_a_script_has_a_preview(origin, proxy, tab, host):
@@ -276,20 +281,18 @@ def test_a_page_garbled_at_its_source_leads_to_mend_mode(origin, proxy, tab, hos
     assert RUSSIAN in fetch(proxy, url).body.decode()
     tab.reload()
     expect(tab.locator(".notice")).to_have_count(0)
-    expect(tab.locator(".facts .chip")).to_have_text(["UTF-8 ×2", "Russian ×1"])
-    tab.get_by_label("This site's mode", exact=True).select_option(label="as the proxy (fill)")
-    press(tab, "Set this site's mode")
+    press(tab, "Unpin")
     assert pins(proxy, host) == []
 
 
 @pytest.mark.slow
-def test_forgetting_offers_to_remove_a_wider_pin_and_can_bypass(origin, proxy, tab, host):
+def test_forgetting_offers_to_remove_a_wider_pin(origin, proxy, tab, host):
     fetch(proxy, url := origin.serve(reply(PAGE), host=f"www.{host}"))
     add_pin(tab, f"*.{host}", "GBK")
-    assert "A wider pin still covers it" in press(open_site(tab, url), "Erase and bypass")
+    assert "A wider pin still covers it" in press(open_site(tab, url), "Forget this site")
     tab.get_by_role("button", name=f"Unpin *.{host}").click()
     expect(tab.get_by_role("status")).to_contain_text(f"Unpinned *.{host}")
-    assert (pins(proxy, f"*.{host}"), pins(proxy, f"www.{host}"), charset(proxy, url)) == ([], ["bypass"], "")
+    assert pins(proxy, f"*.{host}") == []
     expect(open_site(tab, url).locator("h1")).to_contain_text("Nothing is stored")
 
 
@@ -311,7 +314,9 @@ def test_a_sites_text_stays_text_and_fits_a_phone(origin, proxy, tab):
     for address in (tab.url, HOME, f"{HOME}pins", f"{HOME}?q=<img>{'x' * 90}"):
         tab.goto(address)
         assert tab.locator("main img, main i").count() == 0
-        assert tab.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+        for width in (1280, 901, 768, PHONE["width"]):
+            tab.set_viewport_size(PHONE | {"width": width})
+            assert tab.evaluate("document.documentElement.scrollWidth") <= width
 
 
 @pytest.mark.slow
@@ -334,9 +339,6 @@ def test_in_reverse_mode_its_own_address_pins_and_sets_the_proxys_mode(origin, n
             tab.get_by_label("The proxy's mode", exact=True).select_option(mode)
             assert f"{mode} mode" in press(tab, "Set the proxy's mode")
             assert fetch(None, url).type.endswith(label)
-        assert "in repair mode" in press(tab, "Undo")
-        tab.get_by_label("The proxy's mode", exact=True).select_option("observe")
-        press(tab, "Set the proxy's mode")
         message = press(tab, "Pin windows-1251")
         assert ("observe mode" in message, "Reload" in message) == (True, False)
     assert proxy.process.returncode == 0
@@ -372,7 +374,8 @@ def test_trust_distrust_and_bypass_reach_an_open_http2_connection(origin, new_pr
         press(tab, "Stop trusting it")
         time.sleep(SETTLE_SECONDS)
         assert load()[0] == 502
-        press(tab, "Undo")
+        tab.reload()
+        press(tab, "Trust this certificate for this site")
         assert load() == (200, "windows-1251", "h2")
         press(open_site(tab, url), "Bypass this host")
         time.sleep(SETTLE_SECONDS)

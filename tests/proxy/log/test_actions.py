@@ -9,7 +9,7 @@ from mitmproxy import exceptions
 from mitmproxy.addons.view import View
 
 from proxy.kit import RUSSIAN, page, reply
-from proxy.log.decisions import SOUND, SUSPECT, decided, log
+from proxy.log.decisions import SUSPECT, decided, log
 from unbake._response.site import Record, RecordEntry
 from unbake_proxy._log import actions
 from unbake_proxy._log.decision import Entry
@@ -58,15 +58,11 @@ def test_what_cannot_be_pinned(store, site, choice, cause):
 
 
 def test_a_prefix_says_that_it_is_one(store):
-    assert "every path that starts with /t/1; for one page, write '=a.test/t/1'" in actions.pin(
-        store, "a.test/t/1", "gbk"
-    )
-    assert actions.pin(store, "=a.test/t/2", "gbk") == "Pinned =a.test/t/2 to GBK."
+    assert "every path that starts that way" in actions.pin(store, "a.test/t/1", "gbk")
+    assert actions.pin(store, "=a.test/t/2", "gbk") == "Pinned the page a.test/t/2 to GBK."
 
 
 def test_a_pin_says_where_it_has_no_effect(store):
-    log(store, decided(path="/bom", encoding="UTF-8", method="bom"))
-    assert "no effect on /bom: a byte order mark" in actions.pin(store, "a.test", "gbk")
     assert "proxy is in observe mode" in actions.pin(
         store, "b.test", "gbk", settings=Settings(mode="observe")
     )
@@ -79,13 +75,6 @@ def test_a_pin_says_where_it_has_no_effect(store):
     assert "Narrower pins still win: b.test/old/ (Big5)" in actions.pin(store, "b.test", "gbk")
     actions.pin(store, "*.test", "bypass")
     assert "while the site is bypassed" in actions.pin(store, "b.test", "mend")
-
-
-def test_a_pin_warns_of_the_sound_responses_that_it_covers(store):
-    log(store, decided(path="/old/a", **SUSPECT), decided(path="/new", **SOUND))
-    log(store, decided(path="/app.js", encoding="UTF-8", role="script"))
-    assert "Warning" not in actions.pin(store, "a.test/old/", "cp1251")
-    assert "Warning: it also relabels /new, /app.js," in actions.pin(store, "a.test", "cp1251")
 
 
 def test_forgetting_leaves_nothing_in_the_file_or_its_write_ahead_log(store):
@@ -111,7 +100,8 @@ def test_forgetting_leaves_nothing_in_the_file_or_its_write_ahead_log(store):
 def test_only_unpin_removes_a_bypass(store):
     log(store, decided("bank.test:443"), decided("bank.test:80"))
     actions.pin(store, "bank.test/old/", "gbk")
-    actions.forget(store, "bank.test:443", then_bypass=True)
+    actions.pin(store, "bank.test", "bypass")
+    actions.forget(store, "bank.test")
     assert store.sites(Pattern.parse("bank.test")) == []
     assert "The bypass on bank.test stays" in actions.forget(store, "*.test")
     with pytest.raises(ValueError, match="unpin the bypass first"):
@@ -137,6 +127,36 @@ def test_forgetting_names_the_wider_pins_that_it_leaves(store):
     log(store, decided("www.a.test:80"))
     actions.pin(store, "*.a.test", "gbk")
     assert actions.forget(store, "www.a.test").endswith("*.a.test (GBK). To remove it, unpin '*.a.test'.")
+
+
+@pytest.mark.parametrize(("pattern", "choice"), [("*.diary.test", "gbk"), ("www.diary.test", "bypass")])
+@pytest.mark.parametrize("unpins_first", [True, False])
+def test_forgetting_and_unpinning_leave_no_name_in_either_order(store, pattern, choice, unpins_first):
+    store.rows("PRAGMA secure_delete = OFF")
+    log(store, decided("www.diary.test:80"), decided("kept.test:80"))
+    for each in (pattern, "kept.test"):
+        actions.pin(store, each, choice)
+    actions.unpin(store, "kept.test")
+    steps = [(actions.unpin, pattern), (actions.forget, "www.diary.test:80")]
+    for act, site in steps if unpins_first else reversed(steps):
+        act(store, site)
+    assert b"diary" not in on_disk(store)
+    assert [each.host for each in store.removed_pins()] == ["kept.test"]
+
+
+def test_old_sites_are_dropped_but_not_their_rows_pins_or_trust(store, monkeypatch):
+    monkeypatch.setattr("unbake_proxy._log.store.MAX_SITES", 3)
+    monkeypatch.setattr("unbake_proxy._log.store._RESPONSES_BETWEEN_TRIMS", 0)
+    actions.pin(store, "s1.test", "gbk")
+    actions.pin(store, "s2.test", "bypass")
+    actions.trust(store, "s3.test:80", FINGERPRINT)
+    for number in range(8):
+        entry = Entry(decided(f"s{number}.test:80", time=1e9 + number), is_row=number == 0)
+        store.append([entry], {entry.decision.site: Record({"7": RecordEntry("", "GBK")})}, 50)
+    for table, kept in (("memory", "567"), ("sites", "0567"), ("totals", "0567")):
+        assert "".join(site[1] for (site,) in store.rows(f"SELECT site FROM {table} ORDER BY 1")) == kept
+    assert len(store.decisions(Pattern.parse("s0.test"))) == 1
+    assert (len(store.pins()), len(store.certificates())) == (2, 1)
 
 
 def test_a_running_proxy_drops_a_forgotten_or_bypassed_site_but_still_refreshes_its_pages(store):
@@ -191,7 +211,7 @@ def test_a_message_names_all_that_was_replaced_or_removed(store):
     actions.trust(store, "a.test", "old-tls")
     actions.trust(store, "a.test", FINGERPRINT)
     assert "replaces the certificate abab" in actions.trust(store, "a.test", "cd" * 32)
-    message = actions.forget(store, "a.test", then_bypass=True)
+    message = actions.forget(store, "a.test")
     for part in ("a.test/0/ (Big5)", "a.test/4/ (GBK)", "a.test (mend)", "certificate of a.test", "old TLS"):
         assert part in message
 

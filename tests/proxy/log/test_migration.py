@@ -20,7 +20,7 @@ from proxy.log.decisions import decided, log
 from unbake_proxy._commands import reports
 from unbake_proxy._log import actions
 from unbake_proxy._log.pins import PinSet
-from unbake_proxy._log.search import Search, figures
+from unbake_proxy._log.search import Search
 from unbake_proxy._log.store import Store, StoreError
 from unbake_proxy._log.summaries import flagged_pages, summaries
 
@@ -93,9 +93,9 @@ def test_it_opens_whole_and_its_prefixes_stay_prefixes(store):
 
 
 def test_its_sites_can_be_searched_and_only_unfixed_pages_stay_flagged(store):
-    assert figures(store) == (4, 9, 4, 1)
-    (liar,) = Search("cp1251 russian", only_flagged=True).sites(store, 10)
-    assert [page.path for page in flagged_pages(store, liar, 10)] == ["/news"]
+    assert store.figures() == [4, 9, 4]
+    (liar,) = Search("cp1251 russian", among=[page.site for page in flagged_pages(store)]).sites(store, 10)
+    assert [page.path for page in flagged_pages(store, [liar])] == ["/news"]
     assert Search("пример").count(store) == 1
 
 
@@ -151,7 +151,7 @@ def test_schema_2_opens_whole_and_counts_each_new_response_once(path, store):
     assert {"GBK": 3} in [record.counts for record in store.records(10).values()]
     assert store.rows("SELECT name FROM sqlite_master WHERE type = 'trigger'") == []
     log(store, decided(Search("bbs").sites(store, 1)[0]))
-    assert figures(store) == (3, 7, 4, 1)
+    assert store.figures() == [3, 7, 4]
 
 
 def test_schema_3_opens_whole_and_takes_new_responses(path, store):
@@ -170,10 +170,20 @@ def test_schema_3_opens_whole_and_takes_new_responses(path, store):
     assert store.certificates() == {"printer.test:443": "ab" * 32}
     assert store.old_tls() == {"router.test:8443"}
     assert {"GBK": 3} in [record.counts for record in store.records(10).values()]
-    (liar,) = Search("", only_flagged=True).sites(store, 10)
-    assert [page.path for page in flagged_pages(store, liar, 10)] == ["/news"]
+    assert [page.path for page in flagged_pages(store)] == ["/news"]
     log(store, decided(Search("bbs").sites(store, 1)[0]))
-    assert figures(store) == (5, 8, 6, 1)
+    assert store.figures() == [5, 8, 6]
+
+
+def test_a_flag_that_a_pin_raised_in_schema_3_still_goes_with_that_pin(path, store):
+    shutil.copy(RELEASED.with_name("schema-3") / "sites.sqlite", path)
+    row = decided("www.ru.test:80", "/new", method="pin", action="pinned", flag="suspect")
+    with contextlib.closing(sqlite3.connect(path)) as db, db:
+        db.execute(f"INSERT INTO decisions VALUES (NULL{', ?' * len(row)})", row)
+        db.execute("INSERT INTO flags VALUES (?, '/new', 0, 'suspect', ?, 1, 0)", (row.site, row.time))
+    assert [page.pin for page in flagged_pages(store, [row.site])] == ["windows-1251"]
+    actions.unpin(store, "*.ru.test")
+    assert flagged_pages(store, [row.site]) == []
 
 
 def test_the_memory_of_an_older_release_is_a_prior_but_leads_no_form(path, store):

@@ -8,7 +8,7 @@ import pytest
 from proxy.log.decisions import SUSPECT, decided, log
 from unbake._methods.model import load_model
 from unbake_proxy._log import actions
-from unbake_proxy._log.search import LANGUAGE_NAMES, Search, figures, lately_flagged
+from unbake_proxy._log.search import LANGUAGE_NAMES, Search
 from unbake_proxy._log.store import FLAG_SECONDS, Store
 from unbake_proxy._log.summaries import flagged_pages, summaries
 
@@ -20,7 +20,7 @@ def store():
 
 
 def flagged(store):
-    return sorted(page.path for page in flagged_pages(store, "a.test:80", 100))
+    return sorted(page.path for page in flagged_pages(store, ["a.test:80"]))
 
 
 def test_a_flag_lasts_until_its_page_is_judged_well(store):
@@ -44,7 +44,7 @@ def test_old_flags_expire(store):
     long_ago = time.time() - FLAG_SECONDS - 60
     log(store, decided("old.test:80", time=long_ago, **SUSPECT), decided("new.test:80"))
     assert [site.site for site in summaries(store)] == ["new.test:80", "old.test:80"]
-    assert lately_flagged(store, 5) == []
+    assert flagged_pages(store) == []
 
 
 def test_a_pin_answers_only_the_flags_that_it_covers_and_only_while_it_stands(store):
@@ -62,6 +62,8 @@ def test_a_flag_that_a_pin_raised_goes_with_the_pin(store):
     actions.pin(store, "a.test", "koi8-r")
     log(store, decided(path="/utf8", encoding="KOI8-R", method="pin", action="pinned", flag="suspect"))
     assert flagged(store) == ["/utf8"]
+    actions.pin(store, "a.test", "utf-8")
+    assert flagged(store) == []
     actions.unpin(store, "a.test")
     assert flagged(store) == []
 
@@ -74,40 +76,21 @@ def test_only_pages_speak_for_a_site(store):
     assert Search("english").count(store) == 0
 
 
-@pytest.mark.parametrize("scope", ["a.test", "a.test/t/", "=a.test/t/1"])
-def test_a_pin_takes_back_the_language_of_the_wrong_guess(store, scope):
-    log(store, decided(path="/t/1", encoding="windows-1253", language="el"), decided(path="/t/2"))
-    actions.pin(store, scope, "cp1251")
-    (site,) = summaries(store)
-    assert (site.likely_encodings, site.likely_languages) == ({"windows-1251": 1}, {"ru": 1})
-
-
-def test_garbled_text_gives_a_site_no_language(store):
-    log(store, decided(language="is", flag="mendable", action="untouched"), decided(action="mended"))
-    assert summaries(store)[0].likely_languages == {"ru": 1}
-
-
 @pytest.mark.parametrize(
     ("search", "found"),
     [
-        ("th", "siam"),
-        ("IS", ""),
-        ('"th"', "this"),
+        ("thai", "siam"),
         ("Russian", "xn--e1afmkfd"),
         ("cp1251", "xn--e1afmkfd"),
         ("sjis", "tokyo"),
         ("8859", "this"),
         ("chinese", "bbs"),
         ("zh", "bbs"),
-        ("zh_CN", "bbs"),
-        ("zh-TW", ""),
-        ("ja-JP", "tokyo"),
         ("tok shift jis", "tokyo"),
-        ("ISO 8859 2 polish", "this"),
+        ("ISO-8859-2 polish", "this"),
         ("ПРИМЕР", "xn--e1afmkfd"),
         ("http://пример.рф/путь?a=1", "xn--e1afmkfd"),
         ("https://tokyo.test/a", "tokyo"),
-        ("http://bbs.test:81/", ""),
         ("test japanese", "tokyo"),
         ("%", ""),
         ("sia " * 2000, "siam"),
@@ -129,7 +112,7 @@ def test_search(store, search, found):
 def test_the_figures_agree_with_the_totals(store):
     for _ in range(2):
         log(store, decided(), decided(**SUSPECT), decided("b.test:80", encoding="GBK"), decided("b.test:80"))
-    assert figures(store) == (2, 8, 6, 1)
+    assert store.figures() == [2, 8, 6]
 
 
 def test_every_language_has_a_name():

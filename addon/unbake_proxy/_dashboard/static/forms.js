@@ -2,6 +2,10 @@ localStorage.home = new URL("..", document.currentScript.src).pathname; // for l
 
 const toast = document.getElementById("toast");
 let isSending = false;
+let lastUsed = ""; // the id of the control that the focus returns to
+
+const focusLastUsed = () =>
+  (document.getElementById(lastUsed) ?? document.querySelector("main")).focus({ preventScroll: true });
 
 // A message stays until the next, since it may hold a warning.
 function tell(text, offers = []) {
@@ -16,19 +20,19 @@ function tell(text, offers = []) {
   // The page makes room for the message, and the focused control moves out from under it.
   document.documentElement.style.setProperty("--toast", `${toast.offsetHeight}px`);
   if (document.activeElement.matches("main *")) document.activeElement.scrollIntoView({ block: "nearest" });
+  if (offers.length) toast.focus(); // so that Undo is one Tab away
 }
 
 // The page is replaced in place, so that it keeps its scroll position, its focus and the chosen scope.
 async function refresh(url) {
   const fresh = new DOMParser().parseFromString(await (await fetch(url)).text(), "text/html");
   if (!fresh.querySelector(".mode")) return; // The dashboard is locked or off, and the message says so.
-  const focused = document.activeElement.id;
   const scope = document.getElementById("scope")?.value;
   for (const part of [".mode", "main"]) document.querySelector(part).replaceWith(fresh.querySelector(part));
   for (const option of document.querySelectorAll("#scope option")) if (option.value === scope) option.selected = true;
   document.title = fresh.title;
   document.body.dataset.here = fresh.body.dataset.here;
-  (document.getElementById(focused) ?? document.querySelector("main")).focus({ preventScroll: true });
+  focusLastUsed();
 }
 
 // The fields go in the URL. With stream_large_bodies, mitmproxy may pass a body on before we can answer.
@@ -56,6 +60,7 @@ document.addEventListener("submit", (event) => {
   if (form.method !== "post") return;
   event.preventDefault();
   if (form.dataset.confirm && !confirm(form.dataset.confirm)) return;
+  lastUsed = submitter?.id ?? "";
   send(form.action, new URLSearchParams(new FormData(form, submitter)), form.dataset.then);
 });
 
@@ -70,4 +75,10 @@ document.addEventListener(
   { capture: true },
 );
 
-document.getElementById("dismiss").addEventListener("click", () => tell(""));
+function dismiss() {
+  tell("");
+  focusLastUsed();
+}
+
+document.getElementById("dismiss").addEventListener("click", dismiss);
+toast.addEventListener("keydown", (event) => event.key === "Escape" && dismiss());

@@ -31,9 +31,7 @@ CREATE TABLE flags (
 ) WITHOUT ROWID;
 CREATE INDEX flags_by_time ON flags (time);
 INSERT INTO flags
-SELECT site, path, 0, flag, time, 0, EXISTS (
-    SELECT 1 FROM pins WHERE pins.time >= decisions.time AND covers(pattern, site, path, 0)
-)
+SELECT site, path, 0, flag, time, 0, 0
 FROM decisions
 WHERE id IN (SELECT max(id) FROM decisions WHERE encoding IS NOT NULL GROUP BY site, path)
     AND (flag = 'unsure' OR flag = 'suspect' AND action IN ('untouched', 'observed'));
