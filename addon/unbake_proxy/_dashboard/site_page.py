@@ -31,7 +31,8 @@ def page_to_show(
 ) -> Page | None:
     """The page in the URL. Failing that, a known page, flagged ones first, or else the latest in the log."""
     if path := asked.get("path"):
-        return Page(path, asked.get("query", next((query for at, query in known if at == path), None)))
+        queries = (query for at, query in chain(flagged, known) if at == path)
+        return Page(path, asked.get("query", next(queries, None)))
     logged = (Page(decision.path, None) for decision in decisions if decision.role == "page")
     return next(chain((page for page in flagged if page in known), known, logged), None)
 

@@ -1,6 +1,7 @@
 """Who gets into the dashboard, and where its secret may go."""
 
 import contextlib
+import re
 import shutil
 import subprocess
 import sys
@@ -31,7 +32,9 @@ def test_without_the_secret_every_page_is_the_same_locked_one(origin, proxy, hos
         for path in ("", site, "site?name=never.test:80", "nothing", "?token=", "?token=%ff", "?token=0")
         for got in (fetch(proxy, HOME + path), fetch(proxy, HOME + path, Cookie="unbake=é"))
     }
-    ((status, body),) = answers
+    ((status, body),) = {
+        (status, re.sub(rb'<p class="banner".*?</p>', b"", body)) for status, body in answers
+    }
     assert (status, SECRET_FILE.encode() in body) == (403, True)
     assert fetch(proxy, f"{HOME}pin?site={host}&choice=gbk", "POST", Origin=HOME[:-1]).status == 403
 

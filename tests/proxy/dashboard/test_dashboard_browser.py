@@ -65,7 +65,7 @@ def charset(proxy, url):
 def test_from_the_empty_state_to_a_pin_and_back(origin, new_proxy, chromium):
     liar = page(RUSSIAN, "cp1251", "<title>Новости посёлка</title>")
     url = origin.serve(reply(liar, "text/html; charset=latin1"), host="liar.test")
-    with new_proxy(unbake_db="off") as proxy:
+    with new_proxy(unbake_db="off", unbake_mode="fill") as proxy:
         tab = new_tab(chromium, proxy.url)
         asked = []
         tab.on("request", lambda request: asked.append(request.url))
@@ -324,7 +324,7 @@ def test_in_reverse_mode_its_own_address_pins_and_sets_the_proxys_mode(origin, n
     origin.serve(reply(PAGE, "text/html; charset=latin1"), path="/reversed")
     port = free_port()
     with new_proxy(
-        "--mode", f"reverse:http://127.0.0.1:{origin.port}", unbake_dashboard_address=port
+        "--mode", f"reverse:http://127.0.0.1:{origin.port}", unbake_dashboard_address=port, unbake_mode="fill"
     ) as proxy:
         url = f"{proxy.url}/reversed"
         assert fetch(None, url).type.endswith("latin1")
@@ -381,10 +381,10 @@ def test_trust_distrust_and_bypass_reach_an_open_http2_connection(origin, new_pr
         time.sleep(SETTLE_SECONDS)
         assert load() == (200, "", "h2")
 
-        tab.goto(f"{HOME}old-tls?site=router.test")
+        tab.goto(f"{HOME}old-tls?site=printer.test")
         press(tab, "Allow old TLS for this site")
         tab.goto(f"{HOME}pins")
-        expect(tab.locator("li", has_text="old TLS")).to_contain_text("router.test:443")
+        expect(tab.locator("li", has_text="old TLS")).to_contain_text("printer.test:443")
 
 
 @pytest.mark.slow
@@ -393,8 +393,6 @@ def test_a_stale_tab_never_removes_a_bypass_which_covers_every_port(origin, prox
     stale = open_site(tab.context.new_page(), url)
     expect(stale.locator("main")).to_contain_text("0 of this site's 1 responses")
     assert press(open_site(tab, url), "Bypass this host").startswith(f"{host} is now bypassed")
-    for index in (0, 2):
-        stale.get_by_label("This site's mode", exact=True).select_option(index=index)
-        press(stale, "Set this site's mode")
+    assert "no effect while the site is bypassed" in press(stale, "Set this site's mode")
     press(tab, "Forget this site")
     assert pins(proxy, host) == ["bypass"]

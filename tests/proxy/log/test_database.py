@@ -140,11 +140,12 @@ def test_a_flag_clears_on_a_busy_site_after_a_restart_though_no_row_is_added(hoo
         assert (summaries(store)[0].flagged, len(store.decisions())) == ({}, 1)
 
 
-def test_a_response_in_the_queue_does_not_outlast_erase_and_bypass(hooks, tmp_path):
+def test_a_response_in_the_queue_does_not_outlast_a_bypass_and_forgetting(hooks, tmp_path):
     hooks.configure(unbake_db=str(tmp_path / "db"))
     site_log = hooks.addon.site_log
     with site_log.store.lock, contextlib.closing(Store(tmp_path / "db")) as command:
         hooks.respond(reply(PAGE), host="bank.test", path="/statement")
-        actions.forget(command, "bank.test:443", then_bypass=True)
+        actions.pin(command, "bank.test", "bypass")
+        actions.forget(command, "bank.test")
     assert b"statement" not in on_disk(hooks, tmp_path)
     assert (summaries(site_log.store), site_log.previews.sites()) == ([], set())

@@ -32,7 +32,7 @@ def offer(previews, body=BODY, *, query="", is_private=False, is_markup=True, **
 def test_private_and_soundly_labelled_pages_are_kept_only_while_the_user_asks(fields):
     previews = Previews()
     previews.ask_for("other.test:80")
-    assert not offer(previews, **fields)
+    assert not any(page.body for page in offer(previews, **fields).values())
     previews.ask_for("a.test:80")
     assert offer(previews, **fields)
     previews.stop_asking_for("a.test:80")

@@ -13,6 +13,7 @@ from proxy.log.decisions import decided
 from tests.harness.platforms import not_on_windows
 from unbake_proxy._log import actions
 from unbake_proxy._log.decision import Entry
+from unbake_proxy._log.pins import Pattern
 from unbake_proxy._log.site_log import SiteLog
 from unbake_proxy._log.store import Store, StoreError
 
@@ -120,7 +121,10 @@ def test_a_write_lock_warns_once_keeps_the_pins_and_loses_only_the_oldest_rows(
             assert site_log.pins.bypasses("bank.test:443")
             other.rollback()
             site_log.writer.sync()
-            assert (site_log.store.count_decisions_of("a.test:80"), site_log.writer.lost_rows) == (10, 2)
+            assert (len(site_log.store.decisions(Pattern.parse("a.test"))), site_log.writer.lost_rows) == (
+                10,
+                2,
+            )
     assert caplog.text.count("cannot use the database") == 1
 
 
