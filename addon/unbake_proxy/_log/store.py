@@ -207,6 +207,8 @@ def _add_to_totals(db: sqlite3.Connection, entries: Sequence[Entry]) -> None:
     last_seen = {}
     for decision, _, _ in entries:
         encoding, language = (decision.encoding, decision.language) if decision.role == "page" else ("", "")
+        if decision.flag == "mendable" and decision.action != "mended":
+            language = ""  # Garbled Russian would count as English.
         key = decision.site, encoding or "", language or "", decision.action, decision.flag or ""
         counts[key] += 1
         last_seen[key] = decision.time

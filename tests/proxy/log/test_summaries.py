@@ -76,6 +76,11 @@ def test_only_pages_speak_for_a_site(store):
     assert Search("english").count(store) == 0
 
 
+def test_garbled_text_gives_a_site_no_language(store):
+    log(store, decided(language="is", flag="mendable", action="untouched"), decided(action="mended"))
+    assert summaries(store)[0].languages == {"ru": 1}
+
+
 @pytest.mark.parametrize(
     ("search", "found"),
     [
