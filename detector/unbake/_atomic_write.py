@@ -3,7 +3,6 @@
 import contextlib
 import errno
 import os
-import re
 import stat
 import sys
 from collections.abc import Callable, Iterator
@@ -12,10 +11,7 @@ from typing import BinaryIO
 
 if sys.platform == "win32":
     import ctypes
-else:
-    import fcntl
 
-DRAFT_NAME = re.compile(r"\.unbake-[0-9a-f]{32}")
 # The kernel derives these attributes from a file's content, so they must not be copied.
 _DERIVED_ATTRIBUTES = ("security.ima", "security.evm")
 _DACL, _MAX_ACL_BYTES = 4, 1 << 17  # for Windows, where an ACL and its header take just over 64 KB at most
@@ -41,16 +37,21 @@ def replacing(
 
 
 @contextlib.contextmanager
-def drafting(folder: Path, mode: int) -> Iterator[BinaryIO]:
+def drafting(folder: Path, mode: int, run_id: str = "") -> Iterator[BinaryIO]:
     """A new hidden file, which is removed at the end unless it was published."""
-    path = folder / f".unbake-{os.urandom(16).hex()}"
+    path = folder / f".unbake-{run_id}{os.urandom(16).hex()}"
     try:
         with open(path, "xb+", opener=lambda name, flags: os.open(name, flags, mode)) as draft:
-            with contextlib.suppress(OSError):  # Some file systems have no locks.
-                _lock(draft)
             yield draft
     finally:
         path.unlink(missing_ok=True)
+
+
+def remove_drafts(folder: Path, run_id: str) -> None:
+    """Remove the drafts of one run's workers, which cannot do so themselves if they are killed."""
+    with contextlib.suppress(OSError):
+        for draft in folder.glob(f".unbake-{run_id}*"):
+            draft.unlink()
 
 
 def publish(draft: BinaryIO, target: Path, last_check: Callable[[], None] | None = None) -> None:
@@ -73,23 +74,6 @@ def check_replaceable(path: str | os.PathLike[str]) -> os.stat_result | None:
     if not (os.access(path, os.W_OK) and os.access(Path(os.path.realpath(path)).parent, os.W_OK)):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), os.fspath(path))
     return status
-
-
-def clear_dead_drafts(folder: Path) -> None:
-    """Remove the drafts that a killed process left. A running process holds a lock on its draft."""
-    with contextlib.suppress(OSError):
-        for draft in [
-            path for path in folder.iterdir() if DRAFT_NAME.fullmatch(path.name) and path.is_file()
-        ]:
-            with contextlib.suppress(OSError):
-                with draft.open("rb") as file:
-                    _lock(file)
-                draft.unlink()
-
-
-def _lock(file: BinaryIO) -> None:
-    if sys.platform != "win32":  # Windows does not let anyone remove an open file
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
 def _copy_permissions(original: Path, status: os.stat_result, draft: Path) -> None:

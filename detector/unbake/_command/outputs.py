@@ -24,7 +24,7 @@ class OverwritePolicy:
 
     def refusal(self, target: Path | None) -> str | None:
         """Why a file at `target` may not be replaced, or None if it may. A URL has no `target`."""
-        # A symbolic link lies in one folder and may lead to another.
+        # Both are checked: the link out/a.txt may lead into an input folder, or lie in one and lead out.
         for path in (Path(os.path.realpath(each)) for each in ((target, target.parent) if target else ())):
             if any(_identity(each) in self._inputs for each in (path, *path.parents)):
                 return "is among the inputs, which are never replaced; name another output folder"
@@ -35,6 +35,7 @@ class Output(NamedTuple):
     path: Path
     source: Input
     refusal: str | None  # why a file that is there may not be replaced
+    run_id: str = ""  # starts the name of its draft
 
     def exists(self) -> bool:
         return self.path.is_file()
@@ -59,7 +60,7 @@ class Output(NamedTuple):
             mode = _mode_like(Path(self.source.name), self.path.parent, folders) | 0o600
         if self.exists():
             mode &= self.path.stat().st_mode | 0o700
-        with drafting(self.path.parent, mode) as draft:
+        with drafting(self.path.parent, mode, self.run_id) as draft:
             yield draft
             if self.needs_writing(draft):
                 publish(draft, self.path)
@@ -119,7 +120,7 @@ def _mode_like(original: Path, parent: Path, folders: Iterable[Path] = ()) -> in
         # With another group or an ACL, the group bits apply to other people than before.
         if status.st_gid != new_group or gains_acl or "system.posix_acl_access" in extended_attributes(path):
             group = others = group & others
-        if path != original:  # a folder lets a class of users through entirely, or not at all
+        if path != original:  # A folder's x bit alone decides who can reach the file.
             group, others = 7 * (group & 1), 7 * (others & 1)
         mode &= 0o700 | group << 3 | others
     return mode

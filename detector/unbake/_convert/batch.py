@@ -9,13 +9,13 @@ import shutil
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from unbake._atomic_write import DRAFT_NAME, check_replaceable, clear_dead_drafts, replacing
+from unbake._atomic_write import check_replaceable, replacing
 from unbake._command.inputs import Input, is_link
 from unbake._command.outputs import Output, OverwritePolicy
 from unbake._command.report import RefusedError, Report
 from unbake._convert import in_place
 from unbake._convert.document import Converter
-from unbake._convert.folder import FolderContext, server_labels
+from unbake._convert.folder import FolderContext
 from unbake._encodings.decoders import decode_as
 from unbake._text.output import printable
 
@@ -37,61 +37,31 @@ class Batch:
         self._converter = converter
         self._sources = sources
         self._policy = OverwritePolicy(arguments.paths, overwrite=arguments.overwrite or arguments.force)
-        self._backups = in_place.Backups()
+        self._backups = in_place.Backups(report)
         self._folder = FolderContext(converter)
         self._piped: dict[Input, bytes] = {}  # a pipe can be read only once
         self._accepted: dict[Input, _Accepted] = {}
-        self._copied = 0
 
     def run(self, mirrored: list[Input]) -> int:
         """Returns the number of files accepted as text. What is `mirrored` and not converted is copied."""
-        if not self._arguments.dry_run:
-            self._clear_dead_drafts(mirrored or self._sources)
         for source in self._sources:
             self._report.attempt(source.name, self._learn, source)
         for source in sorted(self._sources, key=self._folder.loads_others):  # scripts before their pages
             if source.name not in self._report.failed_files:
                 self._report.attempt(source.name, self._decide, source)
-        try:
-            for source in self._accepted:
-                self._report.attempt(source.name, self._write, source)
-        except BaseException:
-            if self._backups.folder:
-                self._report.tell(None, f"stopped; the originals are in {self._backups.folder}")
-            raise
+        for source in self._accepted:
+            self._report.attempt(source.name, self._write, source)
         for source in mirrored:
-            if source not in self._accepted and not DRAFT_NAME.fullmatch(source.relative.name):
+            if source not in self._accepted:
                 self._report.attempt(source.name, self._copy, source)
         self._report_totals()
         return len(self._accepted)
 
     def _report_totals(self) -> None:
         failed = self._report.failed_files
-        done = [source for source in self._accepted if source.name not in failed]
-        converted = [source for source in done if self._accepted[source].changes]
-        if self._arguments.mirror or not self._arguments.output_dir:
-            for name, label in server_labels(converted):
-                self._report.tell(name, f"it has the server send {label}: make that utf-8")
-        others = {
-            "already UTF-8": len(done) - len(converted),
-            "passed over": sum(source.name not in failed for source in self._sources) - len(done),
-            "refused": len(failed),
-            "copied": self._copied,
-        }
-        line = f"{len(converted)} converted" + "".join(
-            f", {count} {kind}" for kind, count in others.items() if count
-        )
-        if self._backups.folder:
-            line += f"; the originals are in {self._backups.folder}"
+        converted = sum(each.changes for source, each in self._accepted.items() if source.name not in failed)
+        line = f"{converted} converted, {len(failed)} refused"
         self._report.tell("dry run, nothing written" if self._arguments.dry_run else None, line)
-
-    def _clear_dead_drafts(self, sources: list[Input]) -> None:
-        if output_dir := self._arguments.output_dir:
-            targets = [output_dir / each.relative for each in sources]
-        else:
-            targets = [Path(each.real_path) for each in sources if each.is_file]
-        for folder in {target.parent for target in targets}:
-            clear_dead_drafts(folder)
 
     def _read(self, source: Input) -> bytes | None:
         """None for a folder's binary file, which may be huge."""
@@ -175,10 +145,8 @@ class Batch:
         path, is_dry = Path(source.name), self._arguments.dry_run
         if source.in_folder and is_link(path):
             self._output(source).link(path.readlink(), is_dry=is_dry)
-            self._copied += 1
         elif source.is_file:
             with source.open() as file:
                 self._write_output(source, file)
-            self._copied += 1
         elif source.in_folder and path.is_dir() and not is_dry:
             self._output(source).make_folders()

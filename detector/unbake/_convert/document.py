@@ -89,7 +89,8 @@ class Converter:
         why_binary = "it is binary" if is_binary else text_checks.control_character(text)
         # `convert -i --force *` names the pictures too, so binary data also needs --from.
         is_said_to_be_text = is_forced_by_name and arguments.encoding
-        if why_binary and (self._replaces_originals or source.in_folder) and not is_said_to_be_text:
+        must_be_text = self._replaces_originals or source.in_folder
+        if why_binary and must_be_text and not is_said_to_be_text:
             raise RefusedError(f"{why_binary}; if it is text, give its own path, with --from and --force")
         if self._is_utf8_already(body, found, encoding) and not is_forced_by_name:
             raise RefusedError(f"it is UTF-8 already, not {encoding}; {_IF_MEANT}")

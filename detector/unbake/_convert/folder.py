@@ -1,11 +1,10 @@
 """A folder as one site: sure files help their neighbours, and pages stay in step with their scripts."""
 
-import contextlib
 import html
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -15,7 +14,7 @@ from unbake._convert.document import Converter
 from unbake._detection.comparison import reads_alike
 from unbake._detection.result import Detection
 from unbake._encodings.decoders import decode_as
-from unbake._encodings.labels import browser_encoding, intended_encoding
+from unbake._encodings.labels import browser_encoding
 from unbake._encodings.table import ENCODINGS
 from unbake._web import html_syntax as syntax
 from unbake._web.declarations import declared_encoding
@@ -23,7 +22,6 @@ from unbake._web.declarations import declared_encoding
 # Neighbours cannot choose a reading to which the file alone gives a lower probability than this.
 # So "£5" among Russian pages does not become Russian.
 _LEAST_OWN_CHANCE = 0.05
-_APACHE_LABEL = re.compile(r"(?im)^[ \t]*Add(?:Default)?Charset[ \t]+(\S+)")
 _LOADING_TAG = re.compile(f"<(?:script|link){syntax.NAME_END}({syntax.ATTRIBUTES})", syntax.FLAGS)
 _ATTRIBUTE = re.compile(f"({syntax.ATTRIBUTE_NAME}){syntax.EQUALS}({syntax.ATTRIBUTE_VALUE})", syntax.FLAGS)
 
@@ -43,9 +41,8 @@ class FolderContext:
         self._encoding_counts: defaultdict[Path, Counter[str]] = defaultdict(Counter)
         self._loads_by_page: defaultdict[str, list[_Load]] = defaultdict(list)
         self._loads_of: defaultdict[str, list[_Load]] = defaultdict(list)
-        self._legacy: dict[
-            str, str
-        ] = {}  # the names of unlabelled legacy files left unconverted, by real path
+        # The names of unlabelled legacy files left unconverted, by real path.
+        self._legacy: dict[str, str] = {}
         self._utf8_pages: set[str] = set()
 
     def learn(self, source: Input, body: bytes) -> None:
@@ -103,15 +100,6 @@ class FolderContext:
             load.label != "UTF-8" if load.label else load.page not in self._utf8_pages
             for load in self._loads_of.get(source.real_path, ())
         )
-
-
-def server_labels(sources: Iterable[Input]) -> Iterator[tuple[str, str]]:
-    """The .htaccess files above these files that name another charset, which would beat a meta tag."""
-    for folder in sorted({folder for source in sources for folder in source.folders}):
-        with contextlib.suppress(OSError):
-            found = _APACHE_LABEL.search((folder / ".htaccess").read_text("latin-1"))
-            if found and intended_encoding(found[1]) not in (None, "UTF-8"):
-                yield os.path.relpath(folder / ".htaccess"), found[1]
 
 
 def _could_be(encoding: str, alone: Detection, body: bytes) -> bool:

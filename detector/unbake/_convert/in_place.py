@@ -13,7 +13,7 @@ from typing import BinaryIO
 import platformdirs
 
 from unbake._atomic_write import replacing
-from unbake._command.report import RefusedError
+from unbake._command.report import RefusedError, Report
 
 if sys.platform == "linux":
     import fcntl
@@ -26,17 +26,19 @@ def backups_folder() -> Path:
 class Backups:
     """One run's originals. Each lies under its full path, in a folder that only the user can open."""
 
-    def __init__(self) -> None:
-        self.folder: Path | None = None
+    def __init__(self, report: Report) -> None:
+        self._report = report
+        self._folder: Path | None = None
 
     def keep(self, real_path: str, body: bytes, status: os.stat_result) -> None:
         try:
-            if self.folder is None:
+            if self._folder is None:
                 for folder in (backups_folder().parent, backups_folder()):
                     folder.mkdir(0o700, parents=True, exist_ok=True)
-                self.folder = Path(tempfile.mkdtemp("", time.strftime("%Y-%m-%d-%H%M%S-"), backups_folder()))
+                self._folder = Path(tempfile.mkdtemp("", time.strftime("%Y-%m-%d-%H%M%S-"), backups_folder()))
+                self._report.tell(None, f"the originals are in {self._folder}")
             drive, path = os.path.splitdrive(real_path)
-            backup = self.folder / drive.strip(":\\?") / path.lstrip(os.sep)
+            backup = self._folder / drive.strip(":\\?") / path.lstrip(os.sep)
             backup.parent.mkdir(parents=True, exist_ok=True)
             with replacing(backup, 0o600) as file:
                 file.write(body)

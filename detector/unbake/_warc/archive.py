@@ -184,11 +184,8 @@ def _read_record(stream: BinaryIO, start: int, size: int, offset: int) -> tuple[
         after = stream.read(_FIRST_LINE_BYTES)
         gap = len(after) - len(after.lstrip(b"\r\n"))
         # Writers differ in the line ends that they add, so the start of another record also ends this one.
-        if (
-            gap == len(after)
-            or after.startswith(b"\n" if item.is_arc else b"\r\n\r\n")
-            or _RECORD_HERE.match(after)
-        ):
+        ending = b"\n" if item.is_arc else b"\r\n\r\n"
+        if gap == len(after) or after.startswith(ending) or _RECORD_HERE.match(after):
             return item, item.end + gap
         item = Damage(offset, f"{item.url or 'the record'} does not end where its length says")
     # Search from the record's start, since a length that is too long covers the following records.

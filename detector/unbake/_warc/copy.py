@@ -25,39 +25,37 @@ class Move(NamedTuple):
     payload_digest: str | None  # if it has changed
 
 
-class Copy:
+def write_unchanged(file: BinaryIO, span: Span) -> None:
     """An archive that was gzipped whole gets a member for each record, as replay tools need."""
+    _write(file, span.pieces(), pack=span.is_inflated)
 
-    def __init__(self, file: BinaryIO, *, is_gzip: bool) -> None:
-        self._file = file
-        self._is_gzip = is_gzip
 
-    def keep(self, span: Span) -> None:
-        self._write(span.pieces(), pack=span.is_inflated)
+def write_corrected(
+    file: BinaryIO, record: Record, span: Span, correction: Correction, *, is_gzip: bool
+) -> Move:
+    def write(pieces: Iterable[bytes], start: int) -> range:
+        ending = b"\n" if record.is_arc else b"\r\n\r\n"
+        return range(start, start + _write(file, itertools.chain(pieces, [ending]), pack=is_gzip))
 
-    def correct(self, record: Record, span: Span, correction: Correction) -> Move:
-        def write(pieces: Iterable[bytes], start: int) -> range:
-            ending = b"\n" if record.is_arc else b"\r\n\r\n"
-            return range(start, start + self._write(itertools.chain(pieces, [ending]), pack=self._is_gzip))
+    corrected = _corrected(record, correction)
+    # Indexers pair a request with the response beside it, so the original must not come between them.
+    if correction.payload is None:
+        place, original_place = write(corrected, 0), range(0)
+    elif "warc-concurrent-to" in record.fields:  # The response names its request, which came first.
+        place = write(corrected, 0)
+        original_place = write(_original(record), place.stop)
+    else:
+        original_place = write(_original(record), 0)
+        place = write(corrected, original_place.stop)
+    return Move(record.offset, span.stop - span.start, place, original_place, correction.payload_digest)
 
-        corrected = _corrected(record, correction)
-        # Indexers pair a request with the response beside it, so the original must not come between them.
-        if correction.payload is None:
-            place, original_place = write(corrected, 0), range(0)
-        elif "warc-concurrent-to" in record.fields:  # The response names its request, which came first.
-            place = write(corrected, 0)
-            original_place = write(_original(record), place.stop)
-        else:
-            original_place = write(_original(record), 0)
-            place = write(corrected, original_place.stop)
-        return Move(record.offset, span.stop - span.start, place, original_place, correction.payload_digest)
 
-    def _write(self, pieces: Iterable[bytes], *, pack: bool) -> int:
-        if not pack:
-            return sum(map(self._file.write, pieces))
-        deflater = zlib_ng.compressobj(wbits=GZIP_WINDOW)
-        size = sum(map(self._file.write, map(deflater.compress, pieces)))
-        return size + self._file.write(deflater.flush())
+def _write(file: BinaryIO, pieces: Iterable[bytes], *, pack: bool) -> int:
+    if not pack:
+        return sum(map(file.write, pieces))
+    deflater = zlib_ng.compressobj(wbits=GZIP_WINDOW)
+    size = sum(map(file.write, map(deflater.compress, pieces)))
+    return size + file.write(deflater.flush())
 
 
 def _corrected(record: Record, correction: Correction) -> Iterable[bytes]:

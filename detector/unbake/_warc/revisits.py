@@ -90,6 +90,6 @@ def _corrections_in(
 def _records(path: Path) -> Iterator[Record]:
     """An archive that cannot be read is skipped here. The scan reports it."""
     with contextlib.suppress(OSError, NotAnArchiveError):
-        for part in wacz.parts_of(path):
-            with contextlib.suppress(NotAnArchiveError), Archive.open(part.path) as archive:
+        for part, _member in wacz.parts_of(path):
+            with contextlib.suppress(NotAnArchiveError), Archive.open(part) as archive:
                 yield from archive.records()

@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import os
 import sys
+import uuid
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, as_completed
 from dataclasses import replace
@@ -11,7 +12,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from unbake._atomic_write import clear_dead_drafts
+from unbake._atomic_write import remove_drafts
 from unbake._command.inputs import STDIN, Input, find_inputs, refuse_clashes, text_filter
 from unbake._command.outputs import Output, OverwritePolicy
 from unbake._command.report import Report, UsageError, is_closed_pipe, reason
@@ -30,6 +31,7 @@ class Run:
         self._arguments = arguments
         self._report = report
         self._summary = CrawlSummary()
+        self._id = uuid.uuid4().hex
         inputs = (str(path) for path in map(storage.file_behind, arguments.paths) if path)
         self._policy = OverwritePolicy(inputs, overwrite=arguments.force)
 
@@ -58,7 +60,7 @@ class Run:
         outputs = [output for task in tasks for output in task.outputs]
         with contextlib.ExitStack() as stack:
             for folder in {each.path.parent for each in outputs if isinstance(each, Output)}:
-                stack.callback(clear_dead_drafts, folder)  # left by workers that were killed
+                stack.callback(remove_drafts, folder, self._id)
             # The first task's folders are made now, so that a wrong place ends the run at once.
             for output in outputs[:2]:
                 try:
@@ -78,7 +80,7 @@ class Run:
             raise UsageError(f"the output {place!r} would replace an input; name another folder")
         if path := storage.local_path(place):
             source = source._replace(name=str(storage.file_behind(source.name) or source.name))
-            return Output(path, source, self._policy.refusal(path))
+            return Output(path, source, self._policy.refusal(path), self._id)
         return storage.RemoteOutput(place, self._policy.refusal(None))
 
     def _sources(self) -> Iterator[Input]:
@@ -108,10 +110,7 @@ class Run:
             return
         # disable=None draws the bar only on a terminal. Lines on that same terminal would tear it.
         shows_lines = sys.stdout.isatty() and not (self._arguments.output_dir or self._arguments.summary)
-        layout = "{l_bar}{bar}| {n:.1f}/{total} archives [{elapsed}<{remaining}]"
-        self._bar = stack.enter_context(
-            tqdm(total=len(tasks), bar_format=layout, disable=shows_lines or None)
-        )
+        self._bar = stack.enter_context(tqdm(total=len(tasks), unit="archive", disable=shows_lines or None))
         if self._arguments.scheduler:
             self._run_on_workers(tasks, stack.enter_context(cluster(self._arguments.scheduler)))
             return
@@ -119,14 +118,14 @@ class Run:
         pool = stack.enter_context(processes(jobs)) if jobs > 1 else None
         if self._arguments.corrected:
             tasks = self._with_revisits(tasks, all_tasks, pool)
-        if pool and self._arguments.output_dir and len(tasks) >= 2 * jobs:
+        has_enough_archives = len(tasks) >= 2 * jobs  # With fewer, most processes would wait for the last.
+        if pool and self._arguments.output_dir and has_enough_archives:
             self._run_on_workers(tasks, pool.executor)
             return
         for task in tasks:
             with self._reporting_failure(task.scan.name):
-                for findings in task.steps(sys.stdout.buffer, pool):
-                    sys.stdout.flush()
-                    self._add_findings(task, findings)
+                self._add_findings(task, task.run(sys.stdout.buffer, pool))
+            self._bar.update()
 
     def _with_revisits(self, tasks: list[Task], all_tasks: list[Task], pool: Pool | None) -> list[Task]:
         """A revisit may refer to any local archive. Remote ones are left out, to fetch each only once."""
@@ -146,11 +145,11 @@ class Run:
             task = running.pop(future)
             with self._reporting_failure(task.scan.name):
                 self._add_findings(task, future.result())
+            self._bar.update()
 
     def _add_findings(self, task: Task, findings: Findings) -> None:
         self._summary.merge(findings.summary)
-        # The sum of the shares may round to just over the total.
-        self._bar.update(min(findings.progress, (self._bar.total or 0) - self._bar.n))
+        sys.stdout.flush()
         for message in findings.damage:
             self._fail(task.scan.name, message)
 

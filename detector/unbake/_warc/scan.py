@@ -9,7 +9,7 @@ from unbake._summary import CrawlSummary
 from unbake._text.output import json_line
 from unbake._warc.archive import Archive, Damage, Record
 from unbake._warc.captures import Capture, as_the_server_sent_it, capture_of
-from unbake._warc.copy import Copy, Move
+from unbake._warc.copy import Move, write_corrected, write_unchanged
 from unbake._warc.correction import Correction, correction_for
 from unbake._warc.responses import BrokenRecordError, Response, http_head, is_capture, text_response
 from unbake._warc.revisits import Corrections, Revisit
@@ -30,8 +30,12 @@ class Options:
 class Findings:
     damage: list[str] = field(default_factory=list)
     summary: CrawlSummary = field(default_factory=CrawlSummary)
-    moves: list[Move] = field(default_factory=list)
-    progress: float = 0  # the share of the archive that was scanned
+    moves: list[Move] = field(default_factory=list)  # for the index of a WACZ
+
+    def add(self, other: "Findings") -> None:
+        self.damage += other.damage
+        self.summary.merge(other.summary)
+        self.moves += other.moves
 
 
 @dataclass(frozen=True)
@@ -46,15 +50,16 @@ class Scan:
     ) -> Findings:
         findings = Findings(summary=CrawlSummary(self.options.min_confidence))
         on_damage = findings.damage.append
-        writer = None if copy is None else Copy(copy, is_gzip=archive.is_gzip)
         for item, span in archive.read(start, stop):
             response = self.response_in(item, on_damage)
             correction = None
-            if writer and span:
+            if copy and span:
                 if isinstance(item, Record) and (correction := self._correction(item, response, on_damage)):
-                    findings.moves.append(writer.correct(item, span, correction))
+                    move = write_corrected(copy, item, span, correction, is_gzip=archive.is_gzip)
+                    if self.member:
+                        findings.moves.append(move)
                 else:
-                    writer.keep(span)
+                    write_unchanged(copy, span)
             if not (response and (capture := capture_of(response, self.name, self.member))):
                 continue
             if not self.options.wanted.allows(capture.body, capture.detection, capture.content_type):
@@ -65,7 +70,7 @@ class Scan:
                     capture.url, found, status=capture.status, content_type=capture.content_type
                 )
             else:
-                lines.write(json_line(self._fields(capture, bool(correction) if writer else None)))
+                lines.write(json_line(self._fields(capture, bool(correction) if copy else None)))
         return findings
 
     def response_in(self, item: Record | Damage | None, on_damage: OnDamage) -> Response | None:
@@ -84,12 +89,10 @@ class Scan:
     ) -> Correction | None:
         if self.revisits and record.kind == "revisit":
             return self.revisits.get(Revisit.of(record, http_head(record)))
-        if (
-            not response
-            and is_capture(record)
-            and "content-disposition" in (http := http_head(record)).fields
-        ):
-            response = Response(record, http, None, b"", False)  # A download's file name may need correcting.
+        if not response and is_capture(record):
+            http = http_head(record)
+            if "content-disposition" in http.fields:  # A download's file name may need correcting.
+                response = Response(record, http, None, b"", False)
         try:
             return correction_for(response, self.options.min_confidence) if response else None
         except BrokenRecordError as error:

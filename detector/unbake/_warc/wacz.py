@@ -9,19 +9,13 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 from unbake._warc.archive import ARCHIVE_NAME, NotAnArchiveError
 from unbake._warc.copy import Move
-from unbake._warc.wacz_index import NewOffsets, rewrite_blocks, rewrite_lines
+from unbake._warc.wacz_index import NewOffsets, rewrite_block, rewrite_blocks, rewrite_lines
 
 _PACKAGE, _PACKAGE_DIGEST = "datapackage.json", "datapackage-digest.json"
-
-
-class Part(NamedTuple):
-    path: Path
-    member: str | None  # its name in the ZIP
-    share: float  # of the whole, by size
 
 
 def is_zip(path: Path) -> bool:
@@ -30,20 +24,20 @@ def is_zip(path: Path) -> bool:
         return file.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
 
 
-def parts_of(path: Path) -> Iterator[Part]:
-    """The file itself, or each WARC file of a WACZ in turn, unpacked to the same temporary path."""
+def parts_of(path: Path) -> Iterator[tuple[Path, str | None]]:
+    """The file itself, or each WARC file of a WACZ with its name, unpacked to the same temporary path."""
     if not is_zip(path):
-        yield Part(path, None, 1)
+        yield path, None
         return
     with _opened(path) as package, tempfile.TemporaryDirectory(prefix="unbake-") as folder:
         members = [each for each in package.infolist() if ARCHIVE_NAME.search(each.filename)]
         if not members:
             raise NotAnArchiveError("a ZIP file that holds no WARC file")
-        total, local = sum(each.file_size for each in members) or 1, Path(folder, "archive")
+        local = Path(folder, "archive")
         for member in members:
             with package.open(member) as source, local.open("wb") as target:
                 shutil.copyfileobj(source, target)
-            yield Part(local, member.filename, member.file_size / total)
+            yield local, member.filename
 
 
 @contextlib.contextmanager
@@ -64,11 +58,8 @@ class Repacking:
         self._drafts: dict[str, Path] = {}
         self._new_offsets: dict[str, NewOffsets] = {}
 
-    @contextlib.contextmanager
-    def archive(self, member: str, moves: list[Move]) -> Iterator[BinaryIO]:
-        """The file for one WARC's copy. The caller adds to `moves` while it writes."""
-        with self._draft(member).open("wb") as file:
-            yield file
+    def note_moves(self, member: str, moves: list[Move]) -> None:
+        """Call this once a WARC's draft is written. A WARC with no corrections keeps its old bytes."""
         if moves:
             self._new_offsets[PurePosixPath(member).name] = NewOffsets(moves, self._drafts[member])
         else:
@@ -85,7 +76,7 @@ class Repacking:
             for member in [*old.infolist(), *map(zipfile.ZipInfo, added)]:
                 self._copy(member, old, new)
 
-    def _draft(self, member: str) -> Path:
+    def draft(self, member: str) -> Path:
         """The path is a hash, since a member's name could lead out of the folder."""
         self._drafts[member] = self._scratch / hashlib.sha256(member.encode()).hexdigest()
         return self._drafts[member]
@@ -96,13 +87,14 @@ class Repacking:
             if not name.startswith("indexes/") or not name.endswith((".cdx", ".cdxj", ".cdx.gz", ".cdxj.gz")):
                 continue
             table = name.rpartition(".cdx")[0] + ".idx"
-            with old.open(name) as source, self._draft(name).open("wb") as target:
-                if name.endswith(".gz") and table in names:
-                    self._draft(table).write_bytes(
-                        rewrite_blocks(old.read(table), source, target, self._new_offsets)
-                    )
+            with old.open(name) as source, self.draft(name).open("wb") as target:
+                if not name.endswith(".gz"):
+                    target.writelines(rewrite_lines(source, self._new_offsets))
+                elif table in names:
+                    new_table = rewrite_blocks(old.read(table), source, target, self._new_offsets)
+                    self.draft(table).write_bytes(new_table)
                 else:
-                    rewrite_lines(source, target, self._new_offsets, is_gzip=name.endswith(".gz"))
+                    target.write(rewrite_block(source.read(), self._new_offsets))
 
     def _draft_package(self, old: zipfile.ZipFile) -> list[str]:
         """Returns the names of new members."""
@@ -114,16 +106,16 @@ class Repacking:
         if _PACKAGE_DIGEST in old.namelist() and "signedData" in json.loads(old.read(_PACKAGE_DIGEST)):
             for name in (_PACKAGE, _PACKAGE_DIGEST):
                 added.append(f"original/{name}")
-                self._draft(added[-1]).write_bytes(old.read(name))
+                self.draft(added[-1]).write_bytes(old.read(name))
                 resources.append(
                     {"name": f"original-{name}", "path": added[-1], "hash": resources[0]["hash"]}
                 )
         for resource in resources:
             if draft := self._drafts.get(resource.get("path")):
                 resource.update(hash=_hash_of(draft, resource.get("hash", "")), bytes=draft.stat().st_size)
-        self._draft(_PACKAGE).write_bytes(json.dumps(package, indent=2).encode())
+        self.draft(_PACKAGE).write_bytes(json.dumps(package, indent=2).encode())
         digest = {"path": _PACKAGE, "hash": _hash_of(self._drafts[_PACKAGE], "")}
-        self._draft(_PACKAGE_DIGEST).write_bytes(json.dumps(digest, indent=2).encode())
+        self.draft(_PACKAGE_DIGEST).write_bytes(json.dumps(digest, indent=2).encode())
         return added
 
     def _copy(self, member: zipfile.ZipInfo, old: zipfile.ZipFile, new: zipfile.ZipFile) -> None:

@@ -4,12 +4,10 @@ A line is a key, a time and a JSON object. A large index is gzipped in blocks, w
 """
 
 import bisect
-import contextlib
 import gzip
-import io
 import itertools
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
@@ -60,20 +58,17 @@ class NewOffsets:
         return entry
 
 
-def rewrite_lines(
-    source: IO[bytes], target: IO[bytes], new_offsets: Mapping[str, NewOffsets], *, is_gzip: bool
-) -> None:
-    with (
-        gzip.GzipFile(fileobj=source) if is_gzip else contextlib.nullcontext(source) as old,
-        gzip.GzipFile("", "wb", fileobj=target, mtime=0)
-        if is_gzip
-        else contextlib.nullcontext(target) as new,
-    ):
-        for line in old:
-            key, entry = _parsed(line)
-            if entry and (moved := new_offsets.get(PurePosixPath(entry.get("filename", "")).name)):
-                line = b"".join(_line(key, each) for each in moved.entries_for(entry))
-            new.write(line)
+def rewrite_lines(lines: Iterable[bytes], new_offsets: Mapping[str, NewOffsets]) -> Iterator[bytes]:
+    for line in lines:
+        key, entry = _parsed(line)
+        if entry and (moved := new_offsets.get(PurePosixPath(entry.get("filename", "")).name)):
+            line = b"".join(_line(key, each) for each in moved.entries_for(entry))
+        yield line
+
+
+def rewrite_block(block: bytes, new_offsets: Mapping[str, NewOffsets]) -> bytes:
+    lines = rewrite_lines(gzip.decompress(block).splitlines(keepends=True), new_offsets)
+    return gzip.compress(b"".join(lines), mtime=0)
 
 
 def rewrite_blocks(
@@ -85,11 +80,10 @@ def rewrite_blocks(
         key, entry = _parsed(line)
         if entry:
             source.seek(entry["offset"])
-            block = io.BytesIO()
-            rewrite_lines(io.BytesIO(source.read(entry["length"])), block, new_offsets, is_gzip=True)
-            entry.update(offset=target.tell(), length=target.write(block.getvalue()))
+            block = rewrite_block(source.read(entry["length"]), new_offsets)
+            entry.update(offset=target.tell(), length=target.write(block))
             if "digest" in entry:
-                entry["digest"] = digests.computed_like(entry["digest"], [block.getvalue()])
+                entry["digest"] = digests.computed_like(entry["digest"], [block])
             line = _line(key, entry)
         lines.append(line)
     return b"".join(lines)

@@ -25,10 +25,10 @@ def read(
     """
     name = os.fspath(archive)
     with storage.local_file(name) as path:
-        for part in wacz.parts_of(path):
-            scan = Scan(name, Options(), part.member)
-            with Archive.open(part.path) as opened:
+        for part, member in wacz.parts_of(path):
+            scan = Scan(name, Options(), member)
+            with Archive.open(part) as opened:
                 for item, _span in opened.read(0, opened.size):
                     response = scan.response_in(item, lambda message: on_damage(f"{name}: {message}"))
-                    if response and (capture := capture_of(response, name, part.member)):
+                    if response and (capture := capture_of(response, name, member)):
                         yield capture

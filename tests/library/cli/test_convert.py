@@ -9,7 +9,6 @@ import pytest
 import unbake
 from library.support import CHINESE, FRENCH, PAGES, PNG, RUSSIAN, SAMPLES, html, write
 from tests.harness.platforms import not_on_windows, only_on_linux, only_on_windows, symlink
-from unbake._atomic_write import drafting
 from unbake._command.inputs import Input
 from unbake._convert.in_place import _is_lease_refused
 
@@ -86,7 +85,7 @@ def test_in_place_keeps_modes_and_links_and_leaves_the_rest_alone(command):
     assert command("convert", "--in-place", "--no-backup", "site", "link.txt") == (
         0,
         b"",
-        "unbake: 2 converted, 1 already UTF-8, 1 passed over\n",
+        "unbake: 2 converted, 0 refused\n",
     )
     assert (legacy.read_bytes(), legacy.stat().st_mode & 0o777) == (RUSSIAN.encode(), 0o640)
     assert Path("link.txt").is_symlink() and Path("far.txt").read_bytes() == CHINESE.encode()
@@ -419,14 +418,6 @@ def test_trouble_with_one_file_does_not_stop_the_rest(command, monkeypatch):
     assert "too large" in result.err and Path("a.txt").read_bytes() == RUSSIAN.encode()
 
 
-def test_dead_drafts_are_cleared(command):
-    dead, other = (write(f"in/.unbake-{end}", b"part") for end in ("a" * 32, "notes"))
-    write("in/a.txt", LEGACY)
-    with drafting(Path("in"), 0o600) as living:
-        command("convert", "-i", "in")
-        assert [path.exists() for path in (dead, Path(living.name), other)] == [False, True, True]
-
-
 def contents(folder):
     files = (path for path in Path(folder).rglob("*") if path.is_file())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
@@ -434,12 +425,12 @@ def contents(folder):
 
 @pytest.mark.parametrize("place", [[], ["-i"], ["-o", "out", "--mirror"]])
 def test_a_dry_run_writes_nothing(command, place):
-    files = {"in/a.txt": LEGACY, "in/b.txt": b"plain", "in/c.png": PNG, f"in/.unbake-{'a' * 32}": b""}
+    files = {"in/a.txt": LEGACY, "in/b.txt": b"plain", "in/c.png": PNG}
     for name, body in files.items():
         write(name, body)
     result = command("convert", "--dry-run", "in", *place)
     assert result.out.decode() == f"in{os.sep}a.txt: would convert from windows-1251\n"
-    assert "1 converted, 1 already UTF-8, 1 passed over" in result.err
+    assert "1 converted, 0 refused" in result.err
     assert contents(".") == files and not Path("out").exists()
 
 
@@ -477,13 +468,11 @@ def test_pages_and_their_scripts_stay_in_step(command):
     for name in ("plain", "labelled", "shared"):
         write(f"in/js/{name}.js", script.encode("cp1251"))
     write("in/js/stuck.js", b"//" + LEGACY * 99 + b"\x01")
-    write("in/.htaccess", b"AddDefaultCharset windows-1251\n")
     before, result = contents("in"), command("convert", "-i", "in")
     after = contents("in")
     assert after["js/plain.js"] == script.encode() and RUSSIAN.encode() in after["plain.html"]
     assert after["js/labelled.js"] == after["js/shared.js"] == script.encode("utf-8-sig")
     assert after["stuck.html"] == before["stuck.html"] and f"it loads {Path('in/js/stuck.js')}" in result.err
-    assert f"in{os.sep}.htaccess: it has the server send windows-1251" in result.err
 
 
 @not_on_windows("file modes")
@@ -496,7 +485,7 @@ def test_a_mirror_is_whole_and_can_be_made_again(command):
     Path("in/latest").symlink_to("run")
     for _ in range(2):
         result = command("convert", "in", "-o", "in/out", "--mirror")
-        assert result.err.endswith("1 converted, 1 already UTF-8, 1 passed over, 1 refused, 4 copied\n")
+        assert result.err.endswith("1 converted, 1 refused\n")
         assert contents("in/out") == kept | dict.fromkeys(["run", "latest"], RUSSIAN.encode())
     assert Path("in/out/latest").is_symlink() and Path("in/out/empty").is_dir()
     assert Path("in/out/run").stat().st_mode & 0o777 == 0o700

@@ -129,7 +129,9 @@ def test_in_place_keeps_each_original_in_a_private_folder(command):
     for body in (LEGACY, RUSSIAN.encode("koi8-r")):
         path = write("in/a.txt", body)
         path.chmod(0o755)
-        folders.append(Path(command("convert", "-i", "in").err.partition("originals are in ")[2].strip()))
+        folders.append(
+            Path(command("convert", "-i", "in").err.partition("originals are in ")[2].splitlines()[0])
+        )
         assert path.read_bytes() == RUSSIAN.encode()
     first, second = (folder / str(path.resolve()).replace(":", "").lstrip("/") for folder in folders)
     assert (first.read_bytes(), second.read_bytes()) == (LEGACY, RUSSIAN.encode("koi8-r"))
@@ -141,7 +143,7 @@ def test_a_file_whose_original_cannot_be_kept_is_left(command):
     write(Path(os.environ["XDG_DATA_HOME"], "unbake"), b"a file, where a folder is needed")
     path = write("a.txt", LEGACY)
     assert "no backup can be kept" in command("convert", "-i", path).err and path.read_bytes() == LEGACY
-    assert command("convert", "-i", "--no-backup", path) == (0, b"", "unbake: 1 converted\n")
+    assert command("convert", "-i", "--no-backup", path) == (0, b"", "unbake: 1 converted, 0 refused\n")
 
 
 def test_a_dry_run_shows_the_lines_that_mending_would_change(command):
