@@ -33,8 +33,11 @@ def correction_for(response: Response, min_confidence: float) -> Correction | No
     if record.kind == "resource":
         head = f"HTTP/1.1 200 OK\r\nContent-Type: {response.content_type or ''}\r\n\r\n".encode()
     correction = planned(head, http.status, response, min_confidence)
-    if correction:
-        _check_digests(record, http)
+    # A correction renews the digests, which would hide that the record differs from what was archived.
+    if correction and (part := _part_with_wrong_digest(record, http)):
+        raise BrokenRecordError(
+            record.offset, f"{record.url}: its {part} digest is wrong, so it is copied as it is"
+        )
     return correction
 
 
@@ -60,16 +63,13 @@ def planned(head: bytes, status: int | None, response: Response, min_confidence:
     )
 
 
-def _check_digests(record: Record, http: HttpHead) -> None:
-    """A correction renews the digests, which would hide that the record differs from what was archived."""
-    of_block, of_payload = (record.fields.get(f"warc-{part}-digest", "") for part in ("block", "payload"))
-    if of_block:
-        if not digests.matches(of_block, record.block()):
-            raise BrokenRecordError("its block digest is wrong, so it is copied as it is")
-    elif digests.can_compute(of_payload) and "warc-truncated" not in record.fields:
-        if digests.matches(of_payload, record.block(http.stop)):
-            return
-        # The standard leaves out the chunks' framing, though most crawlers do not.
-        chunks = unchunked(b"".join(record.block(http.stop, min(record.end, http.stop + MAX_BODY_BYTES))))
-        if not (chunks and digests.matches(of_payload, [chunks[0]])):
-            raise BrokenRecordError("its payload digest is wrong, so it is copied as it is")
+def _part_with_wrong_digest(record: Record, http: HttpHead) -> str | None:
+    if of_block := record.fields.get("warc-block-digest"):
+        return None if digests.matches(of_block, record.block()) else "block"
+    of_payload = record.fields.get("warc-payload-digest", "")
+    can_check = digests.can_compute(of_payload) and "warc-truncated" not in record.fields
+    if not can_check or digests.matches(of_payload, record.block(http.stop)):
+        return None
+    # The standard leaves out the chunks' framing, though most crawlers do not.
+    chunks = unchunked(b"".join(record.block(http.stop, min(record.end, http.stop + MAX_BODY_BYTES))))
+    return None if chunks and digests.matches(of_payload, [chunks[0]]) else "payload"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from unbake._detection.precedence import detect
 from unbake._warc import heads
-from unbake._warc.archive import Record
+from unbake._warc.archive import Damage, Record
 from unbake._web import content_codings, media_types
 
 # Bytes of a body that are read, before inflating and after. The rest is left out, and the line says so.
@@ -21,7 +21,11 @@ _SCHEMES = {"response": ("http:", "https:"), "resource": ("http:", "https:", "ft
 
 
 class BrokenRecordError(Exception):
-    """The record is whole, but its body cannot be read or fails its digest."""
+    """The record is damaged, or its body cannot be read or fails its digest."""
+
+    def message(self, member: str | None) -> str:
+        offset, reason = self.args
+        return f"broken record at offset {offset}{f' of {member}' if member else ''}: {reason}"
 
 
 class HttpHead(NamedTuple):
@@ -59,9 +63,11 @@ def is_capture(record: Record) -> bool:
     return record.url.lower().startswith(schemes) and not record.url.endswith(ORIGINAL_MARK)
 
 
-def text_response(record: Record) -> Response | None:
+def text_response(record: Record | Damage | None) -> Response | None:
     """The record's response or resource, if it has a body and its type is text or not given."""
-    if not is_capture(record):
+    if isinstance(record, Damage):
+        raise BrokenRecordError(record.offset, record.reason)
+    if not (record and is_capture(record)):
         return None
     http = http_head(record)
     content_type = (record.fields if record.kind == "resource" else http.fields).get("content-type") or None
@@ -70,7 +76,7 @@ def text_response(record: Record) -> Response | None:
         return None
 
     size = record.end - record.stream.seek(http.stop)
-    body, is_whole = _body(record.stream.read(min(size, MAX_BODY_BYTES)), http.fields)
+    body, is_whole = _body(record, record.stream.read(min(size, MAX_BODY_BYTES)), http.fields)
     if size > MAX_BODY_BYTES or "warc-truncated" in record.fields or "warc-segment-number" in record.fields:
         is_whole = False
     return Response(record, http, content_type, body, is_whole) if body else None
@@ -105,7 +111,7 @@ def unchunked(payload: bytes) -> tuple[bytes, bool] | None:
     return b"".join(chunks), False
 
 
-def _body(payload: bytes, fields: dict[str, str]) -> tuple[bytes, bool]:
+def _body(record: Record, payload: bytes, fields: dict[str, str]) -> tuple[bytes, bool]:
     transfer = fields.get("transfer-encoding", "").lower()
     if "chunked" in transfer:
         # Some crawlers undo the chunking, and keep the header.
@@ -127,4 +133,6 @@ def _body(payload: bytes, fields: dict[str, str]) -> tuple[bytes, bool]:
         return payload, is_whole or bool(codings)
     if codings and inflated.data:
         return inflated.data, False
-    raise BrokenRecordError(f"its content coding ({named.strip(', ')}) cannot be undone")
+    raise BrokenRecordError(
+        record.offset, f"{record.url}: its content coding ({named.strip(', ')}) cannot be undone"
+    )

@@ -1,20 +1,17 @@
 """Scans a byte range of an archive, and gives JSON lines, counts and a corrected copy."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
 from unbake._detection.filters import TextFilter
 from unbake._summary import CrawlSummary
 from unbake._text.output import json_line
-from unbake._warc.archive import Archive, Damage, Record
+from unbake._warc.archive import Archive, Record
 from unbake._warc.captures import Capture, as_the_server_sent_it, capture_of
 from unbake._warc.copy import Move, write_corrected, write_unchanged
 from unbake._warc.correction import Correction, correction_for
 from unbake._warc.responses import BrokenRecordError, Response, http_head, is_capture, text_response
 from unbake._warc.revisits import Corrections, Revisit
-
-OnDamage = Callable[[str], object]  # takes the message about a broken record
 
 
 @dataclass(frozen=True)
@@ -49,17 +46,21 @@ class Scan:
         self, archive: Archive, start: int, stop: int, lines: BinaryIO, copy: BinaryIO | None
     ) -> Findings:
         findings = Findings(summary=CrawlSummary(self.options.min_confidence))
-        on_damage = findings.damage.append
         for item, span in archive.read(start, stop):
-            response = self.response_in(item, on_damage)
-            correction = None
-            if copy and span:
-                if isinstance(item, Record) and (correction := self._correction(item, response, on_damage)):
-                    move = write_corrected(copy, item, span, correction, is_gzip=archive.is_gzip)
-                    if self.member:
-                        findings.moves.append(move)
-                else:
-                    write_unchanged(copy, span)
+            response = correction = None
+            try:
+                response = text_response(item)
+                if copy and span and isinstance(item, Record):
+                    correction = self._correction(item, response)
+            except BrokenRecordError as error:
+                findings.damage.append(error.message(self.member))
+            if copy and span and correction:
+                assert isinstance(item, Record)
+                move = write_corrected(copy, item, span, correction, is_gzip=archive.is_gzip)
+                if self.member:
+                    findings.moves.append(move)
+            elif copy and span:
+                write_unchanged(copy, span)
             if not (response and (capture := capture_of(response, self.name, self.member))):
                 continue
             if not self.options.wanted.allows(capture.body, capture.detection, capture.content_type):
@@ -73,34 +74,14 @@ class Scan:
                 lines.write(json_line(self._fields(capture, bool(correction) if copy else None)))
         return findings
 
-    def response_in(self, item: Record | Damage | None, on_damage: OnDamage) -> Response | None:
-        """The item's text response, if it has one."""
-        if isinstance(item, Damage):
-            on_damage(self._message(item.offset, item.reason))
-        elif item:
-            try:
-                return text_response(item)
-            except BrokenRecordError as error:
-                on_damage(self._message(item.offset, f"{item.url}: {error}"))
-        return None
-
-    def _correction(
-        self, record: Record, response: Response | None, on_damage: OnDamage
-    ) -> Correction | None:
+    def _correction(self, record: Record, response: Response | None) -> Correction | None:
         if self.revisits and record.kind == "revisit":
             return self.revisits.get(Revisit.of(record, http_head(record)))
         if not response and is_capture(record):
             http = http_head(record)
             if "content-disposition" in http.fields:  # A download's file name may need correcting.
                 response = Response(record, http, None, b"", False)
-        try:
-            return correction_for(response, self.options.min_confidence) if response else None
-        except BrokenRecordError as error:
-            on_damage(self._message(record.offset, f"{record.url}: {error}"))
-            return None
-
-    def _message(self, offset: int, reason: str) -> str:
-        return f"broken record at offset {offset}{f' of {self.member}' if self.member else ''}: {reason}"
+        return correction_for(response, self.options.min_confidence) if response else None
 
     def _fields(self, capture: Capture, is_corrected: bool | None) -> dict[str, object]:
         fields = capture.as_dict()

@@ -10,7 +10,7 @@ with needs_extra("warc"):
     from unbake._warc import storage, wacz
     from unbake._warc.archive import Archive
     from unbake._warc.captures import Capture, capture_of
-    from unbake._warc.scan import Options, Scan
+    from unbake._warc.responses import BrokenRecordError, text_response
 
 __all__ = ["Capture", "read"]
 
@@ -26,9 +26,12 @@ def read(
     name = os.fspath(archive)
     with storage.local_file(name) as path:
         for part, member in wacz.parts_of(path):
-            scan = Scan(name, Options(), member)
             with Archive.open(part) as opened:
                 for item, _span in opened.read(0, opened.size):
-                    response = scan.response_in(item, lambda message: on_damage(f"{name}: {message}"))
+                    try:
+                        response = text_response(item)
+                    except BrokenRecordError as error:
+                        on_damage(f"{name}: {error.message(member)}")
+                        continue
                     if response and (capture := capture_of(response, name, member)):
                         yield capture
