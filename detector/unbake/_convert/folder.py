@@ -73,7 +73,8 @@ class FolderContext:
             return alone
         nearest = next(filter(None, map(self._encoding_counts.get, source.folders)), Counter())
         read_as = {load.label or load.page_encoding for load in self._loads_of[source.real_path]}
-        label = read_as.pop() if len(read_as) == 1 and read_as.isdisjoint({"UTF-8", "US-ASCII"}) else None
+        pages_agree_on_legacy = len(read_as) == 1 and read_as.isdisjoint({"UTF-8", "US-ASCII"})
+        label = read_as.pop() if pages_agree_on_legacy else None
         helped = converter.examine(source, body, nearest, label).detection
         if helped.encoding and (helped.encoding == label or _could_be(helped.encoding, alone, body)):
             return helped
@@ -95,7 +96,7 @@ class FolderContext:
             self._utf8_pages.add(source.real_path)
 
     def needs_bom(self, source: Input) -> bool:
-        """Only a BOM beats a `charset` attribute, or the encoding of a page that stays as it is."""
+        """Without a BOM, `<script charset=koi8-r>` or an unconverted page would garble this file."""
         return any(
             load.label != "UTF-8" if load.label else load.page not in self._utf8_pages
             for load in self._loads_of.get(source.real_path, ())
@@ -118,7 +119,7 @@ def _loads(page: Input, body: bytes, encoding: str) -> Iterator[_Load]:
         if not path or "//" in path:
             continue
         label = browser_encoding(attributes.get("charset", ""))
-        # The root of the site may be any of the folders.
+        # "/js/a.js" starts at the site's root, which may be any of the folders.
         for folder in folders if path.startswith("/") else folders[:1]:
             loaded = os.path.realpath(folder / path.lstrip("/"))
             yield _Load(page.real_path, encoding, loaded, label if label in ENCODINGS else None)

@@ -72,7 +72,7 @@ def harm(name: Path, body: bytes, text: str, result: bytes, encoding: str) -> st
     """Why the file would no longer work as `result`."""
     is_page = _has_suffix(name, _PAGE_SUFFIXES)
     for why, pattern in _BY_CONTENT.items():
-        # A page may quote any of them.
+        # A page may quote a patch or a mail, so only its start counts.
         if re.match(pattern, text) if is_page else re.search(pattern, text[:_HEAD_CHARACTERS]):
             return why
     if not is_page and _PHP_STRING.search(text):
@@ -109,9 +109,8 @@ def _stale_setting(name: Path, body: bytes, text: str, encoding: str) -> str | N
     for label, setting in {found[1]: found[0] for found in _SETTING.finditer(text)}.items():
         named = intended_encoding(label)
         # "UTF-16" does not say which byte order it means.
-        if named and (
-            reads_alike(body, named, encoding) or (ENCODINGS[named].is_wide and ENCODINGS[encoding].is_wide)
-        ):
+        are_both_wide = named and ENCODINGS[named].is_wide and ENCODINGS[encoding].is_wide
+        if named and (are_both_wide or reads_alike(body, named, encoding)):
             return setting
     return None
 

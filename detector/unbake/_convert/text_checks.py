@@ -17,7 +17,7 @@ from unbake._methods.model import BIT
 _MOST_DOUBT = 0.1  # divided by the number of such bytes
 _LEAST_SAVING, _SAVING_PER_BYTE = 15 * BIT, 2 * BIT
 _LEAST_UTF8_SAVING = 5 * BIT  # in a single-byte encoding, whose words are seldom valid UTF-8 by chance
-# Not white space, ESC, bell, backspace, or the Ctrl-Z of DOS.
+# Control characters, except those that text has: white space, ESC, bell, backspace and DOS's Ctrl-Z.
 _CONTROL = re.compile("[\0-\x06\x0e-\x19\x1c-\x1f]")
 # A line, or text between tags: what comes from one source. A long one is cut at a space.
 _PART = r"[^<>\r\n]{1,2048}+[^<>\r\n ]*+"

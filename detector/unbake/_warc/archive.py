@@ -41,7 +41,7 @@ class NotAnArchiveError(ValueError):
 
 
 class Span(NamedTuple):
-    """Some bytes of the file, or of an inflated member. They can be read until the next record is."""
+    """Some bytes of the file, or of an inflated member, whose stream closes when the next is read."""
 
     stream: BinaryIO
     start: int
@@ -183,12 +183,12 @@ def _read_record(stream: BinaryIO, start: int, size: int, offset: int) -> tuple[
         stream.seek(item.end)
         after = stream.read(_FIRST_LINE_BYTES)
         gap = len(after) - len(after.lstrip(b"\r\n"))
-        # Writers differ in the line ends that they add, so the start of another record also ends this one.
+        # Some writers end a record with LF LF or with nothing, so the next "WARC/1.0" also ends this one.
         ending = b"\n" if item.is_arc else b"\r\n\r\n"
         if gap == len(after) or after.startswith(ending) or _RECORD_HERE.match(after):
             return item, item.end + gap
         item = Damage(offset, f"{item.url or 'the record'} does not end where its length says")
-    # Search from the record's start, since a length that is too long covers the following records.
+    # Search from the record's start: with a Content-Length 200 too high, the next record begins inside it.
     return item, next(_matches(stream, _RECORD_AHEAD, start + 1, size), size)
 
 

@@ -25,7 +25,7 @@ class Correction(NamedTuple):
 def correction_for(response: Response, min_confidence: float) -> Correction | None:
     """Raises BrokenRecordError if the record needs a correction but fails its digest."""
     record, http = response.record, response.http
-    if "warc-segment-number" in record.fields:  # The last segment gives the length of them all.
+    if "warc-segment-number" in record.fields:  # A longer head would falsify the last segment's total.
         return None
     if not digests.can_compute(record.fields.get("warc-block-digest", "sha1:")):
         return None  # We could not renew the digest.

@@ -89,9 +89,10 @@ def http_head(record: Record) -> HttpHead:
         if not (first := _STATUS.match(data)):
             break
         status = int(first[1]) if first[1] else None
-        if status is None or not 100 <= status < 200 or status == 101:
+        is_interim = status and 100 <= status < 200 and status != 101  # such as 103 Early Hints
+        if not is_interim:
             return HttpHead(data, start, status, heads.fields_of(data, join_repeats=True))
-        start += len(data)  # 100 Continue or 103 Early Hints
+        start += len(data)
     return HttpHead(b"", start, None, {})
 
 

@@ -11,6 +11,7 @@ import pytest
 from library.support import FRENCH, PNG, RUSSIAN, write
 from library.warc.archives import page
 from tests.harness.platforms import WINDOWS, not_on_windows, symlink
+from unbake._atomic_write import drafting, remove_drafts
 
 LEGACY = RUSSIAN.encode("cp1251")
 # A command, an input's name and content, and the name of its output.
@@ -81,6 +82,13 @@ def test_a_copy_within_the_input_folder_is_not_read_again(command):
     write("in/a.warc", page("a"))
     assert [command("warc", "-j1", "in", "--corrected", "in/fixed").code for _ in range(2)] == [0, 0]
     assert list(Path("in/fixed").iterdir()) == [Path("in/fixed/a.warc")]
+
+
+@not_on_windows("way to remove an open file")
+def test_a_run_removes_only_its_own_drafts(tmp_path):
+    with drafting(tmp_path, 0o600, "mine"), drafting(tmp_path, 0o600, "other") as other:
+        remove_drafts(tmp_path, "mine")
+        assert list(tmp_path.iterdir()) == [Path(other.name)]
 
 
 def test_a_remote_file_is_replaced_only_by_force(command):
