@@ -41,6 +41,7 @@ class Batch:
         self._folder = FolderContext(converter)
         self._piped: dict[Input, bytes] = {}  # a pipe can be read only once
         self._accepted: dict[Input, _Accepted] = {}
+        self._copied = 0
 
     def run(self, mirrored: list[Input]) -> int:
         """Returns the number of files accepted as text. What is `mirrored` and not converted is copied."""
@@ -59,8 +60,17 @@ class Batch:
 
     def _report_totals(self) -> None:
         failed = self._report.failed_files
-        converted = sum(each.changes for source, each in self._accepted.items() if source.name not in failed)
-        line = f"{converted} converted, {len(failed)} refused"
+        done = [source for source in self._accepted if source.name not in failed]
+        converted = sum(self._accepted[source].changes for source in done)
+        others = {
+            "already UTF-8": len(done) - converted,
+            "passed over": sum(source.name not in failed for source in self._sources) - len(done),
+            "refused": len(failed),
+            "copied": self._copied,
+        }
+        line = f"{converted} converted" + "".join(
+            f", {count} {kind}" for kind, count in others.items() if count
+        )
         self._report.tell("dry run, nothing written" if self._arguments.dry_run else None, line)
 
     def _read(self, source: Input) -> bytes | None:
@@ -145,8 +155,10 @@ class Batch:
         path, is_dry = Path(source.name), self._arguments.dry_run
         if source.in_folder and is_link(path):
             self._output(source).link(path.readlink(), is_dry=is_dry)
+            self._copied += 1
         elif source.is_file:
             with source.open() as file:
                 self._write_output(source, file)
+            self._copied += 1
         elif source.in_folder and path.is_dir() and not is_dry:
             self._output(source).make_folders()

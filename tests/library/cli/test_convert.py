@@ -85,7 +85,7 @@ def test_in_place_keeps_modes_and_links_and_leaves_the_rest_alone(command):
     assert command("convert", "--in-place", "--no-backup", "site", "link.txt") == (
         0,
         b"",
-        "unbake: 2 converted, 0 refused\n",
+        "unbake: 2 converted, 1 already UTF-8, 1 passed over\n",
     )
     assert (legacy.read_bytes(), legacy.stat().st_mode & 0o777) == (RUSSIAN.encode(), 0o640)
     assert Path("link.txt").is_symlink() and Path("far.txt").read_bytes() == CHINESE.encode()
@@ -430,7 +430,7 @@ def test_a_dry_run_writes_nothing(command, place):
         write(name, body)
     result = command("convert", "--dry-run", "in", *place)
     assert result.out.decode() == f"in{os.sep}a.txt: would convert from windows-1251\n"
-    assert "1 converted, 0 refused" in result.err
+    assert "1 converted, 1 already UTF-8, 1 passed over" in result.err
     assert contents(".") == files and not Path("out").exists()
 
 
@@ -485,7 +485,7 @@ def test_a_mirror_is_whole_and_can_be_made_again(command):
     Path("in/latest").symlink_to("run")
     for _ in range(2):
         result = command("convert", "in", "-o", "in/out", "--mirror")
-        assert result.err.endswith("1 converted, 1 refused\n")
+        assert result.err.endswith("1 converted, 1 already UTF-8, 1 passed over, 1 refused, 4 copied\n")
         assert contents("in/out") == kept | dict.fromkeys(["run", "latest"], RUSSIAN.encode())
     assert Path("in/out/latest").is_symlink() and Path("in/out/empty").is_dir()
     assert Path("in/out/run").stat().st_mode & 0o777 == 0o700

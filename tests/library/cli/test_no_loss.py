@@ -151,7 +151,7 @@ def test_a_file_whose_original_cannot_be_kept_is_left(command):
     write(Path(os.environ["XDG_DATA_HOME"], "unbake"), b"a file, where a folder is needed")
     path = write("a.txt", LEGACY)
     assert "no backup can be kept" in command("convert", "-i", path).err and path.read_bytes() == LEGACY
-    assert command("convert", "-i", "--no-backup", path) == (0, b"", "unbake: 1 converted, 0 refused\n")
+    assert command("convert", "-i", "--no-backup", path) == (0, b"", "unbake: 1 converted\n")
 
 
 def test_a_dry_run_shows_the_lines_that_mending_would_change(command):
