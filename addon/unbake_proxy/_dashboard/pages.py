@@ -149,7 +149,8 @@ def create_app(
 def _site_page(name: str, log: SiteLog, settings: Settings) -> str:
     with log.current() as store:
         summary = next(iter(summaries(store, [name])), None) or flask.abort(404)
-        decisions = [*reversed(store.decisions(Pattern.parse(name), limit=_ROWS_A_PAGE).values())]
+        host, _, port = name.rpartition(":")  # A client may ask for a host that `Pattern.parse` refuses.
+        decisions = [*reversed(store.decisions(Pattern(host, int(port), ""), limit=_ROWS_A_PAGE).values())]
         flags = flagged_pages(store, [name])
     seen = log.previews.of_site(name)
     kept = {key: each for key, each in seen.items() if each.body}

@@ -162,6 +162,11 @@ def test_a_bypassed_site_has_only_the_buttons_that_work(hooks, own):
     assert re.findall(r"([^>]+)</button>", main) == ["Unpin", "Forget this site"]
 
 
+def test_a_site_with_an_odd_name_has_its_page(hooks, own):
+    log(hooks.addon.site_log.store, decided("a!b.test:80", "/odd"))
+    assert b"/odd" in own.get("site?name=a!b.test:80").body
+
+
 def test_forgetting_has_no_undo(hooks, own):
     log(hooks.addon.site_log.store, decided())
     assert json.loads(own.post("forget", site="a.test:80").body)["offers"] == []
