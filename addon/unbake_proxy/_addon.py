@@ -7,14 +7,13 @@ from collections.abc import Awaitable, Callable, Iterator, Set
 
 from mitmproxy import addonmanager, connection, ctx, exceptions, http, tls
 from mitmproxy.log import ALERT
-from mitmproxy.proxy.layers.quic import QuicTlsData
 
 import unbake
 from unbake._for_proxy import ENGINE_NAME
 from unbake_proxy import _metrics, _mitmproxy_internals, _options
 from unbake_proxy._commands.console import Commands
 from unbake_proxy._connections import clients, error_pages, trust, uploads
-from unbake_proxy._connections.tunnels import Tunnels
+from unbake_proxy._connections.bypass import Bypass
 from unbake_proxy._dashboard import Dashboard
 from unbake_proxy._flow.response import Response, delay_error
 from unbake_proxy._flow.sites import Site
@@ -34,7 +33,9 @@ class Unbake:
     def __init__(self, *, is_launched: bool = False) -> None:
         self.settings = _options.Settings()
         self.dashboard = Dashboard(lambda: self.site_log, lambda: self.settings)
-        self._tunnels = Tunnels(lambda: self.site_log, lambda: self.settings)
+        self._bypass = Bypass(lambda: self.site_log, lambda: self.settings)
+        self._trust = trust.Trust(lambda: self.site_log)
+        self.addons = [self._trust]  # mitmproxy calls their hooks after ours.
         self._flow_list = FlowList()
         self._is_launched = is_launched
         self._is_configured = False
@@ -74,7 +75,7 @@ class Unbake:
     def done(self) -> None:
         if self._next_tick:
             self._next_tick.cancel()
-        self._tunnels.done()
+        self._bypass.set_enabled(False)
         self.dashboard.done()
         if self._stop_metrics:
             self._stop_metrics()
@@ -113,7 +114,8 @@ class Unbake:
 
     def _tick(self) -> None:
         self._next_tick = asyncio.get_running_loop().call_later(_TICK_SECONDS, self._tick)
-        self._tunnels.apply_pins()
+        self._bypass.apply_pins()
+        self._trust.close_outdated()
         self._flow_list.trim(self.settings.console_megabytes)
 
     # Connections
@@ -124,31 +126,20 @@ class Unbake:
             client.error = "unbake could not start"
         else:
             clients.refuse_if_remote(client)
-            self._tunnels.apply_pins()
+            self._bypass.apply_pins()
 
     def tls_clienthello(self, hello: tls.ClientHelloData) -> None:
-        self._tunnels.tunnel_if_bypassed(hello)
-
-    def tls_start_server(self, start: tls.TlsData) -> None:
-        trust.start_tls(start, self.site_log)
-
-    def quic_start_server(self, start: QuicTlsData) -> None:
-        trust.start_quic(start, self.site_log)
+        self._bypass.tunnel_if_bypassed(hello)
 
     def tls_failed_server(self, failure: tls.TlsData) -> None:
         if self.settings.mode != "observe":
             trust.allow_retry(failure)
 
-    def tls_start_client(self, start: tls.TlsData) -> None:
-        trust.drop_unchecked_names(start, self.site_log)
-
-    quic_start_client = tls_start_client
-
     # Flows. mitmproxy awaits what a hook returns, so only the few flows that must wait pay for a coroutine.
 
     def requestheaders(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
         self._halt_if_dashboard(flow)
-        self._tunnels.refuse_if_closing(flow)
+        self._bypass.refuse_if_closing(flow)
         if self.settings.stream and flow.request.data.method != b"GET" and self._site(flow).mode != "observe":
             return uploads.stream_if_large(flow)
         return None

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import aioquic.tls
 from cryptography import x509
 from hyperframe.frame import GoAwayFrame
-from mitmproxy import ctx, http, net, optmanager, tls, version
+from mitmproxy import connection, ctx, http, net, optmanager, tls, version
 from mitmproxy.addons.upstream_auth import UpstreamAuth
 from mitmproxy.proxy import layers
 from mitmproxy.proxy.context import Context
@@ -174,9 +174,14 @@ def close_when_idle(context: Context, outer_layers: int, *, is_first_try: bool) 
             # HTTP/2's flow control may still hold a part of a response whose flow has ended.
             if any(flow and flow.live for flow in flows) or (http2 and http2.open_inbound_streams):
                 return
-    handler = _addon("proxyserver").connections.get(context.client.id)
-    if handler and context.client in handler.transports:
-        handler.close_connection(context.client)
+    close_client(context.client)
+
+
+def close_client(client: connection.Client) -> None:
+    """mitmproxy then closes the connections to servers that it opened for this client."""
+    handler = _addon("proxyserver").connections.get(client.id)
+    if handler and client in handler.transports:
+        handler.close_connection(client)
 
 
 # The chain of addons. Each change makes a new list, since a waiting hook may be halfway through the old one.

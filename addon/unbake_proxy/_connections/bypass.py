@@ -2,25 +2,33 @@
 
 import contextlib
 import logging
+import math
+import time
 from collections.abc import Callable
-from weakref import WeakSet, WeakValueDictionary
+from weakref import WeakKeyDictionary, WeakSet, WeakValueDictionary
 
-from mitmproxy import connection, exceptions, http
+from mitmproxy import connection, ctx, exceptions, http, tls
+from mitmproxy.flow import Error
 from mitmproxy.proxy import server_hooks
+from mitmproxy.proxy.context import Context
+from mitmproxy.proxy.mode_specs import ReverseMode
 
 from unbake_proxy import _mitmproxy_internals as internals
 from unbake_proxy._log.pins import PinSet
-from unbake_proxy._options import Settings
+from unbake_proxy._log.site_log import SiteLog
+from unbake_proxy._options import DASHBOARD_HOST, Settings
 
 _CONNECTION_LOG = logging.getLogger("mitmproxy.proxy.server")
+# A connection this new is about to carry a request. If we closed it, its client would not send that again.
+_NEW_SECONDS = 2.0
 
 
 def is_bypassed(site: str, pins: PinSet, settings: Settings) -> bool:
     """Whether a site ("host:port") has a bypass pin, or is left out by `unbake_only`."""
-    return is_any_bypassed({site}, pins, settings)
+    return _is_any_bypassed({site}, pins, settings)
 
 
-def is_any_bypassed(sites: set[str], pins: PinSet, settings: Settings) -> bool:
+def _is_any_bypassed(sites: set[str], pins: PinSet, settings: Settings) -> bool:
     """The same for one server with several names: its address, and the name that the client asks for."""
     is_chosen = not settings.only or any(only.covers(site) for only in settings.only for site in sites)
     return not is_chosen or any(map(pins.bypasses, sites))
@@ -34,35 +42,77 @@ def site_at(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
-class BypassFilter:
-    """An addon that keeps bypassed sites out of mitmproxy's own flow list, output and saved flows.
+class Bypass:
+    """Tunnels bypassed sites, and keeps them out of mitmproxy's own flow list, output and saved flows.
 
     Tunnelled HTTPS makes no flows, only log lines. Plain HTTP cannot be tunnelled, since a browser sends many
     sites' requests down one connection to its proxy, so its flows are withheld from the addons after ours.
-    The filter is in mitmproxy's chain only while it is enabled, so that it costs nothing otherwise.
+    For that, this is an addon too, but only while there are pins, so that it costs nothing otherwise.
     """
 
-    def __init__(self, is_bypassed: Callable[[set[str]], bool]) -> None:
-        self._is_bypassed = is_bypassed
+    def __init__(self, site_log: Callable[[], SiteLog], settings: Callable[[], Settings]) -> None:
+        self._site_log, self._settings = site_log, settings
         self._is_enabled = False
+        self._applied_rules: tuple[object, ...] = ()
         self._flows: WeakSet[http.HTTPFlow] = WeakSet()
-        self._clients: WeakValueDictionary[object, connection.Client] = WeakValueDictionary()
+        self._silenced: WeakValueDictionary[object, connection.Client] = WeakValueDictionary()
+        # The server's names, and how many of the context's layers lie outside this TLS.
+        self._decrypted: WeakKeyDictionary[Context, tuple[set[str], int]] = WeakKeyDictionary()
+        self._closing: WeakSet[connection.Client] = WeakSet()
+
+    def tunnel_if_bypassed(self, hello: tls.ClientHelloData) -> None:
+        context = hello.context
+        # TLS with no server yet, or to a reverse proxy, is meant for the proxy itself.
+        if context.server.address is None or isinstance(context.client.proxy_mode, ReverseMode):
+            return
+        host, port = context.server.address[:2]
+        sites = {site_at(name, port) for name in (host, hello.client_hello.sni) if name}
+        if self._is_bypassed(sites):
+            hello.ignore_connection = True
+            self._silence(context.client)
+        else:
+            self._decrypted[context] = sites, len(context.layers)
+
+    def apply_pins(self) -> None:
+        """Browsers keep connections for minutes. Close the decrypted ones to a site that is now bypassed."""
+        rules = (self._site_log().pins, self._settings().only)
+        if rules == self._applied_rules:
+            return
+        self._applied_rules = rules
+        self.set_enabled(any(rules))
+        for context, (sites, outer_layers) in list(self._decrypted.items()):
+            client = context.client
+            if client.connected and (client in self._closing or self._is_bypassed(sites)):
+                self._applied_rules = ()  # Look again at the next call, until it has closed.
+                if time.time() - (client.timestamp_tls_setup or math.inf) > _NEW_SECONDS:
+                    internals.close_when_idle(context, outer_layers, is_first_try=client not in self._closing)
+                    self._closing.add(client)
+
+    def refuse_if_closing(self, flow: http.HTTPFlow) -> None:
+        """An endless stream keeps its connection open. The browser sends this request again on a new one."""
+        if self._closing and flow.client_conn in self._closing:
+            flow.error = Error(Error.KILLED_MESSAGE)  # Not `kill`: `requestheaders` hides only live flows.
 
     def set_enabled(self, is_enabled: bool) -> None:
         if is_enabled and not self._is_enabled:
             internals.add_beside_scripts(self, after=True)
             _CONNECTION_LOG.addFilter(self._may_log)
-        elif self._is_enabled and not is_enabled:
+        # While mitmproxy exits, it reports the flows that it cuts. Those of bypassed sites must stay hidden.
+        elif self._is_enabled and not is_enabled and not ctx.master.should_exit.is_set():
             internals.remove_from_chain(self)
             _CONNECTION_LOG.removeFilter(self._may_log)
         self._is_enabled = is_enabled
 
-    def silence(self, client: connection.Client) -> None:
+    def _is_bypassed(self, sites: set[str]) -> bool:
+        is_dashboard = any(site.rpartition(":")[0] == DASHBOARD_HOST for site in sites)
+        return not is_dashboard and _is_any_bypassed(sites, self._site_log().pins, self._settings())
+
+    def _silence(self, client: connection.Client) -> None:
         """Drop mitmproxy's lines about a client's connection, which name the servers that it reaches."""
-        self._clients[client.peername] = client
+        self._silenced[client.peername] = client
 
     def _may_log(self, record: logging.LogRecord) -> bool:
-        return record.levelno >= logging.ERROR or getattr(record, "client", None) not in self._clients
+        return record.levelno >= logging.ERROR or getattr(record, "client", None) not in self._silenced
 
     def _covers(self, flow: http.HTTPFlow) -> bool:
         request = flow.request
@@ -72,16 +122,16 @@ class BypassFilter:
 
     def server_connect(self, data: server_hooks.ServerConnectionHookData) -> None:
         if data.server.address and self._is_bypassed({site_at(*data.server.address[:2])}):
-            self.silence(data.client)
+            self._silence(data.client)
 
     def http_connect(self, flow: http.HTTPFlow) -> None:
         if self._covers(flow):
-            self.silence(flow.client_conn)
+            self._silence(flow.client_conn)
             self._flows.add(flow)
 
     def requestheaders(self, flow: http.HTTPFlow) -> None:
         if flow.live and self._covers(flow):
-            self.silence(flow.client_conn)
+            self._silence(flow.client_conn)
             self._flows.add(flow)
             internals.add_upstream_credentials(flow)
             raise exceptions.AddonHalt

@@ -1,14 +1,18 @@
 """Exceptions that the user has made for one site: a certificate that fails the check, or old TLS."""
 
+from collections.abc import Callable
+from weakref import WeakKeyDictionary
+
 from cryptography import x509
-from mitmproxy import connection, ctx, tls
+from mitmproxy import connection, ctx, http, tls
+from mitmproxy.flow import Error
 from mitmproxy.net.tls import Version
 from mitmproxy.proxy.layers.quic import QuicTlsData
 from OpenSSL import SSL, crypto
 
 from unbake_proxy._connections.bypass import site_at
 from unbake_proxy._log.site_log import Refusal, SiteLog
-from unbake_proxy._mitmproxy_internals import set_up_server_quic, set_up_server_tls
+from unbake_proxy._mitmproxy_internals import close_client, set_up_server_quic, set_up_server_tls
 
 # Sites whose refused certificate the dashboard can still offer to trust.
 _MAX_REFUSALS = 100
@@ -42,50 +46,70 @@ def certified_site(server: connection.Server, client: connection.Client) -> str:
     return site_at(server.sni or client.sni or server.address[0], server.address[1])
 
 
-def start_tls(start: tls.TlsData, site_log: SiteLog) -> None:
-    """Keep mitmproxy's settings and its check of the certificate, but for the site's exceptions."""
-    if start.ssl_conn is not None:  # Another addon has made the connection.
-        return
-    assert isinstance(start.conn, connection.Server)
-    site = certified_site(start.conn, start.context.client)
-    to_server = set_up_server_tls(start, **(_OLD_TLS if site in site_log.old_tls else {}))
+class Trust:
+    """An addon that keeps mitmproxy's TLS settings and its check, but for each site's exceptions."""
 
-    def verify(
-        tls_connection: SSL.Connection, at_fault: crypto.X509, error: int, depth: int, ok: int
-    ) -> bool:
-        if ok:
-            return True
-        chain = [at_fault] if depth == 0 else tls_connection.get_peer_cert_chain()
-        reason = _REASONS.get(error, f"it fails OpenSSL's check number {error}")
-        return bool(chain and _is_trusted(site_log, site, chain[0], reason))
+    def __init__(self, site_log: Callable[[], SiteLog]) -> None:
+        self._site_log = site_log
+        # For each client, the sites that it has reached over TLS, and their exceptions at the handshake.
+        self._reached: WeakKeyDictionary[connection.Client, dict[str, object]] = WeakKeyDictionary()
 
-    if not ctx.options.ssl_insecure:
-        to_server.set_verify(SSL.VERIFY_PEER, verify)
+    def tls_start_server(self, start: tls.TlsData) -> None:
+        if start.ssl_conn is not None:  # Another addon has made the connection.
+            return
+        site, site_log = self._note(start), self._site_log()
+        to_server = set_up_server_tls(start, **(_OLD_TLS if site in site_log.old_tls else {}))
 
+        def verify(link: SSL.Connection, at_fault: crypto.X509, error: int, depth: int, ok: int) -> bool:
+            if ok:
+                return True
+            chain = [at_fault] if depth == 0 else link.get_peer_cert_chain()
+            reason = _REASONS.get(error, f"it fails OpenSSL's check number {error}")
+            return bool(chain and _is_trusted(site_log, site, chain[0], reason))
 
-def start_quic(start: QuicTlsData, site_log: SiteLog) -> None:
-    """The same for HTTP/3."""
-    if start.settings is not None:
-        return
-    assert isinstance(start.conn, connection.Server)
-    site = certified_site(start.conn, start.context.client)
+        if not ctx.options.ssl_insecure:
+            to_server.set_verify(SSL.VERIFY_PEER, verify)
 
-    def accepts(certificate: x509.Certificate, cause: str) -> bool:
-        reason = f"it fails the check ({cause[:_MAX_NAME]})"
-        return _is_trusted(site_log, site, crypto.X509.from_cryptography(certificate), reason)
+    def quic_start_server(self, start: QuicTlsData) -> None:
+        site, site_log = self._note(start), self._site_log()
 
-    set_up_server_quic(start, accepts)
+        def accepts(certificate: x509.Certificate, cause: str) -> bool:
+            reason = f"it fails the check ({cause[:_MAX_NAME]})"
+            return _is_trusted(site_log, site, crypto.X509.from_cryptography(certificate), reason)
 
+        if start.settings is None:
+            set_up_server_quic(start, accepts)
 
-def drop_unchecked_names(start: tls.TlsData, site_log: SiteLog) -> None:
-    """mitmproxy copies a server's names into the certificate that it shows. A device may claim any name."""
-    server = start.context.server
-    if (
-        site_log.trusted
-        and server.address
-        and certified_site(server, start.context.client) in site_log.trusted
-    ):
-        server.certificate_list = []
+    def tls_start_client(self, start: tls.TlsData) -> None:
+        """mitmproxy copies a server's names into its own certificate. A printer may claim a bank's."""
+        server = start.context.server
+        if server.address and certified_site(server, start.context.client) in self._site_log().trusted:
+            server.certificate_list = []
+
+    quic_start_client = tls_start_client
+
+    def requestheaders(self, flow: http.HTTPFlow) -> None:
+        """A reload right after "Stop trusting it" may come before the next `close_outdated`."""
+        if self._is_outdated(flow.client_conn):
+            flow.error = Error(Error.KILLED_MESSAGE)
+            close_client(flow.client_conn)
+
+    def close_outdated(self) -> None:
+        """Also in mid-response, since a distrusted camera's stream would never end."""
+        for client in filter(self._is_outdated, list(self._reached)):
+            close_client(client)
+
+    def _note(self, start: tls.TlsData) -> str:
+        assert isinstance(start.conn, connection.Server)
+        site = certified_site(start.conn, start.context.client)
+        self._reached.setdefault(start.context.client, {}).setdefault(site, self._exceptions(site))
+        return site
+
+    def _is_outdated(self, client: connection.Client) -> bool:
+        return any(self._exceptions(site) != then for site, then in self._reached.get(client, {}).items())
+
+    def _exceptions(self, site: str) -> object:
+        return self._site_log().trusted.get(site), site in self._site_log().old_tls
 
 
 def allow_retry(failure: tls.TlsData) -> None:

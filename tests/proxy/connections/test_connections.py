@@ -9,6 +9,7 @@ import shlex
 import ssl
 import threading
 import time
+from urllib.parse import urlencode
 
 import pytest
 from cryptography import x509
@@ -261,6 +262,58 @@ def test_old_tls_can_be_allowed_for_one_site(proxy, device, folder, host, versio
     assert b"uses TLS that the proxy refuses" in fetch(proxy, url.replace("site", "other")).body
     run(proxy, "distrust", host)
     eventually(lambda: b"uses TLS that the proxy refuses" in fetch(proxy, url).body)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:ssl.TLSVersion")
+@pytest.mark.parametrize("scheme", [None, "http", "https"], ids=["regular", "reverse", "reverse-tls"])
+def test_distrust_ends_a_browsers_open_connection(new_checking_proxy, device, folder, new_tab, scheme):
+    site = f"127.0.0.1:{device.port}"
+    certificate = certify("camera", "camera.test")
+    flags = ["--mode", f"reverse:https://{site}"] if scheme else []
+    may_end = threading.Event()
+
+    def frames():
+        yield b"data: first\n\n"
+        may_end.wait(120)
+
+    device.serve(lambda _: reply(frames(), "text/event-stream"), path="/video")
+    with new_checking_proxy(*flags, unbake_dashboard_address=0) as proxy:
+        tab, dashboard = new_tab(None if scheme else proxy.url), new_tab()
+        url = f"{scheme}://127.0.0.1:{proxy.port}/" if scheme else f"https://{site}/"
+        dashboard.goto(link_of(proxy))
+        home = dashboard.url
+
+        def trust(*, is_old):
+            device.tls = certificate.context(folder)
+            run(proxy, "trust", site, certificate.fingerprint)
+            if is_old:
+                device.tls.minimum_version = device.tls.maximum_version = ssl.TLSVersion.TLSv1
+                device.tls.set_ciphers("ECDHE-ECDSA-AES128-SHA:@SECLEVEL=0")
+                run(proxy, "trust", site, "old-tls")
+            time.sleep(1)  # A running proxy follows the shell within a second.
+            assert tab.goto(url).status == 200
+
+        def post(path, **fields):
+            script = "async url => (await fetch(url, {method: 'POST'})).ok"
+            assert dashboard.evaluate(script, f"{home}{path}?{urlencode(fields)}")
+
+        for is_old, path, fields in (
+            (False, "distrust", {}),
+            (False, "forget", {}),
+            (True, "distrust", {"what": "old-tls"}),
+        ):
+            trust(is_old=is_old)
+            post(path, site=site, **fields)
+            assert tab.goto(url).status == 502
+        for is_old, command in ((False, "forget"), (True, "distrust")):
+            trust(is_old=is_old)
+            tab.evaluate("fetch('/video').then(got => { got.text().catch(() => { window.isCut = true }) })")
+            run(proxy, command, site)
+            tab.wait_for_function("window.isCut")
+            assert tab.goto(url).status == 502
+        may_end.set()
+    assert "Traceback" not in proxy.output()
 
 
 def test_other_errors_keep_mitmproxys_page(proxy):
