@@ -17,7 +17,7 @@ from unbake_proxy._connections.bypass import Bypass
 from unbake_proxy._dashboard import Dashboard
 from unbake_proxy._flow.response import Response, delay_error
 from unbake_proxy._flow.sites import Site
-from unbake_proxy._launchers.flow_list import FlowList
+from unbake_proxy._launchers.flow_list import FlowList, has_console
 from unbake_proxy._log.site_log import SiteLog
 from unbake_proxy._log.store import StoreError
 
@@ -34,21 +34,21 @@ class Unbake:
         self.settings = _options.Settings()
         self.dashboard = Dashboard(lambda: self.site_log, lambda: self.settings)
         self._bypass = Bypass(lambda: self.site_log, lambda: self.settings)
-        self._trust = trust.Trust(lambda: self.site_log)
+        self._trust = trust.Trust(lambda: self.site_log, lambda: self.settings)
         self.addons = [self._trust]  # mitmproxy calls their hooks after ours.
         self._flow_list = FlowList()
         self._is_launched = is_launched
         self._is_configured = False
         self._has_failed = False
         self._next_tick: asyncio.TimerHandle | None = None
-        self._stop_metrics: Callable[[], None] | None = None
+        self._metrics = contextlib.ExitStack()
 
     # Start and end
 
     def load(self, loader: addonmanager.Loader) -> None:
         _options.declare(loader, is_launched=self._is_launched)
         self.dashboard.load(loader)
-        Commands(lambda: self.site_log).declare(loader)
+        Commands(lambda: self.site_log, self._dashboard_link).declare(loader)
         try:
             _mitmproxy_internals.check()
             _options.apply_given_values()
@@ -77,8 +77,7 @@ class Unbake:
             self._next_tick.cancel()
         self._bypass.set_enabled(False)
         self.dashboard.done()
-        if self._stop_metrics:
-            self._stop_metrics()
+        self._metrics.close()
         if self._is_configured:
             self.site_log.close()
 
@@ -86,15 +85,14 @@ class Unbake:
         self.dashboard.configure()
         if not self._is_configured or settings.db != self.settings.db:
             old = self.site_log if self._is_configured else None
-            self.site_log = SiteLog(settings.db, settings.max_decisions, replacing=old)
+            self.site_log = SiteLog(settings.db, settings.db_max_decisions, replacing=old)
             if old:
                 old.close()
-        self.site_log.max_decisions = settings.max_decisions
+        self.site_log.max_decisions = settings.db_max_decisions
         if settings.metrics != self.settings.metrics:
-            stop = _metrics.serve(settings.metrics, lambda: self.site_log) if settings.metrics else None
-            if self._stop_metrics:
-                self._stop_metrics()
-            self._stop_metrics = stop
+            started = _metrics.serve(settings.metrics, lambda: self.site_log)
+            self._metrics.close()
+            self._metrics = started
         self.settings = settings
         self.site_log.log_all = settings.log_all
         self._is_configured = True
@@ -108,15 +106,19 @@ class Unbake:
         line = f"unbake {unbake.__version__} ready: {settings.mode} mode, {ENGINE_NAME}"
         if settings.only:
             line += f", only {' '.join(map(str, settings.only))}"
-        line += f", database {settings.db or 'off'}"
-        line += f", dashboard {'off' if settings.dashboard == 'off' else self.dashboard.link}"
-        logger.log(ALERT, line)  # The console shows an alert in its status bar.
+        logger.log(ALERT, f"{line}, database {settings.db or 'off'}, dashboard {self._dashboard_link()}")
+        if has_console():  # Its status bar shows the last alert, and has no room for the link.
+            logger.log(ALERT, "unbake is on. For its link, type :unbake.dashboard")
+
+    def _dashboard_link(self) -> str:
+        return "off" if self.settings.dashboard == "off" else self.dashboard.link
 
     def _tick(self) -> None:
         self._next_tick = asyncio.get_running_loop().call_later(_TICK_SECONDS, self._tick)
         self._bypass.apply_pins()
         self._trust.close_outdated()
         self._flow_list.trim(self.settings.console_megabytes)
+        self._flow_list.show_decision()
 
     # Connections
 
@@ -130,10 +132,6 @@ class Unbake:
 
     def tls_clienthello(self, hello: tls.ClientHelloData) -> None:
         self._bypass.tunnel_if_bypassed(hello)
-
-    def tls_failed_server(self, failure: tls.TlsData) -> None:
-        if self.settings.mode != "observe":
-            trust.allow_retry(failure)
 
     # Flows. mitmproxy awaits what a hook returns, so only the few flows that must wait pay for a coroutine.
 

@@ -1,6 +1,7 @@
 """The `unbake-proxy` command. The launchers are imported late, since mitmproxy is slow to import."""
 
 import argparse
+import functools
 import os
 import sys
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import unbake
 from unbake._for_proxy import ENGINE_NAME, printable
-from unbake_proxy._commands import shell
+from unbake_proxy._commands import reports, shell
 from unbake_proxy._launchers import config
 from unbake_proxy._launchers.browse import browsers
 from unbake_proxy._log.pins import Pattern
@@ -54,20 +55,12 @@ def _run(arguments: list[str]) -> int:
         return launch(options, [*db_settings, *options.set], arguments[end + 1 :])
     if (others and not others[0].startswith("-")) or {"-h", "--help", "--version"}.intersection(others):
         options = _parser().parse_args(others)
-        shell.run(options, _database(own.db, options.set))
+        shell.run(options, config.find_database([*options.set, *db_settings]))
     else:
         from unbake_proxy._launchers import proxy
 
         proxy.run_alone(own.ui, [*(f"--set={setting}" for setting in db_settings), *others])
     return 0
-
-
-def _database(db: str | None, settings: Sequence[str]) -> Path | None:
-    """Find the database as the proxy does: from the flags, then from config.yaml."""
-    given = dict(setting.partition("=")[::2] for setting in settings)
-    if (db := db or given.get("unbake_db")) is not None:
-        return database_path(db)
-    return config.find_database(Path(given["confdir"]) if "confdir" in given else None)
 
 
 def _exec(options: argparse.Namespace, settings: list[str], command: list[str]) -> int:
@@ -89,7 +82,8 @@ def _browse(options: argparse.Namespace, settings: list[str], browser_flags: lis
     ]
     from unbake_proxy._launchers.browse.command import BrowseOptions, browse
 
-    browse(BrowseOptions(browser, folder, options.url, direct, browser_flags, proxy_flags))
+    watcher = functools.partial(reports.print_first, set())
+    browse(BrowseOptions(browser, folder, options.url, direct, browser_flags, proxy_flags, watcher))
     return 0
 
 

@@ -1,5 +1,6 @@
 """Prometheus metrics, on the address in `unbake_metrics`. They name no site."""
 
+import contextlib
 from collections.abc import Callable, Iterator
 from urllib.parse import urlsplit
 
@@ -9,8 +10,11 @@ from unbake_proxy._log.site_log import SiteLog
 _BUCKET_SECONDS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.01, 0.1, 1)
 
 
-def serve(address: str, site_log: Callable[[], SiteLog]) -> Callable[[], None]:
-    """Returns the function that stops it. Raises ValueError."""
+def serve(address: str, site_log: Callable[[], SiteLog]) -> contextlib.ExitStack:
+    """Close the result to stop. Raises ValueError."""
+    running = contextlib.ExitStack()
+    if address in ("off", ""):
+        return running
     try:
         import prometheus_client as prometheus
         from prometheus_client.core import CounterMetricFamily
@@ -45,10 +49,7 @@ def serve(address: str, site_log: Callable[[], SiteLog]) -> Callable[[], None]:
     except (ValueError, OSError) as error:
         raise ValueError(f"unbake_metrics takes a free PORT or HOST:PORT, not {address!a}: {error}") from None
     site_log().watchers.append(count)
-
-    def stop() -> None:
-        site_log().watchers.remove(count)
-        server.shutdown()
-        server.server_close()
-
-    return stop
+    running.callback(site_log().watchers.remove, count)
+    running.callback(server.server_close)
+    running.callback(server.shutdown)
+    return running

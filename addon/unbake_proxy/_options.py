@@ -1,13 +1,12 @@
 """The addon's mitmproxy options."""
 
 import argparse
+import contextlib
 import difflib
-import math
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 from mitmproxy import addonmanager, ctx, exceptions
 
@@ -17,12 +16,13 @@ from unbake_proxy._mitmproxy_internals import take_deferred_options
 
 # The name that reaches the dashboard through the proxy. RFC 6761 reserves .test, so no real site has it.
 DASHBOARD_HOST = "unbake.test"
-MODES = ("fill", "repair", "mend", "observe")
-AUDIENCES = ("local", "all", "off")
+_CHOICES = {"mode": ("fill", "repair", "mend", "observe"), "dashboard": ("local", "all", "off")}
 
 
 @dataclass(frozen=True, slots=True)
 class Settings:
+    """Each field is an option, such as `unbake_mode`."""
+
     mode: str = "repair"
     min_confidence: float = 0.3  # the highest of the values that leave the most pages right in Chromium
     stream: bool = False
@@ -30,9 +30,9 @@ class Settings:
     header: bool = False
     dashboard: str = "local"
     db: Path | None = None
-    max_decisions: int = 200_000  # under 50 MB, at about 220 bytes a row
+    db_max_decisions: int = 200_000  # under 50 MB, at about 220 bytes a row
     log_all: bool = False
-    metrics: str = ""  # an address, or empty for none
+    metrics: str = "off"  # or an address
     only: tuple[Pattern, ...] = ()  # empty for every site
     console_megabytes: int = 0  # 0 for no bound
 
@@ -57,24 +57,13 @@ _HELP = {
 
 def declare(loader: addonmanager.Loader, *, is_launched: bool) -> None:
     """`is_launched` is true under `unbake-proxy`, which streams and bounds the flow list by default."""
-    defaults = Settings()
-
-    def add(name: str, kind: Any, default: object, choices: Sequence[str] | None = None) -> None:
-        loader.add_option(f"unbake_{name}", kind, default, _HELP[name], choices)
-
-    add("mode", str, defaults.mode, MODES)
-    add("min_confidence", str, str(defaults.min_confidence))  # mitmproxy has no option type for fractions.
-    add("stream", bool, is_launched)
-    add("utf8", bool, defaults.utf8)
-    add("header", bool, defaults.header)
-    add("only", Sequence[str], [])
-    # 50 MB hold the last few hundred pages. A plain mitmproxy keeps every flow, as its users expect.
-    add("console_megabytes", int, 50 if is_launched else 0)
-    add("db", str, str(database_path(None)))
-    add("db_max_decisions", int, defaults.max_decisions)
-    add("log_all", bool, defaults.log_all)
-    add("metrics", str, "off")
-    add("dashboard", str, defaults.dashboard, AUDIENCES)
+    defaults = asdict(Settings()) | {"only": [], "db": str(database_path(None))}
+    defaults["min_confidence"] = str(defaults["min_confidence"])  # mitmproxy has no type for fractions.
+    if is_launched:  # 50 MB hold the last few hundred pages.
+        defaults |= {"stream": True, "console_megabytes": 50}
+    for name, default in defaults.items():
+        kind = Sequence[str] if name == "only" else type(default)
+        loader.add_option(f"unbake_{name}", kind, default, _HELP[name], _CHOICES.get(name))
 
 
 def apply_given_values() -> None:
@@ -116,53 +105,34 @@ def _as_declared(value: object, default: object) -> object:
 
 def read() -> Settings:
     """The current values, or a ValueError that says which is wrong."""
-    options = ctx.options
-    metrics = options.unbake_metrics.strip()
-    if options.unbake_db_max_decisions < 1:
-        raise ValueError("unbake_db_max_decisions must be 1 or more")
-    if options.unbake_console_megabytes < 0:
-        raise ValueError("unbake_console_megabytes must be 0 or more")
-    return Settings(
-        mode=_one_of("unbake_mode", MODES),
-        min_confidence=_fraction("unbake_min_confidence"),
-        stream=options.unbake_stream,
-        utf8=options.unbake_utf8,
-        header=options.unbake_header,
-        dashboard=_one_of("unbake_dashboard", AUDIENCES),
-        db=database_path(options.unbake_db),
-        max_decisions=options.unbake_db_max_decisions,
-        log_all=options.unbake_log_all,
-        metrics="" if metrics.lower() == "off" else metrics,
-        only=_sites("unbake_only"),
-        console_megabytes=options.unbake_console_megabytes,
-    )
+    values = {name: getattr(ctx.options, f"unbake_{name}") for name in _HELP}
+    for name, least in (("db_max_decisions", 1), ("console_megabytes", 0)):
+        if values[name] < least:
+            raise ValueError(f"unbake_{name} must be {least} or more")
+    for name in ("mode", "dashboard", "metrics"):
+        values[name] = values[name].strip().lower()
+    for name, choices in _CHOICES.items():
+        if values[name] not in choices:
+            raise ValueError(f"unbake_{name} must be one of {', '.join(choices)}, not {values[name]!a}")
+    values["min_confidence"] = _confidence(values["min_confidence"])
+    values["db"] = database_path(values["db"])
+    values["only"] = _only(values["only"])
+    return Settings(**values)
 
 
-def _one_of(name: str, choices: tuple[str, ...]) -> str:
-    value: str = getattr(ctx.options, name)
-    if value.strip().lower() not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!a}")
-    return value.strip().lower()
+def _confidence(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 <= float(text) <= 1:
+            return float(text)
+    raise ValueError(f"unbake_min_confidence must be a number from 0 to 1, such as 0.9, not {text!a}")
 
 
-def _fraction(name: str) -> float:
-    value: str = getattr(ctx.options, name)
+def _only(sites: Sequence[str]) -> tuple[Pattern, ...]:
     try:
-        number = float(value)
-    except ValueError:
-        number = math.nan
-    if not 0 <= number <= 1:
-        raise ValueError(f"{name} must be a number from 0 to 1, such as 0.9, not {value!a}")
-    return number
-
-
-def _sites(name: str) -> tuple[Pattern, ...]:
-    words = " ".join(getattr(ctx.options, name)).replace(",", " ").split()
-    try:
-        patterns = tuple(map(Pattern.parse, words))
+        patterns = tuple(map(Pattern.parse, " ".join(sites).replace(",", " ").split()))
     except ValueError as error:
-        raise ValueError(f"{name}: {error}") from None
-    for pattern in patterns:
-        if pattern.path:
-            raise ValueError(f"{name} takes whole sites, since HTTPS hides the path. Write {pattern.host}")
+        raise ValueError(f"unbake_only: {error}") from None
+    for site in patterns:
+        if site.path:
+            raise ValueError(f"unbake_only takes whole sites, since HTTPS hides the path. Write {site.host}")
     return patterns

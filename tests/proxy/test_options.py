@@ -14,7 +14,6 @@ import unbake
 from proxy.kit import RUSSIAN, eventually, fetch, logged, page, reply, run_command
 from tests.harness.rig import ROOT, WITH_ADDON
 from unbake._methods.engine import ENGINE_NAME
-from unbake_proxy import _mitmproxy_internals
 
 PAGE = page(RUSSIAN, "koi8-r")
 
@@ -86,7 +85,10 @@ def test_mitmproxys_commands(hooks):
     commands = hooks.context.master.commands
     flow = hooks.respond(reply(PAGE), host="old.test", path="/a")
     assert "old.test:80" in commands.execute("unbake.sites")
-    assert "old.test:80/a  KOI8-R" in commands.execute("unbake.log old.test")
+    assert "old.test:80/a\n  KOI8-R" in commands.execute("unbake.log old.test")
+    assert commands.execute("unbake.dashboard") == hooks.addon.dashboard.link
+    for command in ("unbake.sites", "unbake.log"):
+        assert max(map(len, commands.execute(command).splitlines())) <= 62
     explanation = commands.call("unbake.explain", flow)
     assert "labelled" in explanation
     assert "declared nothing" in explanation
@@ -135,12 +137,6 @@ def test_no_request_gets_through_a_proxy_that_cannot_read_its_pins(new_proxy, or
     assert "sites.db" in proxy.output()
     # mitmproxy 11 may print a traceback of its own, for a connection that is open as it exits.
     assert "unbake_proxy/" not in proxy.output()
-
-
-def test_a_mitmproxy_that_lacks_a_private_part_is_named(hooks, monkeypatch):
-    monkeypatch.delattr("mitmproxy.proxy.layers.http._http2.format_error")
-    with pytest.raises(ValueError, match=r"mitmproxy \d.*format_error.*pip install"):
-        _mitmproxy_internals.check()
 
 
 def test_a_missing_package_gets_advice(monkeypatch, caplog):

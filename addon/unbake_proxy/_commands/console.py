@@ -22,20 +22,33 @@ from unbake_proxy._log.store import Store, StoreError
 logger = logging.getLogger(__name__)
 
 _LOG_LINES = 500
+_WIDTH = 62  # of the console's box for a command's result, on a terminal that began with 80 columns
 
 
 class Commands:
-    def __init__(self, site_log: Callable[[], SiteLog]) -> None:
-        self._site_log = site_log
+    def __init__(self, site_log: Callable[[], SiteLog], link: Callable[[], str]) -> None:
+        self._site_log, self._link = site_log, link
 
     def declare(self, loader: addonmanager.Loader) -> None:
-        for command in (self.sites, self.log, self.pin, self.unpin, self.forget, self.explain):
+        for command in (
+            self.sites,
+            self.log,
+            self.pin,
+            self.unpin,
+            self.forget,
+            self.explain,
+            self.dashboard,
+        ):
             loader.add_command(f"unbake.{command.__name__}", command)
+
+    def dashboard(self) -> str:
+        """Show the link that unlocks the dashboard."""
+        return self._link()
 
     def sites(self) -> str:
         """List the sites seen, those with flagged pages first, and the pins."""
         with self._store() as store:
-            return reports.sites_table(store)
+            return reports.sites_table(store, _WIDTH)
 
     def log(self, site: str = "") -> str:
         """Show the latest decisions, newest first, for a site, for @focus's, or for all."""
@@ -43,8 +56,8 @@ class Commands:
         with self._store() as store:
             for each in self._sites(site):
                 decisions |= store.decisions(Pattern.parse(each) if each else None, limit=_LOG_LINES)
-        newest_first = [decisions[number] for number in sorted(decisions, reverse=True)]
-        return "\n".join(reports.log_lines(newest_first[:_LOG_LINES])) or "No decisions yet."
+        newest = sorted(decisions, reverse=True)[:_LOG_LINES]
+        return "\n".join(reports.log_line(decisions[each], _WIDTH) for each in newest) or "No decisions yet."
 
     def pin(self, site: str, encoding: str) -> None:
         """Force an encoding, "leave", a mode or "bypass" on a site, such as that of @focus."""

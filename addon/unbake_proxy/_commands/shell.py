@@ -4,6 +4,8 @@ import argparse
 import contextlib
 import json
 import re
+import shutil
+import sys
 import time
 from collections.abc import Callable
 from datetime import datetime
@@ -64,7 +66,24 @@ def add_parsers(command: Callable[[str, str], argparse.ArgumentParser]) -> None:
 def run(options: argparse.Namespace, path: Path | None) -> None:
     """Run `options.command` on the database at `path`, which is None if it is off."""
     with standard_streams(), contextlib.closing(_store(options, path)) as store:
-        _run(options, store)
+        match options.command:
+            case "sites" if options.json:
+                print(json.dumps([reports.site_data(site) for site in summaries(store)], indent=2))
+            case "sites":
+                width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+                print(reports.sites_table(store, width))
+            case "log":
+                _print_log(store, options)
+            case "pin":
+                print(actions.pin(store, options.site, options.choice))
+            case "unpin":
+                print(actions.unpin(store, options.site, options.choice))
+            case "trust":
+                print(actions.trust(store, options.site, " ".join(options.fingerprint)))
+            case "distrust":
+                print(actions.distrust(store, options.site))
+            case "forget":
+                print(actions.forget(store, options.site))
 
 
 def _time(text: str) -> float:
@@ -87,34 +106,15 @@ def _store(options: argparse.Namespace, path: Path | None) -> Store:
     return Store(None)
 
 
-def _run(options: argparse.Namespace, store: Store) -> None:
-    match options.command:
-        case "sites" if options.json:
-            print(json.dumps([reports.site_data(site) for site in summaries(store)], indent=2))
-        case "sites":
-            print(reports.sites_table(store))
-        case "log":
-            _print_log(store, options)
-        case "pin":
-            print(actions.pin(store, options.site, options.choice))
-        case "unpin":
-            print(actions.unpin(store, options.site, options.choice))
-        case "trust":
-            print(actions.trust(store, options.site, " ".join(options.fingerprint)))
-        case "distrust":
-            print(actions.distrust(store, options.site))
-        case "forget":
-            print(actions.forget(store, options.site))
-
-
 def _print_log(store: Store, options: argparse.Namespace) -> None:
     pattern = Pattern.parse(options.site) if options.site else None
     last_id, limit = 0, _FOLLOW_BACKLOG if options.follow and not options.since else -1
     while True:
         decisions = store.decisions(pattern, limit=limit, after=last_id)
-        rows = [row for row in decisions.values() if row.time >= options.since]
-        lines = map(json.dumps, map(reports.decision_data, rows)) if options.json else reports.log_lines(rows)
-        print("".join(f"{line}\n" for line in lines), end="", flush=True)
+        for row in decisions.values():
+            if row.time >= options.since:
+                print(json.dumps(reports.decision_data(row)) if options.json else reports.log_line(row))
+        sys.stdout.flush()
         if not options.follow:
             return
         last_id, limit = max(decisions, default=last_id), -1

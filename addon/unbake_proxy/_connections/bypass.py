@@ -2,8 +2,6 @@
 
 import contextlib
 import logging
-import math
-import time
 from collections.abc import Callable
 from weakref import WeakKeyDictionary, WeakSet, WeakValueDictionary
 
@@ -19,18 +17,12 @@ from unbake_proxy._log.site_log import SiteLog
 from unbake_proxy._options import DASHBOARD_HOST, Settings
 
 _CONNECTION_LOG = logging.getLogger("mitmproxy.proxy.server")
-# A connection this new is about to carry a request. If we closed it, its client would not send that again.
-_NEW_SECONDS = 2.0
 
 
-def is_bypassed(site: str, pins: PinSet, settings: Settings) -> bool:
-    """Whether a site ("host:port") has a bypass pin, or is left out by `unbake_only`."""
-    return _is_any_bypassed({site}, pins, settings)
-
-
-def _is_any_bypassed(sites: set[str], pins: PinSet, settings: Settings) -> bool:
-    """The same for one server with several names: its address, and the name that the client asks for."""
-    is_chosen = not settings.only or any(only.covers(site) for only in settings.only for site in sites)
+def is_bypassed(site: str, pins: PinSet, settings: Settings, *aliases: str) -> bool:
+    """Whether a site ("host:port") or an alias has a bypass pin, or `unbake_only` leaves them all out."""
+    sites = (site, *aliases)
+    is_chosen = not settings.only or any(only.covers(each) for only in settings.only for each in sites)
     return not is_chosen or any(map(pins.bypasses, sites))
 
 
@@ -84,9 +76,8 @@ class Bypass:
             client = context.client
             if client.connected and (client in self._closing or self._is_bypassed(sites)):
                 self._applied_rules = ()  # Look again at the next call, until it has closed.
-                if time.time() - (client.timestamp_tls_setup or math.inf) > _NEW_SECONDS:
-                    internals.close_when_idle(context, outer_layers, is_first_try=client not in self._closing)
-                    self._closing.add(client)
+                internals.close_when_idle(context, outer_layers, is_first_try=client not in self._closing)
+                self._closing.add(client)
 
     def refuse_if_closing(self, flow: http.HTTPFlow) -> None:
         """An endless stream keeps its connection open. The browser sends this request again on a new one."""
@@ -104,8 +95,10 @@ class Bypass:
         self._is_enabled = is_enabled
 
     def _is_bypassed(self, sites: set[str]) -> bool:
-        is_dashboard = any(site.rpartition(":")[0] == DASHBOARD_HOST for site in sites)
-        return not is_dashboard and _is_any_bypassed(sites, self._site_log().pins, self._settings())
+        """`sites` name one server: by its address, and by the name that the client asks for."""
+        site, *aliases = sites
+        is_dashboard = any(each.rpartition(":")[0] == DASHBOARD_HOST for each in sites)
+        return not is_dashboard and is_bypassed(site, self._site_log().pins, self._settings(), *aliases)
 
     def _silence(self, client: connection.Client) -> None:
         """Drop mitmproxy's lines about a client's connection, which name the servers that it reaches."""
@@ -114,25 +107,22 @@ class Bypass:
     def _may_log(self, record: logging.LogRecord) -> bool:
         return record.levelno >= logging.ERROR or getattr(record, "client", None) not in self._silenced
 
-    def _covers(self, flow: http.HTTPFlow) -> bool:
+    def _hide_if_bypassed(self, flow: http.HTTPFlow) -> None:
         request = flow.request
-        return self._is_bypassed(
-            {site_at(host, request.port) for host in (request.host, request.pretty_host)}
-        )
+        sites = {site_at(host, request.port) for host in (request.host, request.pretty_host)}
+        if flow.live and self._is_bypassed(sites):
+            self._silence(flow.client_conn)
+            self._flows.add(flow)
+
+    http_connect = _hide_if_bypassed
 
     def server_connect(self, data: server_hooks.ServerConnectionHookData) -> None:
         if data.server.address and self._is_bypassed({site_at(*data.server.address[:2])}):
             self._silence(data.client)
 
-    def http_connect(self, flow: http.HTTPFlow) -> None:
-        if self._covers(flow):
-            self._silence(flow.client_conn)
-            self._flows.add(flow)
-
     def requestheaders(self, flow: http.HTTPFlow) -> None:
-        if flow.live and self._covers(flow):
-            self._silence(flow.client_conn)
-            self._flows.add(flow)
+        self._hide_if_bypassed(flow)
+        if flow.live and flow in self._flows:
             internals.add_upstream_credentials(flow)
             raise exceptions.AddonHalt
 

@@ -13,6 +13,7 @@ from OpenSSL import SSL, crypto
 from unbake_proxy._connections.bypass import site_at
 from unbake_proxy._log.site_log import Refusal, SiteLog
 from unbake_proxy._mitmproxy_internals import close_client, set_up_server_quic, set_up_server_tls
+from unbake_proxy._options import Settings
 
 # Sites whose refused certificate the dashboard can still offer to trust.
 _MAX_REFUSALS = 100
@@ -49,8 +50,8 @@ def certified_site(server: connection.Server, client: connection.Client) -> str:
 class Trust:
     """An addon that keeps mitmproxy's TLS settings and its check, but for each site's exceptions."""
 
-    def __init__(self, site_log: Callable[[], SiteLog]) -> None:
-        self._site_log = site_log
+    def __init__(self, site_log: Callable[[], SiteLog], settings: Callable[[], Settings]) -> None:
+        self._site_log, self._settings = site_log, settings
         # For each client, the sites that it has reached over TLS, and their exceptions at the handshake.
         self._reached: WeakKeyDictionary[connection.Client, dict[str, object]] = WeakKeyDictionary()
 
@@ -79,6 +80,12 @@ class Trust:
 
         if start.settings is None:
             set_up_server_quic(start, accepts)
+
+    def tls_failed_server(self, failure: tls.TlsData) -> None:
+        """Over HTTP/1.1 the error page closes its connection. Over HTTP/2, a reload would fail again."""
+        client = failure.context.client
+        if self._settings().mode != "observe" and not client.tls_established:
+            client.alpn = b"http/1.1" if b"http/1.1" in client.alpn_offers else client.alpn
 
     def tls_start_client(self, start: tls.TlsData) -> None:
         """mitmproxy copies a server's names into its own certificate. A printer may claim a bank's."""
@@ -110,16 +117,6 @@ class Trust:
 
     def _exceptions(self, site: str) -> object:
         return self._site_log().trusted.get(site), site in self._site_log().old_tls
-
-
-def allow_retry(failure: tls.TlsData) -> None:
-    """Speak HTTP/1.1 to the client, so that the error page closes its connection.
-
-    mitmproxy tries a server once for each client connection. Over HTTP/2, a reload would fail again.
-    """
-    client = failure.context.client
-    if not client.tls_established and b"http/1.1" in client.alpn_offers:
-        client.alpn = b"http/1.1"
 
 
 def _is_trusted(site_log: SiteLog, site: str, certificate: crypto.X509, reason: str) -> bool:

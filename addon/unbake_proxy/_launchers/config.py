@@ -1,5 +1,6 @@
 """Finds the database that config.yaml gives a proxy, so that the commands use the same one."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from mitmproxy import exceptions, optmanager
@@ -27,13 +28,16 @@ def configured_database(confdir: Path) -> str | None:
     return None if value is None else str(value)
 
 
-def find_database(confdir: Path | None = None) -> Path | None:
-    """The database of the proxy with that `confdir` or, with none, of the user's proxies. None if it is off.
+def find_database(settings: Sequence[str]) -> Path | None:
+    """The database that NAME=VALUE settings lead to, or else that of the user's proxies. None if it is off.
 
     Raises ValueError if the user's proxies have different databases: a pin must not go to the wrong one.
     """
-    if confdir:
-        return database_path(configured_database(confdir))
+    given = dict(setting.partition("=")[::2] for setting in settings)
+    if "unbake_db" in given:
+        return database_path(given["unbake_db"])
+    if "confdir" in given:
+        return database_path(configured_database(Path(given["confdir"])))
     main = database_path(configured_database(MITMPROXY_FOLDER))
     users = {main: "unbake-proxy"} if MITMPROXY_FOLDER.expanduser().exists() else {}
     for name in browsers.NAMES:

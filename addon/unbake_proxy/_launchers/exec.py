@@ -56,7 +56,7 @@ def run(command: Sequence[str], settings: Sequence[str]) -> int:
             raise ValueError(f"there is no option {min(unknown)!a}. `unbake-proxy --options` lists them")
         if (login := ctx.options.proxyauth) and login.startswith(("@", "ldap")):
             raise ValueError("exec must tell the command the password. Write proxyauth=USER:PASSWORD")
-        crawl.watch(ctx.master.addons.get("unbake").site_log)  # type: ignore[no-untyped-call]
+        crawl.watch(proxy.site_log)
         for number in ignored:
             signal.signal(number, signal.SIG_IGN)
         variables = os.environ | environment.variables(proxy, login, roots)
@@ -73,7 +73,7 @@ def run(command: Sequence[str], settings: Sequence[str]) -> int:
         roots.write_bytes(environment.trusted_authorities())
         defaults = _DEFAULTS | {"confdir": folder, "ssl_verify_upstream_trusted_ca": str(roots)}
         if not names & {"unbake_db", "confdir"}:
-            defaults["unbake_db"] = str(config.find_database() or "off")
+            defaults["unbake_db"] = str(config.find_database([]) or "off")
         # We load the addon with -s, which would replace the user's `--set scripts=`. So both use -s.
         flags = [f"--{each}" if each.startswith("scripts=") else f"--set={each}" for each in settings]
         status = session.run(start, flags, defaults)

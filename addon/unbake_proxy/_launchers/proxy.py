@@ -45,7 +45,7 @@ def run(
 ) -> Master:
     """Run mitmproxy until it ends. `flags` beat config.yaml, and config.yaml beats `defaults`."""
     given = set_flags(flags)
-    names = {_name(setting) for setting in given}
+    names = [setting.partition("=")[0] for setting in given]
     default_flags = [f"--set={name}={value}" for name, value in defaults.items() if name not in names]
 
     def prepare(known: options.Options) -> argparse.ArgumentParser:
@@ -57,7 +57,7 @@ def run(
 
     def after_config_file(arguments: argparse.Namespace) -> dict[str, object]:
         # mitmproxy has applied --set, then config.yaml, then flags such as -p. So --set is applied again.
-        settings = [setting for setting in given if getattr(arguments, _name(setting), None) is None]
+        settings = [each for each in given if getattr(arguments, each.partition("=")[0], None) is None]
         ctx.options.set(*(setting for setting in settings if not setting.endswith("=toggle")), defer=True)
         updates: dict[str, object] = {"mode": [_on_loopback(spec) for spec in ctx.options.mode]}
         if flow_filter := " ".join(arguments.filter_args):  # as mitmdump's own main does
@@ -80,10 +80,6 @@ def _hide_password(exc: Exception) -> None:
         exc.args = (
             "write the mode as upstream:http://HOST:PORT, and a password as upstream_auth=USER:PASSWORD",
         )
-
-
-def _name(setting: str) -> str:
-    return setting.partition("=")[0]
 
 
 def _on_loopback(spec: str) -> str:

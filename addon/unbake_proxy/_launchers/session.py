@@ -20,6 +20,7 @@ from mitmproxy.tools import cmdline, dump
 
 from unbake_proxy._connections.clients import is_own
 from unbake_proxy._launchers import proxy
+from unbake_proxy._log.site_log import SiteLog
 from unbake_proxy._mitmproxy_internals import add_beside_scripts
 
 _DEFAULTS = {
@@ -37,7 +38,7 @@ _PR_SET_PDEATHSIG = 1
 class RunningProxy(NamedTuple):
     port: int
     authority: Path  # the certificate that the program must trust
-    db: Path | None
+    site_log: SiteLog
     dashboard_link: str | None  # holds the secret
 
 
@@ -117,7 +118,7 @@ class _Master(dump.DumpMaster):
         authority = Path(self.options.confdir, "mitmproxy-ca-cert.pem").expanduser().absolute()
         unbake = addons.get("unbake")
         link = None if unbake.settings.dashboard == "off" else unbake.dashboard.proxy_link
-        return RunningProxy(addresses[0][1], authority, unbake.settings.db, link)
+        return RunningProxy(addresses[0][1], authority, unbake.site_log, link)
 
     def _end_with(self, process: subprocess.Popen[bytes]) -> None:
         status = process.wait()

@@ -51,7 +51,8 @@ class Decision(NamedTuple):
 
     def summary(self) -> str:
         """Such as "GBK 0.998 distribution, labelled: no label in header or document"."""
-        outcome = f"{self.action}, {self.flag}" if self.flag else self.action
+        # A corrected label is not called suspect here, since `sites` does not count it as flagged.
+        outcome = f"{self.action}, {self.flag}" if self.needs_attention else self.action
         if self.confidence is not None and self.encoding:
             return f"{self.encoding} {self.confidence:.3f} {self.method}, {outcome}: {self.reason}"
         finding = " ".join(filter(None, (self.encoding, self.method)))

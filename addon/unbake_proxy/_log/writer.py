@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 
+from unbake._for_proxy import printable
 from unbake_proxy._log.decision import Entry
 from unbake_proxy._log.store import StoreError
 
@@ -78,5 +79,5 @@ class Writer:
 def _print(entries: Sequence[Entry]) -> None:
     # mitmproxy shows each log record to every addon, which costs more than a decision. So lines share one.
     rows = (entry.decision for entry in entries if entry.is_row)
-    if lines := [f"unbake: {row.site}{row.path} {row.summary()}" for row in rows]:
+    if lines := [printable(f"unbake: {row.site}{row.path} {row.summary()}") for row in rows]:
         logger.info("\n".join(lines))

@@ -33,14 +33,37 @@ def run(db, capsys):
 
 
 def test_sites_lists_suspect_ones_first(run):
-    assert [line.split()[:6] for line in run("sites").splitlines()[1:]] == [
-        ["liar.test:80", "1", "0", "0", "1", "windows-1251"],
-        ["bbs.good.test:80", "2", "2", "0", "0", "GBK"],
+    assert [words[:5] + words[7:] for words in map(str.split, run("sites").splitlines()[1:])] == [
+        ["liar.test:80", "windows-1251", "ru", "1", "0", "1", "suspect"],
+        ["bbs.good.test:80", "GBK", "zh-Hans", "2", "2"],
     ]
     run("pin", "*.good.test", "gb2312")
     good = json.loads(run("sites", "--json"))[1]
     assert (good["encodings"], good["pins"]) == ({"GBK": 2}, {"*.good.test": "GBK"})
     assert run("sites").splitlines()[-1].split() == ["*.good.test", "GBK"]
+
+
+def test_a_corrected_label_is_suspect_in_neither_report(hooks, run):
+    hooks.configure(unbake_mode="repair")
+    hooks.respond(reply(page(RUSSIAN, "cp1251"), "text/html; charset=latin1"), host="fixed.test")
+    hooks.addon.site_log.writer.sync()
+    (row,) = (line for line in run("sites").splitlines() if "fixed.test" in line)
+    assert "corrected: the header says" in run("log", "fixed.test")
+    assert "suspect" not in row + run("log", "fixed.test")
+    data = next(site for site in json.loads(run("sites", "--json")) if site["site"] == "fixed.test:80")
+    assert (data["suspect"], data["flagged"]) == (1, {})
+
+
+@pytest.mark.parametrize(
+    ("host", "is_readable"), [("пример.test", True), ("\u0430pple.test", False), ("straße.test", False)]
+)
+def test_a_name_is_shown_in_its_script_unless_it_could_pass_for_another(run, db, host, is_readable):
+    stored = f"xn--{host.removesuffix('.test').encode('punycode').decode()}.test"
+    decision = Decision(0, f"{stored}:80", "/", None, None, "GBK", "zh", 1, "", "labelled", None, "", 0)
+    Store(db).append([Entry(decision)], {}, 100)
+    for command in ("sites", "log"):
+        assert (host if is_readable else stored) in run(command)
+        assert stored in run(command, "--json")
 
 
 def test_log_filters_by_site_and_path(run):

@@ -145,7 +145,7 @@ def test_an_endless_stream_keeps_no_bypassed_connection_in_use(new_checking_prox
         assert tab.evaluate("performance.getEntriesByType('navigation')[0].nextHopProtocol") == "h2"
         tab.evaluate("fetch('/events').then(got => { window.events = got.text() })")
         run(proxy, "pin", host, "bypass")
-        time.sleep(3)  # A connection counts as new for two seconds.
+        time.sleep(1)  # A running proxy follows the shell within a second.
         post = (
             "fetch('/private', {method: 'POST', body: 'a'}).then(got => got.blob()).then(body => body.size)"
         )

@@ -162,6 +162,9 @@ def test_chromium(chromium_path, home, web):
         assert web.report() == EXPECTED
         session.browser.terminate()
         assert session.proxy.wait(60) == 0
+        (line,) = (line for line in session.proxy.stderr if "  old.test:" in line)
+        assert "IBM855" in line
+        assert "corrected" in line
     assert not (home / ".mitmproxy").exists()
     assert not any(b"mitmproxy" in file.read_bytes() for file in home.rglob("cert9.db"))
 

@@ -27,6 +27,7 @@ def test_the_console_on_a_terminal(new_proxy, url, command):
     with Terminal() as terminal, new_proxy(command=command, terminal=terminal.device) as proxy:
         assert fetch(proxy, url).type == LABELLED
         eventually(lambda: "Flows" in terminal.text and "GET" in terminal.text)
+        eventually(lambda: "KOI8-R 1.000 sequence, labelled" in terminal.text)
 
 
 def test_mitmweb(new_proxy, url):
@@ -46,9 +47,8 @@ def test_mitmdump_takes_a_filter(new_proxy, origin, url):
         assert f"GET {url}" not in proxy.output()
 
 
-@pytest.mark.parametrize("part", ["Http1Client", "_http1.ReceiveBuffer.maybe_extract_at_most"])
-def test_a_missing_private_part_is_named_before_it_is_used(monkeypatch, capsys, part):
-    monkeypatch.delattr(f"mitmproxy.proxy.layers.http.{part}")
+def test_an_untested_mitmproxy_is_refused(monkeypatch, capsys):
+    monkeypatch.setattr("mitmproxy.version.VERSION", "13.0.0")
     monkeypatch.setattr("mitmproxy.tools.main.run", None)
     assert main(["--ui=dump"]) == 1
-    assert part in capsys.readouterr().err
+    assert "mitmproxy 13.0.0. Run: pip install" in capsys.readouterr().err

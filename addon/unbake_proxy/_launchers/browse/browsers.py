@@ -67,9 +67,8 @@ def find(wanted: str | None) -> Browser:
         if not (program := shutil.which(Path(wanted).expanduser())):
             raise ValueError(f"there is no program {wanted}. --browser takes {', '.join(NAMES)} or a path")
         name = Path(program).stem.lower()
-        if not re.search(
-            "firefox|chrom|edge|brave|vivaldi", name
-        ):  # LibreWolf would ignore Chromium's flags.
+        # LibreWolf would ignore Chromium's flags.
+        if not re.search("firefox|chrom|edge|brave|vivaldi", name):
             raise ValueError(f"cannot set up {wanted} to use the proxy. --browser takes {', '.join(NAMES)}")
         known = (key for key, places in _PLACES.items() if name in places.commands)
         return Browser(next(known, name), Path(program).absolute())

@@ -6,12 +6,11 @@ import html
 import logging
 import os
 import re
-import shlex
 import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 from urllib.parse import urlencode
@@ -22,6 +21,7 @@ import psutil
 from unbake_proxy._launchers import config, session
 from unbake_proxy._launchers.browse import chromium, firefox
 from unbake_proxy._launchers.browse.browsers import Browser, running_on
+from unbake_proxy._log.decision import Decision
 from unbake_proxy._log.pins import Pattern
 from unbake_proxy._options import set_flags
 
@@ -35,6 +35,7 @@ class BrowseOptions(NamedTuple):
     direct: Sequence[Pattern]
     browser_flags: Sequence[str]
     proxy_flags: Sequence[str]
+    watcher: Callable[[Decision], None]
 
 
 def browse(options: BrowseOptions) -> None:
@@ -102,10 +103,11 @@ def _open(options: BrowseOptions, errors: IO[bytes], proxy: session.RunningProxy
     process = session.start_program(command, stdin=subprocess.DEVNULL, stderr=errors)
     print(
         f"unbake: {browser.name} is open, through 127.0.0.1:{proxy.port}, with its profile in {folder}."
-        f" Dashboard: {proxy.dashboard_link or 'off'}\n{_database_line(proxy.db)}"
-        " Close the browser or press Ctrl-C to end both.",
+        f" Dashboard: {proxy.dashboard_link or 'off'}\n"
+        f"Database: {proxy.site_log.store.path or 'off'}. Close the browser or press Ctrl-C to end both.",
         file=sys.stderr,
     )
+    proxy.site_log.watchers.append(options.watcher)
     return process
 
 
@@ -125,12 +127,3 @@ def _first_pages(options: BrowseOptions, link: str | None) -> list[str]:
     file.touch(0o600, exist_ok=False)
     file.write_text(f'<meta http-equiv="refresh" content="0;url={html.escape(link)}">', "ascii")
     return [*pages, file.as_uri()]
-
-
-def _database_line(db: Path | None) -> str:
-    if db is None:
-        return "The database is off."
-    with contextlib.suppress(ValueError):
-        if config.find_database() == db:
-            return f"The database is {db}."
-    return f"Give commands such as `unbake-proxy pin` the flag --db {shlex.quote(str(db))}."
