@@ -137,7 +137,6 @@ class Unbake:
 
     def requestheaders(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
         self._halt_if_dashboard(flow)
-        self._bypass.refuse_if_closing(flow)
         if self.settings.stream and flow.request.data.method != b"GET" and self._site(flow).mode != "observe":
             return uploads.stream_if_large(flow)
         return None

@@ -2,7 +2,6 @@
 
 import argparse
 import functools
-import os
 import sys
 from collections.abc import Sequence
 from importlib import metadata
@@ -29,10 +28,6 @@ The proxy's start line gives the link to the dashboard."""
 def main(argv: Sequence[str] | None = None) -> int:
     try:
         return _run(list(sys.argv[1:] if argv is None else argv))
-    except BrokenPipeError:
-        # Python would report the closed pipe again as it flushes on exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
     except (ValueError, OSError, StoreError) as error:
         print("unbake-proxy:", "\n".join(map(printable, str(error).splitlines())), file=sys.stderr)
         return 1

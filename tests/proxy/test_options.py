@@ -2,7 +2,6 @@
 
 import contextlib
 import runpy
-import shlex
 import subprocess
 import sys
 import time
@@ -143,4 +142,4 @@ def test_a_missing_package_gets_advice(monkeypatch, caplog):
     monkeypatch.setitem(sys.modules, "unbake_proxy._addon", None)
     assert "addons" not in runpy.run_path(str(ROOT / "addon.py"))
     assert caplog.records[0].levelname == "ERROR"
-    assert f"pip install {shlex.quote(str(ROOT))}" in caplog.text
+    assert f'pip install "{ROOT}"' in caplog.text

@@ -79,11 +79,6 @@ class Bypass:
                 internals.close_when_idle(context, outer_layers, is_first_try=client not in self._closing)
                 self._closing.add(client)
 
-    def refuse_if_closing(self, flow: http.HTTPFlow) -> None:
-        """An endless stream keeps its connection open. The browser sends this request again on a new one."""
-        if self._closing and flow.client_conn in self._closing:
-            flow.error = Error(Error.KILLED_MESSAGE)  # Not `kill`: `requestheaders` hides only live flows.
-
     def set_enabled(self, is_enabled: bool) -> None:
         if is_enabled and not self._is_enabled:
             internals.add_beside_scripts(self, after=True)
@@ -121,6 +116,9 @@ class Bypass:
             self._silence(data.client)
 
     def requestheaders(self, flow: http.HTTPFlow) -> None:
+        # An endless stream keeps its connection open. The browser sends this request again on a new one.
+        if flow.client_conn in self._closing:
+            flow.error = Error(Error.KILLED_MESSAGE)
         self._hide_if_bypassed(flow)
         if flow.live and flow in self._flows:
             internals.add_upstream_credentials(flow)

@@ -1,9 +1,7 @@
 """Replaces a bare 502 with a page that says why the proxy refused a server, and what the user can do."""
 
-import functools
 import re
 import shlex
-from importlib import resources
 
 import jinja2
 from mitmproxy import http
@@ -27,6 +25,10 @@ _CAUSES = (
     ("^Cannot parse HTTP response|^unexpected server response", "unreadable", "sent malformed HTTP"),
 )
 _MAX_MESSAGE = 500  # characters; a message may quote all that the server sent
+_PAGES = jinja2.Environment(
+    loader=jinja2.PackageLoader("unbake_proxy", "_connections"), autoescape=True, trim_blocks=True
+)
+_PAGES.filters["shell"] = shlex.quote
 
 
 def explain(flow: http.HTTPFlow, site_log: SiteLog, dashboard_url: str | None) -> None:
@@ -44,7 +46,7 @@ def explain(flow: http.HTTPFlow, site_log: SiteLog, dashboard_url: str | None) -
         site = site_at(request.pretty_host, request.port)
     if isinstance(flow.client_conn.proxy_mode, ReverseMode) and dashboard_url == f"http://{DASHBOARD_HOST}/":
         dashboard_url = None  # That name works only through a forward proxy.
-    page = _template().render(
+    page = _PAGES.get_template("error_page.html").render(
         kind=kind,
         cause=cause,
         site=site,
@@ -57,12 +59,3 @@ def explain(flow: http.HTTPFlow, site_log: SiteLog, dashboard_url: str | None) -
         message=shown,
     )
     replace_error_page(message, page.encode(errors="replace"))
-
-
-@functools.cache
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True)
-    environment.filters["shell"] = shlex.quote
-    return environment.from_string(
-        resources.files(__package__).joinpath("error_page.html").read_text("utf-8")
-    )

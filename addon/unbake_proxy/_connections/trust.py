@@ -1,5 +1,6 @@
 """Exceptions that the user has made for one site: a certificate that fails the check, or old TLS."""
 
+import operator
 from collections.abc import Callable
 from weakref import WeakKeyDictionary
 
@@ -53,7 +54,7 @@ class Trust:
     def __init__(self, site_log: Callable[[], SiteLog], settings: Callable[[], Settings]) -> None:
         self._site_log, self._settings = site_log, settings
         # For each client, the sites that it has reached over TLS, and their exceptions at the handshake.
-        self._reached: WeakKeyDictionary[connection.Client, dict[str, object]] = WeakKeyDictionary()
+        self._reached: WeakKeyDictionary[connection.Client, dict[str, set[str]]] = WeakKeyDictionary()
 
     def tls_start_server(self, start: tls.TlsData) -> None:
         if start.ssl_conn is not None:  # Another addon has made the connection.
@@ -113,10 +114,14 @@ class Trust:
         return site
 
     def _is_outdated(self, client: connection.Client) -> bool:
-        return any(self._exceptions(site) != then for site, then in self._reached.get(client, {}).items())
+        # A new exception matters only to HTTP/2 and 3, whose connection would go on giving the error page.
+        holds = operator.eq if client.alpn in (b"h2", b"h3") else operator.le
+        reached = self._reached.get(client, {})
+        return not all(holds(then, self._exceptions(site)) for site, then in reached.items())
 
-    def _exceptions(self, site: str) -> object:
-        return self._site_log().trusted.get(site), site in self._site_log().old_tls
+    def _exceptions(self, site: str) -> set[str]:
+        site_log = self._site_log()
+        return {site_log.trusted.get(site, ""), "old-tls" if site in site_log.old_tls else ""} - {""}
 
 
 def _is_trusted(site_log: SiteLog, site: str, certificate: crypto.X509, reason: str) -> bool:

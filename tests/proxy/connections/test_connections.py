@@ -9,6 +9,7 @@ import shlex
 import ssl
 import threading
 import time
+from http.client import HTTPException
 from urllib.parse import urlencode
 
 import pytest
@@ -86,6 +87,13 @@ def run(proxy, *words):
 
 def command_in(page, verb):
     return shlex.split(html.unescape(re.search(f"<pre>unbake-proxy ({verb} .*)</pre>", page.decode())[1]))
+
+
+def body_unless_cut(proxy, url):
+    """Distrust cuts a request that is under way."""
+    with contextlib.suppress(OSError, HTTPException):
+        return fetch(proxy, url).body
+    return b""
 
 
 def is_tunnelled(proxy, host, port):
@@ -207,7 +215,7 @@ def test_one_refused_certificate_can_be_trusted_for_one_site(proxy, device, fold
     assert b"not the certificate that you trusted" in fetch(proxy, url).body
     device.tls = certificate.context(folder)
     run(proxy, "distrust", trust[1])
-    eventually(lambda: fetch(proxy, url).status == 502)
+    eventually(lambda: reason.encode() in body_unless_cut(proxy, url))
 
 
 def test_a_browser_goes_from_the_error_page_through_the_dashboard_to_the_device(
@@ -261,7 +269,7 @@ def test_old_tls_can_be_allowed_for_one_site(proxy, device, folder, host, versio
     eventually(lambda: fetch(proxy, url).type == LABELLED)
     assert b"uses TLS that the proxy refuses" in fetch(proxy, url.replace("site", "other")).body
     run(proxy, "distrust", host)
-    eventually(lambda: b"uses TLS that the proxy refuses" in fetch(proxy, url).body)
+    eventually(lambda: b"uses TLS that the proxy refuses" in body_unless_cut(proxy, url))
 
 
 @pytest.mark.slow
