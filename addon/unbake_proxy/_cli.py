@@ -15,6 +15,7 @@ from unbake_proxy._launchers.browse import browsers
 from unbake_proxy._log.pins import Pattern
 from unbake_proxy._log.store import StoreError, database_path
 
+_DB_HELP = f"the database (default: config.yaml's, or {database_path(None)})".replace("%", "%%")
 _EPILOG = """\
 `unbake-proxy browse` is the quick way in. With no command, the proxy starts alone,
 for this machine only. Every other flag goes to mitmproxy:
@@ -84,7 +85,7 @@ def _browse(options: argparse.Namespace, settings: list[str], browser_flags: lis
 
 def _own_flags() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("unbake-proxy", add_help=False, allow_abbrev=False)
-    _add_db_flag(parser)
+    parser.add_argument("--db", metavar="PATH", help=_DB_HELP)
     parser.add_argument(
         "--ui",
         choices=("console", "web", "dump"),
@@ -107,7 +108,7 @@ def _parser() -> argparse.ArgumentParser:
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
         subparser = commands.add_parser(name, help=summary, description=summary)
-        _add_db_flag(subparser)
+        subparser.add_argument("--db", metavar="PATH", help=_DB_HELP)
         _add_repeatable(subparser, "--set", metavar="NAME=VALUE", summary="an option of the proxy")
         return subparser
 
@@ -116,11 +117,6 @@ def _parser() -> argparse.ArgumentParser:
     crawl.add_argument("--utf8", action="store_true", help="deliver all text as UTF-8")
     shell.add_parsers(command)
     return parser
-
-
-def _add_db_flag(parser: argparse.ArgumentParser) -> None:
-    default = str(database_path(None)).replace("%", "%%")
-    parser.add_argument("--db", metavar="PATH", help=f"the database (default: config.yaml's, or {default})")
 
 
 def _add_browse_flags(parser: argparse.ArgumentParser) -> None:

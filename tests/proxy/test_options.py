@@ -2,6 +2,7 @@
 
 import contextlib
 import runpy
+import shlex
 import subprocess
 import sys
 import time
@@ -13,6 +14,7 @@ import unbake
 from proxy.kit import RUSSIAN, eventually, fetch, logged, page, reply, run_command
 from tests.harness.rig import ROOT, WITH_ADDON
 from unbake._methods.engine import ENGINE_NAME
+from unbake_proxy import _mitmproxy_internals
 
 PAGE = page(RUSSIAN, "koi8-r")
 
@@ -138,8 +140,14 @@ def test_no_request_gets_through_a_proxy_that_cannot_read_its_pins(new_proxy, or
     assert "unbake_proxy/" not in proxy.output()
 
 
+def test_an_untested_mitmproxy_is_refused(monkeypatch):
+    monkeypatch.setattr("mitmproxy.version.VERSION", "13.0.0")
+    with pytest.raises(ValueError, match=r"mitmproxy 13.*pip install"):
+        _mitmproxy_internals.check()
+
+
 def test_a_missing_package_gets_advice(monkeypatch, caplog):
     monkeypatch.setitem(sys.modules, "unbake_proxy._addon", None)
     assert "addons" not in runpy.run_path(str(ROOT / "addon.py"))
     assert caplog.records[0].levelname == "ERROR"
-    assert f'pip install "{ROOT}"' in caplog.text
+    assert f"pip install {shlex.quote(str(ROOT))}" in caplog.text

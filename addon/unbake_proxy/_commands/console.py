@@ -30,15 +30,8 @@ class Commands:
         self._site_log, self._link = site_log, link
 
     def declare(self, loader: addonmanager.Loader) -> None:
-        for command in (
-            self.sites,
-            self.log,
-            self.pin,
-            self.unpin,
-            self.forget,
-            self.explain,
-            self.dashboard,
-        ):
+        commands = (self.sites, self.log, self.pin, self.unpin, self.forget, self.explain, self.dashboard)
+        for command in commands:
             loader.add_command(f"unbake.{command.__name__}", command)
 
     def dashboard(self) -> str:
@@ -85,9 +78,8 @@ class Commands:
         decision = Decision(**noted) if (noted := flow.metadata.get("unbake")) else None
         lines = [decision.summary()] if decision else []
         if not (body := _inflated(flow.response)):
-            return "\n\n".join(
-                [*lines, "No body to explain: it is empty, was streamed or cannot be inflated."]
-            )
+            lines.append("No body to explain: it is empty, was streamed or cannot be inflated.")
+            return "\n\n".join(lines)
         content_type = headers.get("content-type")
         if decision and decision.changed_the_response:  # Our own label would only confirm itself.
             content_type = decision.type

@@ -1,6 +1,7 @@
 """Exceptions that the user has made for one site: a certificate that fails the check, or old TLS."""
 
 import operator
+import time
 from collections.abc import Callable
 from weakref import WeakKeyDictionary
 
@@ -19,6 +20,7 @@ from unbake_proxy._options import Settings
 # Sites whose refused certificate the dashboard can still offer to trust.
 _MAX_REFUSALS = 100
 _MAX_NAME = 200  # characters kept of a subject or an issuer
+_NEW_SECONDS = 1.0  # A connection this new is about to get its error page, and should not be cut.
 # By OpenSSL's X509_V_ERR_* number.
 _REASONS = {
     9: "it is not valid yet",
@@ -114,8 +116,8 @@ class Trust:
         return site
 
     def _is_outdated(self, client: connection.Client) -> bool:
-        # A new exception matters only to HTTP/2 and 3, whose connection would go on giving the error page.
-        holds = operator.eq if client.alpn in (b"h2", b"h3") else operator.le
+        # A new exception outdates a connection too, since mitmproxy repeats its first failure there.
+        holds = operator.le if time.time() - client.timestamp_start < _NEW_SECONDS else operator.eq
         reached = self._reached.get(client, {})
         return not all(holds(then, self._exceptions(site)) for site, then in reached.items())
 

@@ -12,7 +12,7 @@ from mitmproxy.proxy.mode_specs import ProxyMode
 from mitmproxy.tools import cmdline, dump, main
 
 from unbake_proxy._connections.clients import is_loopback_only
-from unbake_proxy._mitmproxy_internals import check, keep_upstream_password_from_sites, skip_interim_responses
+from unbake_proxy._mitmproxy_internals import keep_upstream_password_from_sites, skip_interim_responses
 from unbake_proxy._options import set_flags
 
 Master = TypeVar("Master", bound=master.Master)
@@ -64,7 +64,6 @@ def run(
             updates |= dict.fromkeys(("save_stream_filter", "readfile_filter", "dumper_filter"), flow_filter)
         return updates
 
-    check()
     keep_upstream_password_from_sites()
     skip_interim_responses()
     master_class: Any = make_master

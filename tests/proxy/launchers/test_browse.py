@@ -164,7 +164,7 @@ def test_chromium(chromium_path, home, web):
         assert session.proxy.wait(60) == 0
         (line,) = (line for line in session.proxy.stderr if "  old.test:" in line)
         assert "IBM855" in line
-        assert "corrected" in line
+        assert "the header says windows-1252" in line
     assert not (home / ".mitmproxy").exists()
     assert not any(b"mitmproxy" in file.read_bytes() for file in home.rglob("cert9.db"))
 

@@ -9,7 +9,6 @@ from proxy.devices import LABELLED, PAGE
 from proxy.kit import eventually, fetch, reply
 from tests.harness.platforms import not_on_windows
 from tests.harness.rig import ROOT, UNBAKE_PROXY, free_port
-from unbake_proxy._cli import main
 
 MITMPROXY = (str(Path(sys.executable).with_name("mitmproxy")), "-s", str(ROOT / "addon.py"))
 
@@ -45,10 +44,3 @@ def test_mitmdump_takes_a_filter(new_proxy, origin, url):
         assert [fetch(proxy, each).type for each in (url, other)] == [LABELLED, LABELLED]
         eventually(lambda: f"GET {other}" in proxy.output())
         assert f"GET {url}" not in proxy.output()
-
-
-def test_an_untested_mitmproxy_is_refused(monkeypatch, capsys):
-    monkeypatch.setattr("mitmproxy.version.VERSION", "13.0.0")
-    monkeypatch.setattr("mitmproxy.tools.main.run", None)
-    assert main(["--ui=dump"]) == 1
-    assert "mitmproxy 13.0.0. Run: pip install" in capsys.readouterr().err
