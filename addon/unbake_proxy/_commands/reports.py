@@ -38,10 +38,8 @@ def sites_table(store: Store, width: int) -> str:
     parts = [table if rows else "No sites yet. Browse through the proxy first."]
     if pins := store.pins():
         parts.append(tabulate([(str(pin.pattern), pin.choice) for pin in pins], ("PIN", "CHOICE"), "plain"))
-    if trusted := store.certificates():
-        parts.append(tabulate(trusted.items(), ("TRUSTED FOR", "SHA-256"), "plain", disable_numparse=True))
-    if old_tls := store.old_tls():
-        parts.append(f"Old TLS is allowed for {', '.join(sorted(old_tls))}.")
+    if trusted := [*store.certificates().items(), *((site, "old-tls") for site in sorted(store.old_tls()))]:
+        parts.append(tabulate(trusted, ("TRUSTED FOR", "SHA-256"), "plain", disable_numparse=True))
     if mendable := [_shown(site.site) for site in sites if site.flagged["mendable"]]:
         parts.append(f"Text is garbled at the source on {', '.join(mendable[:5])}. Try `pin SITE mend`.")
     return "\n\n".join(parts)

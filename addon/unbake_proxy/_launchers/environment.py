@@ -61,9 +61,8 @@ def _java_options(port: int, bundle: Path) -> str:
     certificates = re.findall(rb"BEGIN CERTIFICATE-----([^-]+)", bundle.read_bytes())
     with (store := bundle.with_suffix(".jks")).open("wb") as file:
         file.write(struct.pack(">III", 0xFEEDFEED, 2, len(certificates)))  # magic, version, count
-        for number, der in enumerate(
-            map(base64.b64decode, certificates)
-        ):  # kind, alias, date, format, certificate
+        # An entry is its kind, alias, date, format and certificate.
+        for number, der in enumerate(map(base64.b64decode, certificates)):
             file.write(struct.pack(">IH8sQH5sI", 2, 8, b"%08d" % number, 0, 5, b"X.509", len(der)) + der)
     return (
         f"-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort={port} -Dhttp.nonProxyHosts="

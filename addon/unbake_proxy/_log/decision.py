@@ -32,16 +32,9 @@ class Decision(NamedTuple):
     @property
     def had_a_sound_label(self) -> bool:
         """Whether the response's own label or BOM was right."""
-        if self.method == "bom":
-            return True
-        if not self.declared:
-            return False
-        return self.overruled_a_sound_page or (self.declared == self.encoding and self.flag != "suspect")
-
-    @property
-    def overruled_a_sound_page(self) -> bool:
-        """Whether a pin went against a label that fits, or against valid UTF-8."""
-        return self.method == "pin" and self.flag == "suspect"
+        fits = self.declared == self.encoding and self.flag != "suspect"
+        is_overruled = self.method == "pin" and self.flag == "suspect"
+        return self.method == "bom" or bool(self.declared and (fits or is_overruled))
 
     @property
     def needs_attention(self) -> bool:
@@ -53,9 +46,8 @@ class Decision(NamedTuple):
         """Such as "GBK 0.998 distribution, labelled: no label in header or document"."""
         # A corrected label is not called suspect here, since `sites` does not count it as flagged.
         outcome = f"{self.action}, {self.flag}" if self.needs_attention else self.action
-        if self.confidence is not None and self.encoding:
-            return f"{self.encoding} {self.confidence:.3f} {self.method}, {outcome}: {self.reason}"
-        finding = " ".join(filter(None, (self.encoding, self.method)))
+        confidence = f"{self.confidence:.3f}" if self.confidence is not None and self.encoding else None
+        finding = " ".join(filter(None, (self.encoding, confidence, self.method)))
         return f"{finding}, {outcome}: {self.reason}" if finding else f"{outcome}: {self.reason}"
 
 
