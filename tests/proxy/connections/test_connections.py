@@ -162,7 +162,6 @@ def test_an_endless_stream_keeps_no_bypassed_connection_in_use(new_checking_prox
         assert tab.evaluate("performance.getEntriesByType('resource').at(-1).nextHopProtocol") == "http/1.1"
         may_end.set()
         assert tab.evaluate("events").endswith("last\n\n")
-        tab.context.close()  # Python 3.11 prints a traceback for a connection that is open at the exit.
     assert "private" not in proxy.output()
     assert "Traceback" not in proxy.output()
 
