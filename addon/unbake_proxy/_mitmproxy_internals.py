@@ -1,7 +1,8 @@
-"""Every use of mitmproxy's private parts."""
+"""Every use of mitmproxy's private parts. `check` says at start whether this mitmproxy has them."""
 
 import asyncio
 import functools
+import pkgutil
 import re
 import time
 from collections import deque
@@ -20,12 +21,41 @@ from mitmproxy.proxy.context import Context
 from unbake._for_proxy import Body
 
 _http: Any = layers.http
+_NEEDED = {
+    "proxy.layers.http": "RequestData RequestEndOfMessage RequestProtocolError"
+    " ResponseData ResponseEndOfMessage ResponseProtocolError"
+    " _base.format_error _http1.format_error _http2.format_error _http3.format_error"
+    " HttpLayer.streams HttpLayer.connections HttpStream.child_layer HttpStream._paused_event_queue"
+    " Http1Client.read_headers Http1Client.buf _http1.ReceiveBuffer.maybe_extract_at_most"
+    " Http2Server.h2_conn _http2.BufferedH2Connection._prepare_for_sending",
+    "proxy.server": "ConnectionHandler.close_connection ConnectionHandler.transports ConnectionHandler.layer",
+    "addons": "proxyserver.Proxyserver.connections proxyserver.Proxyserver.listen_addrs"
+    " tlsconfig.TlsConfig.tls_start_server tlsconfig.TlsConfig.quic_start_server"
+    " upstream_auth.UpstreamAuth.requestheaders",
+    "addonmanager": "AddonManager.chain",
+    "net.tls": "create_proxy_server_context",
+    "optmanager": "_UnconvertedStrings.val OptManager.deferred OptManager.errored",
+}
 
 
 def check() -> None:
-    """pip upgrades mitmproxy past our requirement if asked to. A bypass might then fail unnoticed."""
-    if version.VERSION.partition(".")[0] not in ("11", "12"):
-        raise ValueError(f"cannot run in mitmproxy {version.VERSION}. Run: pip install 'mitmproxy>=11,<13'")
+    """Raise ValueError if this mitmproxy lacks a part that we use. It need not have started."""
+    for part in (f"{module}.{name}" for module, names in _NEEDED.items() for name in names.split()):
+        if not _exists(*f"mitmproxy.{part}".rsplit(".", 1)):
+            raise ValueError(
+                f"mitmproxy {version.VERSION} lacks a part that unbake needs ({part})."
+                " Install one that has it: pip install 'mitmproxy>=11,<13'"
+            )
+
+
+def _exists(owner_name: str, name: str) -> bool:
+    try:
+        owner = pkgutil.resolve_name(owner_name)
+    except (ImportError, AttributeError):
+        return False
+    # An instance's attributes show in its class only as names that a constructor uses.
+    constructors = (getattr(base.__init__, "__code__", None) for base in getattr(owner, "__mro__", ()))
+    return hasattr(owner, name) or any(name in code.co_names for code in constructors if code)
 
 
 def _addon(name: str) -> Any:

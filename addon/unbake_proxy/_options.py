@@ -48,7 +48,7 @@ _HELP = {
     "only": "Touch only these sites, such as example.com or *.example.com, and bypass all others.",
     "console_megabytes": "The console and mitmweb drop their oldest flows past this size. 0 keeps them all.",
     "db": 'The SQLite file for the log, the site memory and pins, or "off" to keep nothing on disk.',
-    "db_max_decisions": "The number of decisions that the log keeps. Pins and site totals are never dropped.",
+    "db_max_decisions": "The number of decisions that the log keeps. Pins are never dropped.",
     "log_all": "Log the path of every text response, not only of those that unbake changed or flagged.",
     "metrics": "Serve Prometheus metrics at PORT (on loopback) or at HOST:PORT. Needs the metrics extra.",
     "dashboard": "Who may unlock the dashboard: this machine (local), every client (all) or nobody (off).",

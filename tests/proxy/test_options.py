@@ -140,9 +140,11 @@ def test_no_request_gets_through_a_proxy_that_cannot_read_its_pins(new_proxy, or
     assert "unbake_proxy/" not in proxy.output()
 
 
-def test_an_untested_mitmproxy_is_refused(monkeypatch):
-    monkeypatch.setattr("mitmproxy.version.VERSION", "13.0.0")
-    with pytest.raises(ValueError, match=r"mitmproxy 13.*pip install"):
+@pytest.mark.parametrize("part", ["proxy.layers.http.ResponseData", "optmanager._UnconvertedStrings"])
+def test_a_mitmproxy_that_lacks_a_private_part_is_refused(monkeypatch, part):
+    _mitmproxy_internals.check()
+    monkeypatch.delattr(f"mitmproxy.{part}")
+    with pytest.raises(ValueError, match=r"lacks a part.*pip install"):
         _mitmproxy_internals.check()
 
 

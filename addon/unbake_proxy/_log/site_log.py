@@ -208,5 +208,5 @@ def _write_on_flow(flow: http.HTTPFlow, decision: Decision) -> None:
     flow.metadata["unbake"] = decision._asdict()
     others = [line for line in flow.comment.splitlines() if not line.startswith(_NOTE)]
     flow.comment = "\n".join([*others, _NOTE + decision.summary()])
-    if not flow.marked and (decision.flag or decision.changed_the_response):
-        flow.marked = _FLAGGED_MARK if decision.flag else _CHANGED_MARK
+    if not flow.marked and (decision.needs_attention or decision.changed_the_response):
+        flow.marked = _FLAGGED_MARK if decision.needs_attention else _CHANGED_MARK

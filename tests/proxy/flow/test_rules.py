@@ -249,8 +249,8 @@ def test_a_large_compressed_page_teaches_its_site_once(hooks, host):
 
 
 def test_changed_and_doubtful_flows_are_marked(hooks):
-    sent = (reply(CP1251), reply(CP1251, "text/html; charset=latin1"), reply(b"ascii"))
-    assert [hooks.respond(each).marked for each in sent] == [":pencil2:", ":question:", ""]
+    sent = (reply(CP1251), reply(CP1251, "text/html; charset=latin1"), reply(b"<p>\xb9</p>"), reply(b"ascii"))
+    assert [hooks.respond(each).marked for each in sent] == [":pencil2:", ":pencil2:", ":question:", ""]
 
 
 def test_the_log_has_the_label_as_it_was_written(hooks):
