@@ -144,19 +144,19 @@ class Unbake:
     def request(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
         if self.dashboard.serves(flow):
             return self.dashboard.answer(flow)
-        if (
-            self.site_log.refetch.is_active
-            and (site := self._site(flow)).mode != "observe"
-            and not site.is_bypassed
-        ):
+        site = self._site(flow) if self.site_log.refetch.is_active else None
+        if site and site.mode != "observe" and not site.is_bypassed:
             self.site_log.refetch.drop_conditions(flow, site.name)
         return None
 
     def responseheaders(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
         self._halt_if_dashboard(flow)
-        # A saved flow, or an answer from an addon, has its body already.
-        is_arriving = flow.live and flow.response and flow.response.data.content is None
-        return self._guarded(flow, Response.on_headers) if is_arriving else None
+        message = flow.response
+        if not (flow.live and message and message.data.content is None):
+            return None  # A saved flow, or an answer from an addon, has its body already.
+        may_stream = self.settings.stream or message.stream or ctx.options.stream_large_bodies
+        is_event_stream = not may_stream and "event-stream" in message.headers.get("content-type", "").lower()
+        return self._guarded(flow, Response.on_headers) if may_stream or is_event_stream else None
 
     def response(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
         self._halt_if_dashboard(flow)

@@ -6,7 +6,7 @@ from unbake._detection.site_memory import site_of
 from unbake._encodings.decoders import decode_as
 from unbake._encodings.labels import intended_encoding, require_encoding
 from unbake._encodings.table import ENCODINGS
-from unbake._methods.engine import ENGINE_NAME
+from unbake._methods.engine import ENGINE_NAME, load_engine
 from unbake._response.exchange import Exchange, Headers, by_name, read_exchange
 from unbake._response.plan import Action, Flag, Plan, with_added
 from unbake._response.reading import MAX_BODY_BYTES

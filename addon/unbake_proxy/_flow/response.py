@@ -1,6 +1,7 @@
 """One response on its way through the proxy: buffer, hold or stream it, and carry out its plan."""
 
 import asyncio
+import functools
 import math
 import time
 from collections.abc import Awaitable
@@ -10,7 +11,18 @@ from weakref import WeakKeyDictionary
 from mitmproxy import ctx, http
 from mitmproxy.utils import human
 
-from unbake._for_proxy import MAX_BODY_BYTES, Body, Plan, by_name, plan, read_body, read_exchange, with_added
+from unbake._for_proxy import (
+    MAX_BODY_BYTES,
+    Body,
+    Plan,
+    SiteContext,
+    by_name,
+    load_engine,
+    plan,
+    read_body,
+    read_exchange,
+    with_added,
+)
 from unbake_proxy._flow import trace_headers
 from unbake_proxy._flow.sites import Site
 from unbake_proxy._log.pins import clean_path
@@ -18,6 +30,7 @@ from unbake_proxy._mitmproxy_internals import Arrivals, watch
 
 # Bytes of a body, after inflating, that are planned on the event loop. The worst such page takes some 20 ms.
 _QUICK_BYTES = 128 * 1024
+_QUICK_UTF8_BYTES = 1024 * 1024  # Valid UTF-8, as most large scripts are, takes 1 ms at this size.
 # Mending or transcoding megabytes takes seconds. It has its own threads, so no other response waits for it.
 _REWRITERS = ThreadPoolExecutor(2, "unbake rewrite")
 # A page that trickles in is planned again and again, so we rest this many times as long as each plan took.
@@ -42,9 +55,11 @@ class Response:
         self._has_work = may_change and not site.is_bypassed
         is_endless = exchange.media.essence == "text/event-stream"  # mitmproxy would buffer it for ever.
         self._may_stream = (settings.stream or is_endless) and site.mode != "observe" and status != 101
-        if self._has_work:
-            self._context = site.context_for(self._exchange)
         self._seconds = 0.0  # spent on plans
+
+    @functools.cached_property
+    def _context(self) -> SiteContext:
+        return self._site.context_for(self._exchange)
 
     def on_headers(self) -> Awaitable[None] | None:
         """Choose to buffer, hold or stream."""
@@ -108,9 +123,11 @@ class Response:
 
     def _quick_plan(self, raw: Body, waited: float = math.inf) -> Plan | None:
         """None where the work would hold up the event loop."""
-        body = self._inflated(raw, _QUICK_BYTES)
-        may_have_escapes = b"\x1b$" in body.data  # ISO-2022 is decoded in Python, at about 1 ms a kilobyte.
-        is_slow = body.stop == "limit" or may_have_escapes or (body.data and self._site.mode == "mend")
+        body = self._inflated(raw, _QUICK_UTF8_BYTES)
+        survey = load_engine().survey(body.data)
+        is_large = body.stop == "limit" or (len(body.data) > _QUICK_BYTES and survey.utf8_errors)
+        # A body with shifts may be ISO-2022, which is decoded in Python at about 1 ms a kilobyte.
+        is_slow = is_large or survey.has_shifts or (body.data and self._site.mode == "mend")
         return None if is_slow else self._plan(body, waited)
 
     def _inflated(self, raw: Body, limit: int = MAX_BODY_BYTES) -> Body:

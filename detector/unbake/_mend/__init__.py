@@ -16,7 +16,7 @@ from unbake._encodings.table import ENCODINGS
 from unbake._mend.escapes import has_escapes
 from unbake._mend.page import Page
 from unbake._mend.search import Detect, Faults, find_faults
-from unbake._mend.suspects import QUICK
+from unbake._mend.suspects import QUICK, fits_its_language
 from unbake._mend.undo import Undoer
 from unbake._mend.unicode_forms import in_usual_form
 from unbake._mend.visible import Span, visible_spans
@@ -85,13 +85,15 @@ def mend_page(body: bytes, encoding: str, *, is_markup: bool) -> bytes | None:
     return b"".join([*parts, body[done:]]) if parts else None
 
 
-def looks_garbled(body: bytes, encoding: str, *, is_markup: bool) -> bool:
+def looks_garbled(body: bytes, encoding: str, *, is_markup: bool, language: str | None = None) -> bool:
     """Whether mending would help, going by a few words from the start of the visible text."""
     if not ENCODINGS[encoding].keeps_ascii:
         return False
     start = (load_engine().visible_bytes(body) if is_markup else body)[:QUICK_BYTES]
     if len(start) == QUICK_BYTES:
         start = start.rpartition(b" ")[0] or start
+    if language and fits_its_language(decode_as(start, encoding), language):
+        return False
     return bool(find_faults(Page(start, encoding, escapes=is_markup), detect, QUICK))
 
 

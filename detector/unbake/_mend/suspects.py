@@ -7,13 +7,16 @@ character, and the language model says which of those words are odd.
 import re
 from collections.abc import Iterator
 from functools import cache
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 from operator import add
 from typing import NamedTuple
 
+from unbake._detection.confidence import PLAUSIBLE_LETTER
 from unbake._mend import costs
-from unbake._mend.escapes import ESCAPE, character_of, has_escapes
-from unbake._methods.model import BIT, load_model
+from unbake._mend.escapes import ESCAPE, character_of, has_escapes, unescaped
+from unbake._methods.engine import load_engine
+from unbake._methods.model import BIT, UTF8, load_model
+from unbake._methods.tuning import TUNING
 
 VERY_ODD = 18 * BIT  # over the cost of a typical word
 LONGEST_WORD = 1200  # characters of text without spaces; divisible by each length of a UTF-8 character
@@ -59,6 +62,17 @@ class Word(NamedTuple):
     text: str
     is_odd: bool
     is_very_odd: bool  # enough to pay for a misreading with no help from other words
+
+
+def fits_its_language(text: str, tag: str) -> bool:
+    """Whether every word with a non-ASCII character could be one of this language. One kernel call tells."""
+    words = " ".join(filterfalse(str.isascii, set(unescaped(text, keep_nbsp=True).split())))
+    language = load_model().languages.index(tag)
+    letter_cost = round(PLAUSIBLE_LETTER * load_model().letter_costs[language])
+    misfit = load_engine().misfit(words.encode(), UTF8, language, letter_cost)
+    # `misfit` gives credit for sound words, which would hide one garbled post among them.
+    credit = TUNING.misfit_credit * (len(words) - len(words.encode("ascii", "ignore")))
+    return misfit + credit < TUNING.misfit_word_limit and "\ufffd" not in words
 
 
 def sample_words(text: str, effort: Effort, seen: set[str], *, escapes: bool) -> tuple[list[Word], int]:

@@ -1,6 +1,5 @@
 """From a verdict on a response's encoding to the least change that gives its reader the right text."""
 
-from unbake._detection.comparison import is_thin
 from unbake._detection.precedence import SURE
 from unbake._encodings.table import ENCODINGS
 from unbake._response import rewrite
@@ -76,7 +75,7 @@ def _as_parent(reading: Reading, charset: str | None) -> Parent:
 
 def _entry(reading: Reading) -> RecordEntry | None:
     encoding, is_own = reading.encoding, reading.shows == Shows.ITS_OWN_TEXT
-    if encoding and is_own and reading.confidence >= SURE and not is_thin(reading.text, encoding):
+    if encoding and is_own and reading.confidence >= SURE and not reading.is_thin:
         return RecordEntry(reading.declared, encoding)
     is_quiet = not is_own and reading.body.stop == "end" and not reading.usual
     return RecordEntry(reading.declared, None) if is_quiet else None

@@ -1,5 +1,6 @@
 """How a response's text reads, and how much that shows. On a page, the template's text counts first."""
 
+from collections.abc import Iterator
 from enum import IntEnum
 from functools import cached_property
 from itertools import islice
@@ -21,7 +22,7 @@ LIKELY = 0.9  # the confidence for overruling a label or a parent
 BROWSER_DEFAULT = "windows-1252"  # in most locales, for a page with no label
 
 _SEARCHED_BYTES, _SEARCHED_LINES = 128 * 1024, 200  # They bound the time spent on a page's parts.
-_SAMPLED_RUNS = 4  # of a template. One short title may fit several encodings.
+_SAMPLED_RUNS = 3  # of a template. One short title may fit several encodings.
 _MENU_RUNS = 3  # A page with fewer, such as a title and one link, has no template to tell from its text.
 _PARAGRAPH_BYTES = 16  # A shorter run, such as a guest's name, is not a part of its own.
 _WHY_NOT_WHOLE = {
@@ -56,6 +57,7 @@ class Reading:
         self.detection = self.found.detection  # of the whole, for the log
         self.encoding = self.detection.encoding
         self.usual = context.record.stands_for(self.declared) if self.has_template else None
+        self.is_thin = self.encoding is not None and comparison.is_thin(self.text, self.encoding)
         self.is_mixed = False  # Most of the text is in another encoding than the template.
         self.shows = self._measure()
 
@@ -115,36 +117,42 @@ class Reading:
         is_sound_utf8 = self.declared == self.found.sure_encoding == "UTF-8" and self.found.may_be_utf8
         if is_sound_utf8 and self.usual in (None, "UTF-8"):  # Most of today's web: nothing is in doubt.
             return Shows.ITS_OWN_TEXT
-        is_own = not self.has_template or self._find_own_text(self.encoding)
-        if self.confidence < LIKELY:
-            return Shows.A_HINT
-        has_few = comparison.has_few_characters(self.text, self.encoding)
         # "’" and "»" are the same in many code pages. Six of them can still refute a label.
-        if comparison.is_thin(self.text, self.encoding) and (has_few or not self.label):
+        has_few = comparison.has_few_characters(self.text, self.encoding)
+        if self.is_thin and (has_few or not self.label):
+            return Shows.A_HINT
+        is_own = not self.has_template or self._find_own_text(self.encoding)
+        if self.confidence < LIKELY or (self.is_mixed and comparison.is_thin(self.text, self.encoding)):
             return Shows.A_HINT
         return Shows.ITS_OWN_TEXT if is_own and not has_few else Shows.A_PART
 
     def _find_own_text(self, encoding: str) -> bool:
         """Whether the site wrote the text. If its template has another encoding, we switch to that."""
-        page, row = self.text[:_SEARCHED_BYTES], ENCODINGS[encoding]
-        # "Next »" is the same in windows-1251 and windows-1252, so it speaks for neither.
-        rivals = [name for name in (self.declared, BROWSER_DEFAULT) if name and not self.reads_alike_in(name)]
-        if not row.keeps_ascii:
-            page, encoding, rivals = page.decode(row.codec, "replace").encode(errors="replace"), "UTF-8", []
+        page, row, rivals = self.text[:_SEARCHED_BYTES], ENCODINGS[encoding], []
+        if (
+            row.keeps_ascii
+        ):  # "Next »" is the same in windows-1251 and windows-1252, so it speaks for neither.
+            rivals = [
+                name for name in (self.declared, BROWSER_DEFAULT) if name and not self.reads_alike_in(name)
+            ]
+        else:
+            page, encoding = page.decode(row.codec, "replace").encode(errors="replace"), "UTF-8"
 
         def tells(run: bytes) -> bool:
             return not run.isascii() and not any(reads_alike(run, encoding, rival) for rival in rivals)
 
+        def runs() -> Iterator[bytes]:
+            return (run for run in markup.visible_runs(page, len(page)) if run.strip() != title)
+
         title = markup.title(page)
         template = list(islice(filter(tells, markup.template_runs(page)), _SAMPLED_RUNS))
         is_own = tells(title) or len(template) > 1  # One link may be a guest's name.
-        if not is_own or comparison.is_thin(self.text, encoding):
-            runs = [run for run in markup.visible_runs(page, len(page)) if run.strip() != title]
-            told = list(filter(tells, runs))
-            paragraphs = [run for run in told if len(run) >= _PARAGRAPH_BYTES]
-            is_own = is_own or len(paragraphs) > 1 or len(told) == len(runs) > 0
+        if not is_own or self.is_thin:
+            told = list(islice(filter(tells, runs()), 1))
+            paragraphs = islice((run for run in runs() if len(run) >= _PARAGRAPH_BYTES and tells(run)), 2)
+            is_own = is_own or len(list(paragraphs)) == 2 or (bool(told) and all(map(tells, runs())))
             if len(list(islice(markup.template_runs(page), _MENU_RUNS))) < _MENU_RUNS:
-                template = template or told[:1]  # The page's own text comes before what is pasted into it.
+                template = template or told  # The page's own text comes before what is pasted into it.
             else:  # German paragraphs under an ASCII menu are the site's own, unless it has other pages.
                 is_own = is_own and self.context.record.readings_under(self.declared) <= {encoding}
             is_own = is_own and not self.is_partly_as_declared()

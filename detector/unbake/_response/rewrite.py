@@ -122,4 +122,5 @@ def would_mend(reading: Reading, encoding: str) -> bool:
 
 
 def _looks_garbled(reading: Reading, encoding: str) -> bool:
-    return looks_garbled(reading.body.data, encoding, is_markup=reading.essence in MARKUP)
+    is_markup, language = reading.essence in MARKUP, reading.detection.language
+    return looks_garbled(reading.body.data, encoding, is_markup=is_markup, language=language)
