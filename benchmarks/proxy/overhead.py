@@ -18,7 +18,7 @@ from benchmarks.proxy.traffic import Exchange
 from tests.harness.rig import Proxy
 from unbake import detect
 
-_TITLES = {"today": "Today's web", "unlabelled": "Unlabelled pages"}
+_TITLES = {"today": "Today's web", "unlabelled": "Unlabelled pages", "utf8": "Delivering UTF-8"}
 MIXES = (*_TITLES, *traffic.KINDS)  # A kind is that part of today's web alone.
 _BARE = "bare mitmdump"
 _PAGE_BYTES = range(20_000, 50_001)
@@ -40,6 +40,9 @@ def run(setting: Setting) -> None:
     pages = [page for page in pages if len(page.body) in _PAGE_BYTES]
     today = list(traffic.todays_web(pages[::4]))
     mixes = {"today": today, "unlabelled": list(traffic.unlabelled(pages))}
+    mixes["utf8"] = [
+        each._replace(request_headers={"Host": each.request_headers["Host"]}) for each in mixes["unlabelled"]
+    ]
     mixes |= {kind: [exchange for exchange in today if exchange.kind == kind] for kind in traffic.KINDS}
     for exchange in today + mixes["unlabelled"]:
         setting.origin.serve(exchange.reply, path=exchange.path)
@@ -51,8 +54,15 @@ def run(setting: Setting) -> None:
             proxies[version.name] = stack.enter_context(setting.proxy(*flags, command=version.addon))
         streaming = setting.proxy(*flags, command=setting.versions[0].addon, unbake_stream="true")
         proxies["unbake, streaming"] = stack.enter_context(streaming)
+        as_exec = {"unbake_stream": "true", "unbake_header": "true", "unbake_utf8": "true"}
         for mix in setting.options.mix or _TITLES:
-            _show(_TITLES.get(mix, mix), _measure(proxies, mixes[mix], setting.options.rounds))
+            players = proxies
+            if mix == "utf8":  # with the options of `exec --utf8`, for a client that is no browser
+                proxy = stack.enter_context(
+                    setting.proxy(*flags, command=setting.versions[0].addon, **as_exec)
+                )
+                players = {_BARE: proxies[_BARE], "unbake, as under exec --utf8": proxy}
+            _show(_TITLES.get(mix, mix), _measure(players, mixes[mix], setting.options.rounds))
     _check_languages([proxies["unbake"], streaming], mixes["unlabelled"])
 
 

@@ -31,6 +31,7 @@ from unbake_proxy._mitmproxy_internals import Arrivals, watch
 # Bytes of a body, after inflating, that are planned on the event loop. The worst such page takes some 20 ms.
 _QUICK_BYTES = 128 * 1024
 _QUICK_UTF8_BYTES = 1024 * 1024  # Valid UTF-8, as most large scripts are, takes 1 ms at this size.
+_QUICK_SHIFTS = 2000  # of ISO-2022, which is decoded in Python at up to 5 µs a shift
 # Mending or transcoding megabytes takes seconds. It has its own threads, so no other response waits for it.
 _REWRITERS = ThreadPoolExecutor(2, "unbake rewrite")
 # A page that trickles in is planned again and again, so we rest this many times as long as each plan took.
@@ -126,8 +127,8 @@ class Response:
         body = self._inflated(raw, _QUICK_UTF8_BYTES)
         survey = load_engine().survey(body.data)
         is_large = body.stop == "limit" or (len(body.data) > _QUICK_BYTES and survey.utf8_errors)
-        # A body with shifts may be ISO-2022, which is decoded in Python at about 1 ms a kilobyte.
-        is_slow = is_large or survey.has_shifts or (body.data and self._site.mode == "mend")
+        shifts = survey.has_shifts and body.data.count(b"\x1b") + body.data.count(b"\x0e")
+        is_slow = is_large or shifts > _QUICK_SHIFTS or (body.data and self._site.mode == "mend")
         return None if is_slow else self._plan(body, waited)
 
     def _inflated(self, raw: Body, limit: int = MAX_BODY_BYTES) -> Body:

@@ -72,8 +72,11 @@ def is_thin(body: bytes, encoding: str) -> bool:
 
 def has_few_characters(body: bytes, encoding: str) -> bool:
     """Whether so few characters are not ASCII that they may be stray signs in a footer."""
-    start = body.translate(None, ASCII_BYTES)[: 4 * FIRM_LETTERS]
-    return ENCODINGS[encoding].keeps_ascii and len(decode_as(start, encoding)) < FIRM_LETTERS
+    if not ENCODINGS[encoding].keeps_ascii:
+        return False
+    first = first_non_ascii(body)
+    samples = (body[first : first + size].translate(None, ASCII_BYTES) for size in (SHORT_SAMPLE, len(body)))
+    return all(len(decode_as(sample[: 4 * FIRM_LETTERS], encoding)) < FIRM_LETTERS for sample in samples)
 
 
 @cache

@@ -121,7 +121,8 @@ class Reading:
         has_few = comparison.has_few_characters(self.text, self.encoding)
         if self.is_thin and (has_few or not self.label):
             return Shows.A_HINT
-        is_own = not self.has_template or self._find_own_text(self.encoding)
+        # A page that reads as its site's other pages do gets their encoding, wherever its text stands.
+        is_own = not self.has_template or self.encoding == self.usual or self._find_own_text(self.encoding)
         if self.confidence < LIKELY or (self.is_mixed and comparison.is_thin(self.text, self.encoding)):
             return Shows.A_HINT
         return Shows.ITS_OWN_TEXT if is_own and not has_few else Shows.A_PART

@@ -13,6 +13,8 @@ _QUERY = (
     r"""(<(?:a|area|link|i?frame|img|form|script)\s(?:[^<>]*?\s)?(?:href|src|action)\s*=\s*)"""
     r"""(?!["']?(?:mailto|javascript|data):)("[^"?#<]*+\?[^"<]*+|'[^'?#<]*+\?[^'<]*+|[^\s"'?#<>]*+\?[^\s<>]*+)"""
 )
+# Few pages have such a query, and this finds out ten times as fast as going through the tags.
+_NON_ASCII_AFTER_A_QUESTION_MARK = r"""\?(?! )[^"<>?\x80-\U0010ffff]*?(?:[^\0-\x7f]|&(?!amp;)#?\w{2,8};)"""
 _FORM = rf"(<form){syntax.NAME_END}(?![^<>]*accept-charset)"
 _TYPED_TEXT = syntax.raw_text("textarea")  # It is sent back as it stands, tags and all.
 _FRAGMENT = "(?<!&)#"
@@ -34,6 +36,8 @@ def with_queries_in(page: str, encoding: str) -> str:
         query = re.split(_FRAGMENT, rest, maxsplit=1)[0]
         return f"{tag[1]}{path}?{re.sub(_MAY_BE_NON_ASCII, escaped, query)}{rest[len(query) :]}"
 
+    if not re.search(_NON_ASCII_AFTER_A_QUESTION_MARK, page):
+        return page
     return re.sub(f"{_TYPED_TEXT}|{_QUERY}", in_tag, page, flags=syntax.FLAGS)
 
 
@@ -41,9 +45,6 @@ def with_forms_in(page: str, encoding: str) -> str:
     def in_tag(tag: re.Match[str]) -> str:
         return f'{tag[1]} accept-charset="{encoding}"' if tag[1] else tag[0]
 
-    is_possible = ENCODINGS[encoding].in_browsers
-    return (
-        re.sub(f"{_TYPED_TEXT}|{syntax.SCRIPT}|{_FORM}", in_tag, page, flags=syntax.FLAGS)
-        if is_possible
-        else page
-    )
+    if not (ENCODINGS[encoding].in_browsers and re.search(_FORM, page, syntax.FLAGS)):
+        return page
+    return re.sub(f"(?=<[fst])(?:{_TYPED_TEXT}|{syntax.SCRIPT}|{_FORM})", in_tag, page, flags=syntax.FLAGS)

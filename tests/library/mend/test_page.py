@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from library.support import PAGES, sample
 from unbake._encodings.decoders import decode_as
 from unbake._mend import looks_garbled, mend_page
+from unbake._mend.suspects import fits_its_language
 
 TEXT = "Большое спасибо за схему"
 GARBLED = TEXT.encode().decode("latin-1")
@@ -144,3 +145,14 @@ def test_mending_changes_no_markup_and_nothing_that_a_form_sends(pieces, encodin
     result = mend_page(body, encoding, is_markup=True)
     assert result is not None or encoding in ("Shift_JIS", "GBK")
     assert skeleton(result or body, encoding) == skeleton(body, encoding)
+
+
+def test_the_search_starts_only_where_a_word_does_not_fit_the_language():
+    assert fits_its_language(SOUND_RUSSIAN, "ru")
+    for odd in (
+        GARBLED,
+        TEXT.encode("koi8-r").decode("cp1251"),
+        "сх\ufffdму",
+        "caf&Atilde;&copy; cr&Atilde;&uml;me",
+    ):
+        assert not fits_its_language(f"{SOUND_RUSSIAN} {odd}", "ru"), odd
