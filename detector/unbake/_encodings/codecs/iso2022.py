@@ -1,8 +1,6 @@
 """The seven-bit ISO-2022 encodings, in which escape sequences switch between character sets."""
 
 import codecs
-import itertools
-import operator
 import re
 from collections.abc import Callable
 from functools import partial
@@ -67,13 +65,10 @@ class _JapaneseDecoder(Decoder):
         parts, position = [], 0
         while token := _JAPANESE_TOKENS[self._mode].match(data, position):
             kind = token.lastgroup
-            if (
-                self._mode == _ASCII
-                and self.errors == "replace"
-                and (stretch := _STRETCH.match(data, position))
-            ):
-                readers = itertools.cycle((bytes.decode, planes.jis0208().look_up))
-                parts += map(operator.call, readers, _KANJI_RUN.split(stretch[0]))
+            is_quick = self._mode == _ASCII and self.errors == "replace"
+            if is_quick and (stretch := _STRETCH.match(data, position)):
+                pieces, look_up = _KANJI_RUN.split(stretch[0]), planes.jis0208().look_up
+                parts += [look_up(each) if place % 2 else each.decode() for place, each in enumerate(pieces)]
                 position, self._after_escape = stretch.end(), False
                 continue
             if kind in ("cut", "half") and not final:
