@@ -6,11 +6,11 @@ from dataclasses import asdict, dataclass, replace
 from itertools import groupby
 from typing import Any
 
-from unbake._detection.precedence import Body, as_bytes, detect
+from unbake._detection.precedence import as_bytes, detect
 from unbake._detection.priors import NO_HINTS
 from unbake._detection.result import Detection
 from unbake._detection.site_memory import SiteMemory
-from unbake._encodings.decoders import decode_as
+from unbake._encodings.decoders import Bytes, decode_as
 from unbake._encodings.table import ENCODINGS
 from unbake._methods import coding_scheme, composite, distribution, sequences
 from unbake._methods.model import BIT, ILLEGAL, Model, load_model
@@ -173,7 +173,7 @@ def _rows(body: bytes, detection: Detection) -> Iterable[Row]:
 
 
 def explain(
-    body: Body,
+    body: Bytes,
     *,
     content_type: str | None = None,
     url: str | None = None,

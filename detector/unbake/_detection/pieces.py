@@ -2,13 +2,13 @@
 
 import codecs
 import re
-from collections import Counter
 from collections.abc import Iterable
 from functools import partial
 
-from unbake._detection.precedence import Body, as_bytes, detect
+from unbake._detection.precedence import as_bytes, detect
 from unbake._detection.result import Detection
 from unbake._detection.site_memory import SiteMemory
+from unbake._encodings.decoders import Bytes
 
 FIRST_CHECK = 4096  # bytes. Checks come at fixed sizes, so that the chunking cannot matter
 KEPT_WHOLE = 1 << 20  # bytes. Past this, a block is kept only if it adds evidence
@@ -17,7 +17,7 @@ BLOCKS_PER_BYTE_VALUE = 4  # so at most 2 MiB more are kept
 
 _NO_EVIDENCE = bytes(byte for byte in range(0x80) if byte not in b"\x0e\x1b")
 _HEAD_TAG = re.compile(rb"<(?:html|head|meta|title|script|style|link|!--)", re.IGNORECASE)
-_HIDDEN_EDGE = re.compile(rb"<!--|-->|</?(?:script|style)", re.IGNORECASE)
+_HIDDEN_EDGES = (b"<!--", b"-->", b"<script", b"</script", b"<style", b"</style")
 _LAST_BREAK = re.compile(rb".*[\0- ]", re.DOTALL)  # no character of several bytes holds one of these
 
 
@@ -45,31 +45,36 @@ class Detector:
         self._url = url
         self._memory = memory
         self._kept = bytearray()
-        self._pending = bytearray()
+        self._pending = bytearray()  # what came after the first KEPT_WHOLE bytes, and fills no block yet
         self._next_check = FIRST_CHECK
-        self._blocks_by_byte: Counter[int] = Counter()
+        self._kept_values = b""  # each byte value, once for each later block that was kept with it
+        self._no_evidence = _NO_EVIDENCE
         self._dropped_edge = b""
         self._done = False
         self._result: Detection | None = None
 
     @property
     def done(self) -> bool:
+        # The checks run here, so a caller who only feeds and closes pays for one detection.
+        while not self._done and self._next_check <= min(len(self._kept), KEPT_WHOLE):
+            if self._is_settled_by(bytes(self._kept[: self._next_check])):
+                del self._kept[self._next_check :]
+                self._done = True
+            self._next_check *= 2
+        self._done = self._done or self._kept.startswith(codecs.BOM_UTF8)
         return self._done
 
-    def feed(self, chunk: Body) -> None:
+    def feed(self, chunk: Bytes) -> None:
         if self._result is not None:
             raise ValueError("this Detector is closed: make a new one for each body")
-        rest = memoryview(as_bytes(chunk))
-        while rest and not self._done:
-            is_whole = self._next_check <= KEPT_WHOLE
-            buffer, size = (self._kept, self._next_check) if is_whole else (self._pending, BLOCK)
-            room = size - len(buffer)
-            buffer += rest[:room]
-            rest = rest[room:]
-            if len(buffer) == size:
-                self._check_if_done() if is_whole else self._keep_or_drop_block()
-        if not self._done and len(self._kept) < FIRST_CHECK:
-            self._done = self._kept.startswith(codecs.BOM_UTF8)
+        chunk, room = as_bytes(chunk), max(0, KEPT_WHOLE - len(self._kept))
+        if not self._done:
+            self._kept += chunk[:room]
+        while room < len(chunk) and not self.done:
+            start, room = room, room + BLOCK - len(self._pending)
+            self._pending += chunk[start:room]
+            if len(self._pending) == BLOCK:
+                self._keep_or_drop_block()
 
     def close(self) -> Detection:
         if self._result is None:
@@ -85,14 +90,12 @@ class Detector:
     def _evidence(self) -> bytes:
         return b"".join((self._kept, self._dropped_edge, self._pending))
 
-    def _check_if_done(self) -> None:
+    def _is_settled_by(self, start: bytes) -> bool:
         from unbake._web.declarations import head_is_over  # slow to import
 
-        start = bytes(self._kept)
         found = self._detect(start)
-        may_yet_declare = found.method != "bom" and _HEAD_TAG.search(start) and not head_is_over(start)
-        self._done = found._is_settled and not may_yet_declare
-        self._next_check *= 2
+        needs_whole_head = found._is_settled and found.method != "bom" and _HEAD_TAG.search(start)
+        return head_is_over(start) if needs_whole_head else found._is_settled
 
     def _keep_or_drop_block(self) -> None:
         """Keep the pending block only if it has a byte value of which few blocks have been kept."""
@@ -100,11 +103,13 @@ class Detector:
         size = up_to_break.end() if up_to_break else BLOCK
         block = bytes(self._pending[:size])
         del self._pending[:size]
-        evidence = set(block.translate(None, _NO_EVIDENCE))
-        if any(self._blocks_by_byte[byte] < BLOCKS_PER_BYTE_VALUE for byte in evidence):
-            self._blocks_by_byte.update(evidence)
+        if values := bytes(set(block.translate(None, self._no_evidence))):
+            self._kept_values += values
+            self._no_evidence += bytes(
+                value for value in values if self._kept_values.count(value) == BLOCKS_PER_BYTE_VALUE
+            )
             self._kept += self._dropped_edge + block
             self._dropped_edge = b""
-        elif edges := _HIDDEN_EDGE.findall(block):
+        elif (edge := max(_HIDDEN_EDGES, key=block.lower().rfind)) in block.lower():
             # What follows must still be known to lie inside a script, or outside it.
-            self._dropped_edge = b"--></script></style>" + edges[-1] + b">"
+            self._dropped_edge = b"--></script></style>" + edge + b">"

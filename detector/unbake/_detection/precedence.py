@@ -13,6 +13,7 @@ from unbake._detection.label_check import check_labels
 from unbake._detection.priors import NOTHING_KNOWN, Hints
 from unbake._detection.result import Detection
 from unbake._detection.site_memory import SiteMemory, site_of
+from unbake._encodings.decoders import Bytes
 from unbake._encodings.table import ENCODINGS
 from unbake._methods.engine import Survey, load_engine
 from unbake._methods.model import BIT, load_model
@@ -21,8 +22,6 @@ from unbake._web.byte_order_marks import BOMS, bom_encoding
 
 if TYPE_CHECKING:
     from unbake._web.declarations import Declaration
-
-Body = bytes | bytearray | memoryview
 
 SURE = 0.99  # the confidence at which a page teaches its site's memory
 REFERRER_BITS = 8  # the prior for the referring page's encoding: a little more than a whole site gives
@@ -55,7 +54,7 @@ class Examination(NamedTuple):
     learned_encoding: str | None  # what the site's memory may learn, if the response speaks for its site
 
 
-def as_bytes(body: Body) -> bytes:
+def as_bytes(body: Bytes) -> bytes:
     if isinstance(body, str):
         raise TypeError("pass the undecoded bytes (such as response.content), not a str")
     if hasattr(body, "__fspath__"):
@@ -64,7 +63,7 @@ def as_bytes(body: Body) -> bytes:
 
 
 def detect(
-    body: Body,
+    body: Bytes,
     *,
     content_type: str | None = None,
     url: str | None = None,

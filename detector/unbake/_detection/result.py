@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from unbake._detection.confidence import CURVE, probabilities
 from unbake._detection.old_pickles import answers_in
 from unbake._detection.priors import NOTHING_KNOWN
+from unbake._encodings.decoders import codec_for
 from unbake._methods.engine import RawAnswer
 from unbake._methods.model import load_model
 
@@ -94,8 +95,6 @@ class Detection:
     def codec(self) -> str | None:
         """A Python codec that decodes this body as a browser does."""
         if self._codec == _UNKNOWN:
-            from unbake._encodings.decoders import codec_for
-
             self._codec = self.encoding and codec_for(self._body, self.encoding)
         return self._codec
 

@@ -6,7 +6,7 @@ prices that text.
 
 import re
 
-from unbake._detection import ebcdic
+from unbake._detection import binary, ebcdic
 from unbake._detection.priors import Hints
 from unbake._detection.result import Detection
 from unbake._encodings.decoders import decode_as
@@ -17,11 +17,9 @@ from unbake._methods.model import BIT
 WINDOW = 512  # bytes
 PRIOR_BITS = 16  # these are rare, and a wrong label of this kind can turn text into markup
 EBCDIC_PRIOR_BITS = 32
-DOUBTFUL_MARGIN = 2 * BIT  # keeps the confidence under 0.9
 # Characters. Text has a pause or an ASCII word this often, and numbers that pass for letters have neither.
 LONGEST_WITHOUT_PAUSE = 128
 MAX_ERROR_SHARE = 1 / 50  # of the characters
-CONTROL_WINDOW = 2048  # bytes
 MIN_NON_ASCII_SHARE = 1 / 12  # of the bytes: UTF-16 with no controls has the fewest in kana, about one in 10
 
 _SPACE_COST = 1 * BIT
@@ -96,6 +94,6 @@ def find_whole_text(body: bytes, hints: Hints, rival: Detection) -> Detection | 
     if best == page:
         return Detection(best, "sequence", min(margin, page_margin))
     if not (0 in start or _PAUSE.search(decode_as(start, best))):
-        margin = min(margin, DOUBTFUL_MARGIN)  # nearly any two bytes are some ideograph or syllable
+        margin = min(margin, ebcdic.DOUBTFUL_MARGIN)  # nearly any two bytes are some ideograph or syllable
     # More of the body may bring a better rival, but none that explains NUL bytes.
-    return Detection(best, "coding-scheme", margin, is_settled=len(body) > CONTROL_WINDOW and b"\0" in start)
+    return Detection(best, "coding-scheme", margin, is_settled=len(body) > binary.WINDOW and b"\0" in start)

@@ -34,15 +34,27 @@ def decode_as(body: Bytes, encoding: str) -> str:
     return "".join([decoder.decode(bytes(body[at : at + STEP]), final=at == steps[-1]) for at in steps])
 
 
-def codec_for(body: Bytes, encoding: str) -> str:
-    """A codec with which `body.decode(codec, "replace")` is the browser's text: Python's if it will do."""
+def codec_for(body: Bytes, encoding: str, text: str | None = None) -> str:
+    """A codec with which `body.decode(codec, "replace")` is the browser's `text`: Python's if it will do."""
     standard = ENCODINGS[encoding].codec
     if encoding in _BOM_DROPPING_CODEC:
         has_bom = bytes(body[:4]).startswith("\ufeff".encode(standard))
         return _BOM_DROPPING_CODEC[encoding] if has_bom else standard
-    if encoding in MISSING_FROM_PYTHON or str(body, standard, "replace") == decode_as(body, encoding):
+    if encoding in MISSING_FROM_PYTHON:
         return standard
-    return browser_codec(encoding).name
+    if ENCODINGS[encoding].is_single_byte:
+        is_alike = not any(byte in body for byte in _misread_by_python(encoding))
+    else:
+        is_alike = str(body, standard, "replace") == (text or decode_as(body, encoding))
+    return standard if is_alike else browser_codec(encoding).name
+
+
+@functools.cache
+def _misread_by_python(encoding: str) -> bytes:
+    """For windows-1252, the five bytes that Python refuses and browsers read as controls."""
+    every = bytes(range(256))
+    pythons, browsers = every.decode(ENCODINGS[encoding].codec, "replace"), decode_as(every, encoding)
+    return bytes(byte for byte in every if pythons[byte] != browsers[byte])
 
 
 @functools.cache

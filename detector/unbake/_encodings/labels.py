@@ -63,11 +63,12 @@ def intended_encoding(label: str) -> str | None:
     # If the whole label is unknown, take its first known part:
     # "utf-8,gbk", "text/html; charset=gbk", "ru_RU.KOI8-R".
     for part in (label, *re.split(r"[,;=.]", label), *label.split()):
-        if name := _look_up(_squash(part)):
+        if name := _look_up(squash(part)):
             return name
     return None
 
 
+@functools.lru_cache(maxsize=256)  # `convert` names one for each line of a file
 def require_encoding(label: str) -> str:
     """The key of ENCODINGS for a user's label, or a ValueError that names the nearest ones."""
     if name := intended_encoding(label):
@@ -75,13 +76,13 @@ def require_encoding(label: str) -> str:
     import difflib
 
     spellings = _spellings()
-    close = difflib.get_close_matches(_squash(label[:_LONGEST_LABEL]), spellings, n=8)
+    close = difflib.get_close_matches(squash(label[:_LONGEST_LABEL]), spellings, n=8)
     nearest = list(dict.fromkeys(spellings[spelling] for spelling in close))[:3]
     advice = f"did you mean {' or '.join(nearest)}?" if nearest else f"known: {', '.join(ENCODINGS)}"
     raise ValueError(f"unknown encoding {label[:_LONGEST_LABEL]!r}; {advice}")
 
 
-def _squash(label: str) -> str:
+def squash(label: str) -> str:
     return re.sub(r"[^a-z0-9]", "", label.lower())
 
 
@@ -101,8 +102,8 @@ def _spellings() -> dict[str, str]:
     # Where rows share a codec, it stands for the first of them.
     pairs += [(row.codec, row.name) for row in reversed(ENCODINGS.values())]
     pairs += [(name, name) for name in ENCODINGS]
-    spellings = {_squash(label): name for label, name in pairs}
+    spellings = {squash(label): name for label, name in pairs}
     for alias, codec in python_aliases.items():
-        if name := spellings.get(_squash(codec)):
-            spellings.setdefault(_squash(alias), name)
+        if name := spellings.get(squash(codec)):
+            spellings.setdefault(squash(alias), name)
     return spellings

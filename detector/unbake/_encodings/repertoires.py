@@ -1,7 +1,6 @@
 """The character sets of Unicode text: which scripts it uses, and which legacy encodings can hold it."""
 
 import functools
-import re
 import unicodedata
 from bisect import bisect_right
 from collections import Counter
@@ -10,6 +9,7 @@ from typing import NamedTuple, TypedDict
 
 from unbake._encodings.codecs.base import load_table
 from unbake._encodings.decoders import browser_codec, decode_as
+from unbake._encodings.labels import squash
 from unbake._encodings.table import ENCODINGS, Encoding
 
 # Digits, punctuation and symbols; combining marks; unassigned code points.
@@ -70,13 +70,9 @@ def script_of(character: str) -> str:
 def script_named(name: str) -> str | None:
     """Unicode's spelling of a script's name or code."""
     spellings = {
-        _squash(each): proper for code, proper in _script_table()["names"].items() for each in (code, proper)
+        squash(each): proper for code, proper in _script_table()["names"].items() for each in (code, proper)
     }
-    return spellings.get(_squash(name))
-
-
-def _squash(name: str) -> str:
-    return re.sub("[-_ ]", "", name.lower())
+    return spellings.get(squash(name))
 
 
 def _holds(encoding: Encoding, characters: str) -> bool:

@@ -1,7 +1,6 @@
 """A document in UTF-8 whose own declaration says so."""
 
 import codecs
-import itertools
 import re
 from collections.abc import Iterable
 
@@ -12,36 +11,35 @@ from unbake._encodings.labels import intended_encoding
 from unbake._text.decode import text_of, without_idle_escapes
 from unbake._web import html_syntax as syntax
 from unbake._web import media_types
-from unbake._web.declarations import document_declaration
+from unbake._web.declarations import Declaration, compiled, document_declaration
 
-# In each pattern the label follows the first group.
-_QUOTE = r"""(?:["'“”‘’]|&quot;)?"""
-_LABEL = r"[\w.:,+-]*"
-_PROLOG = rf"\A(\s*<\?xml[^>]*?\sencoding\s*=\s*{_QUOTE}){_LABEL}"
-_CSS_RULE = rf"\A(\s*@charset\s*{_QUOTE}){_LABEL}"
+
+def _up_to(name: str) -> re.Pattern[bytes]:
+    """Group 1 is all before the next such tag that is real markup, and group 2 is the tag, or empty."""
+    start, raw_text = f"<{name}{syntax.NAME_END}", syntax.raw_text("style title textarea xmp")
+    other = f"(?!{start})(?:{syntax.SCRIPT}|{raw_text}|{syntax.COMMENT}|{syntax.TAG}|<)"
+    return compiled(f"({syntax.any_of('[^<]++', other)})({start}{syntax.TAG_END}|)")
+
+
+# In each of these patterns, group 2 is the label.
+_LABEL = r"""(?:["']|“|”|‘|’|&quot;)?)([\w.:,+-]*)"""
+_PROLOG_OR_CSS_RULE = compiled(rf"\A(\s*+(?:<\?xml[^>]*?\sencoding\s*=|@charset)\s*{_LABEL}")
+_META_CHARSET = compiled(rf"(\bcharset\s*=\s*{_LABEL}")
 # The comment that Python, Ruby and editors read on a file's first two lines.
-_CODING_COMMENT = r"\A((?:[^\n]*\n)??[ \t\f]*#[^\n]*?coding[:=][ \t]*)[\w.-]+"
+_CODING_COMMENT = compiled(r"\A((?:[^\n]*+\n)??[ \t\f]*#[^\n]*?coding[:=][ \t]*)([\w.-]+)")
 # The header of a gettext catalogue.
-_PO_HEADER = rf'("(?<![^\n]")Content-Type: *text/plain; *charset=){_LABEL}(?=\\n")'
-_META_CHARSET = rf"(\bcharset\s*=\s*{_QUOTE}){_LABEL}"
+_PO_HEADER = compiled(r'("(?<![^\n]")Content-Type: *text/plain; *charset=)([\w.:,+-]*)(?=\\n")')
 
-_PIECES = "|".join(
-    (
-        f"(?P<meta><meta{syntax.NAME_END}{syntax.TAG_END})",
-        f"(?P<head><head{syntax.NAME_END}{syntax.TAG_END})",
-        syntax.SCRIPT,
-        syntax.raw_text("style title textarea xmp"),
-        syntax.COMMENT,
-        syntax.TAG,
-    )
-)
+_UP_TO_META, _UP_TO_HEAD = _up_to("meta"), _up_to("head")
+_META_TAG = compiled(f"<meta{syntax.TAG_END}")
+_DECLARED = Declaration("UTF-8", "document", honoured=True)
+_OTHER_PURPOSE = compiled(r"""\s(?:name|property|itemprop)\s*=(?!\s*["']?content-type)""")
 # All that may stand before the head's first element. A meta tag ahead of the doctype would bring quirks mode.
-_BEFORE_HEAD = syntax.any_of(
-    rf"\s*+(?:{syntax.COMMENT}|<\?xml[^>]*+>|<!doctype[^>]*+>|<(?:html|head){syntax.NAME_END}{syntax.TAG_END})"
-)
+_OPENING = rf"{syntax.COMMENT}|<\?xml[^>]*+>|<!doctype[^>]*+>|<(?:html|head){syntax.NAME_END}{syntax.TAG_END}"
+_BEFORE_HEAD = compiled(syntax.any_of(rf"\s*+(?:{_OPENING})"))
 # Front matter, and the tags of PHP, ASP, Jinja and their like. Each may have to be first in its file.
-_TEMPLATE_START = r"\s*(?:---|\+\+\+|\{[%{#]|<%|<\?(?!xml))"
-_HTML_START = r"(?is)\s*<.{0,4096}?(?<=<)(?:!doctype html|html|head|meta|title|body)\b"
+_TEMPLATE_START = compiled(r"\s*(?:---|\+\+\+|\{[%{#]|<%|<\?(?-i:(?!xml)))")
+_HTML_START = re.compile(r"(?is)\s*<.{0,4096}?(?<=<)(?:!doctype html|html|head|meta|title|body)\b")
 
 
 def to_utf8(
@@ -76,60 +74,43 @@ def kept_bom(body: bytes) -> bytes:
 
 def as_utf8(text: str, content_type: str | None) -> bytes:
     """The document in UTF-8, declared so. HTML with no label gains one, as browsers do not guess UTF-8."""
-    flags = syntax.FLAGS & ~re.DOTALL
-    for pattern in (_PROLOG, _CSS_RULE):
-        text = re.sub(pattern, _say_utf8, text, count=1, flags=flags)
-    for pattern in (_CODING_COMMENT, _PO_HEADER):
-        text = re.sub(pattern, _say_utf8_if_label, text, count=1, flags=flags)
-    essence = media_types.parse(content_type).essence
-    is_html = essence == "text/html" or (essence is None and re.match(_HTML_START, text))
-    # Where there is no type, `detect` follows a meta tag, so a false one must not remain.
-    if is_html or essence == "application/xhtml+xml" or (essence is None and _is_mislabelled(text)):
-        text, is_declared = _relabel_meta_tags(text)
-        if is_html and not is_declared and not text.isascii():
-            text = _add_meta_tag(text)
-    return text.encode()
-
-
-def _is_mislabelled(text: str) -> bool:
-    declaration = document_declaration(text.encode())
-    return declaration is not None and declaration.encoding != "UTF-8"
-
-
-def _say_utf8_if_label(match: re.Match[str]) -> str:
-    """A heading such as "# Video encoding: basics" only looks like a declaration."""
-    return _say_utf8(match) if intended_encoding(match[0][len(match[1]) :]) else match[0]
-
-
-def _say_utf8(match: re.Match[str]) -> str:
-    return match[0] if match[0][len(match[1]) :].lower() == "utf-8" else match[1] + "utf-8"
-
-
-def _relabel_meta_tags(text: str) -> tuple[str, bool]:
-    def relabel(piece: re.Match[str]) -> str:
-        tag = piece["meta"]
-        is_label = tag and not re.search(
-            r"""(?i)\s(?:name|property|itemprop)\s*=(?!\s*["']?content-type)""", tag
-        )
-        return re.sub(_META_CHARSET, _say_utf8, tag, flags=syntax.FLAGS) if is_label else piece[0]
-
+    data = _PROLOG_OR_CSS_RULE.sub(_say_utf8, text.encode())
+    data = _CODING_COMMENT.sub(_say_utf8_if_label, data)
+    if b"\\" in data:  # A catalogue's label ends in \n, and one byte is far quicker to find than the pattern.
+        data = _PO_HEADER.sub(_say_utf8_if_label, data, count=1)
     # Going through every tag is slow, so stop at the last one that can be a meta tag with a charset.
-    lowered = text.encode().lower()  # A byte's offset is never less than its character's.
-    charset = lowered.rfind(b"charset")
-    last = lowered.rfind(b"<meta", 0, charset + 1)
-    pieces = re.finditer(_PIECES, text, syntax.FLAGS)
-    if count := sum(1 for _ in itertools.takewhile(lambda piece: piece.start() <= last, pieces)):
-        text = re.sub(_PIECES, relabel, text, count=count, flags=syntax.FLAGS)
-    declaration = document_declaration(text[: charset + 1024].encode(), "text/html")
-    return text, declaration is not None and declaration.honoured and declaration.encoding == "UTF-8"
+    lowered = data.lower()
+    last = _META_TAG.match(data, lowered.rfind(b"<meta", 0, lowered.rfind(b"charset") + 1))
+    end = last.end() if last else data.find(b">") + 1  # An XML prolog ends at the first ">".
+    start, rest = data[:end], data[end:]
+    essence = media_types.parse(content_type).essence
+    is_html = essence == "text/html" or (essence is None and _HTML_START.match(text))
+    # Where there is no type, `detect` follows a meta tag, so a false one must not remain.
+    declared = essence is None and not is_html and document_declaration(data)
+    if is_html or essence == "application/xhtml+xml" or (declared and declared.encoding != "UTF-8"):
+        start = _UP_TO_META.sub(_relabel_meta_tag, start)
+    if is_html and not text.isascii() and document_declaration(start, "text/html") != _DECLARED:
+        return _add_meta_tag(start + rest)
+    return start + rest
 
 
-def _add_meta_tag(text: str) -> str:
-    before = re.match(_BEFORE_HEAD, text, syntax.FLAGS)
-    if re.match(_TEMPLATE_START, text):
-        before = next((piece for piece in re.finditer(_PIECES, text, syntax.FLAGS) if piece["head"]), None)
-    if before is None:
-        return text  # part of a page whose head is in another file
-    end = before.end()
-    is_xhtml = "xhtml" in text[:end].lower()
-    return text[:end] + ('<meta charset="utf-8" />' if is_xhtml else '<meta charset="utf-8">') + text[end:]
+def _say_utf8_if_label(match: re.Match[bytes]) -> bytes:
+    """For prose, where "# encoding: the next topic" declares nothing."""
+    return _say_utf8(match) if intended_encoding(match[2].decode()) else match[0]
+
+
+def _say_utf8(match: re.Match[bytes]) -> bytes:
+    return match[0] if match[2].lower() == b"utf-8" else match[1] + b"utf-8"
+
+
+def _relabel_meta_tag(found: re.Match[bytes]) -> bytes:
+    return found[0] if _OTHER_PURPOSE.search(found[2]) else found[1] + _META_CHARSET.sub(_say_utf8, found[2])
+
+
+def _add_meta_tag(page: bytes) -> bytes:
+    is_template = _TEMPLATE_START.match(page)
+    before = (_UP_TO_HEAD if is_template else _BEFORE_HEAD).match(page)
+    if not before or (is_template and not before[2]):
+        return page  # part of a page whose head is in another file
+    tag = b'<meta charset="utf-8" />' if b"xhtml" in before[0].lower() else b'<meta charset="utf-8">'
+    return before[0] + tag + page[before.end() :]

@@ -25,10 +25,7 @@ def read(stream: BinaryIO, start: int, stop: int) -> bytes:
 
 def fields_of(head: bytes, *, join_repeats: bool) -> dict[str, str]:
     """The values by lower-case name. Of a repeated field: all, joined by commas, or else the first."""
-    try:
-        text = head.decode()
-    except UnicodeDecodeError:
-        text = "\n".join(map(text_of, head.split(b"\n")))
+    text = head.decode() if head.isascii() else "\n".join(map(text_of, head.split(b"\n")))
     if "\n " in text or "\n\t" in text:
         text = _FOLD.sub(" ", text)
     fields: dict[str, str] = {}

@@ -8,13 +8,12 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from unbake._encodings.decoders import Bytes
 from unbake._encodings.labels import browser_encoding, intended_encoding
 from unbake._encodings.table import ENCODINGS
 from unbake._web import html_syntax as syntax
 from unbake._web import media_types
 from unbake._web.byte_order_marks import BROWSER_BOMS, bom_encoding
-
-_Bytes = bytes | bytearray | memoryview
 
 # Bytes. Browsers take a meta tag that starts this early wherever it stands, and a later one only in the head.
 _PRESCAN_BYTES = 1024
@@ -27,7 +26,6 @@ _WIDE_PROLOGS = {b"<\0?\0x\0": "UTF-16LE", b"\0<\0?\0x": "UTF-16BE"}
 _SNIFFED_TYPES = (None, *media_types.UNKNOWN)
 _WRITTEN_LABEL = rb"(?i:charset|encoding)\s*[=:\"]\W{0,4}([\w.:-]{1,40})"
 _WRITTEN_BYTES = 8192  # It only serves the log, so a later label is not worth a longer search.
-_BODY_TAG = re.compile(rb"(?!<meta)</?[a-z][^>]*+>", re.IGNORECASE)
 
 
 class Declaration(NamedTuple):
@@ -53,7 +51,7 @@ class _Label(NamedTuple):
     meant: str | None  # what its writer meant, as a key of ENCODINGS
 
 
-def declared_encoding(body: _Bytes) -> str | None:
+def declared_encoding(body: Bytes) -> str | None:
     """The WHATWG name of the encoding that a browser finds in the document itself, or None.
 
     A BOM comes first, then a meta tag, then an XML prolog or `@charset`. A meta tag inside a script or style
@@ -64,7 +62,7 @@ def declared_encoding(body: _Bytes) -> str | None:
     start = bytes(body[:_PRESCAN_BYTES])
     if encoding := bom_encoding(start, BROWSER_BOMS):
         return encoding
-    for labels in (_labels(body, None), _meta_labels(start, _scanner().prescan)):
+    for labels in (_labels(body, None), _meta_labels(start, _IN_PRESCAN)):
         for label in labels:
             if label.by_browser:
                 return label.by_browser
@@ -86,25 +84,18 @@ def find_labels(body: bytes, content_type: str | None, document_type: str | None
 @media_types.cached
 def _header_label(content_type: str | None) -> tuple[Declaration | None, bool]:
     """The label, and whether it makes a browser show one U+FFFD for the page, as hz-gb-2312 does."""
-    charset = media_types.parse(content_type).charset
-    return header_declaration(content_type), browser_encoding(charset or "") == "replacement"
-
-
-def header_declaration(content_type: str | None) -> Declaration | None:
-    """What the Content-Type header claims, also where its label is mistyped."""
     label = media_types.parse(content_type).charset
-    if label is None:
-        # Browsers see no charset in "text/html, charset=gbk" or "text/html; charset = gbk".
-        mistyped = re.search(r"(?i)\bcharset\s*[=:]([^;]*)", content_type or "")
-        meant = intended_encoding(mistyped[1]) if mistyped else None
-    elif (encoding := browser_encoding(label)) and encoding in ENCODINGS:
-        return Declaration(encoding, "header", honoured=True)
-    else:
-        meant = intended_encoding(label)
-    return Declaration(meant, "header", honoured=False) if meant else None
+    by_browser = browser_encoding(label or "")
+    if by_browser and by_browser in ENCODINGS:
+        return Declaration(by_browser, "header", honoured=True), False
+    # Browsers see no charset in "text/html, charset=gbk" or "text/html; charset = gbk".
+    if label is None and (mistyped := re.search(r"(?i)\bcharset\s*[=:]([^;]*)", content_type or "")):
+        label = mistyped[1]
+    meant = intended_encoding(label or "")
+    return Declaration(meant, "header", honoured=False) if meant else None, by_browser == "replacement"
 
 
-def document_declaration(body: _Bytes, content_type: str | None = None) -> Declaration | None:
+def document_declaration(body: Bytes, content_type: str | None = None) -> Declaration | None:
     """What a document of this type claims: the label that a browser takes, else the first that it misses."""
     missed = None
     for by_browser, meant in _labels(body, media_types.parse(content_type).essence):
@@ -128,27 +119,20 @@ def written_label(body: bytes, content_type: str | None) -> str | None:
 
 def head_is_over(start: bytes) -> bool:
     """Whether the start of a page reaches a tag of its body, so that no label is still to come."""
-    scanner, position = _scanner(), 0
-    for _ in range(_MOST_META_TAGS):
-        skipped = scanner.page.head.match(start, position, _MOST_HEAD_BYTES)
-        position = skipped.end() if skipped else position
-        if not (tag := scanner.meta.match(start, position)):
-            break
-        position = tag.end()
-    return _BODY_TAG.match(start, position) is not None
+    return compiled(_WHOLE_HEAD).match(start, 0, _MOST_HEAD_BYTES) is not None
 
 
-def _labels(body: _Bytes, essence: str | None) -> Iterator[_Label]:
+def _labels(body: Bytes, essence: str | None) -> Iterator[_Label]:
     """The labels that count in a document of this type, in a browser's order of precedence."""
     start = bytes(body[:_PRESCAN_BYTES])
     is_untyped = essence in _SNIFFED_TYPES
     is_html = is_untyped or essence == "text/html"
     if is_html:
-        yield from _meta_labels(body, _scanner().page)
+        yield from _meta_labels(body)
     if is_html or media_types.is_xml(essence or ""):
         yield from _prolog_labels(start)
     if essence == "application/xhtml+xml":
-        yield from (_Label(None, label.meant) for label in _meta_labels(body, _scanner().page))
+        yield from (_Label(None, label.meant) for label in _meta_labels(body))
     if is_untyped or essence == "text/css":
         yield from _css_labels(start)
 
@@ -168,63 +152,49 @@ def _css_labels(start: bytes) -> Iterator[_Label]:
         yield _label(exact[1] if exact else None, rule[1])
 
 
-class _Skips(NamedTuple):
-    """Patterns that skip to the next meta tag. `head` also stops where the head ends."""
-
-    head: re.Pattern[bytes]
-    anywhere: re.Pattern[bytes]
-
-
-class _Scanner(NamedTuple):
-    page: _Skips
-    prescan: _Skips  # knows nothing of scripts and styles
-    meta: re.Pattern[bytes]
-    attribute: re.Pattern[bytes]
-
-
 @functools.cache
-def _scanner() -> _Scanner:
-    def compiled(pattern: str) -> re.Pattern[bytes]:
-        return re.compile(pattern.encode(), syntax.FLAGS)
-
-    def skip(*tags: str) -> re.Pattern[bytes]:
-        return compiled(syntax.any_of("[^<]++", *tags, syntax.COMMENT, syntax.BOGUS_COMMENT, "<(?![a-z/])"))
-
-    # The head lasts until any other tag, as in Chromium.
-    head_tags = (
-        syntax.SCRIPT,
-        syntax.raw_text("title style"),
-        f"<(?:html|head){syntax.NAME_END}{syntax.TAG_END}",
-        "</meta" + syntax.NAME_END + syntax.TAG_END,
-        syntax.tag_named("link script title style noscript base object"),
-    )
-    raw_text = syntax.raw_text("title style textarea xmp iframe noembed noframes")
-    not_meta = f"(?!<meta{syntax.NAME_END}){syntax.TAG}"
-    return _Scanner(
-        page=_Skips(
-            skip(*head_tags), skip(syntax.SCRIPT, raw_text, f"<plaintext{syntax.NAME_END}.*+", not_meta)
-        ),
-        prescan=_Skips(skip(not_meta), skip(not_meta)),
-        meta=compiled(f"<meta{syntax.NAME_END}({syntax.ATTRIBUTES})>"),
-        attribute=compiled(f"({syntax.ATTRIBUTE_NAME})(?:{syntax.EQUALS}({syntax.ATTRIBUTE_VALUE}))?"),
-    )
+def compiled(pattern: str) -> re.Pattern[bytes]:
+    """Each takes milliseconds, and a program that reads only JSON needs none."""
+    return re.compile(pattern.encode(), syntax.FLAGS)
 
 
-def _meta_labels(body: _Bytes, skips: _Skips) -> Iterator[_Label]:
-    meta = _scanner().meta
-    position, skip, end = 0, skips.head, _MOST_HEAD_BYTES
+def _skip(*tags: str) -> str:
+    return syntax.any_of("[^<]++", *tags, syntax.COMMENT, syntax.BOGUS_COMMENT, "<(?![a-z/])")
+
+
+_META = f"<meta{syntax.NAME_END}({syntax.ATTRIBUTES})>"
+_NOT_META = f"(?!<meta{syntax.NAME_END}){syntax.TAG}"
+_ATTRIBUTE = f"({syntax.ATTRIBUTE_NAME})(?:{syntax.EQUALS}({syntax.ATTRIBUTE_VALUE}))?"
+_RAW_TEXT = syntax.raw_text("title style textarea xmp iframe noembed noframes")
+# The head lasts until any other tag, as in Chromium.
+_HEAD_TAGS = (
+    syntax.SCRIPT,
+    syntax.raw_text("title style"),
+    f"<(?:html|head){syntax.NAME_END}{syntax.TAG_END}",
+    "</meta" + syntax.NAME_END + syntax.TAG_END,
+    syntax.tag_named("link script title style noscript base object"),
+)
+# These three skip to the next meta tag.
+_IN_HEAD = _skip(*_HEAD_TAGS)  # also stops where the head ends
+_IN_BODY = _skip(syntax.SCRIPT, _RAW_TEXT, f"<plaintext{syntax.NAME_END}.*+", _NOT_META)
+_IN_PRESCAN = _skip(_NOT_META)  # knows nothing of scripts and styles
+_WHOLE_HEAD = _skip(*_HEAD_TAGS, syntax.tag_named("meta")) + "</?[a-z][^>]*+>"
+
+
+def _meta_labels(body: Bytes, skip: str = _IN_HEAD) -> Iterator[_Label]:
+    position, end = 0, _MOST_HEAD_BYTES
     for _ in range(_MOST_META_TAGS):
-        skipped = skip.match(body, position, end)
+        skipped = compiled(skip).match(body, position, end)
         position = skipped.end() if skipped else position
-        if skip is skips.anywhere and position >= _PRESCAN_BYTES:
+        if skip is _IN_BODY and position >= _PRESCAN_BYTES:
             return
-        if tag := meta.match(body, position, end):
+        if tag := compiled(_META).match(body, position, end):
             position = tag.end()
             attributes = bytes(tag[1])
             if len(attributes) <= _LONGEST_META_BYTES and b"charset" in attributes.lower():
                 yield _meta_label(attributes)
-        elif skip is skips.head and position < _PRESCAN_BYTES:
-            skip, end = skips.anywhere, _PRESCAN_BYTES + _LONGEST_META_BYTES
+        elif skip is _IN_HEAD and position < _PRESCAN_BYTES:
+            skip, end = _IN_BODY, _PRESCAN_BYTES + _LONGEST_META_BYTES
         else:
             return
 
@@ -232,7 +202,7 @@ def _meta_labels(body: _Bytes, skips: _Skips) -> Iterator[_Label]:
 @functools.lru_cache(maxsize=128)  # the web writes this tag in few ways
 def _meta_label(source: bytes) -> _Label:
     attributes: dict[bytes, bytes] = {}
-    for name, value in _scanner().attribute.findall(source):
+    for name, value in compiled(_ATTRIBUTE).findall(source):
         attributes.setdefault(name.lower(), value[1:-1] if value.startswith((b'"', b"'")) else value)
 
     exact = attributes.get(b"charset")

@@ -89,13 +89,13 @@ class AllowedCodecs:
 
     def _codec_that_shows(self, body: bytes, encoding: str, *, may_be_damaged: bool) -> str | None:
         """An allowed codec that gives the text which `encoding` gives, if there is one."""
-        own = codec_for(body, encoding)
-        text = _strictly(body, own)
-        if text is None and (text := _strictly(body, ENCODINGS[encoding].codec)) is not None:
-            own = ENCODINGS[encoding].codec  # it takes what browsers refuse, such as two escapes in a row
-        is_damaged = text is None
-        if text is None:
-            text = decode_as(body, encoding)
+        text = decode_as(body, encoding)
+        own, is_damaged = codec_for(body, encoding, text), "\ufffd" in text
+        # A cut end is no damage. Python's codec takes what browsers refuse, such as two escapes in a row.
+        for codec in (own, ENCODINGS[encoding].codec):
+            if is_damaged and (sound := _strictly(body, codec)) is not None:
+                own, text, is_damaged = codec, sound, False
+        if is_damaged:
             non_ascii = len(text) - len(text.encode("ascii", "ignore"))
             if not may_be_damaged or text.count("\ufffd") > MAX_DAMAGE * non_ascii:
                 return None

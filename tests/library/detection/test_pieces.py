@@ -47,3 +47,24 @@ def test_closing_twice_is_fine_and_feeding_after_is_not():
     assert detector.close() is detector.close()
     with pytest.raises(ValueError, match="closed"):
         detector.feed(b"more")
+
+
+def test_a_caller_who_never_asks_for_done_pays_for_one_detection(monkeypatch):
+    sizes = []
+
+    def counted(body, **hints):
+        sizes.append(len(body))
+        return unbake.detect(body, **hints)
+
+    monkeypatch.setattr("unbake._detection.pieces.detect", counted)
+    body = SENTENCES["ru"].encode("koi8-r") * 500
+    assert fed([body[:9000], body[9000:]]).close() == unbake.detect(body)
+    assert sizes == [len(body)]
+
+
+@pytest.mark.parametrize("size", [1000, 4096, 70_000, 3 << 20])
+def test_a_body_past_the_kept_size_gives_one_answer_for_any_chunking(size):
+    body = b"<p>nothing to see</p><!-- \xe9 -->\n" * 40_000 + SENTENCES["ru"].encode("koi8-r")
+    found = fed(body[at : at + size] for at in range(0, len(body), size)).close()
+    assert found == fed([body]).close()
+    assert found.encoding == "KOI8-R"

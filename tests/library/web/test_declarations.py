@@ -7,7 +7,11 @@ from hypothesis import strategies as st
 
 from library.web.declared_pages import FILLER, META, PAGES
 from unbake._encodings.table import ENCODINGS
-from unbake._web.declarations import declared_encoding, document_declaration, header_declaration
+from unbake._web.declarations import declared_encoding, document_declaration, find_labels
+
+
+def header_declaration(content_type):
+    return next(iter(find_labels(b"", content_type, None).ranked), None)
 
 
 def cases(path):
