@@ -1,6 +1,7 @@
 """unbake and its peers, each as a function from bytes to a label."""
 
 from collections.abc import Callable
+from importlib.util import find_spec
 
 Detect = Callable[[bytes], str | None]
 
@@ -13,6 +14,8 @@ CALLS = {
     "faust-cchardet": ("import cchardet", "cchardet.detect(body)['encoding']"),
     "charset-normalizer": ("import charset_normalizer", "charset_normalizer.detect(body)['encoding']"),
 }
+if find_spec("charset_normalizer_rs"):  # The bench extra has it only up to Python 3.12.
+    CALLS["charset-normalizer-rs"] = ("import charset_normalizer_rs", "charset_normalizer_rs.detect(body)")
 # chardet is more accurate on web text when it is kept to the web's encodings.
 _WEB_CODECS = (
     "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be gb18030 big5 cp932 cp949 euc-jp iso-2022-jp cp874 "
