@@ -67,7 +67,7 @@ class Detector:
     def feed(self, chunk: Bytes) -> None:
         if self._result is not None:
             raise ValueError("this Detector is closed: make a new one for each body")
-        chunk, room = as_bytes(chunk), max(0, KEPT_WHOLE - len(self._kept))
+        chunk, room = memoryview(as_bytes(chunk)), max(0, KEPT_WHOLE - len(self._kept))
         if not self._done:
             self._kept += chunk[:room]
         while room < len(chunk) and not self.done:

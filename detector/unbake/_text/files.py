@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import PurePath
 from typing import IO, Any
 
-from unbake._detection.pieces import KEPT_WHOLE, Detector
+from unbake._detection.pieces import Detector
 from unbake._detection.result import Detection
 from unbake._detection.site_memory import SiteMemory
 from unbake._text.decode import codec_for_the_rest
@@ -75,8 +75,8 @@ def type_by_suffix(name: str) -> str | None:
 
 def _read_ahead(binary: IO[bytes], detector: Detector) -> Detection:
     start = binary.tell()
-    # Reading comes before asking, so a file of one chunk is detected once.
-    while (chunk := binary.read(KEPT_WHOLE)) and not detector.done:
+    # Asking for `done` would detect a 100 KB file up to six times. `feed` sets `_done` once past a megabyte.
+    while not detector._done and (chunk := binary.read(_CHUNK_BYTES)):
         detector.feed(chunk)
     binary.seek(start)
     return detector.close()
