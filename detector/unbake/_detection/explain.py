@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from itertools import groupby
-from typing import Any
+from typing import Any, Unpack
 
-from unbake._detection.precedence import as_bytes, detect
+from unbake._detection.precedence import Keywords, as_bytes, detect
 from unbake._detection.priors import NO_HINTS
 from unbake._detection.result import Detection
-from unbake._detection.site_memory import SiteMemory
 from unbake._encodings.decoders import Bytes, decode_as
 from unbake._encodings.table import ENCODINGS
 from unbake._methods import coding_scheme, composite, distribution, sequences
@@ -172,23 +171,10 @@ def _rows(body: bytes, detection: Detection) -> Iterable[Row]:
         yield _scored(Row(name, 0.0, reason, _preview(body, start, name)), model, number, words)
 
 
-def explain(
-    body: Bytes,
-    *,
-    content_type: str | None = None,
-    url: str | None = None,
-    language: str | None = None,
-    candidates: Iterable[str] | None = None,
-    memory: SiteMemory | None = None,
-) -> Explanation:
+def explain(body: Bytes, **hints: Unpack[Keywords]) -> Explanation:
     """What `detect` answers, and why. It takes some milliseconds, and teaches `memory` nothing."""
     body = as_bytes(body)
-    detection = detect(
-        body,
-        content_type=content_type,
-        url=url,
-        language=language,
-        candidates=candidates,
-        memory=memory and memory._copy_for(url),
-    )
+    if memory := hints.get("memory"):
+        hints["memory"] = memory._copy_for(hints.get("url"))
+    detection = detect(body, **hints)
     return Explanation(detection, tuple(_rows(body, detection)))

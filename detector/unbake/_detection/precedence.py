@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 from unbake._detection import priors
 from unbake._detection.comparison import is_thin, reads_alike
@@ -39,6 +39,16 @@ _ONLY_A_NAME = (
     rb"|P[56](?!\s(?:#.{0,200}\n){0,9}\d{1,6}\s\d{1,6}\s(?:255|65535)\s)"
 )
 _MARKED_STARTS = frozenset(mark[:2] for mark in (*BOMS, *_SIGNATURES))
+
+
+class Keywords(TypedDict, total=False):
+    """The keywords of `detect`, for the functions that pass them on to it."""
+
+    content_type: str | None
+    url: str | None
+    language: str | None
+    candidates: Iterable[str] | None
+    memory: SiteMemory | None
 
 
 class Examination(NamedTuple):

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable
+from typing import Unpack
 from urllib.parse import unquote_to_bytes
 
 from unbake._detection.comparison import is_utf8
-from unbake._detection.precedence import detect
+from unbake._detection.precedence import Keywords, detect
 from unbake._detection.result import Detection
-from unbake._detection.site_memory import SiteMemory
 from unbake._encodings.decoders import Bytes, browser_codec, decode_as
 from unbake._encodings.table import ENCODINGS
 
@@ -16,24 +16,13 @@ _LAST_RESORT = "windows-1252"
 _JAPANESE_ESCAPE = rb"\x1b(?:\([BJI]|\$[@B])"
 
 
-def decode(
-    body: Bytes,
-    *,
-    content_type: str | None = None,
-    url: str | None = None,
-    language: str | None = None,
-    candidates: Iterable[str] | None = None,
-    memory: SiteMemory | None = None,
-    mend: bool = False,
-) -> str:
+def decode(body: Bytes, *, mend: bool = False, **hints: Unpack[Keywords]) -> str:
     """The text of `body`, without its BOM and with U+FFFD for bad bytes. The hints are those of `detect`.
 
     `mend` also repairs a mix of encodings, and text that was misread and then saved.
     """
-    detection = detect(
-        body, content_type=content_type, url=url, language=language, candidates=candidates, memory=memory
-    )
-    return text_of(body, detection.encoding, mend=mend, url=url, language=language)
+    encoding = detect(body, **hints).encoding
+    return text_of(body, encoding, mend=mend, url=hints.get("url"), language=hints.get("language"))
 
 
 def text_of(

@@ -5,14 +5,13 @@ import contextlib
 import io
 import mimetypes
 import os
-from collections.abc import Iterable
 from functools import partial
 from pathlib import PurePath
-from typing import IO, Any
+from typing import IO, Any, Unpack
 
 from unbake._detection.pieces import Detector
+from unbake._detection.precedence import Keywords
 from unbake._detection.result import Detection
-from unbake._detection.site_memory import SiteMemory
 from unbake._text.decode import codec_for_the_rest
 from unbake._text.stream import StreamDecoder
 from unbake._web import media_types
@@ -31,11 +30,7 @@ def open(
     *,
     errors: str | None = "replace",
     newline: str | None = None,
-    content_type: str | None = None,
-    url: str | None = None,
-    language: str | None = None,
-    candidates: Iterable[str] | None = None,
-    memory: SiteMemory | None = None,
+    **hints: Unpack[Keywords],
 ) -> TextFile:
     """Open a text file for reading, like the built-in `open`, whatever its encoding.
 
@@ -51,11 +46,9 @@ def open(
         if isinstance(file, str | bytes | os.PathLike | int):
             binary = on_failure.enter_context(builtins.open(file, "rb"))  # noqa: PTH123
         name = getattr(binary, "name", None)
-        if content_type is None and isinstance(name, str | bytes):
-            content_type = type_by_suffix(os.fsdecode(name))
-        detector = Detector(
-            content_type=content_type, url=url, language=language, candidates=candidates, memory=memory
-        )
+        if hints.get("content_type") is None and isinstance(name, str | bytes):
+            hints["content_type"] = type_by_suffix(os.fsdecode(name))
+        detector = Detector(**hints)
         if binary.seekable():
             found = _read_ahead(binary, detector)
             text = TextFile(binary, codec_for_the_rest(found), errors, newline)

@@ -2,10 +2,9 @@
 
 import codecs
 import re
-from collections.abc import Iterable
+from typing import Unpack
 
-from unbake._detection.precedence import as_bytes, detect
-from unbake._detection.site_memory import SiteMemory
+from unbake._detection.precedence import Keywords, as_bytes, detect
 from unbake._encodings.decoders import Bytes
 from unbake._encodings.labels import intended_encoding
 from unbake._text.decode import text_of, without_idle_escapes
@@ -42,29 +41,18 @@ _TEMPLATE_START = compiled(r"\s*(?:---|\+\+\+|\{[%{#]|<%|<\?(?-i:(?!xml)))")
 _HTML_START = re.compile(r"(?is)\s*<.{0,4096}?(?<=<)(?:!doctype html|html|head|meta|title|body)\b")
 
 
-def to_utf8(
-    body: Bytes,
-    *,
-    content_type: str | None = None,
-    url: str | None = None,
-    language: str | None = None,
-    candidates: Iterable[str] | None = None,
-    memory: SiteMemory | None = None,
-    mend: bool = False,
-) -> bytes:
+def to_utf8(body: Bytes, *, mend: bool = False, **hints: Unpack[Keywords]) -> bytes:
     """`body` in UTF-8, with its meta tag, XML prolog or `@charset` made true: for parsers that read those.
 
     It takes the arguments of `decode`, and like that gives U+FFFD for bad bytes. Binary data is a ValueError.
     """
     body = as_bytes(body)
-    found = detect(
-        body, content_type=content_type, url=url, language=language, candidates=candidates, memory=memory
-    )
+    found = detect(body, **hints)
     if found.encoding is None:
         raise ValueError("this is binary data, not text")
     sound = without_idle_escapes(body, found.encoding)
-    text = text_of(sound, found.encoding, mend=mend, url=url, language=language)
-    return kept_bom(body) + as_utf8(text.removeprefix("\ufeff"), content_type)
+    text = text_of(sound, found.encoding, mend=mend, url=hints.get("url"), language=hints.get("language"))
+    return kept_bom(body) + as_utf8(text.removeprefix("\ufeff"), hints.get("content_type"))
 
 
 def kept_bom(body: bytes) -> bytes:

@@ -2,10 +2,10 @@
 
 import functools
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from unbake._detection.pieces import Detector
-from unbake._detection.precedence import detect
+from unbake._detection.precedence import Keywords, detect
 from unbake._detection.result import Detection
 from unbake._detection.site_memory import SiteMemory
 from unbake._summary import CrawlSummary
@@ -13,11 +13,20 @@ from unbake._text.stream import StreamDecoder
 from unbake._web import media_types
 
 
+class Options(TypedDict, total=False):
+    """The keywords of each client's `install`."""
+
+    language: str | None
+    candidates: Iterable[str] | None
+    memory: SiteMemory | None
+    summary: CrawlSummary | None
+
+
 class Crawl(NamedTuple):
     """The hints and the state that all of a client's responses share."""
 
     language: str | None = None
-    candidates: tuple[str, ...] | None = None
+    candidates: Iterable[str] | None = None
     memory: SiteMemory | None = None
     summary: CrawlSummary | None = None
 
@@ -26,13 +35,9 @@ class Crawl(NamedTuple):
         return Crawl, (self.language, self.candidates)
 
 
-def new_crawl(
-    language: str | None,
-    candidates: Iterable[str] | None,
-    memory: SiteMemory | None,
-    summary: CrawlSummary | None,
-) -> Crawl:
+def new_crawl(options: Options) -> Crawl:
     """A bad hint raises here, not at the first response."""
+    language, candidates, memory, summary = Crawl(**options)
     if candidates is not None:
         candidates = (candidates,) if isinstance(candidates, str) else tuple(candidates)
     detect(b"", language=language, candidates=candidates)
@@ -64,11 +69,11 @@ class LazyDetection:
         detector, is_page = Detector(**self._hints()), self._essence == "text/html"
         return StreamDecoder(detector, is_utf8=is_utf8, is_page=is_page, on_close=self._record)
 
-    def _hints(self) -> dict[str, Any]:
+    def _hints(self) -> Keywords:
         language, candidates, memory, _ = self._crawl
         if memory and not media_types.speaks_for_its_site(self._status, self._essence, self._url):
             memory = memory._copy_for(self._url)  # The copy gives the hint, and the memory learns nothing.
-        own = {"content_type": self._content_type, "url": self._url}
+        own = Keywords(content_type=self._content_type, url=self._url)
         return {"language": language, "candidates": candidates, "memory": memory, **own}
 
     def _record(self, found: Detection) -> Detection:

@@ -1,13 +1,10 @@
 """Right `.text()` for aiohttp: `session = install(aiohttp.ClientSession())`."""
 
-from collections.abc import Iterable
-from typing import TypeVar
+from typing import TypeVar, Unpack
 
 from unbake._detection.result import Detection
-from unbake._detection.site_memory import SiteMemory
 from unbake._extras import needs_extra
-from unbake._summary import CrawlSummary
-from unbake.integrations._responses import Crawl, LazyDetection, combined, new_crawl
+from unbake.integrations._responses import Crawl, LazyDetection, Options, combined, new_crawl
 
 with needs_extra("aiohttp"):
     import aiohttp
@@ -17,16 +14,9 @@ __all__ = ["detection", "install"]
 _Session = TypeVar("_Session", bound=aiohttp.ClientSession)
 
 
-def install(
-    session: _Session,
-    *,
-    language: str | None = None,
-    candidates: Iterable[str] | None = None,
-    memory: SiteMemory | None = None,
-    summary: CrawlSummary | None = None,
-) -> _Session:
+def install(session: _Session, **options: Unpack[Options]) -> _Session:
     """Make the session's responses decode themselves with unbake, and return the session."""
-    crawl = new_crawl(language, candidates, memory, summary)
+    crawl = new_crawl(options)
     # aiohttp takes `response_class` only in the constructor. Its own hook is not asked about false labels.
     theirs: type = session._response_class
     base = combined(_Response, theirs)

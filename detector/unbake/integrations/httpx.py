@@ -1,14 +1,12 @@
 """Right `.text` for httpx, sync and async: `client = install(httpx.Client())`."""
 
 import json
-from collections.abc import AsyncIterator, Iterable, Iterator
-from typing import Any, TypeVar
+from collections.abc import AsyncIterator, Iterator
+from typing import Any, TypeVar, Unpack
 
 from unbake._detection.result import Detection
-from unbake._detection.site_memory import SiteMemory
 from unbake._extras import needs_extra
-from unbake._summary import CrawlSummary
-from unbake.integrations._responses import Crawl, LazyDetection, adopt, new_crawl
+from unbake.integrations._responses import Crawl, LazyDetection, Options, adopt, new_crawl
 
 with needs_extra("httpx"):
     import httpx
@@ -18,16 +16,9 @@ __all__ = ["detection", "install"]
 _Client = TypeVar("_Client", bound=httpx.Client | httpx.AsyncClient)
 
 
-def install(
-    client: _Client,
-    *,
-    language: str | None = None,
-    candidates: Iterable[str] | None = None,
-    memory: SiteMemory | None = None,
-    summary: CrawlSummary | None = None,
-) -> _Client:
+def install(client: _Client, **options: Unpack[Options]) -> _Client:
     """Make the client's responses decode themselves with unbake, and return the client."""
-    crawl = new_crawl(language, candidates, memory, summary)
+    crawl = new_crawl(options)
 
     def hook(response: httpx.Response) -> None:
         adopt(response, _Response)
@@ -37,9 +28,8 @@ def install(
         hook(response)
 
     hooks = client.event_hooks["response"]
-    others = [
-        each for each in hooks if getattr(each, "__module__", None) != __name__
-    ]  # not an earlier install
+    # Installing twice replaces our earlier hook.
+    others = [each for each in hooks if getattr(each, "__module__", None) != __name__]
     hooks[:] = [async_hook if isinstance(client, httpx.AsyncClient) else hook, *others]
     return client
 

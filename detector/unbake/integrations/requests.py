@@ -1,14 +1,12 @@
 """Right `.text` for requests: `session = install(requests.Session())`."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any, TypeVar
+from collections.abc import Iterator
+from typing import Any, TypeVar, Unpack
 
 from unbake._detection.precedence import detect
 from unbake._detection.result import Detection
-from unbake._detection.site_memory import SiteMemory
 from unbake._extras import needs_extra
-from unbake._summary import CrawlSummary
-from unbake.integrations._responses import Crawl, LazyDetection, adopt, new_crawl
+from unbake.integrations._responses import Crawl, LazyDetection, Options, adopt, new_crawl
 
 with needs_extra("requests"):
     import requests
@@ -18,16 +16,9 @@ __all__ = ["detection", "hook", "install"]
 _Session = TypeVar("_Session", bound=requests.Session)
 
 
-def install(
-    session: _Session,
-    *,
-    language: str | None = None,
-    candidates: Iterable[str] | None = None,
-    memory: SiteMemory | None = None,
-    summary: CrawlSummary | None = None,
-) -> _Session:
+def install(session: _Session, **options: Unpack[Options]) -> _Session:
     """Make the session's responses decode themselves with unbake, and return the session."""
-    ours = _Hook(new_crawl(language, candidates, memory, summary))
+    ours = _Hook(new_crawl(options))
     # requests takes a bare callable here, or any iterable of them.
     theirs: Any = session.hooks.get("response") or []
     others = [theirs] if callable(theirs) else theirs
