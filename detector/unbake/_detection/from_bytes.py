@@ -6,7 +6,7 @@ from functools import cache
 from unbake._detection.confidence import CERTAIN
 from unbake._detection.priors import NO_HINTS, NOTHING_KNOWN, Hints, costs_of
 from unbake._detection.result import Detection
-from unbake._encodings.table import WHOLE_TEXT_ENCODINGS
+from unbake._encodings.table import ENCODINGS
 from unbake._methods.engine import Survey, load_engine
 from unbake._methods.model import BIT, DAMAGED_UTF8, NOT_UTF8, SOUND_UTF8, UTF8, load_model
 
@@ -27,7 +27,7 @@ def detect_bytes(body: bytes, survey: Survey, hints: Hints) -> Detection:
     fits_poorly = len(body) >= MIN_WHOLE_TEXT and (
         found._margin < POOR_FIT or (0x20 not in body and body.count(0x40) * LONGEST_WORD > len(body))
     )
-    is_hinted = hints.favoured and any(name in WHOLE_TEXT_ENCODINGS for name, _ in hints.favoured)
+    is_hinted = hints.favoured and any(ENCODINGS[name].recodes_ascii for name, _ in hints.favoured)
     # The survey looks for controls only near the start, and UTF-16 may have been appended.
     has_controls = survey.has_controls or body[-2:] == b"\n\0"
     if not (survey.has_shifts or has_controls or fits_poorly or is_hinted):

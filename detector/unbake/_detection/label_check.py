@@ -12,6 +12,7 @@ from unbake._detection.result import Detection
 from unbake._encodings.table import ASCII_BYTES, ENCODINGS
 from unbake._methods.engine import Survey, load_engine
 from unbake._methods.model import BIT, load_model
+from unbake._web.markup import preview_text, without_hidden_text
 
 if TYPE_CHECKING:
     from unbake._web.declarations import Declaration
@@ -37,8 +38,6 @@ def check_labels(body: bytes, survey: Survey, hints: Hints, labels: "tuple[Decla
 
     # The bytes prefer another encoding. Comments and scripts are often pasted in, so leave them out.
     if found.encoding and ENCODINGS[found.encoding].keeps_ascii and ENCODINGS[first.encoding].keeps_ascii:
-        from unbake._web.markup import preview_text, without_hidden_text  # slow to import
-
         if (visible := without_hidden_text(body)) is not body:
             if comparison.reads_alike(visible, first.encoding, found.encoding):
                 visible += preview_text(body)  # Nothing else on the page tells the two apart.

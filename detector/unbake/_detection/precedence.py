@@ -59,9 +59,7 @@ class Examination(NamedTuple):
     ignored_label: "Declaration | None"  # where it follows none, the first label that it cannot use
     is_ascii: bool  # every byte is ASCII, and is read as that
     may_be_utf8: bool  # the surveyed part is UTF-8 or ASCII, apart from a last character that is cut
-    # These two are None unless the site's counts were given.
-    sure_encoding: str | None  # the encoding, if the body and its labels leave no doubt of it
-    learned_encoding: str | None  # what the site's memory may learn, if the response speaks for its site
+    sure_encoding: str | None  # if the body and its labels leave no doubt. None unless `counts` were given
 
 
 def as_bytes(body: Bytes) -> bytes:
@@ -101,10 +99,13 @@ def detect(
     hints = priors.gather(site, language, candidates)
     if not (memory and url and site):
         return examine(body, content_type, hints, survey=survey).detection
-    examined = examine(body, content_type, hints, memory.counts(site), survey=survey)
-    essence = media_types.parse(content_type).essence
-    if examined.learned_encoding and media_types.speaks_for_its_site(None, essence, url):
-        memory._learn(site, examined.learned_encoding)
+    counts = memory.counts(site)
+    examined = examine(body, content_type, hints, counts, survey=survey)
+    sure, essence = examined.sure_encoding, media_types.parse(content_type).essence
+    # A page with only "©" and "»" may confirm a site's encoding or its own label, but teaches no new one.
+    teaches = sure and (sure in counts or examined.followed_label or not is_thin(body, sure))
+    if sure and teaches and media_types.speaks_for_its_site(None, essence, url):
+        memory._learn(site, sure)
     return examined.detection
 
 
@@ -125,7 +126,7 @@ def examine(
     """
     survey = survey or load_engine().survey(body)
     labels: tuple[Declaration, ...] = ()
-    followed = ignored = sure = learned = None
+    followed = ignored = sure = None
     if survey.may_declare or (content_type and "charset" in content_type.lower()):
         from unbake._web.declarations import find_labels  # slow to import, and many bodies have no label
 
@@ -137,9 +138,6 @@ def examine(
     if counts is not None:
         # Memory learns only from what was sure without it, so it cannot confirm its own mistake.
         sure = None if is_7_bit else _sure_encoding(found)
-        # A few symbols may confirm what is known of a site, but cannot teach it a new encoding.
-        if sure and (sure in counts or followed or not is_thin(body, sure)):
-            learned = sure
         expected = referrer or max(counts, key=counts.__getitem__, default=None)
         is_as_expected = expected == found.encoding and found.confidence >= SURE
         if expected and _was_ranked(found) and not is_as_expected:
@@ -152,7 +150,7 @@ def examine(
 
     found._body, found._hints, found._declared = body, hints, labels[0].encoding if labels else None
     is_ascii = is_7_bit and found.encoding is not None and ENCODINGS[found.encoding].keeps_ascii
-    return Examination(found, followed, ignored, is_ascii, survey.utf8_errors <= 1, sure, learned)
+    return Examination(found, followed, ignored, is_ascii, survey.utf8_errors <= 1, sure)
 
 
 def _by_precedence(
@@ -166,17 +164,10 @@ def _by_precedence(
     if labels:
         return check_labels(body, survey, hints, labels)
     # JSON is UTF-8 by its standard, even where its one odd character looks more like GBK.
-    if (
-        content_type
-        and _is_sound_utf8(survey)
-        and media_types.is_json(media_types.parse(content_type).essence)
-    ):
+    is_sound_utf8 = survey.utf8_characters and not (survey.utf8_errors or survey.has_controls)
+    if is_sound_utf8 and content_type and media_types.is_json(media_types.parse(content_type).essence):
         return Detection("UTF-8", "coding-scheme", CERTAIN)
     return detect_bytes(body, survey, hints)
-
-
-def _is_sound_utf8(survey: Survey) -> bool:
-    return survey.utf8_characters > 0 and not (survey.utf8_errors or survey.has_controls)
 
 
 def _was_ranked(found: Detection) -> bool:

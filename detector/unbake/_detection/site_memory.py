@@ -1,5 +1,6 @@
 """Sites, and what their past pages say about the next."""
 
+import json
 import os
 import re
 import threading
@@ -72,8 +73,6 @@ class SiteMemory:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a JSON file for `load`. An old one is replaced whole or not at all."""
-        import json
-
         from unbake._atomic_write import replacing
 
         with LOCK:
@@ -85,8 +84,6 @@ class SiteMemory:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "SiteMemory":
         """The memory that `save` wrote. Any other file is a ValueError."""
-        import json
-
         with open(path, "rb") as file:  # noqa: PTH123 (pathlib is slow to import)
             content = file.read()
         try:

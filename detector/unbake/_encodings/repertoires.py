@@ -5,7 +5,7 @@ import unicodedata
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Mapping
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
 
 from unbake._encodings.codecs.base import load_table
 from unbake._encodings.decoders import browser_codec, decode_as
@@ -42,36 +42,23 @@ def character_sets(text: str) -> CharacterSets:
 def _script_shares(counts: Counter[str]) -> dict[str, float]:
     by_script: Counter[str] = Counter()
     for character, count in counts.items():
-        if (name := script_of(character)) not in _NO_SCRIPT:
+        if (name := _script_of(character)) not in _NO_SCRIPT:
             by_script[name] += count
     total = by_script.total()
     return {name: count / total for name, count in by_script.most_common()}
 
 
-class _ScriptTable(TypedDict):
+def _script_of(character: str) -> str:
     """Unicode's Script property, which Python's `unicodedata` lacks."""
-
-    starts: list[int]  # of the ranges of code points
-    codes: list[str]  # ISO 15924, for each range
-    names: dict[str, str]  # by code
-
-
-@functools.cache
-def _script_table() -> _ScriptTable:
-    table: _ScriptTable = load_table("scripts")
-    return table
-
-
-def script_of(character: str) -> str:
-    table = _script_table()
-    return table["names"][table["codes"][bisect_right(table["starts"], ord(character)) - 1]]
+    table = load_table("scripts")  # the first code point of each range, its ISO 15924 code, and their names
+    code = table["codes"][bisect_right(table["starts"], ord(character)) - 1]
+    return str(table["names"][code])
 
 
 def script_named(name: str) -> str | None:
     """Unicode's spelling of a script's name or code."""
-    spellings = {
-        squash(each): proper for code, proper in _script_table()["names"].items() for each in (code, proper)
-    }
+    names: dict[str, str] = load_table("scripts")["names"]
+    spellings = {squash(each): proper for code, proper in names.items() for each in (code, proper)}
     return spellings.get(squash(name))
 
 

@@ -100,6 +100,5 @@ ENCODINGS = {
     )
 }
 MISSING_FROM_PYTHON = frozenset({"EUC-TW", "ISO-2022-CN", *_OWN_SINGLE_BYTE, *_OWN_EBCDIC})
-WHOLE_TEXT_ENCODINGS = {name: row for name, row in ENCODINGS.items() if row.recodes_ascii}
 # Browsers read these codecs as their supersets. A caller who names one as a filter means the narrow codec.
 NARROW_CODECS = frozenset({"ascii", "iso8859-1", "iso8859-9", "iso8859-11", "tis-620", "gb2312"})

@@ -19,11 +19,8 @@ _FEED_ADDRESSES = "link guid id uri url comments"
 _LOOKS_LIKE_A_TAG = re.compile(rb"<(?:[A-Za-z/?]|!(?!\[CDATA\[))")
 _WEB_ADDRESS = re.compile(rb"(?:://|www\.)[^\0- ]*+")
 _CDATA_END = b"]]>"
-_TAG = re.compile(rf"<(?P<slash>/?)(?P<name>[^{syntax.SPACE}/>]++){syntax.TAG_END}".encode(), syntax.FLAGS)
-_ATTRIBUTE = re.compile(
-    rf"({syntax.ATTRIBUTE_NAME})(?:{syntax.EQUALS}(?:{syntax.ATTRIBUTE_VALUE}))?".encode(), syntax.FLAGS
-)
-
+_TAG = syntax.compiled(rf"<(?P<slash>/?)(?P<name>[^{syntax.SPACE}/>]++){syntax.TAG_END}")
+_ATTRIBUTE = syntax.compiled(rf"({syntax.ATTRIBUTE_NAME})(?:{syntax.EQUALS}(?:{syntax.ATTRIBUTE_VALUE}))?")
 
 Span = tuple[int, int, bool]  # its start and end, and whether references work there
 
@@ -107,5 +104,4 @@ def _next_piece(is_feed: bool) -> re.Pattern[bytes]:
         r"(?P<cdata><!\[CDATA\[)",
         r"(?P<text>(?:[^<]|<(?![a-z/!?]))" + syntax.any_of("[^<]++", "<(?![a-z/!?])") + ")",
     )
-    pattern = f"(?>(?:{'|'.join(skipped)}){{0,{_STEP}}})(?:{'|'.join(taken)})?"
-    return re.compile(pattern.encode(), syntax.FLAGS)
+    return syntax.compiled(f"(?>(?:{'|'.join(skipped)}){{0,{_STEP}}})(?:{'|'.join(taken)})?")

@@ -5,20 +5,12 @@ An illegal sequence is expensive, not fatal: it yields ILLEGAL, and the machine 
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from unbake._methods.model import ASTRAL, CUT, FIRST_STATE, ILLEGAL, LAST_STATE, UTF8, Model
 
 NON_ASCII = re.compile(rb"[\x80-\xff]")
 # The second byte's range rules out overlong forms, surrogates and values past U+10FFFF.
 _SECOND_BYTES = {0xE0: (0xA0, 0xBF), 0xED: (0x80, 0x9F), 0xF0: (0x90, 0xBF), 0xF4: (0x80, 0x8F)}
-
-
-class Utf8Census(NamedTuple):
-    characters: int  # of two bytes or more
-    variety: int  # continuation bytes in the distinct characters: each is valid by chance one time in four
-    errors: int
-    complete: bool  # it reached the end of the body
 
 
 def _utf8_character(data: bytes, start: int) -> tuple[int, int]:
@@ -40,13 +32,13 @@ def _utf8_character(data: bytes, start: int) -> tuple[int, int]:
     return (ASTRAL if code > ASTRAL else code), start + length
 
 
-def utf8_census(body: bytes, max_bytes: int, max_errors: int) -> Utf8Census:
-    """Counts valid and invalid UTF-8 sequences among the body's first non-ASCII bytes."""
+def utf8_census(body: bytes, max_bytes: int, max_errors: int) -> tuple[int, int, int, bool]:
+    """Counts UTF-8 sequences among the body's first non-ASCII bytes: the first four fields of a `Survey`."""
     characters = variety = errors = position = bytes_read = 0
     seen = set()
     while bytes_read < max_bytes and errors - characters < max_errors:
         if not (found := NON_ASCII.search(body, position)):
-            return Utf8Census(characters, variety, errors, complete=True)
+            return characters, variety, errors, True
         code, position = _utf8_character(body, found.start())
         length = position - found.start()
         bytes_read += length
@@ -57,7 +49,7 @@ def utf8_census(body: bytes, max_bytes: int, max_errors: int) -> Utf8Census:
             if code % 64 not in seen:
                 seen.add(code % 64)
                 variety += length - 1
-    return Utf8Census(characters, variety, errors, complete=False)
+    return characters, variety, errors, False
 
 
 def _steps(model: Model, encoding: int, data: bytes) -> Iterator[tuple[int, int]]:

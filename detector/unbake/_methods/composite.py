@@ -25,7 +25,7 @@ from unbake._methods.model import (
 from unbake._methods.references import PLACEHOLDER
 from unbake._methods.sample import Sample, Word
 from unbake._methods.tuning import Tuning
-from unbake._methods.word_costs import NO_HISTORY, History, letter_costs, word_costs
+from unbake._methods.word_costs import History, letter_costs, word_costs
 
 NEVER = 1 << 24  # a cost that no word reaches
 
@@ -80,7 +80,7 @@ def read_pairs(model: Model, tuning: Tuning, words: Iterable[Word]) -> Pairs:
 def _english_saving(model: Model, tuning: Tuning, word: Word) -> int:
     """How much cheaper the word is as noise in an English page, where its ASCII letters are English."""
     runs = _ASCII_RUN.findall(word.data)
-    costs = (letter_costs(model, tuning, run, [model.english], NO_HISTORY)[0] for run in runs)
+    costs = (letter_costs(model, tuning, run, [model.english])[0] for run in runs)
     return sum(
         max(0, tuning.noise_ascii_cost * len(run) - cost) for run, cost in zip(runs, costs, strict=True)
     )

@@ -7,7 +7,7 @@ from unbake._methods.model import Model
 from unbake._methods.references import letter_at, letter_before
 from unbake._methods.sample import Sample
 from unbake._methods.tuning import Tuning
-from unbake._methods.word_costs import NO_HISTORY, letter_costs
+from unbake._methods.word_costs import letter_costs
 from unbake._web.markup import visible_bytes
 
 MAX_CONTEXT_WORD = 24  # letters
@@ -62,7 +62,7 @@ def context_costs(model: Model, tuning: Tuning, words: list[Letters]) -> list[in
     """Each language's cost for the words, minus the lowest."""
     totals = [0] * len(model.languages)
     for word in words:
-        costs = letter_costs(model, tuning, word, range(len(totals)), NO_HISTORY)
+        costs = letter_costs(model, tuning, word, range(len(totals)))
         foreign = min(min(costs) + tuning.loan_cost, costs[model.english] + tuning.english_cost)
         totals = [total + min(cost, foreign) for total, cost in zip(totals, costs, strict=True)]
     lowest = min(totals)

@@ -137,7 +137,7 @@ def _scored(model: Model, tuning: Tuning, letters: Letters) -> _Word:
     ]
     if not able:
         return _Word(letters, costs, None)
-    found = word_costs.word_costs(model, tuning, letters, able, word_costs.NO_HISTORY)
+    found = word_costs.word_costs(model, tuning, letters, able)
     for language, cost in zip(able, found, strict=True):
         costs[language] = cost
     return _Word(letters, costs, costs.index(min(costs)))

@@ -7,6 +7,7 @@ import json
 import mmap
 import os.path
 from functools import cache
+from struct import iter_unpack
 from typing import NamedTuple
 
 MODEL_PATH = os.path.join(os.path.dirname(os.path.dirname(__file__)), "data", "model.bin")  # noqa: PTH118, PTH120 (pathlib is slow to import)
@@ -81,10 +82,6 @@ def row_width(count: int) -> int:
     return (count + 15) // 16 * 16
 
 
-def _records(table: memoryview, width: int) -> list[list[int]]:
-    return [table[start : start + width].tolist() for start in range(0, len(table), width)]
-
-
 def _table(name: str, data: memoryview) -> memoryview:
     return data.cast("I" if name in _FOUR_BYTE_TABLES else "H" if name in _TWO_BYTE_TABLES else "B")
 
@@ -100,19 +97,15 @@ class Model:
         places = header["sections"]
         if any(start + size > len(body) for start, size in places.values()):
             raise ValueError(f"{path} is cut short; install unbake again")
-        self.tables = Tables(
+        self.tables = tables = Tables(
             **{name: _table(name, body[at : at + size]) for name, (at, size) in places.items()}
         )
         self.encodings: list[str] = header["encodings"]
         self.languages: list[str] = header["languages"]
         self.commonest: dict[str, str] = header["commonest"]  # each CJK language's top 512 characters
         self.letter_costs: list[int] = header["letter_costs"]  # by language, in words that are not its own
-        self.encoding_records = [
-            EncodingRecord(*fields) for fields in _records(self.tables.encoding_records, 7)
-        ]
-        self.language_records = [
-            LanguageRecord(*fields) for fields in _records(self.tables.language_records, 3)
-        ]
+        self.encoding_records = [EncodingRecord(*row) for row in iter_unpack("7I", tables.encoding_records)]
+        self.language_records = [LanguageRecord(*row) for row in iter_unpack("3I", tables.language_records)]
         self.english = self.languages.index("en") if "en" in self.languages else 0
         self.encoding_numbers = {name: number for number, name in enumerate(self.encodings)}
 

@@ -34,11 +34,8 @@ class ReferenceEngine:
     def visible_bytes(self, body: bytes, /) -> bytes:
         return markup.visible_bytes(body, self.tuning.visible_bytes)
 
-    def with_blank_comments(self, page: bytes, /) -> bytes:
-        return markup.with_blank_comments(page)
-
-    def has_forms_or_frames(self, page: bytes, /) -> bool:
-        return markup.has_forms_or_frames(page)
+    with_blank_comments = staticmethod(markup.with_blank_comments)
+    has_forms_or_frames = staticmethod(markup.has_forms_or_frames)
 
     def text_costs(self, words: bytes, /) -> tuple[list[int], int]:
         texts = [

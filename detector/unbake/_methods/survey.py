@@ -21,7 +21,7 @@ class Survey(NamedTuple):
     """What one quick pass over a body finds. The kernel returns a tuple with the same field names."""
 
     utf8_characters: int  # valid UTF-8 sequences of two bytes or more
-    utf8_variety: int  # continuation bytes in the different ones among those
+    utf8_variety: int  # continuation bytes in the distinct ones. Each is valid by chance one time in four
     utf8_errors: int
     read_to_end: bool  # False if the count stopped early, having seen enough
     has_controls: bool  # near the start
@@ -40,11 +40,11 @@ def _may_declare(body: bytes, window: int) -> bool:
 
 
 def survey(tuning: Tuning, body: bytes) -> Survey:
-    census = utf8_census(body, tuning.census_bytes, tuning.census_errors)
+    characters, variety, errors, read_to_end = utf8_census(body, tuning.census_bytes, tuning.census_errors)
     start = body[: tuning.control_window]
-    is_ascii = not (census.characters or census.errors)
+    is_ascii = not (characters or errors)
     return Survey(
-        *census,
+        *(characters, variety, errors, read_to_end),
         has_controls=len(start.translate(None, _CONTROLS)) < len(start),
         has_shifts=b"\x1b" in body or b"~{" in body if is_ascii else body.find(b"\x1b", 0, HEAD_REACH) >= 0,
         may_declare=_may_declare(body, tuning.control_window),

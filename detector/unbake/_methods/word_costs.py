@@ -20,6 +20,7 @@ from unbake._methods.tuning import Tuning
 MAX_WORD = 64  # bytes or characters: a longer run is text without spaces, and its start is enough
 HISTORY_BITS = 6  # of a hash, which gives 64 places
 _ANY_NEIGHBOUR = 0xFFFF << 16
+_NON_ASCII_IN_PAIR = 0xFF80FF80  # a mask for two characters of 16 bits
 _MIXED_SHAPES = (SYMBOL_SHAPE, CJK_MARK_SHAPE)
 
 
@@ -37,16 +38,8 @@ class History:
         return is_known
 
 
-class _NoHistory(History):
-    def check_and_add(self, key: int) -> bool:
-        return False
-
-
-NO_HISTORY = _NoHistory()
-
-
 def letter_costs(
-    model: Model, tuning: Tuning, run: Sequence[int], languages: Sequence[int], history: History
+    model: Model, tuning: Tuning, run: Sequence[int], languages: Sequence[int], history: History | None = None
 ) -> list[int]:
     """The cost of a run of letters, as a common word or as spelled out."""
     letters = [char for at, char in enumerate(run) if at < 2 or not char == run[at - 1] == run[at - 2]]
@@ -65,7 +58,7 @@ def letter_costs(
         spelled = (cost + sequences.triple_cost(model, each, symbols) for each, symbols, cost in readings)
         costs = list(map(add, unlisted, spelled))
     costs = [min(cost, listed.get(each, cost)) for each, cost in zip(languages, costs, strict=True)]
-    if history.check_and_add(key):
+    if history and history.check_and_add(key):
         costs = [min(cost, tuning.repeat_word_cost) for cost in costs]
     return [cost + repeats_cost for cost in costs]
 
@@ -75,7 +68,7 @@ def word_costs(
     tuning: Tuning,
     chars: Sequence[int],
     languages: Sequence[int],
-    history: History,
+    history: History | None = None,
     *,
     beside_number: bool = False,
 ) -> list[int]:
@@ -92,7 +85,7 @@ def word_costs(
         if shape in LETTER_SHAPES and at and shapes[chars[at - 1]] in LETTER_SHAPES:
             shared += step
             continue
-        is_repeat = bool(pair & 0xFF80FF80) and history.check_and_add(pair)
+        is_repeat = bool(history and pair & _NON_ASCII_IN_PAIR and history.check_and_add(pair))
         if shape in LETTER_SHAPES:
             run = list(takewhile(lambda each: shapes[each] in LETTER_SHAPES, chars[at:]))
             costs = letter_costs(model, tuning, run, languages, history)
@@ -102,7 +95,7 @@ def word_costs(
             # One fraction, bullet or piece of a frame makes all others of its shape likelier.
             # The mixed shapes hold unrelated symbols, so there only the same character counts.
             kind = char if shape in _MIXED_SHAPES else min(shape, FIRST_DRAWING_SHAPE)
-            is_familiar = history.check_and_add(_ANY_NEIGHBOUR | kind)
+            is_familiar = bool(history and history.check_and_add(_ANY_NEIGHBOUR | kind))
             costs = [_symbol_cost(tuning, step + cost, is_repeat, is_familiar) for cost in costs]
         else:
             shared += min(step, tuning.repeat_cost) if is_repeat else step
@@ -126,7 +119,7 @@ def text_costs(model: Model, tuning: Tuning, words: Sequence[Sequence[int]]) -> 
     """The cost of a text under every language. Any word may be a foreign one."""
     totals = [0] * len(model.languages)
     for word in words:
-        costs = word_costs(model, tuning, word, range(len(totals)), NO_HISTORY)
+        costs = word_costs(model, tuning, word, range(len(totals)))
         switch = tuning.switch_cost + tuning.switch_cost_per_letter * text_length(model, word)
         foreign = min(min(costs) + switch, costs[model.english] + switch // 2)
         totals = [total + min(cost, foreign) for total, cost in zip(totals, costs, strict=True)]
@@ -146,9 +139,7 @@ def misfit(
         letters = sum(model.tables.shapes[char] in LETTER_SHAPES for char in word)
         if letters and PLACEHOLDER not in word:
             plausible = letter_cost * (letters + 1) + tuning.misfit_symbol_cost * (len(word) - letters)
-            excess = (
-                word_costs(model, tuning, word, [language], NO_HISTORY)[0] - plausible - tuning.misfit_slack
-            )
+            excess = word_costs(model, tuning, word, [language])[0] - plausible - tuning.misfit_slack
             credit = tuning.misfit_credit * sum(char >= 0x80 for char in word)
             total += max(-credit, min(excess, tuning.misfit_word_limit))
     return total

@@ -10,7 +10,8 @@ from unbake._encodings.labels import intended_encoding
 from unbake._text.decode import text_of, without_idle_escapes
 from unbake._web import html_syntax as syntax
 from unbake._web import media_types
-from unbake._web.declarations import Declaration, compiled, document_declaration
+from unbake._web.declarations import Declaration, document_declaration
+from unbake._web.html_syntax import compiled
 
 
 def _up_to(name: str) -> re.Pattern[bytes]:

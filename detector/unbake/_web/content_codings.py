@@ -6,7 +6,7 @@ mitmproxy's own `.content` inflates without a bound and then caches the result, 
 import importlib.util
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple
 
 from unbake._web import brotli_zstd
 
@@ -27,14 +27,6 @@ class Body(NamedTuple):
 
     data: bytes
     stop: Literal["end", "limit", "damage", "unarrived"]
-
-
-class _Frame(Protocol):
-    @property
-    def eof(self) -> bool: ...
-    @property
-    def unused_data(self) -> bytes: ...
-    def inflate(self, data: bytes, piece_bytes: int) -> Iterator[bytes]: ...
 
 
 class _DeflateFrame:
@@ -60,7 +52,7 @@ class _DeflateFrame:
 
 
 class _Coding(NamedTuple):
-    new_frame: Callable[[], _Frame]
+    new_frame: Callable[[], _DeflateFrame | brotli_zstd.BrotliFrame | brotli_zstd.ZstdFrame]
     next_frame_starts: bytes  # the first bytes that a further frame may have; anything else is padding
 
 

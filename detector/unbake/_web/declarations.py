@@ -14,6 +14,7 @@ from unbake._encodings.table import ENCODINGS
 from unbake._web import html_syntax as syntax
 from unbake._web import media_types
 from unbake._web.byte_order_marks import BROWSER_BOMS, bom_encoding
+from unbake._web.html_syntax import compiled
 
 # Bytes. Browsers take a meta tag that starts this early wherever it stands, and a later one only in the head.
 _PRESCAN_BYTES = 1024
@@ -150,12 +151,6 @@ def _css_labels(start: bytes) -> Iterator[_Label]:
     if b"@" in start and (rule := re.match(rb"(?i)\s*@charset([^;\n]*)", start)):
         exact = re.match(rb'@charset "([^"]*)";', start)
         yield _label(exact[1] if exact else None, rule[1])
-
-
-@functools.cache
-def compiled(pattern: str) -> re.Pattern[bytes]:
-    """Each takes milliseconds, and a program that reads only JSON needs none."""
-    return re.compile(pattern.encode(), syntax.FLAGS)
 
 
 def _skip(*tags: str) -> str:

@@ -6,11 +6,18 @@ No pattern backtracks, and a piece that is cut off runs to the end of the input.
 Compile with FLAGS, as text or as bytes.
 """
 
+import functools
 import re
 
 FLAGS = re.ASCII | re.IGNORECASE | re.DOTALL
 SPACE = r"\t\n\f\r "
 NAME_END = rf"(?=[{SPACE}/>])"
+
+
+@functools.cache
+def compiled(pattern: str) -> re.Pattern[bytes]:
+    """For bytes. Each takes milliseconds to compile, and a program that reads only JSON needs none."""
+    return re.compile(pattern.encode(), FLAGS)
 
 
 def any_of(*choices: str) -> str:

@@ -21,7 +21,6 @@ _HTML_START = (
     rb"(?i)<(?:!--|(?:!doctype html|html|head|body|meta|title|link|script|style|div|table|form|p|br|a|h\d)"
     rb"[\s/>])"
 )
-_FORM_OR_FRAME = rf"<(?i:form|i?frame){syntax.NAME_END}".encode()
 _NON_ASCII_TAG = rb"<[A-Za-z][^<>\x80-\xff]*+[\x80-\xff][^<>]*+>"
 _VALUE = rb"""\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]*+))"""
 _VISIBLE_ATTRIBUTE = rb"(?i)\s(?:alt|title|value|placeholder|label)" + _VALUE
@@ -114,7 +113,7 @@ def without_hidden_text(body: bytes) -> bytes:
         return body
     kept, position, room, has_changed = [], 0, _MOST_VISIBLE_BYTES, False
     for _ in range(_MOST_HIDDEN):
-        hidden = _hidden().search(body, position, _MOST_BYTES)
+        hidden = syntax.compiled(syntax.HIDDEN).search(body, position, _MOST_BYTES)
         if hidden and hidden.start() > position + room:
             hidden = None
         end = hidden.start() if hidden else position + room
@@ -138,12 +137,12 @@ def with_blank_comments(page: bytes) -> bytes:
         is_kept = hidden[0].isascii() or not hidden[0].startswith(b"<!")
         return hidden[0] if is_kept else b" " * len(hidden[0])
 
-    return _hidden().sub(blanked, page)
+    return syntax.compiled(syntax.HIDDEN).sub(blanked, page)
 
 
 def has_forms_or_frames(page: bytes) -> bool:
     """One in a script or a comment counts too, since a script may write it into the page."""
-    return re.search(_FORM_OR_FRAME, page) is not None
+    return has_tag(page, "form|i?frame")
 
 
 def has_tag(page: bytes, name: str) -> bool:
@@ -161,11 +160,6 @@ def preview_text(body: bytes) -> bytes:
 
 def _visible_attributes(tag: re.Match[bytes]) -> bytes:
     return b" %b " % b" ".join(map(b"".join, re.findall(_VISIBLE_ATTRIBUTE, tag[0])))
-
-
-@functools.cache
-def _hidden() -> re.Pattern[bytes]:
-    return re.compile(syntax.HIDDEN.encode(), syntax.FLAGS)
 
 
 def _collapse(pieces: list[str]) -> str:

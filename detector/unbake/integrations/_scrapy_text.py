@@ -2,8 +2,7 @@
 
 import codecs
 import contextlib
-import functools
-from collections.abc import Callable
+from functools import cache, cached_property, partial
 from typing import Any, cast
 
 from scrapy.http import HtmlResponse, Response, TextResponse
@@ -45,7 +44,7 @@ def _rebuilt(response: Response, kind: type[TextResponse], codec: str) -> TextRe
     return kind(**kept, encoding=codec)
 
 
-@functools.cache
+@cache
 def _with_our_decoder(kind: Any, codec: str, read_in: str) -> type[TextResponse]:
     """For an encoding that Scrapy does not know, or a body that it reads differently from a browser."""
 
@@ -61,7 +60,7 @@ def _with_our_decoder(kind: Any, codec: str, read_in: str) -> type[TextResponse]
         def encoding(self) -> str:
             return codec if self._is_ours else str(super().encoding)
 
-        @functools.cached_property
+        @cached_property
         def text(self) -> str:
             if not self._is_ours:
                 return str(super().text)
@@ -71,20 +70,17 @@ def _with_our_decoder(kind: Any, codec: str, read_in: str) -> type[TextResponse]
     return Decoded
 
 
-def _reader_of(encoding: str) -> Callable[..., tuple[str, int]]:
-    def decode(data: Any, errors: str = "strict") -> tuple[str, int]:
-        # `replace(body=text)` stores UTF-8 through this codec. A real UTF-16 or EBCDIC page is never that.
-        if 0 not in (body := bytes(data)):
-            with contextlib.suppress(UnicodeDecodeError):
-                return body.decode(), len(body)
-        return decode_as(body, encoding), len(body)
-
-    return decode
+def _decode(encoding: str, data: Any, errors: str = "strict") -> tuple[str, int]:
+    # `replace(body=text)` stores UTF-8 through this codec. A real UTF-16 or EBCDIC page is never that.
+    if 0 not in (body := bytes(data)):
+        with contextlib.suppress(UnicodeDecodeError):
+            return body.decode(), len(body)
+    return decode_as(body, encoding), len(body)
 
 
 def _find_codec(name: str) -> codecs.CodecInfo | None:
     encoding = _WRITING_UTF8.get(name)
-    return codecs.CodecInfo(codecs.utf_8_encode, _reader_of(encoding), name=name) if encoding else None
+    return codecs.CodecInfo(codecs.utf_8_encode, partial(_decode, encoding), name=name) if encoding else None
 
 
 codecs.register(_find_codec)

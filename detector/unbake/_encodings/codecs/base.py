@@ -4,6 +4,7 @@ import codecs
 import json
 import lzma
 from collections.abc import Callable
+from functools import cache
 from importlib.resources import files
 from typing import Any, cast
 
@@ -70,6 +71,7 @@ def codec_info(name: str, decoder: Callable[[str], Decoder], encode: Encode) -> 
     )
 
 
+@cache
 def load_table(name: str) -> Any:
     """A table that detector/training/charmaps.py wrote."""
     return json.loads(lzma.decompress((files("unbake") / "data" / f"{name}.json.xz").read_bytes()))

@@ -68,12 +68,7 @@ def jis0208() -> Plane:
 
 @functools.cache
 def cns11643(plane: int) -> Plane:
-    return Plane(_cns_tables().get(str(plane), REPLACEMENT * len(_CODES)))
-
-
-@functools.cache
-def _cns_tables() -> dict[str, str]:
-    return dict(load_table("cns11643"))
+    return Plane(load_table("cns11643").get(str(plane), REPLACEMENT * len(_CODES)))
 
 
 def _through_codec(codec: str, codes: list[bytes]) -> str:
