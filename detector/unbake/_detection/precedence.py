@@ -25,14 +25,16 @@ if TYPE_CHECKING:
 
 SURE = 0.99  # the confidence at which a page teaches its site's memory
 REFERRER_BITS = 8  # the prior for the referring page's encoding: a little more than a whole site gives
-LOOK_ALIKE_GAP = 3 * BIT  # A page teaches nothing if an encoding with a prior this close reads it the same.
+# A Hungarian page may read the same in ISO-8859-2 and windows-1250. If the two priors are this close, the
+# page does not show which its site uses, and teaches the memory nothing.
+LOOK_ALIKE_GAP = 3 * BIT
 
 # Binary formats whose start could pass for text. PDF, ar and Netpbm begin in ASCII, and any may be cut.
 _SIGNATURES = (
     *(b"%PDF-", b"%FDF-", b"!<arch>\n", b"GIF87a", b"GIF89a", b"P5", b"P6"),
     *(b"\x89PNG\r", b"\xff\xd8\xff\xe0", b"PK\x03\x04", b"\x1f\x8b\x08"),
 )
-# A text may start with a format's name. In a real file, a version or the picture's size follows.
+# Text may start with "GIF89a is…" or "P5 ". In a real file, a version or the picture's size follows.
 _ONLY_A_NAME = (
     rb"%[PF]DF-(?!\d\.\d[ \t]*(?:[\r\n%]|\Z))"
     rb"|GIF8.a(?![^\0-\x08]{0,6}[\0-\x08])"
@@ -88,12 +90,11 @@ def detect(
     if type(body) is not bytes:
         body = as_bytes(body)
     survey = load_engine().survey(body)
-    if not (
-        content_type or url or language or candidates or survey.may_declare or body[:2] in _MARKED_STARTS
-    ):
-        # Here `examine` would only ask the bytes, and would add a fifth to the time for a title.
+    has_hints = content_type or url or language or candidates
+    if not (has_hints or survey.may_declare or body[:2] in _MARKED_STARTS):
+        # `examine` would give the same answer, but would take a fifth longer on a short text such as a title.
         found = detect_bytes(body, survey, NOTHING_KNOWN)
-        found._body = body
+        found._finish(body, NOTHING_KNOWN, None)
         return found
     site = site_of(url)
     hints = priors.gather(site, language, candidates)
@@ -136,7 +137,7 @@ def examine(
     is_7_bit = not (survey.utf8_errors or survey.utf8_characters)
 
     if counts is not None:
-        # Memory learns only from what was sure without it, so it cannot confirm its own mistake.
+        # This is taken before the site has a say. Else one wrong guess would go on confirming itself.
         sure = None if is_7_bit else _sure_encoding(found)
         expected = referrer or max(counts, key=counts.__getitem__, default=None)
         is_as_expected = expected == found.encoding and found.confidence >= SURE
@@ -144,11 +145,11 @@ def examine(
             favoured = [*priors.site_bits(counts), *([(referrer, REFERRER_BITS)] if referrer else [])]
             on_site = _by_precedence(body, content_type, survey, labels, hints.favouring(favoured))
             encodings = found.encoding or "UTF-8", on_site.encoding or "UTF-8"
-            # The site only chooses among the encodings that the bytes leave open.
+            # A sure KOI8-R page stays KOI8-R on a windows-1251 site. The site only settles doubts and ties.
             if found.confidence < SURE or reads_alike(body, *encodings):
                 found = on_site
 
-    found._body, found._hints, found._declared = body, hints, labels[0].encoding if labels else None
+    found._finish(body, hints, labels[0].encoding if labels else None)
     is_ascii = is_7_bit and found.encoding is not None and ENCODINGS[found.encoding].keeps_ascii
     return Examination(found, followed, ignored, is_ascii, survey.utf8_errors <= 1, sure)
 

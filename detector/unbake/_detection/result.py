@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from unbake._detection.confidence import CURVE, probabilities
 from unbake._detection.old_pickles import answers_in
-from unbake._detection.priors import NOTHING_KNOWN
+from unbake._detection.priors import NOTHING_KNOWN, Hints
 from unbake._encodings.decoders import codec_for
 from unbake._methods.engine import RawAnswer
 from unbake._methods.model import load_model
@@ -22,9 +22,10 @@ Candidate.__module__ = "unbake"
 
 
 class Detection:
-    """What a body's encoding is, and how sure that is. It cannot be changed.
+    """What a body's encoding is, and how sure that is. Its public attributes are read-only.
 
-    It keeps the body, to work out `language` and `codec` when they are first asked for.
+    It keeps the body, to work out `language` and `codec` when they are first asked for. The names with an
+    underscore are hidden from users, but the rest of the library reads them. Only this class writes them.
     """
 
     __module__ = "unbake"
@@ -49,7 +50,7 @@ class Detection:
         self._answers = answers  # the model's ranking, best first, if it made one
         self._is_settled = is_settled  # more of the body could not change the answer
         self._sample = sample  # the words that the ranking read
-        # `examine` sets these on the detection that it returns.
+        # The steps of a detection make several answers. Only the final one gets these, from `_finish`.
         self._body = b""
         self._hints = NOTHING_KNOWN
         self._declared: str | None = None
@@ -57,6 +58,9 @@ class Detection:
         self._language: str | None = _UNKNOWN
         self._codec: str | None = _UNKNOWN
         self._candidates: tuple[Candidate, ...] = ()
+
+    def _finish(self, body: bytes, hints: Hints, declared: str | None) -> None:
+        self._body, self._hints, self._declared = body, hints, declared
 
     def _with_margin_at_most(self, limit: int) -> "Detection":
         margin = min(self._margin, limit - CURVE.noise_bonus if self._answers else limit)
