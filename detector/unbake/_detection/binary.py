@@ -1,7 +1,8 @@
 """Tells binary data from text by its control bytes.
 
-Text has them too: NUL separates or pads fields, chat logs hold colours, DOS draws arrows. But text uses few
-kinds, among words. Binary data holds numbers, which put NULs side by side and beside other controls.
+Text has them too: NUL separates or pads fields, chat logs hold colour codes, DOS draws arrows. But it has few
+kinds of them, among many words. Binary data holds integers, such as 01 00 00 00, so a run of controls with a
+NUL in it is called a number here. Each such sign adds bits for binary data, and words take bits away.
 The weights are in bits, and were chosen with `python -m benchmarks.binary`.
 """
 
@@ -15,7 +16,7 @@ from unbake._methods.model import BIT
 WINDOW = 2048  # bytes
 HEADER = 32  # bytes: a format's magic, version and sizes lie within these
 
-NUMBER_BITS = 8  # each new run of NULs and other controls; a repeat counts one
+NUMBER_BITS = 8  # each distinct number; the same one again counts one bit
 ZEROS_BITS = 5  # the same for NULs alone, which may be padding
 SEPARATOR_BITS = 1  # a lone NUL, a control that styles text, or one that separates fields
 CONTROL_BITS = 4  # each other control
@@ -23,7 +24,7 @@ HEADER_BITS = 8  # a number in the header
 NO_LANGUAGE_BITS = 8  # non-ASCII bytes that fit no language
 TEXT_PRIOR_BITS = 5
 BITS_PER_DOUBLING_OF_WORDS = 1.5
-MOST_MARGIN_BESIDE_A_NUMBER = 1 * BIT  # such a body may be read as text, but never be trusted as text
+MOST_MARGIN_BESIDE_A_NUMBER = 1 * BIT  # text with a number in it gets a low confidence
 
 _RUN = re.compile(rb"[\0-\x08\x0e-\x1a\x1c-\x1f]++")
 # IRC's styles; bell, backspace, shifts and Ctrl-Z from terminals; ASCII's own separators.
@@ -37,11 +38,9 @@ def weigh_controls(body: bytes, as_text: Detection) -> Detection:
     content = start.lstrip(b"\0")
     if not content:
         is_blank = b"\0" in body[:WINDOW] and not body[-WINDOW:].strip(b"\0\x1a")
-        return (
-            Detection(None, "binary", CERTAIN)
-            if is_blank
-            else as_text._with_margin_at_most(MOST_MARGIN_BESIDE_A_NUMBER)
-        )
+        if is_blank:
+            return Detection(None, "binary", CERTAIN)
+        return as_text._with_margin_at_most(MOST_MARGIN_BESIDE_A_NUMBER)
     runs = _RUN.findall(content)
     numbers = [run for run in runs if len(run) > 1 and 0 in run]
     bits = len(numbers) + sum((NUMBER_BITS if any(run) else ZEROS_BITS) - 1 for run in set(numbers))

@@ -60,7 +60,10 @@ def error_share(body: bytes, encoding: str, size: int = LONG_SAMPLE) -> float:
 
 
 def is_thin(body: bytes, encoding: str) -> bool:
-    """Whether the body has too few non-ASCII letters to tell this legacy encoding from others."""
+    """Whether the body has too few non-ASCII letters to tell this legacy encoding from others.
+
+    Signs do not count, so an English page with fifty curly quotes is thin. `has_few_characters` counts them.
+    """
     row = ENCODINGS[encoding]
     if not row.is_legacy:
         return False

@@ -12,22 +12,23 @@ from unbake._methods.model import BIT, load_model
 CERTAIN = 200 * BIT  # the margin of an answer that cannot be wrong
 _NEGLIGIBLE = 24 * BIT  # after the curve: odds of one in 16 million count as none
 
-# The chance of a code page that the model lacks grows with the sample's misfit to its own language.
+# Text in a code page that the model lacks is read as a similar one, and then has impossible words. Misfit
+# is how much more the sampled words cost than words of their language can. It lowers the confidence.
 PLAUSIBLE_LETTER = 1.5  # times the language's letter cost: its own rare words stay under this
 HARMLESS_MISFIT = 4 * BIT
 HARMLESS_PER_WORD = BIT // 4  # one word in 30 may be a foreign name
 MISFIT_PER_ODDS = 400 * BIT  # so one impossible word more leaves a confidence of 0.98, and six leave 0.9
 
-# windows-1252 is what Western editors write unasked, so its files hold names from anywhere, and ASCII art.
-WESTERN_HARMLESS_PER_WORD = 6 * BIT  # three words in four may be such
-# People choose another encoding for its own letters. So in a long German text, one stray "VCD´s" is no
-# reason to think of ISO-8859-15, which reads all else alike and has "VCDŽs" there.
-WESTERN_LEAD = 2.5  # times its lead in bits, so a close call such as "Milo¨" or "Miloš" stays in doubt
+# windows-1252 is the default of Western editors, so its files hold foreign names and ASCII art too.
+WESTERN_HARMLESS_PER_WORD = 6 * BIT  # three words in four may be foreign names or art
+# In a long German text, "VCD´s" may be the only word that ISO-8859-15 reads differently, as "VCDŽs". A writer
+# who chose that encoding would have used its own letters more, so windows-1252's lead is multiplied.
+WESTERN_LEAD = 2.5  # A lead near zero, as for "Milo¨" against "Miloš", stays small, and so in doubt.
 LONG_TEXT_WORDS = 8  # distinct ones with non-ASCII bytes. Fewer may be a few Turkish names in English text
 
 
 class Curve(NamedTuple):
-    """Fitted by `python -m benchmarks.confidence`. Odd text is commoner than the model thinks."""
+    """Shrinks large margins, on which the model is too sure. Fitted by `python -m benchmarks.confidence`."""
 
     trusted_margin: int = 2 * BIT  # so much of a margin counts in full,
     slope: float = 0.4  # and the rest at this rate

@@ -17,7 +17,7 @@ FIRST_WORDS = 16  # these show the language
 TELLING_WORDS = 48  # further words, with bytes on which the pages differ
 NATIONAL_PAGE_BITS = 8  # the prior against a page that serves one country
 MISPLACED_SIGN_COST = 8 * BIT
-MOST_MISPLACED = 4  # of one sign: a text that uses it oddly will go on doing so
+MOST_MISPLACED = 4  # times that one sign is charged: a text with "|" as its bullet has it on every line
 DOUBTFUL_MARGIN = 2 * BIT  # keeps the confidence under 0.9
 
 PAGES = [name for name, row in ENCODINGS.items() if row.family == "ebcdic"]
@@ -67,5 +67,5 @@ def likeliest_page(body: bytes, hints: Hints) -> tuple[str, int]:
     best = min(costs, key=costs.__getitem__)
     margins = [cost - costs[best] for page, cost in costs.items() if page != best]
     if body.translate(None, _IN_EVERY_PAGE):
-        margins.append(DOUBTFUL_MARGIN)  # Scores of pages differ in these bytes, and we know only some.
+        margins.append(DOUBTFUL_MARGIN)  # Dozens of code pages differ in these bytes, and we lack most.
     return best, min(margins, default=CERTAIN)

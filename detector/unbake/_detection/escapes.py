@@ -15,13 +15,13 @@ FIRST_LOOK = 48  # bytes: if these decode well, the rest is not read
 MAX_ERROR_SHARE = 0.1  # of the characters that are not ASCII
 HZ_PRIOR_BITS = 2  # "~{" also turns up in templates and code
 
-# A designation, and then a character of the set that it names. An escape alone is thin evidence.
+# The escape that names a character set. Japanese's is short enough to be chance, so a character must follow.
 _SIGNATURES = {
     "ISO-2022-JP": re.compile(rb"\x1b\$(?:[@B]|\([DOPQ])[!-~]{2}|\x1b\(I[!-_]+\x1b\("),
     "ISO-2022-KR": re.compile(rb"\x1b\$\)C"),
     "ISO-2022-CN": re.compile(rb"\x1b\$(?:\)[AEG]|\*H)"),
 }
-# Joining encoded strings leaves these. Browsers call each an error, but it is no sign of another encoding.
+# Joining two encoded strings leaves ESC ( B before ESC $ B. Browsers show U+FFFD, but the encoding is right.
 _IDLE_ESCAPE = re.compile(rb"\x1b(?:\([BJI]|\$[@B])(?=\x1b)")
 _HZ_RUN = re.compile(rb"~\{(?:[!-w][!-~]){1,200}+(?:~\}|[!-~]?\Z|(?<=[!-~]{400}))")
 
@@ -64,7 +64,7 @@ def find_escapes(body: bytes, hints: Hints, *, non_ascii: int) -> Detection | No
     if first < 0:
         return None if non_ascii else _hz(body, hints)
     if non_ascii:
-        # An 8-bit page may quote a mail. Stray bytes in a 7-bit one are fewer than its escapes.
+        # A Shift_JIS page that quotes an ISO-2022-JP mail has more high bytes than escapes. Damage has fewer.
         window = body[first : first + WINDOW]
         strays = max(non_ascii, len(window) - len(window.decode("ascii", "ignore")))
         if strays >= window.count(b"\x1b"):

@@ -11,7 +11,7 @@ from unbake._methods.engine import Survey, load_engine
 from unbake._methods.model import BIT, DAMAGED_UTF8, NOT_UTF8, SOUND_UTF8, UTF8, load_model
 
 SURE_UTF8_VARIETY = 8  # continuation bytes: legacy text passes that many less than once in 100,000
-SURE_UTF8_CHARACTERS_PER_ERROR = 4  # legacy CJK, the nearest rival, has some three errors to a character
+SURE_UTF8_CHARACTERS_PER_ERROR = 4  # GBK read as UTF-8 has some three errors to each valid character
 MOST_UTF8_ERRORS_PER_CHARACTER = 2  # with more, UTF-8 is not ranked at all
 # Bytes. Below this, text that fits no language is too short to be told from UTF-16 or EBCDIC.
 MIN_WHOLE_TEXT = 16
@@ -24,9 +24,8 @@ _FOUR_BYTE_GBK = re.compile(rb"[0-9](?<=[\x81-\xfe].)[\x81-\xfe][0-9]")
 def detect_bytes(body: bytes, survey: Survey, hints: Hints) -> Detection:
     found = _as_8_bit_text(body, survey, hints)
     # EBCDIC can pass for Chinese, but it has no ASCII space, and its own space is 0x40.
-    fits_poorly = len(body) >= MIN_WHOLE_TEXT and (
-        found._margin < POOR_FIT or (0x20 not in body and body.count(0x40) * LONGEST_WORD > len(body))
-    )
+    may_be_ebcdic = 0x20 not in body and body.count(0x40) * LONGEST_WORD > len(body)
+    fits_poorly = len(body) >= MIN_WHOLE_TEXT and (found._margin < POOR_FIT or may_be_ebcdic)
     is_hinted = hints.favoured and any(ENCODINGS[name].recodes_ascii for name, _ in hints.favoured)
     # The survey looks for controls only near the start, and UTF-16 may have been appended.
     has_controls = survey.has_controls or body[-2:] == b"\n\0"

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 REFUTED = 0.1
 MAX_ERROR_SHARE = 1 / 16  # of the non-ASCII characters: a label that loses more of them does not fit
 UTF8_CHARACTERS_PER_ERROR = 2  # with more, a UTF-8 label stands: legacy text is seldom that valid by chance
-# Steps from a non-ASCII byte to one just above it. In text, about one step in ten is such.
+# A code chart (E0 E1 E2 …) rises by 1 to 3 at most of its non-ASCII bytes. Text does so at one in ten.
 MIN_CHART_RISES, CHART_SHARE = 6, 0.6
 
 _CONFIRMED_MARGIN = priors.LABEL_BITS * BIT  # at least, for a label that the bytes agree with
@@ -43,7 +43,7 @@ def check_labels(body: bytes, survey: Survey, hints: Hints, labels: "tuple[Decla
                 visible += preview_text(body)  # Nothing else on the page tells the two apart.
             body, survey = visible, load_engine().survey(visible)
             of_visible = detect_bytes(body, survey, hints)
-            # Hidden text may still choose among the encodings that the visible text allows.
+            # If only "©" is visible, Russian comments may still say windows-1251. Else the visible text wins.
             if not _allows(body, of_visible, found.encoding):
                 found = of_visible
         is_mostly_utf8 = survey.utf8_characters > UTF8_CHARACTERS_PER_ERROR * survey.utf8_errors
@@ -78,7 +78,7 @@ def _gives_same_text(body: bytes, encoding: str, found: Detection) -> bool:
     if found.method == "ascii":
         return not ENCODINGS[encoding].recodes_ascii
     if "ISO-8859-8" in (encoding, found.encoding) and len(found._answers) == 1:
-        return False  # The Hebrew letters are the same, but they clearly stand in the other order.
+        return False  # ISO-8859-8 has the letters of windows-1255, but stores each line backwards.
     return comparison.reads_alike(body, encoding, found.encoding)
 
 
@@ -105,7 +105,7 @@ def _is_a_chart(body: bytes) -> bool:
 
 
 def _probability_of(label: str, found: Detection) -> float:
-    """Text that fits none of our languages counts for its label, since we know no better."""
+    """The chance that no other encoding is right. So text in a language that we lack keeps its label."""
     chances = probabilities(found._margin, found._answers, PLAIN)
     if not found._answers:
         return 1 - chances[0]

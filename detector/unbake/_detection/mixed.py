@@ -16,8 +16,8 @@ FIELDS_WINDOW = 1 << 16  # bytes
 MIN_TEXT_RUN = 12  # characters with no control or error. Random bytes give one in some 10,000 places
 MIN_WORD_BYTES = 4
 MIN_WORDS_MARGIN = 24 * BIT  # over noise: a real word has it, and one that random bytes made has not
-# Random bytes have one control to four errors, and one NUL to 100. Legacy text has fewer controls, and the
-# numbers in a binary format have more NULs.
+# Read as UTF-8, a hash has one control to four errors, and one NUL to 100. Legacy text has far fewer controls
+# than that, and a binary format has far more NULs. These two limits rule them out.
 MOST_ERRORS_PER_CONTROL, FEWEST_ERRORS_PER_NUL = 24, 12
 
 _CONTROLS = "\0-\x08\x0e-\x1a\x1c-\x1f"
@@ -60,7 +60,7 @@ def find_utf8_among_binary_fields(body: bytes, detect_part: Callable[[bytes], De
         return None
     if not _TEXT_RUN.match(text):
         return None  # A binary format starts with its magic number.
-    # Parts of a field are valid UTF-8 by chance, but seldom a whole word. A run's outer words touch a field.
+    # Two bytes of a hash may be valid UTF-8 by chance. So skip short words, and those that touch a field.
     inner_words = (word for run in _TEXT_RUN.findall(text) for word in _ASCII_SIGN.split(run)[1:-1])
     words = b" ".join(data for word in inner_words if len(data := word.encode()) >= MIN_WORD_BYTES)
     found = detect_part(words + b"\n")

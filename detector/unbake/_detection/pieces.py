@@ -18,7 +18,7 @@ BLOCKS_PER_BYTE_VALUE = 4  # so at most 2 MiB more are kept
 _NO_EVIDENCE = bytes(byte for byte in range(0x80) if byte not in b"\x0e\x1b")
 _HEAD_TAG = re.compile(rb"<(?:html|head|meta|title|script|style|link|!--)", re.IGNORECASE)
 _HIDDEN_EDGES = (b"<!--", b"-->", b"<script", b"</script", b"<style", b"</style")
-_LAST_BREAK = re.compile(rb".*[\0- ]", re.DOTALL)  # no character of several bytes holds one of these
+_LAST_BREAK = re.compile(rb".*[\0- ]", re.DOTALL)  # cutting at a space or control splits no CJK character
 
 
 class Detector:
@@ -111,5 +111,5 @@ class Detector:
             self._kept += self._dropped_edge + block
             self._dropped_edge = b""
         elif (edge := max(_HIDDEN_EDGES, key=block.lower().rfind)) in block.lower():
-            # What follows must still be known to lie inside a script, or outside it.
+            # If the dropped block opened a <script>, the next kept block must still seem to be inside one.
             self._dropped_edge = b"--></script></style>" + edge + b">"

@@ -13,8 +13,8 @@ LANGUAGE_BITS = 8
 # An encoding that is favoured by n bits is 2**n times as likely as all others together, however rare it is.
 CANDIDATE_BITS = 6
 MAX_SITE_BITS = 7  # reached at four sure pages
-LABEL_BITS = 10  # more saves no true label on real pages, and lets false ones stand
-DEFAULT_LABEL_BITS = 7  # servers and editors write Latin-1 and UTF-8 unasked
+LABEL_BITS = 10  # on real pages, a higher value keeps more false labels and no more true ones
+DEFAULT_LABEL_BITS = 7  # for Latin-1 and UTF-8, which servers add by default, whatever the page is in
 SIBLING_BITS = 2  # a false label often has the language right, as ISO-8859-7 has on windows-1253 text
 USUAL_GAP = 2 * BIT  # a sibling is at least a quarter as common as its language's commonest encoding
 SOUND_UTF8_BITS = 8  # short real UTF-8 is far commoner than legacy bytes that pass for it

@@ -15,7 +15,7 @@ _FORMAT, _VERSION = "unbake site memory", 1
 
 # Guards every SiteMemory and CrawlSummary. They are pickled, so they cannot hold locks of their own.
 LOCK = threading.Lock()
-if hasattr(os, "register_at_fork"):  # A forked child must not inherit the lock from a thread that it lacks.
+if hasattr(os, "register_at_fork"):  # A child forked while another thread holds it would wait forever.
     os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
 
 

@@ -17,7 +17,7 @@ from unbake._methods.model import BIT
 WINDOW = 512  # bytes
 PRIOR_BITS = 16  # these are rare, and a wrong label of this kind can turn text into markup
 EBCDIC_PRIOR_BITS = 32
-# Characters. Text has a pause or an ASCII word this often, and numbers that pass for letters have neither.
+# Characters. Text has a space, a stop or an ASCII word this often. 16-bit integers read as UTF-16 do not.
 LONGEST_WITHOUT_PAUSE = 128
 MAX_ERROR_SHARE = 1 / 50  # of the characters
 MIN_NON_ASCII_SHARE = 1 / 12  # of the bytes: UTF-16 with no controls has the fewest in kana, about one in 10
@@ -27,7 +27,7 @@ _NUL_COST = 8 * BIT  # as a separator in 8-bit text; the rest of a run of paddin
 _BYTE_COST, _ZERO_COST = 8 * BIT, 1 * BIT  # in binary data
 _NO_TEXT = re.compile("[\0-\x06\x0e-\x19\x1c-\x1f\ue000-\uf8ff\ufffd-\uffff\U00034000-\U000dffff]")
 _PAUSE = re.compile("[\t\n\r ,.;<>\u3000-\u3002\uff01-\uff1f]|[A-Za-z0-9]{8}")
-_PLAIN_ASCII = re.compile(rb"[\t\n\r -~]{64}")  # pairs of these are ideographs, but never so many in a row
+_PLAIN_ASCII = re.compile(rb"[\t\n\r -~]{64}")  # as UTF-16, 32 ideographs that real text never has in a row
 
 
 def text_cost(text: str) -> int:
@@ -45,9 +45,8 @@ def _has_ebcdic_spaces(start: bytes) -> bool:
 
 def has_little_ascii_text(body: bytes) -> bool:
     start = body[:WINDOW]
-    return len(start.translate(None, ASCII_BYTES)) >= MIN_NON_ASCII_SHARE * len(start) or _has_ebcdic_spaces(
-        start
-    )
+    non_ascii = len(start.translate(None, ASCII_BYTES))
+    return non_ascii >= MIN_NON_ASCII_SHARE * len(start) or _has_ebcdic_spaces(start)
 
 
 def _looks_like_text(text: str) -> bool:
@@ -95,5 +94,5 @@ def find_whole_text(body: bytes, hints: Hints, rival: Detection) -> Detection | 
         return Detection(best, "sequence", min(margin, page_margin))
     if not (0 in start or _PAUSE.search(decode_as(start, best))):
         margin = min(margin, ebcdic.DOUBTFUL_MARGIN)  # nearly any two bytes are some ideograph or syllable
-    # More of the body may bring a better rival, but none that explains NUL bytes.
+    # With NUL bytes in it, no 8-bit encoding can win later, however the body goes on.
     return Detection(best, "coding-scheme", margin, is_settled=len(body) > binary.WINDOW and b"\0" in start)

@@ -47,7 +47,7 @@ def mend_text(
 ) -> str:
     """The text of a whole document, markup included, with its misreadings undone.
 
-    `for_browser` leaves a huge text unmended, and never decodes UTF-7.
+    `for_browser` leaves a huge text unmended, and never decodes UTF-7 or appended UTF-16.
     """
     if for_browser and len(body) > MAX_BROWSER_BYTES:
         return decode_as(body, encoding)

@@ -88,7 +88,7 @@ def is_damaged(text: str) -> bool:
 
 
 def is_lone_oddity(text: str) -> bool:
-    """Whether the text is one character that makes no sense alone, as chance gives: “×” is UTF-8 for “ה."""
+    """Whether the text is one character that makes no sense alone, as chance gives: ×” is UTF-8 for ה."""
     if len(text) != 1:
         return False
     kind = unicodedata.category(text)

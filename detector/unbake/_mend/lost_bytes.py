@@ -18,9 +18,8 @@ MARK = 12 * BIT  # for each of `_CHEAP_MARKS` in a reading, as in `”"`. The mo
 MAX_READINGS = 48  # with more, as for `â??`, none can be sure
 CONTEXT = 12  # characters on each side
 
-_CHEAP_MARKS = re.compile(
-    "[!-/?]+|[\u0300-\u036f\u2000-\u200a\u2020-\u2bff]"
-)  # ASCII marks, loose accents, symbols such as †
+# ASCII marks, loose accents, and symbols such as †.
+_CHEAP_MARKS = re.compile("[!-/?]+|[\u0300-\u036f\u2000-\u200a\u2020-\u2bff]")
 _PLAIN_MARKS = str.maketrans("‘’‚“”„–—", "'''\"\"\"--")
 
 
@@ -29,7 +28,7 @@ def undo_utf8(text: str, read_as: str, has_controls: bool, priors: costs.Costs) 
     parts = _pieces(read_as).split(text)
     readings = {at: _readings(parts[at], read_as, has_controls) for at in range(1, len(parts), 2)}
     written = [readings[at][0][1] if readings.get(at) else part for at, part in enumerate(parts)]
-    # The Ã of IRMÃ may be sound, but hardly that of `dÃ©jÃ`.
+    # A lone Ã may be sound, as in IRMÃ. In `dÃ©jÃ`, the Ã© shows misreading, so leaving the Ã costs more.
     as_it_is = costs.LOST * any(not parts[at][1:].isascii() for at in readings)
     guesses = [at for at, options in readings.items() if options and options[0][0]]
     stays = {}
@@ -81,7 +80,9 @@ def _readings(piece: str, read_as: str, has_controls: bool) -> list[tuple[int, s
             if not cost:
                 return [(0, character + rest)]
             found.setdefault(character + rest, cost + MARK * len(_CHEAP_MARKS.findall(character + rest)))
-            if piece[1:] == " " and not rest:  # `Ã la` had two spaces once.
+            if (
+                piece[1:] == " " and not rest
+            ):  # In `Ã la`, the byte A0 and the space after it became one space.
                 found[character + " "] = found[character] + BIT
     likeliest = sorted(found, key=lambda each: found[each] + costs.cost(each, costs.web_priors()))
     return [(found[each], each) for each in likeliest] if len(found) <= MAX_READINGS else []
@@ -96,7 +97,7 @@ def _traces(read_as: str, has_controls: bool = False) -> list[tuple[str, int, in
         left = {unicodedata.normalize("NFKC", shown): LOOK_ALIKE, shown.translate(_PLAIN_MARKS): LOOK_ALIKE}
         if byte < 0xA0:
             left |= {"?": LOOK_ALIKE + SELDOM * shown.isprintable(), chr(byte): 0}
-        if "\x80" <= shown < "\xa0":  # The code page lacks it. If the page has one such, none was lost.
+        if "\x80" <= shown < "\xa0":  # Undefined here, as 0x81 is. If the text kept one such, it lost none.
             left = {} if has_controls else left | {"\ufffd": LOOK_ALIKE, "": DROPPED}
         elif not shown.isprintable():  # a no-break space or a soft hyphen
             left[""] = DROPPED + SELDOM

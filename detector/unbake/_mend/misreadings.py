@@ -12,7 +12,7 @@ from unbake._mend.escapes import unescaped
 from unbake._mend.page import Page
 from unbake._methods.model import BIT, load_model
 
-# The encodings that software takes other text for, each with how many bits rarer that is than Latin-1.
+# The encodings in which text is wrongly read, each with how many bits rarer that is than for windows-1252.
 MISREADERS = {
     "windows-1252": 0,
     **dict.fromkeys(["windows-1251", "GBK"], 5),
@@ -73,7 +73,7 @@ class Misreading(NamedTuple):
         if self.read_as:
             if self.escaped:
                 if "\\u" in text and not self.is_utf8:
-                    return None  # Scripts are full of tables of such escapes.
+                    return None  # Scripts have sound tables such as "\u00c0\u00c1", which could be "АБ".
                 text = unescaped(text, keep_nbsp=not _uses_a0(self.written_in))
             if (misread := bytes_of(text, self.read_as)) is None:
                 return None
@@ -99,12 +99,12 @@ class Misreading(NamedTuple):
         return start and start + text[len(head) :]
 
     def may_explain(self, text: str, page_encoding: str) -> bool:
-        """False where we would have to assume a lost byte in every character."""
+        """False for text such as `S Ã O`, which is misread UTF-8 only if every character lost a byte."""
         code_page = self._windows_code_page(page_encoding)
         return not code_page or lost_bytes.shows_utf8(unescaped(text), code_page)
 
     def _windows_code_page(self, page_encoding: str) -> str | None:
-        """The one that misread UTF-8, if any. In other code pages, sound capitals often pass for UTF-8."""
+        """The Windows code page that misread UTF-8, if any. In others, sound capitals often look misread."""
         read_as = self.read_as or page_encoding
         return read_as if self.is_utf8 and read_as.startswith("windows") else None
 

@@ -11,8 +11,8 @@ from unbake._mend.escapes import has_escapes, unescaped
 
 BLOCK = 1 << 16  # bytes looked over at a time, so that no call into C holds the interpreter for long
 
-# No encoding has the bytes that separate words inside a character. But a mark or a space may stand for a lost
-# byte, so a word goes on past one that follows a likely part of a character, as in `ESPAÃ'A` and `Å koda`.
+# Words end at ASCII spaces and punctuation. But such a byte may stand for a lost part of a character, as in
+# `ESPAÃ'A` and `Å koda`, so a word goes on past one that follows a likely first part.
 WORD = re.compile(
     rb"((?:[^\0-/:-?]|&#?\w{2,8};"
     rb"|(?:(?<=[\x80-\xff])|(?<=[\x80-\xff]\d))(?:[\"'?-]{1,2}|\.\.\.| (?=\xcc[\x81-\xa7]))"

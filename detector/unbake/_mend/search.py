@@ -6,7 +6,7 @@ A misreading is kept if it passes two tests:
    is capped at that of random characters, or else a language that we lack would gain by any change.
 2. It is believable. `_is_believable` gives an example for each reason. The first reason that applies decides.
 
-The prior is charged once. From then on `undo` may apply the misreading to any word at a small cost.
+The prior is charged once for a page. Once `Ã©` is explained, `undo` may mend any other word cheaply.
 """
 
 import re
@@ -248,6 +248,7 @@ def _is_believable(how: Misreading, data: bytes, text: str, written: str, priced
     if text.strip().isalpha() and len(written.strip()) == 1 and unicodedata.category(written[0])[0] == "S":
         return False  # Ôôô is UTF-8 for ⓓ on a Mac, by chance.
     has_letters = not is_words or bool(_LETTER.search(new))
+    # Else it must cost about what sound text does, and a change of code page must bring new letters.
     return has_letters and cost <= costs.FIT * typical and not costs.is_lone_oddity(new)
 
 

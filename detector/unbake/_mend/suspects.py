@@ -70,7 +70,7 @@ def fits_its_language(text: str, tag: str) -> bool:
     language = load_model().languages.index(tag)
     letter_cost = round(PLAUSIBLE_LETTER * load_model().letter_costs[language])
     misfit = load_engine().misfit(words.encode(), UTF8, language, letter_cost)
-    # `misfit` gives credit for sound words, which would hide one garbled post among them.
+    # `misfit` subtracts a credit for sound words. Add it back, or they would hide one garbled post.
     credit = TUNING.misfit_credit * (len(words) - len(words.encode("ascii", "ignore")))
     return misfit + credit < TUNING.misfit_word_limit and "\ufffd" not in words
 

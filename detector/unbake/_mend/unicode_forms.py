@@ -60,7 +60,7 @@ def _parts_with_utf16(body: bytes, encoding: str) -> Iterator[str]:
         part += _UTF16_LINE_END
         nul = part.index(0)
         line = part.rfind(b"\n", 0, nul) + 1
-        # The UTF-16 starts with the line, or at its first ASCII character. 上 has the byte of a line end.
+        # The UTF-16 starts with this line, at its first ASCII letter, or a line earlier: 上 is 0A 4E.
         starts = (line, max(line, nul - 1), part.rfind(b"\n", 0, max(0, line - 1)) + 1)
         texts = {at: decode_as(part[at:], "UTF-16LE") for at in starts if len(part[at:]) % 2 == 0}
         options = [narrow(part[:at]) + text for at, text in texts.items() if _is_text(text)] or [narrow(part)]

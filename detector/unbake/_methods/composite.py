@@ -173,7 +173,7 @@ def encoding_priors(
 def pick_finalists(tuning: Tuning, priors: list[int], pairs: Pairs, utf8: int) -> list[int]:
     """The encodings whose byte pairs fit best. If none fits well, those with the best priors."""
     noise = tuning.noise_high_cost * pairs.distinct
-    # Pairs cannot tell damaged UTF-8 from legacy text with UTF-8 pasted in, so it sets no limit.
+    # Damaged UTF-8 may be a legacy page with UTF-8 pasted in, so its cost must not rule legacy ones out.
     first = UTF8 if utf8 == SOUND_UTF8 else UTF8 + 1
     best = min(priors[each] + min(pairs.costs[each], noise) for each in range(first, len(priors)))
     margin = tuning.pair_margin + tuning.pair_margin_per_pair * pairs.distinct
@@ -209,7 +209,7 @@ def _telling_bytes(model: Model, tuning: Tuning, hints: Sequence[int], groups: l
     for members in groups:
         priors = {encoding: model.encoding_records[encoding].cost + hints[encoding] for encoding in members}
         leader = min(members, key=priors.__getitem__)
-        # A hint for the leader must not keep us from the bytes that would refute it.
+        # The limit ignores hints: a windows-1252 label must not stop the search for ISO-8859-15's euro sign.
         limit = model.encoding_records[leader].cost + tuning.look_ahead_gap
         telling |= {
             byte
@@ -234,7 +234,7 @@ def _score_words(
         noise += weighted(tuning, word, word_noise[word])
         leader = min(groups, key=lambda group: group.best_cost)
         best = leader.best_cost
-        # A group is dropped only at a word that it decodes differently from the leader.
+        # A group that reads this word as the leader does is behind for other reasons, and may yet catch up.
         behind = [
             group
             for group in groups

@@ -24,7 +24,7 @@ SAFE_MARGIN = 16 * BIT  # over the next language. With this and SAFE_VOTE, no mo
 MAX_VOTE = 6 * BIT  # One odd word must not decide.
 KNOWN_PRIOR = 14 * BIT  # how far the votes must go against the leader
 SAFE_VOTE = 22 * BIT
-# A word with a capital may be a name, which says little of the language, above all where it fits badly.
+# A word with a capital may be a name, as "Nguyen" in German. Its vote is divided, by more if it is against.
 NAME_GAIN_DIVISOR, NAME_LOSS_DIVISOR = 3, 8
 
 _UNSCORED = 0x7FFF  # the cost of a word in a language that lacks its letters
@@ -53,7 +53,7 @@ def best_language(model: Model, tuning: Tuning, text: bytes, hints: Sequence[int
     for letters in _distinct_words(model, _characters(model, encoding, text[:MAX_TEXT])):
         words.append(word := _scored(model, tuning, letters))
         if word.best is not None:
-            # Any word may be a foreign one, above all an English one.
+            # "Download" in a Czech text costs Czech only its English cost and a switch.
             is_cjk = model.tables.shapes[max(letters)] == IDEOGRAPH_SHAPE
             switch = tuning.switch_cost + tuning.switch_cost_per_letter * len(letters) * (3 if is_cjk else 1)
             foreign = min(word.costs[word.best] + switch, word.costs[model.english] + switch // 2)
@@ -152,10 +152,10 @@ def _vote(model: Model, word: _Word, language: int, letter_costs: Sequence[int])
         return MAX_VOTE * length if word.costs[language] < _UNSCORED else 0
     if length < 2 or word.best == model.english != language:
         return 0  # English turns up in every language.
-    # Other scripts have one symbol for all Latin letters, and use them for names and code.
+    # Russian's model has one symbol for all Latin letters, so it cannot judge a word such as "iPhone".
     if max(word.letters) < 0x80 and _symbol(model, language, ord("a")) == _symbol(model, language, ord("e")):
         return 0
-    # A word in another script can only count against, where it fits no language of that script.
+    # A Cyrillic word never votes for English. It votes against only if it fits no Cyrillic language either.
     is_foreign = _symbol(model, language, first) == FOREIGN_SYMBOL
     judge = word.best if is_foreign else language
     fit = letter_costs[judge] * (length + 1) - word.costs[judge]

@@ -1,7 +1,7 @@
 """Draws a sample of words from a body. Only words with non-ASCII bytes are evidence.
 
-The sample's size is counted in non-ASCII bytes. Each byte value has a credit that its words use up, so that
-the sample reaches the rarer values too.
+The sample's size is counted in non-ASCII bytes. Each byte value has a credit that its words use up. So after
+a few French words with "é", further ones are skipped, and the sample reaches the page's one "œ".
 """
 
 import re

@@ -1,4 +1,4 @@
-"""The limits and margins of a ranking. The kernel is given these and has none of its own.
+"""The limits and margins of a ranking. Both engines are given the same ones.
 
 `python -m training.fit` fits those that it lists; the rest were chosen with `python -m benchmarks.accuracy`.
 Costs are in eighths of a bit.

@@ -25,7 +25,7 @@ _MIXED_SHAPES = (SYMBOL_SHAPE, CJK_MARK_SHAPE)
 
 
 class History:
-    """The words and symbols that a text has had so far. Text repeats itself, so a repeat costs less."""
+    """Words and symbols seen so far. A repeat costs less, so ten "½" are hardly more evidence than one."""
 
     def __init__(self) -> None:
         self._keys: dict[int, int] = {}

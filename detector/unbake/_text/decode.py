@@ -79,7 +79,7 @@ def unquote(
     # Whole ASCII runs are decoded, since the second byte of a character may stand unescaped: %83e%83X.
     ascii_run = r"[\x00-\x7f]+"
     runs = [unquote_to_bytes(run.replace("+", " ")) for run in re.findall(ascii_run, part)]
-    # The line end says that the last character is whole.
+    # Without the line end, a last byte such as %E9 could be taken for UTF-8 that was cut short.
     detection = detect(
         b" ".join(runs) + b"\n", content_type="text/plain", url=url, language=language, candidates=candidates
     )

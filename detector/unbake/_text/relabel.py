@@ -57,7 +57,7 @@ def to_utf8(body: Bytes, *, mend: bool = False, **hints: Unpack[Keywords]) -> by
 
 
 def kept_bom(body: bytes) -> bytes:
-    """A UTF-8 file has its BOM on purpose: spreadsheets need it."""
+    """The body's UTF-8 BOM, if any. Without it, Excel would read a CSV file in a legacy encoding."""
     return codecs.BOM_UTF8 if body.startswith(codecs.BOM_UTF8) else b""
 
 

@@ -12,7 +12,7 @@ from unbake._text.decode import codec_for_the_rest, text_encoding
 
 MOST_HELD = 64 * 1024  # bytes. A reader waits no longer than this: the best answer is taken, sure or not
 SHORT = 256  # bytes. Fewer cannot tell UTF-16 from UTF-32, or from text with NUL bytes
-MIN_VARIETY = 8  # non-ASCII byte values. A first symbol or two may mislead about the rest of a page
+MIN_VARIETY = 8  # non-ASCII byte values. A "©" in the head says little about the rest of a page
 
 # An opening that UTF-16 and EBCDIC (whose space is "@") hardly ever have: a word, 16 letters, JSON or a tag.
 _PLAIN = rb"[\t\n\r -?A-~]"
@@ -47,7 +47,7 @@ class StreamDecoder:
     ) -> None:
         """With `is_utf8`, nothing is held. `on_close` is told the detector's last answer.
 
-        A page waits for more evidence than a stream of messages can.
+        With `is_page`, it waits for MIN_VARIETY byte values. A chat or a log must not be kept waiting so.
         """
         self._is_page = is_page
         self._on_close = on_close
@@ -146,11 +146,11 @@ class StreamDecoder:
         if self._is_opening and end < SHORT and _CONTROL.search(self._waiting, 0, end):
             return False
         if ENCODINGS[text_encoding(found)].family != "escape" and self._waiting.find(b"\x1b$", 0, end) >= 0:
-            # ISO-2022-KR names its set long before it shifts to it.
+            # ISO-2022-KR starts with ESC $ ) C, and may look like ASCII for many lines after that.
             return False
         variety = len(set(self._waiting[:end].translate(None, ASCII_BYTES)))
-        is_thin = variety < MIN_VARIETY and found.encoding not in (self._encoding, found.declared)
-        return found.confidence >= SURE and not (is_thin and self._is_page)
+        is_hasty = variety < MIN_VARIETY and found.encoding not in (self._encoding, found.declared)
+        return found.confidence >= SURE and not (is_hasty and self._is_page)
 
     def _adopt(self, found: Detection, end: int) -> None:
         """End the hold, and decode in this encoding from now on."""

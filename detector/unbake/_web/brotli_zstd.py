@@ -1,7 +1,7 @@
 """What differs between mitmproxy 11.0 and 12: the Brotli and zstd libraries that they bring.
 
 Each class turns compressed bytes into pieces of bounded size. The libraries of 11.0 take no output limit,
-so they get their input in sips too small to inflate to much.
+so they get their input a few bytes at a time (a sip), which bounds what one call can inflate.
 """
 
 import contextlib

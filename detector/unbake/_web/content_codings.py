@@ -23,14 +23,14 @@ _ERRORS: tuple[type[Exception], ...] = (_zlib.error, *brotli_zstd.ERRORS)
 
 
 class Body(NamedTuple):
-    """A body or its start, and what it stops at."""
+    """A body or its start. `stop` says why there is no more of it."""
 
     data: bytes
     stop: Literal["end", "limit", "damage", "unarrived"]
 
 
 class _DeflateFrame:
-    """A gzip member, a zlib stream or bare deflate, which servers name loosely: the first byte tells."""
+    """A gzip member, a zlib stream or bare deflate, by its first byte: servers mix up their names."""
 
     def __init__(self, *, may_be_bare: bool) -> None:
         self._may_be_bare = may_be_bare

@@ -206,7 +206,7 @@ def _meta_label(source: bytes) -> _Label:
         if found := re.search(rb"""(?i)charset\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s;]*))""", content):
             exact = found[1] or found[2] or found[3]
 
-    # A description may mention a charset. Any tag with no other purpose was meant to declare one.
+    # <meta name="description" content="charset=gbk"> declares nothing. With no name, it was meant to.
     purpose = b"".join(
         attributes.get(name, b"") for name in (b"http-equiv", b"name", b"property", b"itemprop")
     )

@@ -24,7 +24,7 @@ _CHARDET_NAMES = (
     *(f"ISO-8859-{part}" for part in (1, 2, 5, 6, 7, 8, 9, 13)),
 )
 _NAME_BY_CODEC = {codecs.lookup(name).name: name for name in _CHARDET_NAMES}
-# chardet's names for these stand for narrower codecs in Python, so they serve only where the text agrees.
+# chardet says "Big5" for cp950, but Python's big5 has fewer characters. It is used only if the text agrees.
 _NARROWER = {"cp950": "big5", "iso2022_jp_ext": "iso2022_jp", "unbake_windows_1252": "iso8859-1"}
 _COMMONEST = ("utf-8", "cp1252", "iso8859-15", "iso8859-1")
 
@@ -91,7 +91,7 @@ class AllowedCodecs:
         """An allowed codec that gives the text which `encoding` gives, if there is one."""
         text = decode_as(body, encoding)
         own, is_damaged = codec_for(body, encoding, text), "\ufffd" in text
-        # A cut end is no damage. Python's codec takes what browsers refuse, such as two escapes in a row.
+        # U+FFFD is not damage if it comes from a cut last character, or from two ISO-2022 escapes in a row.
         for codec in (own, ENCODINGS[encoding].codec):
             if is_damaged and (sound := _strictly(body, codec)) is not None:
                 own, text, is_damaged = codec, sound, False
@@ -119,9 +119,8 @@ def _codecs_named(labels: Iterable[str]) -> list[str]:
 
 def _family_of(codec: str) -> str:
     """Ruling out a codec rules out its other forms: GBK with gb18030, and UTF-16 in either order."""
-    encoding = (
-        None if codec in NARROW_CODECS - {"gb2312"} else intended_encoding(codec.removeprefix("unbake_"))
-    )
+    is_own_family = codec in NARROW_CODECS - {"gb2312"}  # Ruling out Latin-1 leaves windows-1252.
+    encoding = None if is_own_family else intended_encoding(codec.removeprefix("unbake_"))
     return ENCODINGS[encoding].codec.removesuffix("-le").removesuffix("-be") if encoding else codec
 
 

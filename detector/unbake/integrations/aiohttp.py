@@ -17,7 +17,7 @@ _Session = TypeVar("_Session", bound=aiohttp.ClientSession)
 def install(session: _Session, **options: Unpack[Options]) -> _Session:
     """Make the session's responses decode themselves with unbake, and return the session."""
     crawl = new_crawl(options)
-    # aiohttp takes `response_class` only in the constructor. Its own hook is not asked about false labels.
+    # `response_class` is public only in the constructor, and `fallback_charset_resolver` cannot fix a label.
     theirs: type = session._response_class
     base = combined(_Response, theirs)
     session._response_class = type(base.__name__, (base,), {"_crawl": crawl})

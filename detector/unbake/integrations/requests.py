@@ -52,7 +52,7 @@ class _Hook:
 
 
 class _Response(requests.Response):
-    # requests pickles neither of these, but only `encoding`.
+    # An unpickled response has these defaults, since requests pickles only its own attributes.
     _detection: LazyDetection | None = None
     _is_settled = True  # We or the user have set `encoding`. Until then it holds requests' own guess.
 

@@ -33,8 +33,8 @@ __all__ = ["Addon", "DecodingMiddleware", "LanguageMiddleware"]
 class Addon:
     def update_settings(self, settings: BaseSettings) -> None:
         middlewares = settings["DOWNLOADER_MIDDLEWARES"]
-        # Responses go down the numbers. We decode after decompression (590) and before meta refresh (580)
-        # reads the text, and drop after that and retries (550) have had their turn.
+        # A response meets the highest number first. We decode after decompression (590) and before meta
+        # refresh (580) reads the text. We drop pages only after meta refresh and retries (550).
         for name, place in (("DecodingMiddleware", 585), ("LanguageMiddleware", 545)):
             if (path := f"{__name__}.{name}") not in middlewares and globals()[name] not in middlewares:
                 middlewares[path] = place
@@ -65,7 +65,7 @@ class DecodingMiddleware(_Middleware):
         self._summary = None
         if path := crawler.settings.get("UNBAKE_SUMMARY"):
             self._summary, self._summary_path = CrawlSummary(), Path(path).absolute()
-            # Now, and not at the end of a long crawl.
+            # A path that cannot be written fails now, and not at the end of a long crawl.
             self._summary_path.parent.mkdir(parents=True, exist_ok=True)
             check_replaceable(self._summary_path)
             crawler.signals.connect(self._write_summary, signals.spider_closed)
