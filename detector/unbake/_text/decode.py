@@ -22,7 +22,9 @@ def decode(body: Bytes, *, mend: bool = False, **hints: Unpack[Keywords]) -> str
     `mend` also repairs a mix of encodings, and text that was misread and then saved.
     """
     encoding = detect(body, **hints).encoding
-    return text_of(body, encoding, mend=mend, url=hints.get("url"), language=hints.get("language"))
+    if not mend:
+        return decode_as(body, encoding or _LAST_RESORT)
+    return text_of(body, encoding, mend=True, url=hints.get("url"), language=hints.get("language"))
 
 
 def text_of(
