@@ -32,7 +32,7 @@ def change(reading: Reading, verdict: Verdict) -> Plan:
     if action != "untouched" and context.mode == "observe":
         action, reason, headers, charset, body = "observed", f"would be {action}: {reason}", [], None, None
     label, data = reading.label or reading.ignored_label, reading.body.data
-    is_ascii_start = reading.found.is_ascii and reading.body.stop != "end"  # It says nothing of the rest.
+    is_ascii_start = reading.found.is_ascii and reading.body.stop != "end"  # The rest could be anything.
     is_page = exchange.is_page and exchange.has_text and not context.pin
     return Plan(
         action,
@@ -54,7 +54,7 @@ def change(reading: Reading, verdict: Verdict) -> Plan:
 
 
 def _would_undo_a_cached_label(reading: Reading) -> bool:
-    """A shared cache takes the Content-Type of a 304 in place of the one that it has stored."""
+    """A shared cache would replace its stored "text/html; charset=GBK" with a 304's bare "text/html"."""
     media, context = reading.exchange.media, reading.context
     if not (reading.exchange.status == 304 and context.has_changed_labels and media.value and media.is_text):
         return False

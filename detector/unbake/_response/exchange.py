@@ -16,8 +16,8 @@ class Reader(NamedTuple):
 
     name: str
     navigates: bool = False  # a window or a frame loads it
-    displays: bool = False  # and surely does not save it
-    may_inherit: bool = False  # the encoding of the page that refers to it
+    displays: bool = False  # it shows the body, and surely does not save it
+    may_inherit: bool = False  # with no label, it may use the encoding of the page in the Referer
     assumes_utf8: bool = False
 
 
@@ -29,11 +29,11 @@ LINK = Reader("link", navigates=True, may_inherit=True)
 DOWNLOAD = Reader("download", assumes_utf8=True)  # `<a download>`, or a crawler that poses as a browser
 SCRIPT = Reader("script", may_inherit=True)  # or a style sheet
 TRACK = Reader("track", assumes_utf8=True)
-# A request by a script. A service worker may store a page that it fetches, and show it in a frame later.
+# `fetch` or XMLHttpRequest. It may inherit, since a service worker can show a fetched page in a frame later.
 FETCH = Reader("data", may_inherit=True, assumes_utf8=True)
 CLIENT = Reader("client")  # not a browser
 
-# All that `_reader` and `keeps_body` go by. A cache must not hand one reader what was rewritten for another.
+# Every header that `_reader` and `keeps_body` read, so that a cache gives no crawler a browser's UTF-8 copy.
 VARY = (
     b"Accept, Cache-Control, Priority, Range, Referer, Sec-Fetch-Dest, Sec-Fetch-Mode, Sec-Fetch-Site,"
     b" Sec-Purpose, Upgrade-Insecure-Requests, User-Agent"
@@ -72,6 +72,7 @@ class Exchange(NamedTuple):
     media: Media
     codings: tuple[str, ...]
     exemption: str | None  # why the body is not examined
+    is_attachment: bool
     request_headers: Headers
     response_headers: Headers
     has_other_editor: bool = False  # another addon is changing the body as it streams
@@ -94,9 +95,8 @@ class Exchange(NamedTuple):
     @property
     def is_loaded_as_code(self) -> bool:
         """Whether a browser asks for it as a script or style, and may check its bytes against a hash."""
-        return self.reader is SCRIPT and (
-            b"sec-fetch-dest" in self.request_headers or _is_browser(self.request_headers)
-        )
+        asked = self.request_headers
+        return self.reader is SCRIPT and (b"sec-fetch-dest" in asked or _is_browser(asked))
 
     @property
     def forbids_rewriting(self) -> bool:
@@ -107,10 +107,6 @@ class Exchange(NamedTuple):
     def keeps_body(self) -> bool:
         caching = self.request_headers.get(b"cache-control", b"").lower()
         return self.forbids_rewriting or b"no-transform" in caching or b"range" in self.request_headers
-
-    @property
-    def is_attachment(self) -> bool:
-        return _is_attachment(self.response_headers)
 
 
 def by_name(fields: Fields) -> Headers:
@@ -128,6 +124,9 @@ def read_exchange(
     reader = _reader(request_headers, media.kind)
     coding = response_headers.get(b"content-encoding")
     codings = content_codings.parse(coding[:MAX_CONTENT_TYPE].decode("latin-1")) if coding else ()
+    # RFC 6266 takes every type but "inline" as an attachment. Browsers show one with only `filename=a.txt`.
+    disposition = response_headers.get(b"content-disposition", b"").partition(b";")[0].strip().lower()
+    is_attachment = disposition not in (b"", b"inline") and b"=" not in disposition
     exemption: str | None
     if codings is None:
         exemption = "unknown content coding, or too many"
@@ -137,17 +136,21 @@ def read_exchange(
         exemption = f"status {status}"
     elif status in _REDIRECTS and b"location" in response_headers:
         exemption = "redirect"
-    elif _is_attachment(response_headers):
+    elif is_attachment:
         exemption = "download"
     else:
         exemption = media.exemption or (None if media.essence else _why_not_sniffed(response_headers, reader))
-    return Exchange(reader, status, path, media, codings or (), exemption, request_headers, response_headers)
-
-
-def _is_attachment(response_headers: Headers) -> bool:
-    """RFC 6266 takes every type but "inline" as an attachment. Browsers take a missing one as inline."""
-    kind = response_headers.get(b"content-disposition", b"").partition(b";")[0].strip().lower()
-    return kind not in (b"", b"inline") and b"=" not in kind
+    return Exchange(
+        reader,
+        status,
+        path,
+        media,
+        codings or (),
+        exemption,
+        is_attachment,
+        request_headers,
+        response_headers,
+    )
 
 
 def _why_not_sniffed(response_headers: Headers, reader: Reader) -> str | None:
@@ -186,10 +189,9 @@ def _reader(headers: Headers, kind: Kind) -> Reader:
 
 
 def _is_browser(headers: Headers) -> bool:
-    """For a request that is no navigation. A crawler that poses as a browser asks for HTML every time."""
-    return headers.get(b"user-agent", b"").startswith(b"Mozilla/") and b"xhtml" not in headers.get(
-        b"accept", b""
-    )
+    """For a script or a fetch. A crawler may say Mozilla too, but its Accept lists XHTML for every file."""
+    agent, accept = headers.get(b"user-agent", b""), headers.get(b"accept", b"")
+    return agent.startswith(b"Mozilla/") and b"xhtml" not in accept
 
 
 def _top_level(headers: Headers) -> Reader:

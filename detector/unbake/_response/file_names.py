@@ -13,11 +13,12 @@ from unbake._response.site import LEAVE, SiteContext
 
 # Bytes. File systems stop at 255 for a name, which is three times that with percent escapes.
 _MAX_HEADER_BYTES = 1024
-# Browsers read raw bytes as Latin-1. Where that has this chance of being right, it is left to them.
+# Browsers read an unescaped name as Latin-1. If that has this chance of being right, we leave the name.
 _LATIN_1_CHANCE = 0.1
 # The last quote ends the name, since a backslash before it may be half of a Shift_JIS or Big5 character.
 _FILENAME = re.compile(rb'(?i)(?:\A|;)\s*(filename\s*=\s*(?:"(.*?)"(?=\s*(?:;|\Z))|([^";][^;]*)))')
 _HIGH_ESCAPE = re.compile(rb"%[89A-F][0-9A-F]|(?:%[89a-f][0-9a-f]){2}")  # not "50%de.txt"
+_INVISIBLE = ("Cc", "Cf", "Co", "Zl", "Zp")  # controls, direction marks, private use and line breaks
 
 
 def readable_file_name(exchange: Exchange, context: SiteContext) -> tuple[bytes, str] | None:
@@ -37,7 +38,7 @@ def readable_file_name(exchange: Exchange, context: SiteContext) -> tuple[bytes,
     raw = unquote_to_bytes(written) if is_escaped and _HIGH_ESCAPE.search(written) else written
     if is_utf8(raw) or not (encoding := _encoding_of(raw, context, is_escaped=is_escaped or not found)):
         return None
-    # Some servers escape that backslash as if it stood alone.
+    # "表" is 95 5C in Shift_JIS, and some servers double its 5C as if that were a backslash.
     names = (decode_as(each, encoding) for each in (raw, raw.replace(b"\\\\", b"\\")))
     name = next((name for name in names if _is_only_a_name(name, written)), None)
     if name is None:
@@ -63,7 +64,7 @@ def _encoding_of(raw: bytes, context: SiteContext, *, is_escaped: bool) -> str |
     if context.pin:
         return context.pin
     line = raw + b"\n"  # The line end says that the last character is whole.
-    found = examine(line, None, context.hints, context.record.counts, context.referrer)
+    found = examine(line, None, context.hints, context.record.counts, context.parent_encoding)
     # Browsers have no codec for the others, so no web server would have put them in a header.
     chances = {
         name: chance
@@ -84,16 +85,9 @@ def _is_only_a_name(name: str, written: bytes) -> bool:
     """Decoding may add no separator or control, nor change the extension."""
     if any(name.count(mark) != written.count(mark.encode()) for mark in './:"'):
         return False
-    if any(
-        each in "\\\ufffd" or unicodedata.category(each) in ("Cc", "Cf", "Co", "Zl", "Zp") for each in name
-    ):
+    if any(each in "\\\ufffd" or unicodedata.category(each) in _INVISIBLE for each in name):
         return False
     extension = name.rpartition(".")[2]
-    return (
-        extension == name or extension.encode() == written.rpartition(b".")[2] or _is_no_extension(extension)
-    )
-
-
-def _is_no_extension(suffix: str) -> bool:
-    """No program is chosen by such a suffix, even where Windows folds full-width letters."""
-    return not unicodedata.normalize("NFKC", suffix).isascii()
+    # Windows may fold a full-width ".exe" to ASCII, and run it. The end of "1.報告" chooses no program.
+    is_extension = extension != name and unicodedata.normalize("NFKC", extension).isascii()
+    return not is_extension or extension.encode() == written.rpartition(b".")[2]

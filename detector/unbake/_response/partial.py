@@ -28,7 +28,7 @@ def plan_without_the_whole(exchange: Exchange, context: SiteContext) -> Plan | N
             label = media_types.with_charset(media.value, "UTF-8")
             headers.append((b"Content-Type", label.encode("utf-8", "surrogateescape")))
         return Plan("labelled", "a GET may give other bytes", headers=headers, describes_other_bytes=True)
-    # A rewritten body has no validator, so a client that sends one has the server's bytes.
+    # A rewritten body has no ETag or Last-Modified, so a client that sends If-Range has the server's bytes.
     asked = exchange.request_headers
     start = 0 if b"if-range" in asked else _number(asked.get(b"range", b""), rb"\Abytes=(\d{1,20})-\Z")
     # Half of a UTF-8 copy can be longer than the server's file. curl and wget take a 416 as "all done".

@@ -14,20 +14,18 @@ Action = Literal[
 Flag = Literal["unsure", "suspect", "mendable"]
 
 _LANGUAGE_BYTES = 128 * 1024  # Only this much of a body is read for its language, to bound the time.
-# They describe the server's bytes. The last three would also let a range of those be joined to ours.
-_STALE = frozenset(
-    (
-        *(b"content-encoding", b"content-length", b"content-range", b"transfer-encoding"),
-        *(b"content-digest", b"content-md5", b"digest", b"repr-digest", b"unencoded-digest"),
-        *(b"accept-ranges", b"etag", b"last-modified"),
-    )
-)
+# False once a body is rewritten. With the last three, curl could resume our copy with the server's bytes.
+_STALE = {
+    *(b"content-encoding", b"content-length", b"content-range", b"transfer-encoding"),
+    *(b"content-digest", b"content-md5", b"digest", b"repr-digest", b"unencoded-digest"),
+    *(b"accept-ranges", b"etag", b"last-modified"),
+}
 
 
 class Verdict(NamedTuple):
     """What the rules say of a body's encoding."""
 
-    action: Action | None  # "untouched" where the reader takes it in `encoding` already. None to abstain
+    action: Action | None  # None forbids any change. "untouched" needs no label, but may still be mended.
     encoding: str | None
     reason: str
     flag: Flag | None = None
@@ -50,7 +48,7 @@ class Plan(NamedTuple):
     headers: Fields = ()  # Each replaces those of its name, and an empty value removes them.
     body: bytes | None = None
     status: int | None = None
-    describes_other_bytes: bool = False  # The server's length and validators go, as they do with a new body.
+    describes_other_bytes: bool = False  # A HEAD whose GET may be rewritten loses the _STALE headers too.
     varies: bool = False  # Some readers get a rewritten body.
     charset: str | None = None  # the label in the new Content-Type
     # What is logged

@@ -54,9 +54,11 @@ class Reading:
         self.text, self.found = self._without_comments()
         self.label, self.ignored_label = self.found.followed_label, self.found.ignored_label
         self.declared = self.label.encoding if self.label else NO_LABEL
-        self.detection = self.found.detection  # of the whole, for the log
+        self.detection = (
+            self.found.detection
+        )  # of the whole text, for the log. `found` may become the template's.
         self.encoding = self.detection.encoding
-        self.usual = context.record.stands_for(self.declared) if self.has_template else None
+        self.usual = context.record.stands_for(self.declared) if self.has_template else None  # on this site
         self.is_thin = self.encoding is not None and comparison.is_thin(self.text, self.encoding)
         self.is_mixed = False  # Most of the text is in another encoding than the template.
         self.shows = self._measure()
@@ -92,8 +94,8 @@ class Reading:
 
     def _examine(self, text: bytes) -> Examination:
         context, content_type = self.context, self.exchange.media.value
-        counts = context.record.counts
-        return examine(text, content_type, context.hints, counts, context.referrer, sniffed_type=self.essence)
+        counts, parent = context.record.counts, context.parent_encoding
+        return examine(text, content_type, context.hints, counts, parent, sniffed_type=self.essence)
 
     def _without_comments(self) -> tuple[bytes, Examination]:
         """Comments are often pasted in, as a GBK licence is above a UTF-8 script."""
@@ -130,12 +132,10 @@ class Reading:
     def _find_own_text(self, encoding: str) -> bool:
         """Whether the site wrote the text. If its template has another encoding, we switch to that."""
         page, row, rivals = self.text[:_SEARCHED_BYTES], ENCODINGS[encoding], []
-        if (
-            row.keeps_ascii
-        ):  # "Next »" is the same in windows-1251 and windows-1252, so it speaks for neither.
-            rivals = [
-                name for name in (self.declared, BROWSER_DEFAULT) if name and not self.reads_alike_in(name)
-            ]
+        if row.keeps_ascii:
+            # "Next »" is the same in windows-1251 and windows-1252, so it speaks for neither.
+            others = (self.declared, BROWSER_DEFAULT)
+            rivals = [name for name in others if name and not self.reads_alike_in(name)]
         else:
             page, encoding = page.decode(row.codec, "replace").encode(errors="replace"), "UTF-8"
 
@@ -153,20 +153,21 @@ class Reading:
             paragraphs = islice((run for run in runs() if len(run) >= _PARAGRAPH_BYTES and tells(run)), 2)
             is_own = is_own or len(list(paragraphs)) == 2 or (bool(told) and all(map(tells, runs())))
             if len(list(islice(markup.template_runs(page), _MENU_RUNS))) < _MENU_RUNS:
-                template = template or told  # The page's own text comes before what is pasted into it.
-            else:  # German paragraphs under an ASCII menu are the site's own, unless it has other pages.
+                template = template or told  # With no menu, the first text stands in for the template.
+            else:  # German paragraphs under an ASCII menu are the site's own, unless its record differs.
                 is_own = is_own and self.context.record.readings_under(self.declared) <= {encoding}
             is_own = is_own and not self.is_partly_as_declared()
         if template and row.keeps_ascii:
             self._read_template(b"\n".join([*template, b""]), encoding)
         return is_own
 
-    def _read_template(self, template: bytes, most: str) -> None:
-        names = (self.usual, most, self.declared)
+    def _read_template(self, template: bytes, of_most_text: str) -> None:
+        """Switch to the template's encoding, as for Shift_JIS menus around a long post in UTF-8."""
+        names = (self.usual, of_most_text, self.declared)
         fitting = [name for name in names if name and not comparison.error_share(template, name)]
-        # The first that decodes it stands, as a label would, unless the template's words refute it.
+        # The first that decodes it without error is given as a label, so only clear text overrules it.
         hints = self.context.hints.favouring((name, LABEL_BITS) for name in fitting)
         found = examine(template, f"text/plain; charset={fitting[0]}" if fitting else None, hints, {})
         own = found.detection.encoding
-        if own and ENCODINGS[own].keeps_ascii and not reads_alike(template, own, most):
+        if own and ENCODINGS[own].keeps_ascii and not reads_alike(template, own, of_most_text):
             self.text, self.found, self.encoding, self.is_mixed = template, found, own, True

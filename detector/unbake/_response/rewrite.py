@@ -18,12 +18,10 @@ Delivery = tuple[Verdict, str | None, bytes | None]
 
 MARKUP = ("text/html", "application/xhtml+xml")
 # Chromium and Firefox both display these. They save some other text types, such as text/csv.
-_DISPLAYED = frozenset(
-    (
-        *("text/html", "text/plain", "text/markdown", "text/vtt", "text/xml", "text/json"),
-        *("application/xml", "application/xhtml+xml", "application/json", "image/svg+xml"),
-    )
-)
+_DISPLAYED = {
+    *("text/html", "text/plain", "text/markdown", "text/vtt", "text/xml", "text/json"),
+    *("application/xml", "application/xhtml+xml", "application/json", "image/svg+xml"),
+}
 _MENDED = "its text was mixed or encoded twice"
 
 
@@ -32,7 +30,7 @@ def ignores_labels(reading: Reading) -> bool:
     reader, essence = reading.exchange.reader, reading.essence or ""
     # A site that works today decodes what it fetches by itself, so only `mend` changes that.
     if reader is FETCH and reading.context.mode == "mend":
-        # A script is apt to save a table, and a service worker may later show a page with its forms.
+        # Not CSV, which a script may save, nor a page with forms, which a service worker may show later.
         is_text = reading.exchange.media.kind in ("page", "track") and not reading.has_forms_or_frames
         return is_text or media_types.is_json(essence) or media_types.is_xml(essence)
     return reader is TRACK
@@ -43,7 +41,7 @@ def needs_whole_body(reading: Reading, verdict: Verdict) -> bool:
 
 
 def is_rewritten_for_some(reading: Reading, verdict: Verdict) -> bool:
-    """Whether another request for the same body could get it rewritten."""
+    """Whether another request could get this body rewritten, so that the response needs a Vary header."""
     encoding, exchange, context = verdict.encoding, reading.exchange, reading.context
     is_rewritable = not exchange.forbids_rewriting and reading.body.stop in ("end", "unarrived")
     if not (is_rewritable and encoding and reading.shows):
@@ -117,7 +115,7 @@ def would_mend(reading: Reading, encoding: str) -> bool:
     if reading.exchange.reader is FETCH:  # `fetch().json()` ignores labels.
         return media_types.is_json(reading.essence) and encoding != "UTF-8" and bool(reading.shows)
     if not _may_mend(reading) or (reading.context.pin and not reading.reads_alike_in(encoding)):
-        return False  # What a wrong pin garbles needs another pin.
+        return False  # A UTF-8 page pinned to GBK is garbled by the pin, and `mend` would not help.
     return reading.is_mixed or _looks_garbled(reading, encoding)
 
 

@@ -32,14 +32,14 @@ _HOLD = 3.0  # past most servers' pause between a head and its text; longer look
 _FREE_HOLD = 10.0  # where a browser can use nothing yet: before the first byte, or the end of a script
 _UTF8_HOLD = 30.0  # for a body that is to become UTF-8. Most crawlers wait a minute or more.
 
-_C1 = re.compile("[\x80-\x9f]")
+_C1 = re.compile("[\x80-\x9f]")  # controls, which no author types
 
 
 def plan(exchange: Exchange, body: Body, context: SiteContext, waited: float = math.inf) -> Plan:
     """`waited` is in seconds since the body's first byte or, until there is one, since the headers."""
     if partial := plan_without_the_whole(exchange, context):
         return partial
-    if context.to_utf8 and exchange.is_loaded_as_code:  # A label is enough, and keeps its `integrity` true.
+    if context.to_utf8 and exchange.is_loaded_as_code:  # A rewrite would fail `<script integrity=…>`.
         context = context._replace(to_utf8=False, parent=Parent("UTF-8", may_be_declared=False))
     reading = Reading(exchange, body if exchange.has_text else Body(b"", "end"), context)
     verdict = _decide(reading)
@@ -59,12 +59,12 @@ def _decide(reading: Reading) -> Verdict:
     if encoding and reading.detection.method == "bom":
         if bom_encoding(reading.body.data, BROWSER_BOMS) == encoding:
             return Verdict("untouched", encoding, "has a byte order mark")
-        return Verdict("labelled", encoding, "browsers do not know this byte order mark")
+        return Verdict("labelled", encoding, "browsers do not know this byte order mark")  # such as UTF-32's
     if context.pin:
         return _pinned(reading, context.pin)
     if encoding is None:
         return leave("binary")
-    if exchange.media.charset == "x-user-defined":
+    if exchange.media.charset == "x-user-defined":  # as an old script asks, to read an image byte by byte
         return leave("the header asks for raw bytes")
     if context.to_utf8 and reading.body.stop == "end":
         return _for_utf8(reading, encoding)
@@ -76,7 +76,7 @@ def _decide(reading: Reading) -> Verdict:
 def _pinned(reading: Reading, pin: str) -> Verdict:
     reason, found = f"pin {reading.context.pin_pattern}", reading.encoding
     is_sound = reading.found.sure_encoding == "UTF-8" or reading.declared == found
-    if is_sound and not reading.reads_alike_in(pin):
+    if is_sound and not reading.reads_alike_in(pin):  # a new UTF-8 page on a site that is pinned to GBK
         return Verdict("pinned", pin, f"{reason}, though it reads well as {found}", "suspect")
     return Verdict("pinned", pin, reason)
 
@@ -85,10 +85,9 @@ def _for_utf8(reading: Reading, encoding: str) -> Verdict:
     """The program wants the text, so it gets what `unbake.decode` gives, however unsure that is."""
     said = reading.declared
     encoding = "UTF-8" if said and encoding == "US-ASCII" else encoding
-    if said and (reading.reads_alike_in(said) or reading.context.mode == "fill"):
-        return Verdict(
-            "untouched", said, f"it says {said}", None if reading.reads_alike_in(said) else "suspect"
-        )
+    fits = said and reading.reads_alike_in(said)
+    if fits or (said and reading.context.mode == "fill"):
+        return Verdict("untouched", said, f"it says {said}", None if fits else "suspect")
     if danger := _danger(reading, encoding):
         return leave(danger, encoding, "unsure")
     if said:
@@ -103,7 +102,7 @@ def _labelled(reading: Reading, label: Declaration, encoding: str) -> Verdict:
     if usual and usual != said and _can_follow(reading, usual):
         # An ASCII form under "ISO-8859-1", on a site whose other pages with that label are UTF-8.
         return _corrected(reading, usual, f"the {label.source} says {said}, but its site is in {usual}")
-    if reading.reads_alike_in(said):
+    if reading.reads_alike_in(said):  # a true label, or ISO-8859-1 on an ASCII page
         if _is_overlooked(reading, label) and reading.shows and not _doubt(reading, said, 0):
             return Verdict("labelled", said, "its reader does not look at the document's label")
         return Verdict("untouched", said, f"the {label.source}'s label fits")
@@ -115,7 +114,7 @@ def _labelled(reading: Reading, label: Declaration, encoding: str) -> Verdict:
         return Verdict("untouched", said, f"{dispute} in part", "mendable")
     if doubt := _risk_to_forms(reading) or _doubt(reading, encoding, LIKELY):
         return Verdict("untouched", said, f"{dispute}; {doubt}", "unsure")
-    return _corrected(reading, encoding, dispute)
+    return _corrected(reading, encoding, dispute)  # a Russian page in windows-1251 that says ISO-8859-1
 
 
 def _corrected(reading: Reading, encoding: str, dispute: str) -> Verdict:
@@ -150,14 +149,15 @@ def _risk_to_forms(reading: Reading) -> str | None:
     if not reading.has_forms_or_frames:
         return None
     if reading.declared in reading.context.record.readings_under(reading.declared):
-        # A French page with a search form, on a site that is truly UTF-8, only loses its accents.
+        # On a truly UTF-8 site, a windows-1252 article keeps its label: it loses only its accents, and its
+        # search form works. One in windows-1251 would be unreadable, so it is corrected.
         visible = load_engine().visible_bytes(reading.body.data).replace(b" ", b"")
         is_unreadable = 2 * len(visible.translate(None, ASCII_BYTES)) > len(visible)
         is_worth_it = is_unreadable and reading.shows == Shows.ITS_OWN_TEXT
         return None if is_worth_it else "its site bears the label out, and its forms need it"
     if reading.shows == Shows.ITS_OWN_TEXT or reading.detection.method in ("header", "document"):
         return None  # Its template shows the encoding, or a second label names it: a true meta tag.
-    return "that says too little of what its forms need"
+    return "that says too little of what its forms need"  # an English guest book with one Russian entry
 
 
 def _ascii(reading: Reading) -> Verdict:
@@ -165,56 +165,59 @@ def _ascii(reading: Reading) -> Verdict:
     if reading.body.stop != "end":
         return leave(f"ASCII so far, but {reading.why_not_whole}")
     if reading.has_template and reading.exchange.is_page:
-        mistyped = None if _may_inherit_a_declaration(reading) else reading.ignored_label
-        if mistyped and ENCODINGS[mistyped.encoding].in_browsers and ENCODINGS[mistyped.encoding].keeps_ascii:
-            return Verdict("labelled", mistyped.encoding, "ASCII, so it follows its mistyped label")
-        # It was written for its readers' default encoding, which is never UTF-8.
-        usual = reading.usual if reading.context.referrer in (None, reading.usual) else None
-        # A bare frameset needs no label, and would force it on frames that are better judged by themselves.
+        label = None if _may_inherit_a_declaration(reading) else reading.ignored_label  # such as "cp-1251"
+        if label and ENCODINGS[label.encoding].in_browsers and ENCODINGS[label.encoding].keeps_ascii:
+            return Verdict("labelled", label.encoding, "ASCII, so it follows its mistyped label")
+        # A login form on a GBK site gets GBK. On a UTF-8 site it gets nothing: no browser defaults to UTF-8.
+        usual = reading.usual if reading.context.parent_encoding in (None, reading.usual) else None
+        # A frameset with no form gets none either, since a KOI8-R frame would inherit its windows-1251.
         is_frameset = reading.has_forms_or_frames and not markup.has_tag(reading.body.data, "form")
         if usual and ENCODINGS[usual].is_legacy and not is_frameset and _can_follow(reading, usual):
             return Verdict("labelled", usual, "ASCII, so it follows its site")
+        # A form in a frame would inherit the UTF-8 that we gave its page. Direct, it sends windows-1252.
         if reading.has_forms_or_frames and _label_of_ours(reading) == "UTF-8":
             return Verdict("labelled", BROWSER_DEFAULT, "ASCII, so it keeps the browser's default")
     return Verdict("untouched", "US-ASCII", "ASCII only")
 
 
 def _unlabelled(reading: Reading, encoding: str) -> Verdict:
-    reader, parent, usual = reading.exchange.reader, reading.context.referrer, reading.usual
-    if parent and reading.reads_alike_in(parent):
+    reader, parent, usual = reading.exchange.reader, reading.context.parent_encoding, reading.usual
+    if parent and reading.reads_alike_in(parent):  # "© 2004" under a windows-1251 page is windows-1251.
         encoding = parent
     elif usual and reading.reads_alike_in(usual):
         encoding = usual
-    if encoding == "UTF-8" and _assumes_utf8(reading):
+    if encoding == "UTF-8" and _assumes_utf8(reading):  # an API's JSON
         return leave("it is read as UTF-8 anyway", encoding)
     follows_site = encoding == usual and _can_follow(reading, encoding)
-    # A script's element may have a charset attribute, which our label would overrule.
+    # A label would overrule `<script charset=…>`, which we cannot see, so a script must be sure.
     is_clear = reading.shows > Shows.A_HINT and (reader is not SCRIPT or reading.confidence >= SURE)
     may_inherit, ours = _may_inherit_a_declaration(reading), _label_of_ours(reading)
     if encoding == parent and reader is SCRIPT and (may_inherit or (ours and not is_clear)):
-        return Verdict("untouched", encoding, "it inherits the right encoding")
+        return Verdict("untouched", encoding, "it inherits the right encoding")  # GBK under a GBK page
     may_be_like_parent = not (parent and comparison.error_share(reading.text, parent))
     if may_inherit and encoding != parent and may_be_like_parent and not (is_clear or follows_site):
+        # A frame with one short word that reads best as Greek, under a page that declares KOI8-R.
         return leave("weak evidence, and it may inherit its page's label", encoding, "unsure")
     if not follows_site and (risk := _risk_to_forms(reading)):
-        # Direct, the browser would guess, and never UTF-8. As a frame it would now inherit our label.
+        # An English guest book with one Russian entry is left to the browser, which never guesses UTF-8.
+        # But as a frame it would inherit our label, so it gets what the browser would have guessed.
         guess = encoding if ENCODINGS[encoding].is_legacy else BROWSER_DEFAULT
         if ours not in (None, guess) and not _doubt(reading, guess, 0):
             return Verdict("labelled", guess, "it must not inherit the label that we gave its page", "unsure")
         return leave(f"it reads as {encoding}; {risk}", encoding, "unsure")
-    is_at_stake = reader is SCRIPT or reading.has_forms_or_frames
-    if doubt := _doubt(reading, encoding, LIKELY if is_at_stake and not ours else 0):
+    can_break = reader is SCRIPT or reading.has_forms_or_frames  # A wrong label is more than ugly here.
+    if doubt := _doubt(reading, encoding, LIKELY if can_break and not ours else 0):
         return leave(doubt, encoding, "unsure")
-    if ignored := reading.ignored_label:
+    if ignored := reading.ignored_label:  # a Russian page that says "cp-1251"
         is_suspect = ENCODINGS[ignored.encoding].in_browsers or ignored.encoding != encoding
         reason = f"browsers cannot use the {ignored.source}'s label"
         return Verdict("labelled", encoding, reason, "suspect" if is_suspect else None)
     flag: Flag | None = "unsure" if reading.confidence < LIKELY else None
-    return Verdict("labelled", encoding, "no label in header or document", flag)
+    return Verdict("labelled", encoding, "no label in header or document", flag)  # a plain old GBK page
 
 
 def _assumes_utf8(reading: Reading) -> bool:
-    """Then a label gains nothing, and breaks Next.js, which compares the whole Content-Type."""
+    """Whether the reader takes UTF-8 anyway. A label would break Next.js, which compares Content-Types."""
     reader, kind, essence = reading.exchange.reader, reading.exchange.media.kind, reading.essence or ""
     if reader.assumes_utf8 or kind == "track":
         return not reading.context.to_utf8 or kind == "data"
@@ -269,6 +272,7 @@ def _may_add_markup(reading: Reading, encoding: str) -> bool:
 
 
 def _danger(reading: Reading, encoding: str) -> str | None:
+    """The reason why this label is unsafe. In ISO-2022-JP, a post's escape bytes can swallow a quote."""
     if reading.essence == "text/plain" or not _may_add_markup(reading, encoding):
         return None
     if reading.body.stop != "end":
@@ -278,7 +282,7 @@ def _danger(reading: Reading, encoding: str) -> str | None:
 
 
 def _has_sure_start(reading: Reading) -> bool:
-    """Whether what has arrived is enough for a label, which cannot be taken back."""
+    """Whether the start is enough for a label. A Japanese title is; "Café" may yet meet a meta tag."""
     if not (reading.essence and reading.encoding) or reading.shows <= Shows.A_HINT:
         return False
     if not ENCODINGS[reading.encoding].is_single_byte:
@@ -311,7 +315,7 @@ def _patience(reading: Reading, verdict: Verdict) -> float:
 
 
 def _is_likely_sound(reading: Reading) -> bool:
-    """Then a wait would only delay the page, and could change the browser's own guess."""
+    """Whether it is unlikely to need a label. A wait would delay it, and could change a browser's guess."""
     label, context = reading.label, reading.context
     if label and context.mode == "fill":
         return not _is_overlooked(reading, label)

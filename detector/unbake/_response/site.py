@@ -20,7 +20,7 @@ class RecordEntry(NamedTuple):
 
 
 class Record:
-    """How a site's last pages read, by what the server declared for them. It never changes."""
+    """How a site's last pages read, by what the server declared for them. It is immutable."""
 
     def __init__(self, pages: Mapping[str, RecordEntry]) -> None:
         self.pages = pages
@@ -38,7 +38,7 @@ class Record:
         return {entry.encoding for entry in self.entries if entry.declared == label}
 
     def stands_for(self, label: str) -> str | None:
-        """The encoding of the pages that had this label, if they agree. For NO_LABEL, all pages must."""
+        """The encoding of the pages that had this label, if they agree. For NO_LABEL, of all pages."""
         if label:
             encodings = {encoding for encoding in self.readings_under(label) if encoding}
         else:
@@ -64,8 +64,8 @@ class SiteContext(NamedTuple):
     pin_pattern: str = ""
     has_changed_labels: bool = False  # a cache may hold labels of ours for this site
     to_utf8: bool = False  # the user wants all text delivered as UTF-8
-    reports_decision: bool = False  # in a header, which therefore waits for the text
+    reports_decision: bool = False  # in Unbake-Decision, so the headers wait even for a page that looks sound
 
     @property
-    def referrer(self) -> str | None:
+    def parent_encoding(self) -> str | None:
         return self.parent.encoding if self.parent else None
