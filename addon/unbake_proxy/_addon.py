@@ -18,6 +18,7 @@ from unbake_proxy._dashboard import Dashboard
 from unbake_proxy._flow.response import Response, delay_error
 from unbake_proxy._flow.sites import Site
 from unbake_proxy._launchers.flow_list import FlowList, has_console
+from unbake_proxy._log import refetch
 from unbake_proxy._log.site_log import SiteLog
 from unbake_proxy._log.store import StoreError
 
@@ -32,9 +33,9 @@ class Unbake:
 
     def __init__(self, *, is_launched: bool = False) -> None:
         self.settings = _options.Settings()
-        self.dashboard = Dashboard(lambda: self.site_log, lambda: self.settings)
-        self._bypass = Bypass(lambda: self.site_log, lambda: self.settings)
-        self._trust = trust.Trust(lambda: self.site_log, lambda: self.settings)
+        self.dashboard = Dashboard(self)
+        self._bypass = Bypass(self)
+        self._trust = trust.Trust(self)
         self.addons = [self._trust]  # mitmproxy calls their hooks after ours.
         self._flow_list = FlowList()
         self._is_launched = is_launched
@@ -47,8 +48,7 @@ class Unbake:
 
     def load(self, loader: addonmanager.Loader) -> None:
         _options.declare(loader, is_launched=self._is_launched)
-        self.dashboard.load(loader)
-        Commands(lambda: self.site_log, self._dashboard_link).declare(loader)
+        Commands(self, self.dashboard).declare(loader)
         try:
             _mitmproxy_internals.check()
             _options.apply_given_values()
@@ -82,7 +82,7 @@ class Unbake:
             self.site_log.close()
 
     def _apply(self, settings: _options.Settings) -> None:
-        self.dashboard.configure()
+        self.dashboard.listen_at(settings.dashboard_address)
         if not self._is_configured or settings.db != self.settings.db:
             old = self.site_log if self._is_configured else None
             self.site_log = SiteLog(settings.db, settings.db_max_decisions, replacing=old)
@@ -90,7 +90,7 @@ class Unbake:
                 old.close()
         self.site_log.max_decisions = settings.db_max_decisions
         if settings.metrics != self.settings.metrics:
-            started = _metrics.serve(settings.metrics, lambda: self.site_log)
+            started = _metrics.serve(settings.metrics, self)
             self._metrics.close()
             self._metrics = started
         self.settings = settings
@@ -106,12 +106,9 @@ class Unbake:
         line = f"unbake {unbake.__version__} ready: {settings.mode} mode, {ENGINE_NAME}"
         if settings.only:
             line += f", only {' '.join(map(str, settings.only))}"
-        logger.log(ALERT, f"{line}, database {settings.db or 'off'}, dashboard {self._dashboard_link()}")
+        logger.log(ALERT, f"{line}, database {settings.db or 'off'}, dashboard {self.dashboard.link}")
         if has_console():  # Its status bar shows the last alert, and has no room for the link.
             logger.log(ALERT, "unbake is on. For its link, type :unbake.dashboard")
-
-    def _dashboard_link(self) -> str:
-        return "off" if self.settings.dashboard == "off" else self.dashboard.link
 
     def _tick(self) -> None:
         self._next_tick = asyncio.get_running_loop().call_later(_TICK_SECONDS, self._tick)
@@ -137,16 +134,16 @@ class Unbake:
 
     def requestheaders(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
         self._halt_if_dashboard(flow)
-        if self.settings.stream and flow.request.data.method != b"GET" and self._site(flow).mode != "observe":
+        if self.settings.stream and flow.request.data.method != b"GET" and Site(flow, self).mode != "observe":
             return uploads.stream_if_large(flow)
         return None
 
     def request(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
         if self.dashboard.serves(flow):
             return self.dashboard.answer(flow)
-        site = self._site(flow) if self.site_log.refetch.is_active else None
+        site = Site(flow, self) if self.site_log.ever_pinned else None
         if site and site.mode != "observe" and not site.is_bypassed:
-            self.site_log.refetch.drop_conditions(flow, site.name)
+            refetch.drop_conditions(flow, site.name, self.site_log.ever_pinned)
         return None
 
     def responseheaders(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
@@ -170,9 +167,6 @@ class Unbake:
             error_pages.explain(flow, self.site_log, dashboard_url)
         return delay_error(flow)
 
-    def _site(self, flow: http.HTTPFlow) -> Site:
-        return Site(flow, self.site_log, self.settings)
-
     def _guarded(
         self, flow: http.HTTPFlow, step: Callable[[Response], Awaitable[None] | None]
     ) -> Awaitable[None] | None:
@@ -181,7 +175,7 @@ class Unbake:
                 await rest
 
         with _passing_on_a_fault(flow):
-            if rest := step(Response(flow, self._site(flow))):
+            if rest := step(Response(flow, Site(flow, self))):
                 return finish(rest)
         return None
 

@@ -1,16 +1,16 @@
 """Prometheus metrics, on the address in `unbake_metrics`. They name no site."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from urllib.parse import urlsplit
 
 from unbake_proxy._log.decision import Decision
-from unbake_proxy._log.site_log import SiteLog
+from unbake_proxy._options import Current
 
 _BUCKET_SECONDS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.01, 0.1, 1)
 
 
-def serve(address: str, site_log: Callable[[], SiteLog]) -> contextlib.ExitStack:
+def serve(address: str, current: Current) -> contextlib.ExitStack:
     """Close the result to stop. Raises ValueError."""
     running = contextlib.ExitStack()
     if address in ("off", ""):
@@ -26,7 +26,7 @@ def serve(address: str, site_log: Callable[[], SiteLog]) -> contextlib.ExitStack
 
     class LostRows(Collector):
         def collect(self) -> Iterator[CounterMetricFamily]:
-            yield CounterMetricFamily("unbake_log_rows_lost", "Rows lost", site_log().writer.lost_rows)
+            yield CounterMetricFamily("unbake_log_rows_lost", "Rows lost", current.site_log.writer.lost_rows)
 
     registry = prometheus.CollectorRegistry()
     registry.register(LostRows())
@@ -48,8 +48,8 @@ def serve(address: str, site_log: Callable[[], SiteLog]) -> contextlib.ExitStack
         server, _ = prometheus.start_http_server(url.port, url.hostname or "127.0.0.1", registry)
     except (ValueError, OSError) as error:
         raise ValueError(f"unbake_metrics takes a free PORT or HOST:PORT, not {address!a}: {error}") from None
-    site_log().watchers.append(count)
-    running.callback(site_log().watchers.remove, count)
+    current.site_log.watchers.append(count)
+    running.callback(current.site_log.watchers.remove, count)
     running.callback(server.server_close)
     running.callback(server.shutdown)
     return running

@@ -293,10 +293,9 @@ def replace_error_page(message: str, page: bytes) -> None:
 def _format_error(status_code: int, message: str) -> bytes:
     prepared = _error_page.get()
     _error_page.set(None)
-    page: bytes = (
-        prepared[1] if prepared and prepared[0] == message else _http._base.format_error(status_code, message)
-    )
-    return page
+    if prepared and prepared[0] == message:
+        return prepared[1]
+    return bytes(_http._base.format_error(status_code, message))
 
 
 # Options

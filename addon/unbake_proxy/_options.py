@@ -7,10 +7,12 @@ import sys
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Protocol
 
 from mitmproxy import addonmanager, ctx, exceptions
 
 from unbake_proxy._log.pins import Pattern
+from unbake_proxy._log.site_log import SiteLog
 from unbake_proxy._log.store import database_path
 from unbake_proxy._mitmproxy_internals import take_deferred_options
 
@@ -29,12 +31,20 @@ class Settings:
     utf8: bool = False
     header: bool = False
     dashboard: str = "local"
+    dashboard_address: str = ""
     db: Path | None = None
     db_max_decisions: int = 200_000  # under 50 MB, at about 220 bytes a row
     log_all: bool = False
     metrics: str = "off"  # or an address
     only: tuple[Pattern, ...] = ()  # empty for every site
     console_megabytes: int = 0  # 0 for no bound
+
+
+class Current(Protocol):
+    """The running addon. Read these at each use, since a change of options replaces them."""
+
+    settings: Settings
+    site_log: SiteLog
 
 
 _HELP = {
@@ -52,6 +62,8 @@ _HELP = {
     "log_all": "Log the path of every text response, not only of those that unbake changed or flagged.",
     "metrics": "Serve Prometheus metrics at PORT (on loopback) or at HOST:PORT. Needs the metrics extra.",
     "dashboard": "Who may unlock the dashboard: this machine (local), every client (all) or nobody (off).",
+    "dashboard_address": "Also serve the dashboard at this loopback address, such as 8081 or 127.0.0.1:8081."
+    " Reverse mode needs one. Port 0 takes any that is free.",
 }
 
 

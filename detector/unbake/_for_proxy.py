@@ -15,4 +15,5 @@ from unbake._response.site import LEAVE, Mode, Parent, Record, RecordEntry, Site
 from unbake._text.output import printable
 from unbake._web import html_syntax
 from unbake._web.content_codings import Body, read_body
+from unbake._web.content_codings import parse as parse_codings
 from unbake._web.declarations import written_label

@@ -2,22 +2,22 @@
 
 import contextlib
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from mitmproxy import addonmanager, ctx, exceptions, http
 from mitmproxy.flow import Flow
 from mitmproxy.log import ALERT
 
 import unbake
-from unbake._for_proxy import MAX_BODY_BYTES, Body, by_name, read_body, read_exchange
-from unbake_proxy import _options
+from unbake._for_proxy import MAX_BODY_BYTES, Body, parse_codings, read_body
 from unbake_proxy._commands import reports
+from unbake_proxy._dashboard import Dashboard
 from unbake_proxy._flow.sites import Site
 from unbake_proxy._log import actions
 from unbake_proxy._log.decision import Decision
 from unbake_proxy._log.pins import BYPASS, Pattern, parse_choice
-from unbake_proxy._log.site_log import SiteLog
 from unbake_proxy._log.store import Store, StoreError
+from unbake_proxy._options import Current
 
 logger = logging.getLogger(__name__)
 
@@ -26,8 +26,8 @@ _WIDTH = 62  # of the console's box for a command's result, on a terminal that b
 
 
 class Commands:
-    def __init__(self, site_log: Callable[[], SiteLog], link: Callable[[], str]) -> None:
-        self._site_log, self._link = site_log, link
+    def __init__(self, current: Current, dashboard: Dashboard) -> None:
+        self._current, self._dashboard = current, dashboard
 
     def declare(self, loader: addonmanager.Loader) -> None:
         commands = (self.sites, self.log, self.pin, self.unpin, self.forget, self.explain, self.dashboard)
@@ -36,7 +36,7 @@ class Commands:
 
     def dashboard(self) -> str:
         """Show the link that unlocks the dashboard."""
-        return self._link()
+        return self._dashboard.link
 
     def sites(self) -> str:
         """List the sites seen, those with flagged pages first, and the pins."""
@@ -56,7 +56,7 @@ class Commands:
         """Force an encoding, "leave", a mode or "bypass" on a site, such as that of @focus."""
         with self._store() as store:
             for each in self._sites(site, on_any_port=parse_choice(encoding) == BYPASS):
-                logger.log(ALERT, actions.pin(store, each, encoding, settings=_options.read()))
+                logger.log(ALERT, actions.pin(store, each, encoding, settings=self._current.settings))
 
     def unpin(self, site: str, choice: str = "") -> None:
         """Remove a site's pins, or only that choice."""
@@ -77,13 +77,15 @@ class Commands:
         headers = flow.response.headers
         decision = Decision(**noted) if (noted := flow.metadata.get("unbake")) else None
         lines = [decision.summary()] if decision else []
-        if not (body := _inflated(flow.response)):
+        codings = parse_codings(headers.get("content-encoding", ""))  # None if we cannot undo them
+        raw = Body(flow.response.raw_content or b"", "end")
+        if codings is None or not (body := read_body(raw, codings, MAX_BODY_BYTES).data):
             lines.append("No body to explain: it is empty, was streamed or cannot be inflated.")
             return "\n\n".join(lines)
         content_type = headers.get("content-type")
         if decision and decision.changed_the_response:  # Our own label would only confirm itself.
             content_type = decision.type
-        site = Site(flow, self._site_log(), _options.read())
+        site = Site(flow, self._current)
         explanation = unbake.explain(
             body, content_type=content_type, url=site.url, memory=site.log.memory_of(site.name)
         )
@@ -97,25 +99,14 @@ class Commands:
         if "view.flows.resolve" not in ctx.master.commands.commands:
             raise ValueError(f"there is no flow list here for {typed!a}. Write the site")
         flows = ctx.master.commands.call("view.flows.resolve", typed.strip())
-        log, settings = self._site_log(), _options.read()
-        if sites := [Site(flow, log, settings).name for flow in flows if isinstance(flow, http.HTTPFlow)]:
+        if sites := [Site(flow, self._current).name for flow in flows if isinstance(flow, http.HTTPFlow)]:
             return list(dict.fromkeys(site.rpartition(":")[0] if on_any_port else site for site in sites))
         raise ValueError(f"{typed!a} selects no HTTP flow")
 
     @contextlib.contextmanager
     def _store(self) -> Iterator[Store]:
         try:
-            with self._site_log().current() as store:
+            with self._current.site_log.synced() as store:
                 yield store
         except (ValueError, StoreError) as error:
             raise exceptions.CommandError(str(error)) from error
-
-
-def _inflated(response: http.Response) -> bytes:
-    """The body without its content codings, or nothing if we cannot undo them."""
-    # As plain text with status 200, only its coding can exempt it. A download can be explained too.
-    coding = by_name(response.headers.fields).get(b"content-encoding", b"")
-    exchange = read_exchange(200, {b"content-type": b"text/plain", b"content-encoding": coding}, {})
-    if exchange.exemption:
-        return b""
-    return read_body(Body(response.raw_content or b"", "end"), exchange.codings, MAX_BODY_BYTES).data

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from tabulate import tabulate
 
 from unbake._for_proxy import printable
-from unbake_proxy._log.decision import Decision
+from unbake_proxy._log.decision import Decision, clock
 from unbake_proxy._log.pins import BYPASS, MODES, Pattern, readable_site
 from unbake_proxy._log.store import Store
 from unbake_proxy._log.summaries import SiteSummary, summaries
@@ -27,7 +27,7 @@ def sites_table(store: Store, width: int) -> str:
     rows = [
         (
             *(_shown(site.site), _commonest(site.encodings), _commonest(site.languages)),
-            *(site.responses, site.changed, _clock(site.last_seen)),
+            *(site.responses, site.changed, clock(site.last_seen)),
             ", ".join(f"{count} {flag}" for flag, count in site.flagged.most_common()),
         )
         for site in sites
@@ -47,7 +47,7 @@ def sites_table(store: Store, width: int) -> str:
 
 def log_line(decision: Decision, width: int | None = None) -> str:
     """With a `width`, the decision is wrapped under its page."""
-    page = f"{_clock(decision.time)}  {_shown(decision.site)}{printable(decision.path)}"
+    page = f"{clock(decision.time)}  {_shown(decision.site)}{printable(decision.path)}"
     summary = printable(decision.summary())
     return "\n  ".join([page, *textwrap.wrap(summary, width - 2)]) if width else f"{page}  {summary}"
 
@@ -89,10 +89,6 @@ def _shown(site: str) -> str:
         if name != site and not _LOOKALIKE.search(name) and Pattern.parse(name).covers(site):
             return name
     return printable(site)
-
-
-def _clock(seconds: float) -> str:
-    return f"{datetime.fromtimestamp(seconds):%Y-%m-%d %H:%M:%S}"
 
 
 def _timestamp(seconds: float) -> str:

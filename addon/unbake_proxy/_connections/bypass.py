@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-from collections.abc import Callable
 from weakref import WeakKeyDictionary, WeakSet, WeakValueDictionary
 
 from mitmproxy import connection, ctx, exceptions, http, tls
@@ -12,18 +11,16 @@ from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.mode_specs import ReverseMode
 
 from unbake_proxy import _mitmproxy_internals as internals
-from unbake_proxy._log.pins import PinSet
-from unbake_proxy._log.site_log import SiteLog
-from unbake_proxy._options import DASHBOARD_HOST, Settings
+from unbake_proxy._options import DASHBOARD_HOST, Current
 
 _CONNECTION_LOG = logging.getLogger("mitmproxy.proxy.server")
 
 
-def is_bypassed(site: str, pins: PinSet, settings: Settings, *aliases: str) -> bool:
-    """Whether a site ("host:port") or an alias has a bypass pin, or `unbake_only` leaves them all out."""
-    sites = (site, *aliases)
-    is_chosen = not settings.only or any(only.covers(each) for only in settings.only for each in sites)
-    return not is_chosen or any(map(pins.bypasses, sites))
+def is_bypassed(current: Current, *sites: str) -> bool:
+    """Whether one of a server's names ("host:port") has a bypass pin, or `unbake_only` has none of them."""
+    only = current.settings.only
+    is_chosen = not only or any(pattern.covers(site) for pattern in only for site in sites)
+    return not is_chosen or any(map(current.site_log.pins.bypasses, sites))
 
 
 def site_at(host: str, port: int) -> str:
@@ -42,8 +39,8 @@ class Bypass:
     For that, this is an addon too, but only while there are pins, so that it costs nothing otherwise.
     """
 
-    def __init__(self, site_log: Callable[[], SiteLog], settings: Callable[[], Settings]) -> None:
-        self._site_log, self._settings = site_log, settings
+    def __init__(self, current: Current) -> None:
+        self._current = current
         self._is_enabled = False
         self._applied_rules: tuple[object, ...] = ()
         self._flows: WeakSet[http.HTTPFlow] = WeakSet()
@@ -67,7 +64,7 @@ class Bypass:
 
     def apply_pins(self) -> None:
         """Browsers keep connections for minutes. Close the decrypted ones to a site that is now bypassed."""
-        rules = (self._site_log().pins, self._settings().only)
+        rules = (self._current.site_log.pins, self._current.settings.only)
         if rules == self._applied_rules:
             return
         self._applied_rules = rules
@@ -91,9 +88,8 @@ class Bypass:
 
     def _is_bypassed(self, sites: set[str]) -> bool:
         """`sites` name one server: by its address, and by the name that the client asks for."""
-        site, *aliases = sites
         is_dashboard = any(each.rpartition(":")[0] == DASHBOARD_HOST for each in sites)
-        return not is_dashboard and is_bypassed(site, self._site_log().pins, self._settings(), *aliases)
+        return not is_dashboard and is_bypassed(self._current, *sites)
 
     def _silence(self, client: connection.Client) -> None:
         """Drop mitmproxy's lines about a client's connection, which name the servers that it reaches."""

@@ -2,7 +2,6 @@
 
 import operator
 import time
-from collections.abc import Callable
 from weakref import WeakKeyDictionary
 
 from cryptography import x509
@@ -15,7 +14,7 @@ from OpenSSL import SSL, crypto
 from unbake_proxy._connections.bypass import site_at
 from unbake_proxy._log.site_log import Refusal, SiteLog
 from unbake_proxy._mitmproxy_internals import close_client, set_up_server_quic, set_up_server_tls
-from unbake_proxy._options import Settings
+from unbake_proxy._options import Current
 
 # Sites whose refused certificate the dashboard can still offer to trust.
 _MAX_REFUSALS = 100
@@ -53,15 +52,15 @@ def certified_site(server: connection.Server, client: connection.Client) -> str:
 class Trust:
     """An addon that keeps mitmproxy's TLS settings and its check, but for each site's exceptions."""
 
-    def __init__(self, site_log: Callable[[], SiteLog], settings: Callable[[], Settings]) -> None:
-        self._site_log, self._settings = site_log, settings
+    def __init__(self, current: Current) -> None:
+        self._current = current
         # For each client, the sites that it has reached over TLS, and their exceptions at the handshake.
         self._reached: WeakKeyDictionary[connection.Client, dict[str, set[str]]] = WeakKeyDictionary()
 
     def tls_start_server(self, start: tls.TlsData) -> None:
         if start.ssl_conn is not None:  # Another addon has made the connection.
             return
-        site, site_log = self._note(start), self._site_log()
+        site, site_log = self._note(start), self._current.site_log
         to_server = set_up_server_tls(start, **(_OLD_TLS if site in site_log.old_tls else {}))
 
         def verify(link: SSL.Connection, at_fault: crypto.X509, error: int, depth: int, ok: int) -> bool:
@@ -75,7 +74,7 @@ class Trust:
             to_server.set_verify(SSL.VERIFY_PEER, verify)
 
     def quic_start_server(self, start: QuicTlsData) -> None:
-        site, site_log = self._note(start), self._site_log()
+        site, site_log = self._note(start), self._current.site_log
 
         def accepts(certificate: x509.Certificate, cause: str) -> bool:
             reason = f"it fails the check ({cause[:_MAX_NAME]})"
@@ -85,15 +84,15 @@ class Trust:
             set_up_server_quic(start, accepts)
 
     def tls_failed_server(self, failure: tls.TlsData) -> None:
-        """Over HTTP/1.1 the error page closes its connection. Over HTTP/2, a reload would fail again."""
+        """Use HTTP/1.1 for the error page. HTTP/2 would stay open, and a reload after `trust` would fail."""
         client = failure.context.client
-        if self._settings().mode != "observe" and not client.tls_established:
+        if self._current.settings.mode != "observe" and not client.tls_established:
             client.alpn = b"http/1.1" if b"http/1.1" in client.alpn_offers else client.alpn
 
     def tls_start_client(self, start: tls.TlsData) -> None:
-        """mitmproxy copies a server's names into its own certificate. A printer may claim a bank's."""
+        """A trusted printer may list a bank's name, which mitmproxy would copy into its own certificate."""
         server = start.context.server
-        if server.address and certified_site(server, start.context.client) in self._site_log().trusted:
+        if server.address and certified_site(server, start.context.client) in self._current.site_log.trusted:
             server.certificate_list = []
 
     quic_start_client = tls_start_client
@@ -105,7 +104,7 @@ class Trust:
             close_client(flow.client_conn)
 
     def close_outdated(self) -> None:
-        """Also in mid-response, since a distrusted camera's stream would never end."""
+        """Close connections whose trust has changed, even in mid-response: a camera's stream never ends."""
         for client in filter(self._is_outdated, list(self._reached)):
             close_client(client)
 
@@ -122,7 +121,7 @@ class Trust:
         return not all(holds(then, self._exceptions(site)) for site, then in reached.items())
 
     def _exceptions(self, site: str) -> set[str]:
-        site_log = self._site_log()
+        site_log = self._current.site_log
         return {site_log.trusted.get(site, ""), "old-tls" if site in site_log.old_tls else ""} - {""}
 
 

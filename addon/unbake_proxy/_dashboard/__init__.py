@@ -2,32 +2,27 @@
 
 import asyncio
 import functools
-from collections.abc import Callable
 from pathlib import Path
 
 import flask
 from flask.typing import ResponseReturnValue
-from mitmproxy import addonmanager, ctx, exceptions, http
+from mitmproxy import ctx, exceptions, http
 
 from unbake_proxy._connections.clients import is_loopback
 from unbake_proxy._dashboard import access
 from unbake_proxy._dashboard.listener import Listener, parse_address
 from unbake_proxy._dashboard.pages import create_app
-from unbake_proxy._log.site_log import SiteLog
-from unbake_proxy._options import DASHBOARD_HOST, Settings
+from unbake_proxy._options import DASHBOARD_HOST, Current
 
-_OPTION = "unbake_dashboard_address"
-# The wait for the event loop to take a new mode. It is bounded, since the loop may be ending.
-_LOOP_SECONDS = 5.0
 _PLAIN_TEXT = {"Content-Type": "text/plain; charset=utf-8"}
 _IS_OFF = "The dashboard is off. Set unbake_dashboard=local to turn it on."
 _IS_LOCAL = "The dashboard answers only the proxy's own machine, unless unbake_dashboard=all."
 
 
 class Dashboard:
-    def __init__(self, site_log: Callable[[], SiteLog], settings: Callable[[], Settings]) -> None:
-        self._settings = settings
-        self._app = create_app(site_log, settings, self._set_mode)
+    def __init__(self, current: Current) -> None:
+        self._current = current
+        self._app = create_app(current)
         self._app.before_request(self._refuse_if_off)
         access.lock(self._app, lambda: self._secret)
         self._address: tuple[str, int] | None = None
@@ -40,8 +35,8 @@ class Dashboard:
 
     @property
     def link(self) -> str:
-        """The URL that unlocks the dashboard. Show it to the user alone."""
-        return f"{self.url}?token={self._secret}"
+        """The URL that unlocks the dashboard, or "off". Show it to the user alone."""
+        return "off" if self._current.settings.dashboard == "off" else f"{self.url}?token={self._secret}"
 
     @property
     def proxy_link(self) -> str:
@@ -52,24 +47,15 @@ class Dashboard:
     def _secret(self) -> str:
         return access.load_secret(Path(ctx.options.confdir).expanduser())
 
-    def load(self, loader: addonmanager.Loader) -> None:
-        loader.add_option(
-            _OPTION,
-            str,
-            "",
-            "Also serve the dashboard at this loopback address, such as 8081 or 127.0.0.1:8081."
-            " Reverse mode needs one. Port 0 takes any that is free.",
-        )
-
-    def configure(self) -> None:
+    def listen_at(self, typed: str) -> None:
         """Raises ValueError for an address that is bad or taken, and then keeps the one it had."""
         try:
-            address = parse_address(getattr(ctx.options, _OPTION))
+            address = parse_address(typed)
             if address == self._address:
                 return
             listener = Listener(address, self._app) if address else None
         except (ValueError, OSError) as error:
-            raise ValueError(f"{_OPTION}: {getattr(error, 'strerror', error)}") from None
+            raise ValueError(f"unbake_dashboard_address: {getattr(error, 'strerror', error)}") from None
         self.done()
         self._address, self._listener = address, listener
 
@@ -87,7 +73,7 @@ class Dashboard:
     async def answer(self, flow: http.HTTPFlow) -> None:
         """Answer a request that `serves` accepts, and keep it from the addons after ours."""
         if flow.live and not flow.response and not flow.error:
-            if self._settings().dashboard == "local" and not is_loopback(flow.client_conn.peername[0]):
+            if self._current.settings.dashboard == "local" and not is_loopback(flow.client_conn.peername[0]):
                 flow.response = http.Response.make(403, _IS_LOCAL, _PLAIN_TEXT)
             else:
                 # mitmproxy's own WSGI adapter waits on the event loop, which can hang a shutdown.
@@ -111,12 +97,4 @@ class Dashboard:
         return http.Response.make(answer.status_code, answer.data, dict(answer.headers))
 
     def _refuse_if_off(self) -> ResponseReturnValue | None:
-        return (_IS_OFF, 404, _PLAIN_TEXT) if self._settings().dashboard == "off" else None
-
-    def _set_mode(self, mode: str) -> None:
-        """Called from the dashboard's threads. Options may be changed only on the event loop."""
-
-        async def update() -> None:
-            ctx.options.update(unbake_mode=mode)  # type: ignore[no-untyped-call]
-
-        asyncio.run_coroutine_threadsafe(update(), ctx.master.event_loop).result(_LOOP_SECONDS)
+        return (_IS_OFF, 404, _PLAIN_TEXT) if self._current.settings.dashboard == "off" else None

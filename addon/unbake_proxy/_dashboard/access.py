@@ -1,5 +1,6 @@
 """Who gets in: only a browser that has shown the secret, and holds a cookie for it."""
 
+import contextlib
 import hmac
 import logging
 import os
@@ -27,13 +28,11 @@ _COOKIE_SECONDS = 365 * 86_400
 def load_secret(folder: Path) -> str:
     """Read the secret. A new one replaces a file that is missing, damaged or open to other users."""
     path = folder / SECRET_FILE
-    try:
-        if path.exists() and _is_private(path.stat()):
-            stored = path.read_text(errors="replace").strip()
-            if re.fullmatch(r"[0-9a-f]{32,}", stored):
-                return stored
-    except OSError:
-        pass
+    with contextlib.suppress(OSError):
+        status = path.stat()
+        is_private = os.name == "nt" or (status.st_uid == os.getuid() and not status.st_mode & 0o077)
+        if is_private and re.fullmatch(r"[0-9a-f]{32,}", stored := path.read_text(errors="replace").strip()):
+            return stored
     secret = secrets.token_hex(16)
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -43,10 +42,6 @@ def load_secret(folder: Path) -> str:
     except OSError as error:
         logger.warning(f"unbake: cannot write {path}: {error.strerror}. The link will change at a restart.")
     return secret
-
-
-def _is_private(status: os.stat_result) -> bool:
-    return os.name == "nt" or (status.st_uid == os.getuid() and not status.st_mode & 0o077)
 
 
 def lock(app: flask.Flask, secret: Callable[[], str]) -> None:

@@ -5,6 +5,7 @@ import time
 from urllib.parse import unquote_to_bytes
 
 from unbake._for_proxy import ENCODINGS, decode_as
+from unbake_proxy._log.decision import clock
 from unbake_proxy._log.pins import BYPASS, LEAVE, MODES, Pattern, readable_site
 from unbake_proxy._log.search import LANGUAGE_NAMES
 
@@ -55,10 +56,6 @@ def choice(name: str) -> str:
 def ending(text: str, length: int = 32) -> str:
     """Shorten a path to its end, which is where long paths differ."""
     return text if len(text) <= length else "…" + text[1 - length :]
-
-
-def clock(moment: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment))
 
 
 def ago(moment: float) -> str:

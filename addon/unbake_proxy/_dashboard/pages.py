@@ -1,7 +1,6 @@
 """The dashboard's pages. Only a POST changes anything: see changes.py."""
 
 import math
-from collections.abc import Callable
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -21,7 +20,7 @@ from unbake_proxy._log.search import Search
 from unbake_proxy._log.site_log import SiteLog
 from unbake_proxy._log.store import MAX_SITES, StoreError
 from unbake_proxy._log.summaries import flagged_pages, summaries
-from unbake_proxy._options import Settings
+from unbake_proxy._options import Current
 
 _ROWS_A_PAGE = 100
 # The number of flagged sites listed first. It is small, so that the site just visited stays in sight.
@@ -58,21 +57,19 @@ class Paging(NamedTuple):
         return min(self.offset + _ROWS_A_PAGE, self.rows)
 
 
-def create_app(
-    site_log: Callable[[], SiteLog], settings: Callable[[], Settings], set_mode: Callable[[str], None]
-) -> flask.Flask:
+def create_app(current: Current) -> flask.Flask:
     app = flask.Flask(__name__)
     app.jinja_env.filters.update(display.FILTERS)
     app.jinja_env.globals.update(
         BYPASS=BYPASS, LEAVE=LEAVE, MODES=MODES, OLD_TLS=OLD_TLS, ENCODINGS=sorted(ENCODINGS, key=str.lower)
     )
-    app.register_blueprint(changes.blueprint(site_log, settings, set_mode))
+    app.register_blueprint(changes.blueprint(current))
 
     @app.context_processor
     def shared_values() -> dict[str, Any]:
         return {
-            "settings": settings(),
-            "trouble": site_log().trouble,
+            "settings": current.settings,
+            "trouble": current.site_log.writer.trouble,
             "version": unbake.__version__,
         }
 
@@ -96,7 +93,7 @@ def create_app(
     @app.get("/")
     def index() -> str:
         text, only_flagged = request.args.get("q", "").strip(), "flagged" in request.args
-        with site_log().current() as store:
+        with current.site_log.synced() as store:
             flagged = list(dict.fromkeys(page.site for page in flagged_pages(store)))
             ahead = [] if text or only_flagged else flagged[:_FLAGGED_AHEAD]
             search = Search(text, among=flagged if only_flagged else None, excluded=ahead)
@@ -111,17 +108,17 @@ def create_app(
                 paging=paging,
                 search=text,
                 only_flagged=only_flagged,
-                refused=_refused(site_log()),
+                refused=_refused(current.site_log),
             )
 
     @app.get("/site")
     def site() -> str:
-        return _site_page(request.args.get("name", ""), site_log(), settings())
+        return _site_page(request.args.get("name", ""), current)
 
     @app.get("/pins")
     def pins() -> str:
-        log = site_log()
-        with log.current() as store:
+        log = current.site_log
+        with log.synced() as store:
             pins = store.pins()
         return flask.render_template(
             "pins.html", pins=pins, trusted=log.trusted, refused=_refused(log), old_tls=log.old_tls
@@ -131,7 +128,7 @@ def create_app(
     @app.get("/old-tls", endpoint="old_tls")
     def trust() -> str:
         try:
-            name, log = tls_site(Pattern.parse(request.args.get("site", ""))), site_log()
+            name, log = tls_site(Pattern.parse(request.args.get("site", ""))), current.site_log
         except ValueError:
             flask.abort(404)
         return flask.render_template(
@@ -140,14 +137,15 @@ def create_app(
             refusal=log.refused.get(name),
             trusted=log.trusted.get(name),
             is_allowed=name in log.old_tls,
-            is_bypassed=is_bypassed(name, log.pins, settings()),
+            is_bypassed=is_bypassed(current, name),
         )
 
     return app
 
 
-def _site_page(name: str, log: SiteLog, settings: Settings) -> str:
-    with log.current() as store:
+def _site_page(name: str, current: Current) -> str:
+    log = current.site_log
+    with log.synced() as store:
         summary = next(iter(summaries(store, [name])), None) or flask.abort(404)
         host, _, port = name.rpartition(":")  # A client may ask for a host that `Pattern.parse` refuses.
         decisions = [*reversed(store.decisions(Pattern(host, int(port), ""), limit=_ROWS_A_PAGE).values())]
@@ -163,24 +161,22 @@ def _site_page(name: str, log: SiteLog, settings: Settings) -> str:
     body, pin = kept.get((path, query)), log.pins.find(name, path, query)
     pinned = pin.choice if pin and pin.choice != LEAVE else None
     # The encoding of the escapes in the site's paths, where they are not UTF-8.
-    encoding = pinned or next(
-        (each for each, _ in summary.encodings.most_common() if each != "US-ASCII"), None
-    )
+    encodings = (each for each, _ in summary.encodings.most_common() if each != "US-ASCII")
+    encoding = pinned or next(encodings, None)
     scopes = site_page.scopes(name, page, pin, encoding)
-    is_about_one_page = (
-        "path" in request.args or page in flagged.get("overruled", []) or (pin and pin.pattern.path)
-    )
+    has_own_pin = pin and pin.pattern.path
+    is_about_one_page = "path" in request.args or page in flagged.get("overruled", []) or has_own_pin
     return flask.render_template(
         "site.html",
         site=summary,
-        mode=log.pins.mode_of(name) or settings.mode,
-        is_bypassed=is_bypassed(name, log.pins, settings),
+        mode=log.pins.mode_of(name) or current.settings.mode,
+        is_bypassed=is_bypassed(current, name),
         flagged=flagged,
         page=page,
         body=body,
         kept=kept,
         kept_paths={each for each, _ in kept},
-        keeps_all=log.previews.is_asked_for(name),
+        keeps_all=name in log.previews.asked_for,
         cards=cards(body, log.memory_of(body.decision.site), pinned) if body else [],
         pin=pin,
         scopes=scopes,

@@ -28,14 +28,14 @@ from unbake_proxy._flow.sites import Site
 from unbake_proxy._log.pins import clean_path
 from unbake_proxy._mitmproxy_internals import Arrivals, watch
 
-# Bytes of a body, after inflating, that are planned on the event loop. The worst such page takes some 20 ms.
+# Bodies up to this size, after inflating, are planned on the event loop. The worst takes some 20 ms.
 _QUICK_BYTES = 128 * 1024
 _QUICK_UTF8_BYTES = 1024 * 1024  # Valid UTF-8, as most large scripts are, takes 1 ms at this size.
 _QUICK_SHIFTS = 2000  # of ISO-2022, which is decoded in Python at up to 5 µs a shift
 # Mending or transcoding megabytes takes seconds. It has its own threads, so no other response waits for it.
 _REWRITERS = ThreadPoolExecutor(2, "unbake rewrite")
-# A page that trickles in is planned again and again, so we rest this many times as long as each plan took.
-_REST = 10
+# A page that trickles in is planned for each piece. After a plan of 2 ms we pause 20, so others get the CPU.
+_PAUSE_FACTOR = 10
 _PARSING_SECONDS = 0.5  # for a browser to start a page and parse its text, on a busy machine
 
 _seconds_held: WeakKeyDictionary[http.HTTPFlow, float] = WeakKeyDictionary()
@@ -46,8 +46,9 @@ class Response:
         assert flow.response
         self._flow, self._message, request = flow, flow.response, flow.request.data
         self._site, settings, headers = site, site.settings, self._message.data.headers
-        if flow.live and not site.is_bypassed and (site.mode != "observe" or settings.header):
-            trace_headers.drop_forged(flow, headers)
+        may_add_headers = flow.live and not site.is_bypassed and (site.mode != "observe" or settings.header)
+        if may_add_headers and "unbake" not in flow.metadata:  # A server must not forge our Unbake-* headers.
+            headers.fields = tuple(field for field in headers.fields if field[0][:7].lower() != b"unbake-")
         path, is_head = clean_path(request.path), request.method == b"HEAD"
         status, sent = self._message.status_code, by_name(headers.fields)
         exchange = read_exchange(status, sent, site.request_headers, path, is_head)
@@ -67,9 +68,11 @@ class Response:
         message, streams = self._message, bool(self._message.stream) or self._may_stream
         if not (self._has_work and self._exchange.has_text) or self._site.mode == "observe":
             if streams:
-                self._stream(self._quick_plan(Body(b"", "unarrived")) if self._has_work else None)
+                message.stream = message.stream or True
+            if streams and self._has_work:
+                self._carry_out(self._plan(self._inflated(Body(b"", "unarrived")), math.inf))
             return None
-        # mitmproxy buffers a body of known length that it has not yet chosen to stream, and a replay.
+        # With no Content-Length, mitmproxy starts to stream at stream_large_bodies, and calls no hook first.
         limit = human.parse_size(ctx.options.stream_large_bodies)
         may_grow_past_limit = limit is not None and "content-length" not in message.headers
         if (streams or may_grow_past_limit) and not self._flow.is_replay:
@@ -78,11 +81,11 @@ class Response:
 
     def on_body(self) -> Awaitable[None] | None:
         """For a body that mitmproxy has buffered."""
-        raw = Body(self._message.data.content or b"", "end")
         if not self._has_work:
             return None
-        if made := self._quick_plan(raw):
-            self._carry_out(made)
+        raw = Body(self._message.data.content or b"", "end")
+        if decided := self._quick_plan(raw):
+            self._carry_out(decided)
             return None
         return self._finish_slowly(raw)
 
@@ -90,27 +93,28 @@ class Response:
         self._carry_out(await self._slow_plan(raw))
 
     async def _hold(self, arrivals: Arrivals, streams: bool, limit: int | None) -> None:
-        """Keep the headers back until there is a plan, then stream. A short, quick body is still buffered."""
+        """Keep the headers back until there is a plan, then stream. A body that ends first is buffered."""
         if not arrivals:
             await asyncio.sleep(0)  # What came in one packet with the headers is queued meanwhile.
-        # Past stream_large_bodies, mitmproxy would start to stream with no further hook.
-        while not streams and arrivals.size <= (limit or 0):
+        while not streams and arrivals.size <= (limit or 0):  # `on_body` gets a body that ends in time.
             if arrivals.is_over:
                 return
             await arrivals.wait()
         buffer_limit = -1 if self._message.stream else min(MAX_BODY_BYTES, limit or MAX_BODY_BYTES)
         while not (arrivals.is_whole and arrivals.size <= buffer_limit):
-            spent, waited = self._seconds, arrivals.waited if arrivals.size <= MAX_BODY_BYTES else math.inf
-            raw = arrivals.body()
-            made = self._quick_plan(raw, waited) or await self._slow_plan(raw, waited)
-            if not made.wait_until:
-                self._stream(made)
+            raw, spent = arrivals.body(), self._seconds
+            waited = arrivals.waited if arrivals.size <= MAX_BODY_BYTES else math.inf  # No more would fit.
+            decided = self._quick_plan(raw, waited) or await self._slow_plan(raw, waited)
+            if not decided.wait_until:
+                self._message.stream = self._message.stream or True
+                self._carry_out(decided)
                 if self._exchange.reader.name != "client":
                     _seconds_held[self._flow] = arrivals.waited if arrivals.size else 0
                 return
-            if (rest := min(_REST * (self._seconds - spent), made.wait_until - arrivals.waited)) > 0.005:
-                await asyncio.sleep(rest)
-            await arrivals.wait(made.wait_until)
+            pause = min(_PAUSE_FACTOR * (self._seconds - spent), decided.wait_until - arrivals.waited)
+            if pause > 0.005:
+                await asyncio.sleep(pause)
+            await arrivals.wait(decided.wait_until)
 
     async def _slow_plan(self, raw: Body, waited: float = math.inf) -> Plan:
         def work() -> Plan:
@@ -136,32 +140,27 @@ class Response:
 
     def _plan(self, body: Body, waited: float) -> Plan:
         started = time.perf_counter()
-        made = plan(self._exchange, body, self._context, waited)
+        decided = plan(self._exchange, body, self._context, waited)
         self._seconds += time.perf_counter() - started
-        return made
+        return decided
 
-    def _stream(self, made: Plan | None) -> None:
-        self._message.stream = self._message.stream or True
-        if made:
-            self._carry_out(made)
-
-    def _carry_out(self, made: Plan) -> None:
-        message, exchange, site = self._message, self._exchange, self._site
-        if made.action != "untouched" or made.varies or site.settings.header:
-            added = trace_headers.to_add(exchange, made, with_decision=site.settings.header)
-            message.data.headers.fields = tuple(with_added(made.edited(message.data.headers.fields), *added))
-        if made.status:
-            message.status_code, message.reason = made.status, ""
-        if (body := made.body) is not None and message.stream:
+    def _carry_out(self, decided: Plan) -> None:
+        message, headers, exchange, site = self._message, self._message.headers, self._exchange, self._site
+        if decided.action != "untouched" or decided.varies or site.settings.header:
+            added = trace_headers.to_add(exchange, decided, with_decision=site.settings.header)
+            headers.fields = tuple(with_added(decided.edited(headers.fields), *added))
+        if decided.status:
+            message.status_code, message.reason = decided.status, ""
+        if (body := decided.body) is not None and message.stream:
             message.stream = lambda chunk: [] if chunk else [body]  # b"" would end a chunked body.
         elif body is not None:
             message.raw_content = body
-        site.learn(made)
-        if exchange.media.is_text or made.action != "untouched":
-            site.log.record(self._flow, site.name, site.url, exchange, made, self._seconds)
+        site.learn(decided)
+        if exchange.media.is_text or decided.action != "untouched":
+            site.log.record(self._flow, site.name, site.url, exchange, decided, self._seconds)
 
 
 def delay_error(flow: http.HTTPFlow) -> Awaitable[None] | None:
-    """Delay a broken connection as long as we held its text, or Chromium would drop that text unparsed."""
+    """If a server dies after half a page that we held, close late, or Chromium drops that half unshown."""
     seconds = _seconds_held.pop(flow, None)
     return None if seconds is None else asyncio.sleep(seconds + _PARSING_SECONDS)

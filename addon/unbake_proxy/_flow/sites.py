@@ -10,23 +10,23 @@ from mitmproxy.proxy.mode_specs import ReverseMode
 
 from unbake._for_proxy import Exchange, Mode, Parent, Plan, SiteContext, by_name, gather, site_of
 from unbake_proxy._connections.bypass import is_bypassed
-from unbake_proxy._log.site_log import History, SiteLog
-from unbake_proxy._options import Settings
+from unbake_proxy._log.site_log import History
+from unbake_proxy._options import Current
 
 _MAX_AUTHORITY = 300  # Bytes. A host name has at most 253.
-# By site and the hash of a page's path and query. A Referer nearly always names a page of the last minutes.
+# Recent pages, by site and the hash of path and query. A Referer nearly always names one of the last minutes.
 _parents: LRUCache[tuple[History, int], Parent] = LRUCache(20_000)
 
 
 class Site:
-    def __init__(self, flow: http.HTTPFlow, log: SiteLog, settings: Settings) -> None:
-        self._flow, self.log, self.settings = flow, log, settings
+    def __init__(self, flow: http.HTTPFlow, current: Current) -> None:
+        self._flow, self.log, self.settings = flow, current.site_log, current.settings
         self._request = request = flow.request.data
         self.request_headers = by_name(request.headers.fields)
         self._authority = (request.authority or self.request_headers.get(b"host", b""))[:_MAX_AUTHORITY]
         self.url, self.name = _url_and_name(request.scheme, self._authority, request.host, request.port)
-        self.is_bypassed = is_bypassed(self.name, log.pins, settings)
-        self.mode = cast(Mode, log.pins.mode_of(self.name) or settings.mode)
+        self.is_bypassed = is_bypassed(current, self.name)
+        self.mode = cast(Mode, self.log.pins.mode_of(self.name) or self.settings.mode)
 
     def context_for(self, exchange: Exchange) -> SiteContext:
         history, pins, settings = self.log.history(self.name), self.log.pins, self.settings
@@ -50,28 +50,28 @@ class Site:
         if plan.as_parent:
             _parents[history, hash(target)] = plan.as_parent
         if plan.entry:
-            # The record is stored, so a page goes by 10 bits, which are too few to give its address away.
+            # The record goes to disk, so its key is a 10-bit checksum, too short to give the address away.
             history.record = history.record.with_page(str(zlib.crc32(target) % 1024), plan.entry)
 
     def _parent(self, exchange: Exchange, history: History) -> Parent | None:
         referer = exchange.request_headers.get(b"referer")
         if referer is None:
-            is_hidden = exchange.request_headers.get(b"sec-fetch-site") == b"same-origin"
-            return _unseen_page(history) if is_hidden else None
+            has_hidden_referer = exchange.request_headers.get(b"sec-fetch-site") == b"same-origin"
+            return _unseen_page(history) if has_hidden_referer else None
         # A reverse proxy rewrites the Host header, and has only one site.
         is_reverse = isinstance(self._flow.client_conn.proxy_mode, ReverseMode)
         if is_reverse or referer.startswith(b"%b://%b/" % (self._request.scheme, self._authority)):
             target = b"/" + referer.split(b"/", 3)[-1]
-            if target == self._request.path:  # A page that reloads itself is no evidence about itself.
+            if target == self._request.path:  # A page that refreshes itself is not its own parent.
                 return None
             return _parents.get((history, hash(target))) or _unseen_page(history)
-        # A script inherits from a page of another site. A frame does not.
+        # A script from a CDN inherits its page's encoding. A frame from another site does not.
         other = site_of(referer.decode("latin-1")) if exchange.reader.name == "script" else None
         return _unseen_page(self.log.history(other)) if other else None
 
 
 def _unseen_page(history: History) -> Parent:
-    """Such as a cached page. On a site whose every page declares UTF-8, this one does too."""
+    """A parent that we did not see, as when it was cached. If all other pages declare UTF-8, so does it."""
     declared = {entry.declared for entry in history.record.entries}
     return Parent("UTF-8" if declared == {"UTF-8"} and not history.has_changed_labels else None, True)
 

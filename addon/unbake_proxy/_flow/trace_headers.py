@@ -1,18 +1,10 @@
 """The Unbake-* headers, which tell a client what the proxy changed and what it found."""
 
-from mitmproxy import http
-
 from unbake._for_proxy import Exchange, Plan
 
 
-def drop_forged(flow: http.HTTPFlow, headers: http.Headers) -> None:
-    """A client must be able to trust that Unbake-* headers are ours."""
-    if "unbake" not in flow.metadata:
-        headers.fields = tuple(field for field in headers.fields if field[0][:7].lower() != b"unbake-")
-
-
 def to_add(exchange: Exchange, plan: Plan, *, with_decision: bool) -> list[tuple[bytes, bytes]]:
-    """The old value of each header that the plan changes. It is empty where the server sent none."""
+    """The old value of each header that the plan changes, or b"" for none, and perhaps Unbake-Decision."""
     original = exchange.response_headers
     added = [(b"Unbake-Original-" + name, original.get(name.lower(), b"")) for name, _ in plan.headers]
     if with_decision and exchange.has_text:

@@ -134,7 +134,7 @@ class SessionAddon:
     """Accepts the malformed responses of old devices safely, and keeps no WebSocket or TCP messages."""
 
     async def client_connected(self, client: connection.Client) -> None:
-        # Other users must not borrow the upstream password. Java and Chromium could not give one of ours.
+        # Other users must not borrow the upstream password. We ask for none, as Java could not send it.
         if ctx.options.upstream_auth and not await asyncio.to_thread(is_own, client):
             client.error = "this proxy serves only the user who started it"
 

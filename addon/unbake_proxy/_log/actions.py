@@ -33,7 +33,7 @@ def pin(store: Store, site: str, choice: str, *, settings: ProxySettings | None 
     if pattern.path and not new.encoding:
         raise ValueError(f"{choice} is for a whole site. Write {Pattern(pattern.host, pattern.port, '')}")
     rivals = [old for old in store.pins() if old != new and bool(old.encoding) == bool(new.encoding)]
-    store.pin(pattern, choice)
+    store.change_pins(added=[new])
 
     if choice == BYPASS:
         said = [f"{pattern} is now bypassed: new connections to it are not decrypted, logged or changed."]
@@ -85,7 +85,7 @@ def unpin(store: Store, site: str, choice: str | None = None) -> str:
         others = ", ".join(f"{pin.pattern} ({pin.choice})" for pin in on_host)
         hint = f" That host has: {others}" if others else ""
         raise ValueError(f"there is no {f'{wanted} ' if wanted else ''}pin on {pattern}.{hint}")
-    store.unpin(matches)
+    store.change_pins(removed=matches)
     if not store.sites(pattern):  # The pin may have held the last copy of a forgotten site's name.
         store.scrub()
     said = f"Unpinned {described(matches)}."
@@ -163,8 +163,7 @@ def distrust(store: Store, site: str, only: str = "") -> str:
         old_tls = old_tls if only == OLD_TLS else []
     if not trusted and not old_tls:
         raise ValueError(f"there is no such trust for {pattern}.")
-    store.distrust(trusted)
-    store.refuse_old_tls(old_tls)
+    store.distrust(trusted, old_tls)
     return " ".join(_trust_removed(trusted, old_tls))
 
 

@@ -112,11 +112,8 @@ class Database:
                 raise StoreError(f"{self.path}: {error}", is_lasting=is_lasting) from error
 
     def _writable_connection(self, *, is_required: bool) -> sqlite3.Connection | None:
-        if (
-            self._connection
-            and not self._connection.in_transaction
-            and _inode(self.path) not in (None, self._inode)
-        ):
+        is_idle = self._connection and not self._connection.in_transaction
+        if is_idle and _inode(self.path) not in (None, self._inode):
             self.close()  # Another file has taken its place, and the commands now write pins there.
             self._is_checked = False
         if is_required and not self._is_writable:

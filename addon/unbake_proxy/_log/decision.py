@@ -75,6 +75,10 @@ def decision_of(site: str, exchange: Exchange, plan: Plan, seconds: float, *, is
     )  # fmt: skip
 
 
+def clock(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment))
+
+
 def _role(exchange: Exchange) -> Role:
     kind, reader = exchange.media.kind, exchange.reader.name
     if exchange.status >= 400:

@@ -57,9 +57,9 @@ class Pattern(NamedTuple):
 
     def __str__(self) -> str:
         place = self.host + (f":{self.port}" if self.port else "") + self.path
-        return (
-            place if self.query is None else f"={place}?{self.query}".removesuffix("" if self.query else "?")
-        )
+        if self.query is None:
+            return place
+        return f"={place}?{self.query}" if self.query else f"={place}"
 
     def covers(self, site: str) -> bool:
         host, _, port = site.rpartition(":")
@@ -167,7 +167,7 @@ class PinSet:
         return None
 
     def bypasses(self, site: str) -> bool:
-        """A bypass is a promise of privacy, so no narrower pin overrules it."""
+        """A bypass on *.bank.example holds even where www.bank.example has a pin of its own."""
         pins = self.on_site(site)
         return bool(pins) and any(pin.choice == BYPASS for pin in pins)
 

@@ -12,7 +12,7 @@ from unbake_proxy._log.pins import clean_query
 
 MAX_PAGES = 400
 MAX_BYTES = 16 * 1024 * 1024
-# Bodies are kept as they are, since looking for their text would cost every response. Few are larger.
+# A body's start is kept with its markup, since stripping that would slow every response. Few are larger.
 MAX_PAGE_BYTES = 1024 * 1024
 _ROLES = frozenset(("page", "script", "style", "feed", "track"))
 # Encodings in which any text can consist of bytes under 128.
@@ -30,7 +30,7 @@ class KeptBody(NamedTuple):
 
 class Previews:
     def __init__(self) -> None:
-        self._asked_for: frozenset[str] = frozenset()
+        self.asked_for: frozenset[str] = frozenset()  # the sites whose private pages are kept too
         self._pages: FIFOCache[tuple[str, str, str], KeptBody] = FIFOCache(
             MAX_BYTES, lambda page: len(page.body)
         )
@@ -43,9 +43,9 @@ class Previews:
         if decision.role not in _ROLES:
             return
         site, encoding = decision.site, decision.encoding
-        # The label of a page that was left alone was not checked, so it may well be true.
+        # A page with a true label may be webmail. Under a `leave` pin no label is checked, so any counts.
         is_private = is_private or decision.had_a_sound_label or bool(decision.declared and not encoding)
-        is_withheld = is_private and site not in self._asked_for
+        is_withheld = is_private and site not in self.asked_for
         if is_withheld or (body.isascii() and encoding not in _SEVEN_BIT):
             if not decision.needs_attention:
                 return
@@ -67,23 +67,20 @@ class Previews:
             pages.setdefault((page.decision.path, query), page._replace(query=query))
         return pages
 
-    def is_asked_for(self, site: str) -> bool:
-        return site in self._asked_for
-
     def ask_for(self, site: str) -> None:
         """Keep the site's private and soundly labelled pages too."""
-        self._asked_for |= {site}
+        self.asked_for |= {site}
 
     def stop_asking_for(self, site: str) -> None:
-        self._asked_for -= {site}
+        self.asked_for -= {site}
         self._drop(lambda page: page.decision.site == site and page.is_private)
 
     def sites(self) -> set[str]:
         with self._lock:
-            return {site for site, _, _ in self._pages} | self._asked_for
+            return {site for site, _, _ in self._pages} | self.asked_for
 
     def forget(self, sites: set[str]) -> None:
-        self._asked_for -= sites
+        self.asked_for -= sites
         self._drop(lambda page: page.decision.site in sites)
 
     def _drop(self, is_unwanted: Callable[[KeptBody], bool]) -> None:

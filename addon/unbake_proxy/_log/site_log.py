@@ -14,9 +14,8 @@ from mitmproxy import http
 import unbake
 from unbake._for_proxy import Exchange, Plan, Record
 from unbake_proxy._log.decision import Decision, Entry, decision_of
-from unbake_proxy._log.pins import BYPASS, PinSet
+from unbake_proxy._log.pins import BYPASS, LEAVE, Pin, PinSet
 from unbake_proxy._log.previews import Previews
-from unbake_proxy._log.refetch import Refetch
 from unbake_proxy._log.store import AMONG, MAX_SITES, Store, StoreError
 from unbake_proxy._log.writer import Writer
 
@@ -42,7 +41,7 @@ class History:
 
     record: Record
     has_changed_labels: bool = False  # so a cache may hold labels of ours
-    is_stored: bool = False  # If the database lacks such a site, the user has had it forgotten.
+    is_stored: bool = False  # If a stored site is gone from the database, the user has run `forget`.
 
 
 class SiteLog:
@@ -58,7 +57,7 @@ class SiteLog:
         self._histories: LRUCache[str, History] = LRUCache(MAX_SITES)
         self._histories_lock = threading.Lock()  # The writer and the dashboard have threads of their own.
         self.previews = Previews()
-        self.refetch = Refetch()
+        self.ever_pinned = PinSet()  # with removed pins too, since a browser's cache outlasts them
         self.watchers: list[Callable[[Decision], None]] = replacing.watchers if replacing else []
         self._revisions: tuple[object, object] = (None, None)
         try:
@@ -73,10 +72,6 @@ class SiteLog:
     def close(self) -> None:
         self.writer.close()
         self.store.close()
-
-    @property
-    def trouble(self) -> StoreError | None:
-        return self.writer.trouble
 
     def history(self, site: str) -> History:
         with self._histories_lock:
@@ -102,7 +97,7 @@ class SiteLog:
             watcher(decision)
         if is_row:
             _write_on_flow(flow, decision)
-        if plan.examined and (is_row or self.previews.is_asked_for(site)):
+        if plan.examined and (is_row or site in self.previews.asked_for):
             caching = exchange.response_headers.get(b"cache-control", b"").lower()
             self.previews.offer(
                 decision,
@@ -114,12 +109,12 @@ class SiteLog:
             )
 
     @contextlib.contextmanager
-    def current(self) -> Iterator[Store]:
+    def synced(self) -> Iterator[Store]:
         """The store with every decision in it. What is changed through it holds at once."""
-        if not self.trouble:  # Else each call would wait for the lock that the writer cannot get.
+        if not self.writer.trouble:  # Else each call would wait for the lock that the writer cannot get.
             self.writer.sync()
-        if self.trouble and self.trouble.is_lasting:
-            raise self.trouble.with_traceback(None)
+        if (trouble := self.writer.trouble) and trouble.is_lasting:
+            raise trouble.with_traceback(None)
         yield self.store
         self._read()
 
@@ -170,7 +165,8 @@ class SiteLog:
     def _read_pins(self) -> None:
         self.pins, self.trusted = PinSet(self.store.pins()), self.store.certificates()
         self.old_tls = self.store.old_tls()
-        self.refetch.add_pinned([*(pin.pattern for pin in self.pins), *self.store.removed_pins()])
+        removed = (Pin(pattern, LEAVE) for pattern in self.store.removed_pins())
+        self.ever_pinned = PinSet({*self.ever_pinned, *self.pins, *removed})
         self.previews.forget({site for site in self.previews.sites() if self.pins.bypasses(site)})
 
     def _read_records(self) -> None:
@@ -188,12 +184,10 @@ class SiteLog:
     def _write(self, entries: Sequence[Entry]) -> None:
         with self.store.writing():
             self._read()  # No bypass can be added between this and the end of the transaction.
-            sites = {
-                site for site in {entry.decision.site for entry in entries} if not self.pins.bypasses(site)
-            }
-            histories = {site: self.history(site) for site in sites}
+            sites = {entry.decision.site for entry in entries}
+            histories = {site: self.history(site) for site in sites if not self.pins.bypasses(site)}
             self.store.append(
-                [entry for entry in entries if entry.decision.site in sites],
+                [entry for entry in entries if entry.decision.site in histories],
                 {site: history.record for site, history in histories.items() if history.record.pages},
                 self.max_decisions if self.store.path else min(self.max_decisions, _MAX_ROWS_IN_MEMORY),
             )

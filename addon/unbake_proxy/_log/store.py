@@ -70,10 +70,8 @@ class Store(Database):
         """The latest decisions by their id, oldest first."""
         where, values = "", []
         if pattern:
-            where, values = (
-                f"AND site {AMONG} AND {_on_path(pattern)}",
-                [json.dumps(self.sites(pattern)), pattern.path],
-            )
+            on_path = "instr(path, ?) = 1" if pattern.query is None else "path = ?"
+            where, values = f"AND site {AMONG} AND {on_path}", [json.dumps(self.sites(pattern)), pattern.path]
         query = f"SELECT id, {_COLUMNS} FROM decisions WHERE id > ? {where} ORDER BY id DESC LIMIT ?"
         return {row[0]: Decision(*row[1:]) for row in reversed(self.rows(query, after, *values, limit))}
 
@@ -81,10 +79,8 @@ class Store(Database):
         if pattern.host.startswith("*."):
             near = self.rows("SELECT DISTINCT site FROM totals WHERE instr(site, ? || ':')", pattern.host[2:])
         else:
-            near = self.rows(
-                "SELECT DISTINCT site FROM totals WHERE site > ? AND site < ?",
-                *(pattern.host + end for end in ":;"),
-            )
+            query = "SELECT DISTINCT site FROM totals WHERE site > ? AND site < ?"
+            near = self.rows(query, f"{pattern.host}:", f"{pattern.host};")  # ";" sorts right after ":".
         return [site for (site,) in near if pattern.covers(site)]
 
     def figures(self) -> list[int]:
@@ -113,13 +109,7 @@ class Store(Database):
         rows = self.rows("SELECT pattern FROM removed_pins WHERE time > ?", time.time() - seconds)
         return [Pattern.parse(pattern) for (pattern,) in rows]
 
-    def pin(self, pattern: Pattern, choice: str) -> None:
-        self.change_pins([Pin(pattern, choice)], [])
-
-    def unpin(self, pins: Sequence[Pin]) -> None:
-        self.change_pins([], pins)
-
-    def change_pins(self, added: Sequence[Pin], removed: Sequence[Pin]) -> None:
+    def change_pins(self, added: Sequence[Pin] = (), removed: Sequence[Pin] = ()) -> None:
         now = time.time()
         with self.writing() as db:
             db.execute("DELETE FROM removed_pins WHERE time < ?", (now - _REMOVED_PIN_SECONDS,))
@@ -150,11 +140,9 @@ class Store(Database):
     def allow_old_tls(self, site: str) -> None:
         self._change_trust("REPLACE INTO old_tls VALUES (?, ?)", site, time.time())
 
-    def distrust(self, sites: Sequence[str]) -> None:
-        self._change_trust(f"DELETE FROM certificates WHERE site {AMONG}", json.dumps(sites))
-
-    def refuse_old_tls(self, sites: Sequence[str]) -> None:
-        self._change_trust(f"DELETE FROM old_tls WHERE site {AMONG}", json.dumps(sites))
+    def distrust(self, certificates: Sequence[str], old_tls: Sequence[str]) -> None:
+        for table, sites in (("certificates", certificates), ("old_tls", old_tls)):
+            self._change_trust(f"DELETE FROM {table} WHERE site {AMONG}", json.dumps(sites))
 
     def _change_trust(self, statement: str, *values: object) -> None:
         with self.writing() as db:
@@ -166,7 +154,7 @@ class Store(Database):
         with self.writing() as db:
             for table in ("decisions", *_SITE_TABLES, "certificates", "old_tls"):
                 db.execute(f"DELETE FROM {table} WHERE site {AMONG}", (json.dumps(sites),))
-            self.unpin(pins)
+            self.change_pins(removed=pins)
             unused = [str(pattern) for pattern in self.removed_pins(math.inf) if not self.sites(pattern)]
             db.execute(f"DELETE FROM removed_pins WHERE pattern {AMONG}", (json.dumps(unused),))
             db.execute("UPDATE revisions SET memory = memory + 1")
@@ -185,7 +173,7 @@ def _drop_old_sites(db: sqlite3.Connection) -> None:
 def _record(counts: str, pages: str | None = None) -> Record:
     if pages:
         return Record({page: RecordEntry(*entry) for page, entry in json.loads(pages).items()})
-    # Before schema 4, text files counted too, and labels were not noted. So these only settle close calls.
+    # Before schema 4, text files counted too and labels were not noted, so these only guide the detector.
     encodings = Counter(json.loads(counts)).elements()
     return Record({f"old {number}": RecordEntry(None, name) for number, name in enumerate(encodings)})
 
@@ -236,7 +224,3 @@ def _update_flags(db: sqlite3.Connection, entries: Sequence[Entry]) -> None:
 
 def _table_of(pin: Pin) -> str:
     return "pins" if pin.encoding else "modes"
-
-
-def _on_path(pattern: Pattern) -> str:
-    return "instr(path, ?) = 1" if pattern.query is None else "path = ?"

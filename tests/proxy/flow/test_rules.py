@@ -29,7 +29,7 @@ def is_untouched(flow, sent):
 
 
 def pin(hooks, site, encoding):
-    with hooks.addon.site_log.current() as store:
+    with hooks.addon.site_log.synced() as store:
         actions.pin(store, site, encoding)
 
 

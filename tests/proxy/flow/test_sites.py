@@ -123,7 +123,7 @@ def test_the_record_outlasts_a_restart_a_new_setting_and_forgetting_another_site
         return [visit("/order", site_page("ascii", "Order"), label) for label in (None, "ISO-8859-1")]
 
     assert labels() == [None, "UTF-8"]
-    with hooks.addon.site_log.current() as store:
+    with hooks.addon.site_log.synced() as store:
         actions.forget(store, "other.test")
     hooks.configure(unbake_min_confidence="0.4")
     assert labels() == [None, "UTF-8"]

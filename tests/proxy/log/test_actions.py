@@ -11,7 +11,7 @@ from mitmproxy.addons.view import View
 from proxy.kit import RUSSIAN, page, reply
 from proxy.log.decisions import SUSPECT, decided, log
 from unbake._response.site import Record, RecordEntry
-from unbake_proxy._log import actions
+from unbake_proxy._log import actions, refetch
 from unbake_proxy._log.decision import Entry
 from unbake_proxy._log.pins import Pattern, PinSet
 from unbake_proxy._log.site_log import SiteLog
@@ -161,19 +161,20 @@ def test_old_sites_are_dropped_but_not_their_rows_pins_or_trust(store, monkeypat
 
 def test_a_running_proxy_drops_a_forgotten_or_bypassed_site_but_still_refreshes_its_pages(store):
     with contextlib.closing(SiteLog(store.path, 100)) as site_log:
-        assert not site_log.refetch.is_active
+        assert not site_log.ever_pinned
         for site in ("a.test:80", "b.test:80", "c.test:80"):
             site_log.writer.put(Entry(decided(site)))
             site_log.previews.offer(
                 decided(site), b"\xff", url="", query="", is_markup=False, is_private=False
             )
-        with site_log.current():
+        with site_log.synced():
             actions.pin(store, "a.test/old/", "gbk")
-        with site_log.current():
+        with site_log.synced():
             actions.forget(store, "a.test")
             actions.pin(store, "b.test", "bypass")
         assert site_log.previews.sites() == {"c.test:80"}
-        assert [site_log.refetch.covers("a.test:80", path) for path in ("/old/1", "/new")] == [True, False]
+        covered = [refetch.covers(site_log.ever_pinned, "a.test:80", path) for path in ("/old/1", "/new")]
+        assert covered == [True, False]
 
 
 def test_one_certificate_is_trusted_for_one_site(store):

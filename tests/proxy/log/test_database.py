@@ -133,10 +133,10 @@ def test_a_flag_clears_on_a_busy_site_after_a_restart_though_no_row_is_added(hoo
     hooks.configure(unbake_db=str(tmp_path / "db"))
     for number in range(100):
         browse("koi8-r", f"/{number}")
-    with hooks.addon.site_log.current() as store:
+    with hooks.addon.site_log.synced() as store:
         assert summaries(store)[0].flagged == {"suspect": 1}
     browse("koi8-r", "/news?id=1")
-    with hooks.addon.site_log.current() as store:
+    with hooks.addon.site_log.synced() as store:
         assert (summaries(store)[0].flagged, len(store.decisions())) == ({}, 1)
 
 

@@ -35,7 +35,7 @@ for start, end in (("mount -o remount,ro .", "mount -o remount,rw ."), ("cat /de
             pins = len([*site_log.pins])
             site_log.writer.put(Entry(row))
             site_log.writer.sync()
-            had_trouble = bool(site_log.trouble)
+            had_trouble = bool(site_log.writer.trouble)
             subprocess.run(end, shell=True, cwd=disk, check=True)
             site_log.writer.sync()
             print(name.name, pins, had_trouble, row in site_log.store.decisions().values())

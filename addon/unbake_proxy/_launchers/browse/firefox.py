@@ -51,11 +51,8 @@ def _write_preferences(file: Path, port: int, direct: Sequence[Pattern]) -> None
 def trust(program: Path, profile: Path, authority: Path) -> None:
     # An authority is added only once, since we cannot write to the store after the user sets a password.
     already_added = profile / "unbake-trusted.pem"
-    if (
-        (profile / "cert9.db").exists()
-        and already_added.exists()
-        and already_added.read_bytes() == authority.read_bytes()
-    ):
+    is_added = already_added.exists() and already_added.read_bytes() == authority.read_bytes()
+    if is_added and (profile / "cert9.db").exists():
         return
     script = Path(__file__).with_name("nss.py")
     command: list[str | Path] = [sys.executable, "-I", script, program.resolve().parent, profile, authority]
