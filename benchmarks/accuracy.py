@@ -133,7 +133,7 @@ def show_accuracy(title: str, groups: dict[str, list[Result]]) -> None:
     show(f"Percent right by {title}", [title, "cases", *names], rows)
 
 
-def show_detectors(by_set: dict[str, list[Result]]) -> None:
+def show_detectors(title: str, by_set: dict[str, list[Result]]) -> None:
     rows = (
         [
             name if name == "unbake" else f"{name} {version(name.split()[0])}",
@@ -141,7 +141,7 @@ def show_detectors(by_set: dict[str, list[Result]]) -> None:
         ]
         for name in ("unbake", *PEERS)
     )
-    show("Percent right", ["", *by_set], rows)
+    show(title, ["", *by_set], rows)
 
 
 def first_difference(case: Case, answer: str | None) -> list[str]:
@@ -268,6 +268,13 @@ def plot(groups: dict[str, list[Result]], path: Path) -> None:
     figure.savefig(path, dpi=110)
 
 
+def show_unseen(corpus: Path) -> None:
+    """Its misses are never listed and it has no floor, so that nothing is tuned on it."""
+    results = measure(load_sets(corpus, ("wild-3",)), list(PEERS))
+    common = [result for result in results if result.case.encoding != "tcvn3"]
+    show_detectors("Unseen files, percent right", {"All": results, "Without TCVN3": common})
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
     parser.add_argument("corpus", type=Path, help="a folder as benchmarks/corpus.py describes")
@@ -289,7 +296,8 @@ def main() -> None:
     by_bytes = banded(results, BYTE_BANDS, non_ascii_bytes)
     if peers:
         by_encoding = grouped(results, lambda result: codec_of(result.case.encoding or "binary"))
-        show_detectors(by_set)
+        show_detectors("Percent right", by_set)
+        show_unseen(arguments.corpus)
         show_accuracy("non-ASCII bytes", by_bytes)
         show_accuracy("encoding", dict(sorted(by_encoding.items(), key=lambda item: -len(item[1]))))
     show_calibration(results)
