@@ -180,8 +180,11 @@ def close_when_idle(context: Context, outer_layers: int, *, is_first_try: bool) 
 def close_client(client: connection.Client) -> None:
     """mitmproxy then closes the connections to servers that it opened for this client."""
     handler = _addon("proxyserver").connections.get(client.id)
-    if handler and client in handler.transports:
+    transport = handler and handler.transports.get(client)
+    if transport and transport.writer and client.state:
         handler.close_connection(client)
+        # That only cancels mitmproxy's task. If it was waiting for its lock, it ends with the socket open.
+        transport.writer.close()
 
 
 # The chain of addons. Each change makes a new list, since a waiting hook may be halfway through the old one.
