@@ -162,7 +162,7 @@ class Unbake:
 
     def error(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
         self._halt_if_dashboard(flow)
-        if self.settings.mode != "observe":
+        if Site(flow, self).mode != "observe":
             dashboard_url = None if self.settings.dashboard == "off" else self.dashboard.url
             error_pages.explain(flow, self.site_log, dashboard_url)
         return delay_error(flow)

@@ -328,6 +328,14 @@ def test_other_errors_keep_mitmproxys_page(proxy):
     assert b"<h1>502 Bad Gateway</h1>" in fetch(proxy, "http://printer.test:1/").body
 
 
+def test_a_site_pinned_to_observe_keeps_mitmproxys_error_page(proxy, device, folder, host):
+    device.tls = certify("Router", host).context(folder)
+    url = f"https://{host}:{device.port}/"
+    assert b"unbake-proxy trust" in fetch(proxy, url).body
+    run(proxy, "pin", host, "observe")
+    eventually(lambda: b"<h1>502 Bad Gateway</h1>" in fetch(proxy, url).body)
+
+
 def test_addresses_are_spelt_as_pins_are():
     assert site_at("Пример.Test.", 443) == "xn--e1afmkfd.test:443"
     assert site_at("::1", 80) == "[::1]:80"
