@@ -28,10 +28,11 @@ from unbake_proxy._flow.sites import Site
 from unbake_proxy._log.pins import clean_path
 from unbake_proxy._mitmproxy_internals import Arrivals, watch
 
-# Bodies up to this size, after inflating, are planned on the event loop. The worst takes some 20 ms.
+# Bodies up to this size, after inflating, are planned on the event loop. Hostile markup takes 0.1 s.
 _QUICK_BYTES = 128 * 1024
 _QUICK_UTF8_BYTES = 1024 * 1024  # Valid UTF-8, as most large scripts are, takes 1 ms at this size.
 _QUICK_SHIFTS = 2000  # of ISO-2022, which is decoded in Python at up to 5 µs a shift
+_PLANNERS = ThreadPoolExecutor(2, "unbake plan")  # Few, since each may hold several copies of an 8 MiB body.
 # Mending or transcoding megabytes takes seconds. It has its own threads, so no other response waits for it.
 _REWRITERS = ThreadPoolExecutor(2, "unbake rewrite")
 # A page that trickles in is planned for each piece. After a plan of 2 ms we pause 20, so others get the CPU.
@@ -70,7 +71,7 @@ class Response:
             if streams:
                 message.stream = message.stream or True
             if streams and self._has_work:
-                self._carry_out(self._plan(self._inflated(Body(b"", "unarrived")), math.inf))
+                self._carry_out(self._plan(self._inflated(Body(b"", "unarrived")), self._context, math.inf))
             return None
         # With no Content-Length, mitmproxy starts to stream at stream_large_bodies, and calls no hook first.
         limit = human.parse_size(ctx.options.stream_large_bodies)
@@ -117,14 +118,17 @@ class Response:
             await arrivals.wait(decided.wait_until)
 
     async def _slow_plan(self, raw: Body, waited: float = math.inf) -> Plan:
+        context = self._context  # Read here, since the site's caches belong to the event loop.
+
         def work() -> Plan:
             if self._flow.live and not self._flow.is_replay and not self._flow.client_conn.state:
                 return Plan("untouched", "its client has left")
-            return self._plan(self._inflated(raw), waited)
+            return self._plan(self._inflated(raw), context, waited)
 
         may_rewrite = raw.stop == "end" and (self._site.mode == "mend" or self._site.settings.utf8)
         is_long_work = may_rewrite and self._inflated(raw, _QUICK_BYTES).stop == "limit"
-        return await asyncio.get_running_loop().run_in_executor(_REWRITERS if is_long_work else None, work)
+        threads = _REWRITERS if is_long_work else _PLANNERS
+        return await asyncio.get_running_loop().run_in_executor(threads, work)
 
     def _quick_plan(self, raw: Body, waited: float = math.inf) -> Plan | None:
         """None where the work would hold up the event loop."""
@@ -133,14 +137,14 @@ class Response:
         is_large = body.stop == "limit" or (len(body.data) > _QUICK_BYTES and survey.utf8_errors)
         shifts = survey.has_shifts and body.data.count(b"\x1b") + body.data.count(b"\x0e")
         is_slow = is_large or shifts > _QUICK_SHIFTS or (body.data and self._site.mode == "mend")
-        return None if is_slow else self._plan(body, waited)
+        return None if is_slow else self._plan(body, self._context, waited)
 
     def _inflated(self, raw: Body, limit: int = MAX_BODY_BYTES) -> Body:
         return read_body(raw, self._exchange.codings, limit) if self._exchange.has_text else Body(b"", "end")
 
-    def _plan(self, body: Body, waited: float) -> Plan:
+    def _plan(self, body: Body, context: SiteContext, waited: float) -> Plan:
         started = time.perf_counter()
-        decided = plan(self._exchange, body, self._context, waited)
+        decided = plan(self._exchange, body, context, waited)
         self._seconds += time.perf_counter() - started
         return decided
 

@@ -37,7 +37,7 @@ def assert_untouched(proxy, url, reason, method="GET"):
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads peak memory from /proc")
 def test_a_gibibyte_is_labelled_from_its_start_and_forwarded_intact(origin, new_proxy):
-    with new_proxy() as proxy:
+    with new_proxy(unbake_log_all="true") as proxy:
         for coding in ("gzip", "br", "zstd"):
             body = bomb(coding, PAGE)
             got = fetch(proxy, origin.serve(reply(body, Content_Encoding=coding)))
