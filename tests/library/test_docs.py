@@ -74,9 +74,9 @@ def run_examples(origin, tmp_path, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize("name", ["library", "integrations", "command"])
+@pytest.mark.parametrize("name", ["README", "docs/library", "docs/integrations", "docs/command"])
 def test_examples(name, run_examples):
-    page, checker = (ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8"), doctest.OutputChecker()
+    page, checker = (ROOT / f"{name}.md").read_text(encoding="utf-8"), doctest.OutputChecker()
     for command, expected, output in run_examples(page, checker):
         assert checker.check_output(expected, output, FLAGS), f"$ {command}\n{output}"
 
