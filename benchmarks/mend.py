@@ -296,8 +296,10 @@ def report_reports(sets: dict[str, list[corpus.Case]]) -> None:
     for name in REPORTED_SETS:
         if cases := cases_for_mending(name, sets.get(name, [])):
             missed = [case.id for case in cases if not is_mended_right(case)]
-            rows.append((name, len(cases), len(cases) - len(missed), " ".join(missed)))
-    tables.show("Reported faults", ("Set", "Cases", "Right", "Missed"), rows)
+            rows.append((name, len(cases), len(cases) - len(missed)))
+            if missed:
+                print(f"Missed in {name}:", *missed)
+    tables.show("Reported faults", ("Set", "Cases", "Right"), rows)
 
 
 def lookalikes(sentences: list[Sentence]) -> list[str]:
