@@ -141,7 +141,9 @@ def use_jupyterlab(page: Page, place: Place) -> Iterator[Step]:
     page.wait_for_selector("text=(ipykernel) | Idle")
     page.click(".jp-Cell .cm-content")
     page.keyboard.press("Control+Enter")
-    yield Step("a cell's output", page.inner_text(".jp-OutputArea-output").strip(), NAME.upper())
+    yield Step(
+        "a cell's output", page.inner_text(".jp-OutputArea-output pre:not(:empty)").strip(), NAME.upper()
+    )
     page.dblclick(".jp-DirListing-item:has-text('поезд.txt')")
     yield Step("the editor", page.inner_text(".jp-FileEditor .cm-line:not(:has(br))"), LATE)
     page.goto(f"{place.url}/files/поезд.txt?token={PASSWORD}")
