@@ -132,12 +132,12 @@ class Reading:
     def _find_own_text(self, encoding: str) -> bool:
         """Whether the site wrote the text. If its template has another encoding, we switch to that."""
         page, row, rivals = self.text[:_SEARCHED_BYTES], ENCODINGS[encoding], []
-        if row.keeps_ascii:
+        if not row.keeps_ascii:
+            page, encoding = page.decode(row.codec, "replace").encode(errors="replace"), "UTF-8"
+        elif encoding != self.declared:
             # "Next »" is the same in windows-1251 and windows-1252, so it speaks for neither.
             others = (self.declared, BROWSER_DEFAULT)
             rivals = [name for name in others if name and not self.reads_alike_in(name)]
-        else:
-            page, encoding = page.decode(row.codec, "replace").encode(errors="replace"), "UTF-8"
 
         def tells(run: bytes) -> bool:
             return not run.isascii() and not any(reads_alike(run, encoding, rival) for rival in rivals)

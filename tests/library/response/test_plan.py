@@ -523,3 +523,12 @@ def test_a_compressed_body_gets_the_answer_of_the_plain_one(encoding, repeats):
     plain, zipped = planned(body)[0], planned(gzip.compress(body, 1), sent={"Content-Encoding": "gzip"})[0]
     assert plain[:4] == zipped[:4]
     assert plain.charset == encoding
+
+
+def test_a_true_label_stands_though_only_a_pasted_footer_tells_it_from_windows_1252():
+    # In ISO-8859-15 the footer's "è" reads "Ãš", and in windows-1252 "Ã¨". The site's own text reads alike.
+    own = "<p>Le marché ouvre très tôt, même en été, près de l'église.</p>" * 6
+    page = f"<title>Marché d'été</title>{own}<form></form>".encode("iso8859-15")
+    page += "<p>Dernière mise à jour après la fête, réalisée à Genève.</p>".encode()
+    made, _ = planned(page, "text/html; charset=ISO-8859-15", asked=CHROMIUM | NAVIGATION)
+    assert (made.action, made.flag) == ("untouched", "mendable")
