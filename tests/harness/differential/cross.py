@@ -5,10 +5,10 @@ import random
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
 from urllib.parse import quote
 
 from tests.harness.differential import pages
+from tests.harness.differential.author import Author
 from tests.harness.differential.pages import (
     LANGUAGES,
     NOT_IN_BROWSERS,
@@ -21,8 +21,6 @@ from tests.harness.differential.pages import (
 )
 from tests.harness.differential.scene import FAILED, Response, Scene, Setup, Step
 from tests.harness.differential.server import ELSEWHERE
-
-_Choice = TypeVar("_Choice")
 
 # In each table of choices, the numbers are weights.
 _SETUPS = {
@@ -59,7 +57,7 @@ def with_twins(scenes: Iterable[Scene]) -> list[Scene]:
     return [one for scene in scenes for one in (scene, scene.twin) if one]
 
 
-class _Author:
+class _Author(Author):
     """The subject is the one response that gets the scene's label, timing and compression."""
 
     def __init__(self, number: int, seed: int) -> None:
@@ -130,16 +128,6 @@ class _Author:
         scene.facets |= {"mode": str(scene.setup), "browser": scene.browser}
         self._find_twin()
         return scene
-
-    def _draw(self, weights: Mapping[_Choice, int]) -> _Choice:
-        return self._chance.choices(list(weights), list(weights.values()))[0]
-
-    def _choose(self, facet: str, weights: Mapping[str, int]) -> str:
-        self._scene.facets[facet] = self._draw(weights)
-        return self._scene.facets[facet]
-
-    def _maybe(self, share: float) -> bool:
-        return self._chance.random() < share
 
     def _other_encoding(self, language: Language | None = None) -> str:
         """One that the language is written in, and that is not the subject's."""

@@ -1,10 +1,9 @@
 """Makes a scene from its number: a visit to a site with one template, and parts pasted into its pages."""
 
 import random
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import TypeVar
 
+from tests.harness.differential.author import Author
 from tests.harness.differential.pages import ASCII_SENTENCES, LANGUAGES, NOT_IN_BROWSERS, Language, tidy
 from tests.harness.differential.scene import Aspects, Scene, Setup, Step
 from tests.harness.differential.templates import (
@@ -15,8 +14,6 @@ from tests.harness.differential.templates import (
     Template,
     add_text_file,
 )
-
-_Choice = TypeVar("_Choice")
 
 # In each table of choices, the numbers are weights.
 _SETUPS = {Setup("repair"): 11, Setup("repair", streams=False): 4, Setup("fill"): 2, Setup("mend"): 3}
@@ -46,7 +43,7 @@ def generate_site(number: int, seed: int = 0) -> Scene:
     return _Author(number, seed).write()
 
 
-class _Author:
+class _Author(Author):
     def __init__(self, number: int, seed: int) -> None:
         self._chance = random.Random(f"site/{seed}/{number}")
         self._scene = scene = Scene(
@@ -88,16 +85,6 @@ class _Author:
             pauses = {self._chance.randrange(len(page.body)): self._draw({0.2: 2, 1.0: 1})}
             scene.files[SUBJECT] = replace(page, pauses=pauses, framing="chunked")
         return scene
-
-    def _draw(self, weights: Mapping[_Choice, int]) -> _Choice:
-        return self._chance.choices(list(weights), list(weights.values()))[0]
-
-    def _choose(self, facet: str, weights: Mapping[str, int]) -> str:
-        self._scene.facets[facet] = self._draw(weights)
-        return self._scene.facets[facet]
-
-    def _maybe(self, share: float) -> bool:
-        return self._chance.random() < share
 
     @staticmethod
     def _encodings(language: Language) -> list[str]:
